@@ -1,0 +1,64 @@
+//! The one way to run a program. Whatever it starts ends with it, and with Whetstone.
+
+mod keeper;
+mod run;
+
+use std::io;
+use std::net::Shutdown;
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::process::{ChildStderr, ChildStdout, Command, ExitStatus};
+
+use crate::sandbox::Jail;
+pub use run::{Exit, Output, Run, Stream};
+
+/// The descriptor on which a child finds the channel given to [`Child::spawn`].
+pub const CHANNEL_FD: i32 = 3;
+
+/// A running program and all its descendants. Dropping it ends them and waits for that.
+///
+/// For a program that runs to its end, use [`Run`].
+#[derive(Debug)]
+pub struct Child {
+    keeper: std::process::Child,
+    /// The keeper ends the tree when this closes, and closes its own end when the tree is gone.
+    lifeline: UnixStream,
+}
+
+impl Child {
+    /// Starts `command`, confined by `jail` and with `channel` as [`CHANNEL_FD`] if they are given.
+    pub fn spawn(
+        mut command: Command,
+        jail: Option<&Jail>,
+        channel: Option<OwnedFd>,
+    ) -> io::Result<Self> {
+        let (lifeline, keepers_end) = UnixStream::pair()?;
+        let setup = keeper::Setup {
+            lifeline: keepers_end.as_raw_fd(),
+            ruleset: jail.and_then(|jail| jail.prepare(&mut command)),
+            channel: channel.as_ref().map(AsRawFd::as_raw_fd),
+        };
+        // SAFETY: `split` makes only async-signal-safe calls, on descriptors that outlive `spawn`.
+        let keeper = unsafe { command.pre_exec(move || keeper::split(setup)) }.spawn()?;
+        Ok(Self { keeper, lifeline })
+    }
+
+    /// Takes the pipes from the program's standard output and error, where those were asked for.
+    pub fn take_output(&mut self) -> (Option<ChildStdout>, Option<ChildStderr>) {
+        (self.keeper.stdout.take(), self.keeper.stderr.take())
+    }
+
+    /// Ends the whole tree if it still runs, and tells how the program ended.
+    pub fn end(&mut self) -> io::Result<ExitStatus> {
+        // This fails only where the keeper has gone already.
+        let _ = self.lifeline.shutdown(Shutdown::Write);
+        self.keeper.wait()
+    }
+}
+
+impl Drop for Child {
+    fn drop(&mut self) {
+        let _ = self.end();
+    }
+}

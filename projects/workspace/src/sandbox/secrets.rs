@@ -1,0 +1,38 @@
+//! Which variables a confined child does not get.
+
+const SECRET_WORDS: [&str; 8] =
+    ["TOKEN", "AUTHTOKEN", "SECRET", "PASSWORD", "PASSWD", "PGPASSWORD", "APIKEY", "CREDENTIALS"];
+const SECRET_ENDINGS: [&str; 4] = ["API_KEY", "ACCESS_KEY", "PRIVATE_KEY", "DATABASE_URL"];
+
+/// Whetstone's own credentials and identity, which no setting passes on.
+pub(super) fn is_whetstones(name: &str) -> bool {
+    matches!(name, "WHETSTONE_TOKEN" | "WHETSTONE_DATABASE_URL" | "WHETSTONE_ACTOR")
+}
+
+pub(super) fn looks_secret(name: &str, value: &str) -> bool {
+    let name = name.to_ascii_uppercase();
+    name.split('_').any(|word| SECRET_WORDS.contains(&word))
+        || SECRET_ENDINGS.iter().any(|ending| name.ends_with(ending))
+        || is_url_with_password(value)
+}
+
+fn is_url_with_password(value: &str) -> bool {
+    let authority = value.split_once("://").and_then(|(_, rest)| rest.split('/').next());
+    authority.and_then(|text| text.rsplit_once('@')).is_some_and(|(user, _)| user.contains(':'))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::looks_secret;
+
+    #[test]
+    fn secrets_are_told_by_name_or_by_value() {
+        for name in ["GITHUB_TOKEN", "OPENAI_API_KEY", "TEST_DATABASE_URL", "npm_config__authToken"]
+        {
+            assert!(looks_secret(name, "x"), "{name}");
+        }
+        assert!(looks_secret("CACHE", "redis://user:hunter2@localhost/0"));
+        assert!(!looks_secret("TOKENIZERS_PARALLELISM", "false"));
+        assert!(!looks_secret("REMOTE", "ssh://git@localhost:22/repo"));
+    }
+}

@@ -1,0 +1,166 @@
+//! Values of the settings that are more than a string.
+
+use std::path::{Component, Path, PathBuf};
+
+use globset::{GlobBuilder, GlobSet};
+use regex::bytes::{Regex, RegexBuilder};
+use serde::{Deserialize, Serialize};
+
+/// A shell command that is not blank, since a blank one would always pass.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Command(String);
+
+impl Command {
+    /// The command as typed.
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl TryFrom<String> for Command {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        if text.trim().is_empty() {
+            return Err("the command is empty, so it would always pass");
+        }
+        if text.contains('\0') {
+            return Err("the command holds a NUL character, which no shell accepts");
+        }
+        Ok(Self(text))
+    }
+}
+
+/// The name of a check: 1 to 64 ASCII letters, digits, `_`, `-` and `.`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct CheckId(String);
+
+impl CheckId {
+    /// The id as typed.
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl TryFrom<String> for CheckId {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let allowed = |letter: char| letter.is_ascii_alphanumeric() || "_-.".contains(letter);
+        if (1..=64).contains(&text.len()) && text.chars().all(allowed) {
+            return Ok(Self(text));
+        }
+        Err(format!("{text:?} is not an id: use 1 to 64 letters, digits, '_', '-' and '.'"))
+    }
+}
+
+/// A relative path that names something inside the directory it is joined to, and not in `.git`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "PathBuf")]
+pub struct InnerPath(pub(super) PathBuf);
+
+impl AsRef<Path> for InnerPath {
+    fn as_ref(&self) -> &Path {
+        &self.0
+    }
+}
+
+impl TryFrom<PathBuf> for InnerPath {
+    type Error = String;
+
+    fn try_from(typed: PathBuf) -> Result<Self, String> {
+        let path: PathBuf = typed.components().filter(|part| *part != Component::CurDir).collect();
+        let plain = |part| matches!(part, Component::Normal(name) if name != ".git");
+        if path.as_os_str().is_empty() || !path.components().all(plain) {
+            return Err(format!(
+                "{typed:?} must be a relative path inside the repository, without \"..\" or \".git\""
+            ));
+        }
+        Ok(Self(path))
+    }
+}
+
+/// A regular expression, in which `^` and `$` match at the ends of each line.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Pattern(Regex);
+
+impl Pattern {
+    /// The expression as typed.
+    pub fn as_str(&self) -> &str {
+        self.0.as_str()
+    }
+
+    /// Whether it is found anywhere in `output`.
+    pub fn is_match(&self, output: &[u8]) -> bool {
+        self.0.is_match(output)
+    }
+}
+
+impl TryFrom<String> for Pattern {
+    type Error = regex::Error;
+
+    fn try_from(text: String) -> Result<Self, regex::Error> {
+        RegexBuilder::new(&text).multi_line(true).crlf(true).build().map(Self)
+    }
+}
+
+impl From<Pattern> for String {
+    fn from(pattern: Pattern) -> Self {
+        pattern.as_str().to_owned()
+    }
+}
+
+impl PartialEq for Pattern {
+    fn eq(&self, other: &Self) -> bool {
+        self.as_str() == other.as_str()
+    }
+}
+
+/// Path patterns from the top of the repository. `*` stays within a directory, `**` crosses them,
+/// and a pattern that names a directory covers all that it holds.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(try_from = "Vec<String>", into = "Vec<String>")]
+pub struct Globs {
+    typed: Vec<String>,
+    set: GlobSet,
+}
+
+impl Globs {
+    /// The patterns as typed.
+    pub fn patterns(&self) -> &[String] {
+        &self.typed
+    }
+
+    /// Whether any pattern covers `path`.
+    pub fn covers(&self, path: impl AsRef<Path>) -> bool {
+        path.as_ref().ancestors().any(|part| self.set.is_match(part))
+    }
+}
+
+impl TryFrom<Vec<String>> for Globs {
+    type Error = globset::Error;
+
+    fn try_from(typed: Vec<String>) -> Result<Self, globset::Error> {
+        let mut set = GlobSet::builder();
+        for pattern in &typed {
+            let pattern = pattern.trim_start_matches("./").trim_matches('/');
+            set.add(GlobBuilder::new(pattern).literal_separator(true).build()?);
+        }
+        Ok(Self { set: set.build()?, typed })
+    }
+}
+
+impl From<Globs> for Vec<String> {
+    fn from(globs: Globs) -> Self {
+        globs.typed
+    }
+}
+
+impl PartialEq for Globs {
+    fn eq(&self, other: &Self) -> bool {
+        self.typed == other.typed
+    }
+}

@@ -1,0 +1,53 @@
+//! Cutting text to size, and suggesting what a misspelt name meant.
+
+/// The longest beginning of `text` that has at most `bytes` bytes.
+pub fn head(text: &str, bytes: usize) -> &str {
+    &text[..text.floor_char_boundary(bytes)]
+}
+
+/// The longest end of `text` that has at most `bytes` bytes.
+pub fn tail(text: &str, bytes: usize) -> &str {
+    &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..]
+}
+
+/// `text` if it has at most `bytes` bytes, else its beginning and an ellipsis.
+pub fn clip(text: &str, bytes: usize) -> String {
+    if text.len() <= bytes { text.to_owned() } else { format!("{}…", head(text, bytes)) }
+}
+
+/// The line, from 1, that holds the byte at `offset`.
+pub fn line_at(text: &str, offset: usize) -> usize {
+    head(text, offset).matches('\n').count() + 1
+}
+
+/// A sentence with the five `known` names that are most like `wanted`, best first.
+pub fn nearest<'a>(wanted: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    let wanted = head(wanted, 200);
+    let mut known: Vec<_> = known.into_iter().collect();
+    known.sort_by_cached_key(|name| (strsim::damerau_levenshtein(wanted, name), *name));
+    known.dedup();
+    known.truncate(5);
+    if known.is_empty() {
+        "There are none.".to_owned()
+    } else {
+        format!("Nearest: {}.", known.join(", "))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cuts_never_split_a_character() {
+        assert_eq!(head("a😀b", 4), "a");
+        assert_eq!(tail("a😀b", 4), "b");
+        assert_eq!(clip("a😀b", 5), "a😀…");
+        assert_eq!(clip("a😀b", 6), "a😀b");
+    }
+
+    #[test]
+    fn the_nearest_name_comes_first() {
+        assert_eq!(nearest("gret", ["status", "greet"]), "Nearest: greet, status.");
+    }
+}

@@ -1,0 +1,82 @@
+//! The command line. Each command parses its words, calls a feature and prints.
+
+mod call;
+mod contract;
+mod freeze;
+mod serve;
+mod terminal;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+use whetstone_workspace::{Error, Result, Workspace};
+
+use crate::app::App;
+use terminal::Terminal;
+
+/// Lets coding agents write tools, take tasks and improve a repository, and keeps only what is proven.
+#[derive(Parser)]
+#[command(name = "whetstone", version)]
+struct Cli {
+    /// The directory to work on [default: the top of the current git worktree]
+    #[arg(long, global = true, value_name = "DIR", help_heading = "Global options")]
+    workspace: Option<PathBuf>,
+    /// Print one JSON object instead of text
+    #[arg(long, global = true, help_heading = "Global options")]
+    json: bool,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Freeze(freeze::Args),
+    Serve(serve::Args),
+    Call(call::Args),
+    Contract(contract::Args),
+    /// Print the completion script for a shell
+    #[command(
+        after_help = "Example:\n  whetstone completions fish > ~/.config/fish/completions/whetstone.fish"
+    )]
+    Completions {
+        shell: clap_complete::Shell,
+    },
+}
+
+pub fn main() -> ExitCode {
+    let Cli { workspace, json, command } = Cli::parse();
+    let terminal = Terminal { json };
+    let workspace = Workspace::discover(workspace.as_deref());
+    let outcome = workspace.and_then(|workspace| run(command, workspace, terminal));
+    outcome.unwrap_or_else(|error| terminal.fail(error))
+}
+
+fn run(command: Command, workspace: Workspace, terminal: Terminal) -> Result<ExitCode> {
+    let app = App::new(workspace);
+    match command {
+        Command::Freeze(args) => freeze::run(&app, args, terminal),
+        Command::Serve(args) => serve::run(&app, args),
+        Command::Call(args) => call::run(&app, args, terminal),
+        Command::Contract(args) => contract::run(&app, args, terminal),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "whetstone", &mut script);
+            terminal::print(&String::from_utf8_lossy(&script));
+            Ok(ExitCode::SUCCESS)
+        }
+    }
+}
+
+/// Runs async work on this thread. Threads that still block when it ends are left to the exit.
+fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let runtime = runtime.map_err(Error::internal)?;
+    let outcome = runtime.block_on(work);
+    runtime.shutdown_background();
+    outcome
+}
+
+fn exit_code(success: bool) -> ExitCode {
+    if success { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}

@@ -1,0 +1,109 @@
+//! All that commands show and ask: text or JSON, tables, progress and confirmation.
+
+use std::io::{self, IsTerminal, Write};
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::time::Duration;
+
+use comfy_table::{Table, presets};
+use indicatif::{ProgressBar, ProgressFinish};
+use serde::Serialize;
+use whetstone_workspace::{Caller, Context, Error, Result};
+
+use crate::actor;
+use crate::tools::Reply;
+
+#[derive(Clone, Copy)]
+pub struct Terminal {
+    pub json: bool,
+}
+
+impl Terminal {
+    /// Prints `value` as a reply under `--json`, and otherwise what `render` makes of it.
+    pub fn show<T: Serialize>(
+        self,
+        value: &T,
+        render: impl FnOnce(&T) -> String,
+    ) -> Result<ExitCode> {
+        if self.json {
+            print_json(&Reply::of(serde_json::to_value(value).map_err(Error::internal)));
+        } else {
+            print(&inert(&render(value)));
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+
+    pub fn fail(self, error: Error) -> ExitCode {
+        if self.json {
+            print_json(&Reply::of(Err(error)));
+        } else {
+            eprintln!("whetstone: {} [{}]", inert(&error.message), error.code);
+        }
+        ExitCode::FAILURE
+    }
+
+    /// The person at this terminal. Notes on progress show beside a spinner until this is dropped.
+    pub fn caller(self) -> Caller {
+        let spinner = ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear);
+        let progress = move |note: &str| {
+            if spinner.message().is_empty() {
+                spinner.enable_steady_tick(Duration::from_millis(100));
+            }
+            spinner.set_message(inert(note));
+        };
+        Caller { progress: Arc::new(progress), ..Caller::new(actor::of_command()) }
+    }
+
+    /// Asks `question` unless `--yes` was given. Anything but yes is an error.
+    pub fn confirm(self, question: &str, yes: bool) -> Result<()> {
+        if yes {
+            return Ok(());
+        }
+        if !io::stdin().is_terminal() {
+            let message = format!("{question} There is no terminal to ask on, so pass --yes.");
+            return Err(Error::new("not_confirmed", message));
+        }
+        eprint!("{} [y/N] ", inert(question));
+        let mut answer = String::new();
+        io::stdin().read_line(&mut answer).cannot("read", "the answer")?;
+        match answer.trim().to_lowercase().as_str() {
+            "y" | "yes" => Ok(()),
+            _ => Err(Error::new("not_confirmed", "nothing was changed.")),
+        }
+    }
+}
+
+/// Aligned columns under a header.
+pub fn table<const N: usize>(
+    header: [&str; N],
+    rows: impl IntoIterator<Item = [String; N]>,
+) -> String {
+    let mut table = Table::new();
+    table.load_style(presets::NOTHING).set_header(header).add_rows(rows);
+    for column in table.column_iter_mut() {
+        column.set_padding((0, 2));
+    }
+    table.trim_fmt()
+}
+
+pub fn print_json(value: &impl Serialize) {
+    print(&serde_json::to_string_pretty(value).unwrap_or_default());
+}
+
+/// Prints `text` and a final newline. A reader that has gone, such as `head`, is no error.
+pub fn print(text: &str) {
+    let _ = writeln!(io::stdout(), "{}", text.trim_end_matches('\n'));
+}
+
+/// An agent's text must not drive the terminal, so control characters are shown as escapes.
+pub fn inert(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for letter in text.replace("\r\n", "\n").chars() {
+        if letter.is_control() && !matches!(letter, '\n' | '\t') {
+            shown.extend(letter.escape_default());
+        } else {
+            shown.push(letter);
+        }
+    }
+    shown
+}

@@ -1,0 +1,4 @@
+//! The real binary, run in scratch repositories against real git, Node, Codex and the rest.
+
+mod contract;
+mod support;

@@ -1,0 +1,111 @@
+//! A scratch repository with a home and a state directory of its own.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+use super::{Client, binary, installed, stdout};
+
+pub struct Repo {
+    /// The top of the worktree. Its path has a space and a non-ASCII letter.
+    pub root: PathBuf,
+    /// Holds the repository, its home and its state.
+    pub outer: PathBuf,
+    _dir: TempDir,
+}
+
+impl Repo {
+    /// A repository on branch `main` with one commit, which holds a README.
+    pub fn new() -> Self {
+        let repo = Self::without_git();
+        repo.git(["init", "-b", "main"]);
+        repo.write("README.md", "A scratch repository.\n");
+        repo.commit("Begin");
+        repo
+    }
+
+    pub fn without_git() -> Self {
+        let dir = tempfile::tempdir().unwrap();
+        let outer = dir.path().canonicalize().unwrap();
+        let root = outer.join("my répo");
+        for dir in [&root, &outer.join("home"), &outer.join("tmp")] {
+            fs::create_dir(dir).unwrap();
+        }
+        let identity = "[user]\nname = Test\nemail = test@example.com\n";
+        fs::write(outer.join("home/.gitconfig"), identity).unwrap();
+        Self { root, outer, _dir: dir }
+    }
+
+    pub fn path(&self, path: impl AsRef<Path>) -> PathBuf {
+        self.root.join(path)
+    }
+
+    /// Writes in place, as most editors and shells do.
+    pub fn write(&self, path: impl AsRef<Path>, contents: impl AsRef<[u8]>) {
+        let path = self.path(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, contents).unwrap();
+    }
+
+    #[track_caller]
+    pub fn read(&self, path: impl AsRef<Path>) -> String {
+        fs::read_to_string(self.path(path)).unwrap()
+    }
+
+    /// `program` in the repository, with Node 24 on its path and none of the test's environment.
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let path =
+            format!("{}:{}", installed("node24/bin").display(), std::env::var("PATH").unwrap());
+        let mut command = Command::new(program);
+        command.current_dir(&self.root).stdin(Stdio::null()).env_clear();
+        command.env("PATH", path).env("USER", "tester").env("GIT_CONFIG_NOSYSTEM", "1");
+        command.env("HOME", self.outer.join("home")).env("TMPDIR", self.outer.join("tmp"));
+        command.env("WHETSTONE_STATE_DIR", self.outer.join("state"));
+        command
+    }
+
+    #[track_caller]
+    pub fn git<'a>(&self, args: impl IntoIterator<Item = &'a str>) -> String {
+        stdout(self.command("git").args(args))
+    }
+
+    /// Commits everything, and gives the commit's id.
+    pub fn commit(&self, message: &str) -> String {
+        self.git(["add", "-A"]);
+        self.git(["commit", "--allow-empty", "-m", message]);
+        self.git(["rev-parse", "HEAD"])
+    }
+
+    pub fn whetstone<'a>(&self, args: impl IntoIterator<Item = &'a str>) -> Command {
+        let mut command = self.command(binary());
+        command.args(args);
+        command
+    }
+
+    /// Runs a command of Whetstone's that must succeed, and gives what it printed.
+    #[track_caller]
+    pub fn run<'a>(&self, args: impl IntoIterator<Item = &'a str>) -> String {
+        stdout(&mut self.whetstone(args))
+    }
+
+    /// Runs a command with `--json`, and gives its reply whether or not it is ok.
+    #[track_caller]
+    pub fn json<'a>(&self, args: impl IntoIterator<Item = &'a str>) -> Value {
+        let output = self.whetstone(args).arg("--json").output().unwrap();
+        serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("no JSON: {output:?}"))
+    }
+
+    /// Writes the settings and freezes them.
+    pub fn freeze(&self, settings: &str) {
+        self.write(".whetstone/config.toml", settings);
+        self.run(["freeze", "--yes"]);
+    }
+
+    pub fn serve(&self) -> Client {
+        Client::start(&mut self.whetstone(["serve"]))
+    }
+}

@@ -68,6 +68,14 @@ impl Repo {
         command
     }
 
+    /// As [`Self::command`], for a program that needs the machine's Rust toolchain.
+    pub fn rust_command(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = self.command(program);
+        command.env("RUSTUP_HOME", std::env::home_dir().unwrap().join(".rustup"));
+        command.envs(std::env::vars().filter(|(name, _)| name.starts_with("RUSTUP_")));
+        command
+    }
+
     #[track_caller]
     pub fn git<'a>(&self, args: impl IntoIterator<Item = &'a str>) -> String {
         stdout(self.command("git").args(args))

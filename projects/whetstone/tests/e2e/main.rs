@@ -2,4 +2,5 @@
 
 mod bazel_targets;
 mod contract;
+mod launcher;
 mod support;

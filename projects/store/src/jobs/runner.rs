@@ -1,0 +1,212 @@
+//! Doing jobs on threads of this process, and waiting for them.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use whetstone_workspace::files::{self, Lock};
+use whetstone_workspace::{Caller, Cancel, Error, Result, State};
+
+use super::{Lease, Leased, Queue};
+use crate::{Store, Timestamp, Transaction};
+
+/// Only a runner that hangs is waited for this long. One that has died shows by its lock.
+const LEASE: Duration = Duration::from_secs(60);
+const RENEW_EVERY: Duration = Duration::from_secs(10);
+/// How often a runner looks whether its job is still wanted, and a waiter whether it has ended.
+const TICK: Duration = Duration::from_millis(100);
+
+/// How a feature does one kind of job.
+pub trait Work: Send + Sync + 'static {
+    /// All that is needed to do the job, in any process.
+    type Payload: Serialize + DeserializeOwned + Send;
+    /// What doing it gives.
+    type Output;
+
+    /// Does the job. After a crash this is called again, so it must not count on running once.
+    fn run(&self, payload: &Self::Payload, attempt: &Attempt) -> Result<Self::Output>;
+
+    /// Records what came of the job, in the transaction that ends it. A job that was cancelled or
+    /// went to another runner is not settled. If this fails, the job is done again.
+    fn settle(
+        &self,
+        tx: &Transaction,
+        payload: &Self::Payload,
+        outcome: &Result<Self::Output>,
+    ) -> Result<()>;
+}
+
+/// The running side of a job.
+#[derive(Default)]
+pub struct Attempt {
+    /// Set when the job is no longer wanted from this runner.
+    pub cancel: Cancel,
+    note: Mutex<Option<String>>,
+}
+
+impl Attempt {
+    /// Tells those who wait, in any process, what is being done now.
+    pub fn report(&self, note: &str) {
+        *self.note.lock().unwrap_or_else(PoisonError::into_inner) = Some(note.to_owned());
+    }
+
+    /// The last note, if it has not been taken yet.
+    pub fn take_note(&self) -> Option<String> {
+        self.note.lock().unwrap_or_else(PoisonError::into_inner).take()
+    }
+}
+
+/// Where a job stood when the wait for it was over.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    /// It was settled or cancelled, or never existed. The feature's own records say which.
+    Ended,
+    /// It goes on.
+    Running,
+}
+
+/// Does the jobs of one queue. All its runners must share a state directory: each holds a lock
+/// there while it works, which the system frees the moment that it dies.
+pub struct Runner<W: Work>(Arc<Shared<W>>);
+
+struct Shared<W: Work> {
+    store: Store,
+    queue: Queue<W::Payload>,
+    locks: PathBuf,
+    work: W,
+}
+
+#[derive(Deserialize)]
+struct Standing {
+    key: String,
+    lease: Option<String>,
+    leased_until: Timestamp,
+    note: Option<String>,
+}
+
+const STANDING: &str = "SELECT key, lease, leased_until, note FROM jobs WHERE kind = $1";
+
+impl<W: Work> Runner<W> {
+    /// A runner for the jobs named `kind`. It does none until it is asked to.
+    pub fn new(store: &Store, state: &State, kind: impl Into<String>, work: W) -> Self {
+        let (queue, locks) = (Queue::new(kind), state.dir().join("jobs"));
+        Self(Arc::new(Shared { store: store.clone(), queue, locks, work }))
+    }
+
+    /// Where to start and cancel its jobs.
+    pub fn queue(&self) -> &Queue<W::Payload> {
+        &self.0.queue
+    }
+
+    /// Waits for a job until it ends, [`Caller::deadline`] comes or the caller gives up; the job
+    /// goes on in the last two cases. If nobody is doing it, or its runner dies, it is done here.
+    pub fn wait(&self, key: &str, caller: &Caller, wait_s: u64) -> Result<Status> {
+        let deadline = caller.deadline(wait_s);
+        let (ended, ending) = mpsc::channel();
+        let mut reported = None;
+        loop {
+            let found = self.0.store.read(|tx| Ok((self.0.standing(tx, key, "")?, tx.now())))?;
+            let (Some(job), now) = found else { return Ok(Status::Ended) };
+            if self.0.is_orphan(&job, now)? {
+                self.adopt(key, ended.clone())?;
+            }
+            if job.note != reported {
+                reported = job.note.inspect(|note| caller.report(note));
+            }
+            if caller.cancel.is_cancelled() || deadline.is_some_and(|end| Instant::now() >= end) {
+                return Ok(Status::Running);
+            }
+            ending.recv_timeout(TICK).unwrap_or(Ok(()))?;
+        }
+    }
+
+    /// Takes up every job that nobody is doing, without waiting for any.
+    pub fn revive(&self) -> Result<()> {
+        let all = |tx: &Transaction| Ok((tx.rows(STANDING, [&self.0.queue.kind])?, tx.now()));
+        let (jobs, now): (Vec<Standing>, _) = self.0.store.read(all)?;
+        for job in jobs {
+            if self.0.is_orphan(&job, now)? {
+                self.adopt(&job.key, mpsc::channel().0)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Starts a thread for a job unless another runner gets there first.
+    fn adopt(&self, key: &str, ended: Sender<Result<()>>) -> Result<()> {
+        let shared = self.0.clone();
+        let taken = shared.store.write(|tx| match shared.standing(tx, key, "FOR UPDATE")? {
+            Some(job) if shared.is_orphan(&job, tx.now())? => {
+                let leased = shared.queue.lease(tx, job.key, LEASE)?;
+                Ok(Some((Lock::acquire(&shared.locks.join(&leased.lease.token))?, leased)))
+            }
+            _ => Ok(None),
+        })?;
+        let Some((lock, leased)) = taken else { return Ok(()) };
+        std::thread::spawn(move || {
+            let lock_file = shared.locks.join(&leased.lease.token);
+            let outcome = shared.complete(leased).and(files::remove(&lock_file));
+            drop(lock);
+            if let Err(mpsc::SendError(Err(error))) = ended.send(outcome) {
+                tracing::warn!("a job could not be settled, and will be done again: {error}");
+            }
+        });
+        Ok(())
+    }
+}
+
+impl<W: Work> Shared<W> {
+    fn standing(&self, tx: &Transaction, key: &str, locking: &str) -> Result<Option<Standing>> {
+        tx.row(&format!("{STANDING} AND key = $2 {locking}"), (&self.queue.kind, key))
+    }
+
+    fn is_orphan(&self, job: &Standing, now: Timestamp) -> Result<bool> {
+        let Some(token) = job.lease.as_ref().filter(|_| job.leased_until > now) else {
+            return Ok(true);
+        };
+        let lock_file = self.locks.join(token);
+        match Lock::try_acquire(&lock_file)? {
+            Some(_unheld) => files::remove(&lock_file).map(|()| true),
+            None => Ok(false),
+        }
+    }
+
+    fn complete(&self, Leased { lease, payload, hopeless }: Leased<W::Payload>) -> Result<()> {
+        let attempt = Attempt::default();
+        let (working, finished) = mpsc::channel();
+        let outcome = std::thread::scope(|scope| {
+            scope.spawn(|| self.keep(&lease, &attempt, finished));
+            let _working = working;
+            hopeless.map_or(Ok(()), Err)?;
+            catch_unwind(AssertUnwindSafe(|| self.work.run(&payload, &attempt)))
+                .unwrap_or_else(|_| Err(Error::internal("a job panicked")))
+        });
+        self.store.write(|tx| match self.queue.finish(tx, &lease)? {
+            Some(_) => self.work.settle(tx, &payload, &outcome),
+            None => Ok(()),
+        })
+    }
+
+    /// Renews a lease until `finished` closes, and cancels the attempt if the lease is lost.
+    fn keep(&self, lease: &Lease, attempt: &Attempt, finished: Receiver<()>) {
+        let mut renewed = Instant::now();
+        while finished.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
+            let note = attempt.take_note();
+            let held = if note.is_some() || renewed.elapsed() >= RENEW_EVERY {
+                renewed = Instant::now();
+                self.store.write(|tx| self.queue.renew(tx, lease, LEASE, note.as_deref()))
+            } else {
+                let job = self.store.read(|tx| self.standing(tx, &lease.key, ""));
+                job.map(|job| job.and_then(|job| job.lease).as_ref() == Some(&lease.token))
+            };
+            // A store that cannot be reached may come back before the job ends.
+            if held == Ok(false) {
+                return attempt.cancel.cancel();
+            }
+        }
+    }
+}

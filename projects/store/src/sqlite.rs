@@ -1,0 +1,166 @@
+//! The embedded database: one file, shared by every server of a repository.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, SystemTime};
+
+use rusqlite::types::ValueRef;
+use rusqlite::{ErrorCode, OpenFlags, Params};
+use serde_json::Value;
+use whetstone_workspace::files::Lock;
+use whetstone_workspace::{Error, Result};
+
+use crate::connection::{Access, Connection};
+use crate::store::transact;
+use crate::{Timestamp, migrations};
+
+/// SQLite maps a log's index once for a whole process, and read-only if a read-only connection
+/// comes first. So no other connection is opened while one of those exists.
+static OPENING: Mutex<()> = Mutex::new(());
+
+pub(crate) struct Sqlite {
+    inner: rusqlite::Connection,
+    path: PathBuf,
+}
+
+impl Sqlite {
+    /// Opens the store at `path`, and creates or migrates it if need be.
+    pub(crate) fn connect(path: &Path) -> Result<Self> {
+        let _opening = OPENING.lock().unwrap_or_else(PoisonError::into_inner);
+        let sqlite = Self::open(path)?;
+        sqlite.script("PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")?;
+        if !transact(&sqlite, Access::Read, migrations::is_current)? {
+            // Of two processes that change the journal's mode at once, SQLite fails one.
+            let _lock = Lock::acquire(&path.with_extension("lock"))?;
+            sqlite.query("PRAGMA journal_mode = WAL", &[])?;
+            transact(&sqlite, Access::Write, migrations::apply)?;
+        }
+        Ok(sqlite)
+    }
+
+    /// Lends `work` a connection that changes no byte and creates no file.
+    pub(crate) fn peek<T>(path: &Path, mut work: impl FnMut(&Self) -> Result<T>) -> Result<T> {
+        let _opening = OPENING.lock().unwrap_or_else(PoisonError::into_inner);
+        let modified = || path.metadata().and_then(|file| file.modified()).ok();
+        loop {
+            let before = modified();
+            // With no log, SQLite would create one unless it is told that the file cannot change.
+            let has_log = ["-wal", "-shm"].iter().all(|suffix| {
+                let mut companion = path.as_os_str().to_owned();
+                companion.push(suffix);
+                Path::new(&companion).exists()
+            });
+            let option = if has_log { "readonly_shm" } else { "immutable" };
+            let escaped = path.as_os_str().as_encoded_bytes().iter();
+            let escaped: String = escaped.map(|byte| format!("%{byte:02x}")).collect();
+            let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
+            let opened =
+                rusqlite::Connection::open_with_flags(format!("file:{escaped}?{option}=1"), flags);
+            let outcome = Self::new(opened, path).and_then(|sqlite| work(&sqlite));
+            if has_log || modified() == before {
+                return outcome;
+            }
+        }
+    }
+
+    pub(crate) fn open(path: &Path) -> Result<Self> {
+        Self::new(rusqlite::Connection::open(path), path)
+    }
+
+    fn new(opened: rusqlite::Result<rusqlite::Connection>, path: &Path) -> Result<Self> {
+        let mut inner = opened.map_err(|cause| explain(path, &cause))?;
+        inner.set_prepared_statement_cache_capacity(128);
+        inner.busy_handler(Some(wait_for_turn)).map_err(|cause| explain(path, &cause))?;
+        Ok(Self { inner, path: path.to_owned() })
+    }
+
+    fn attempt<T>(&self, work: impl FnOnce() -> rusqlite::Result<T>) -> Result<T> {
+        work().map_err(|cause| explain(&self.path, &cause))
+    }
+}
+
+impl Connection for Sqlite {
+    fn begin(&self, access: Access) -> Result<Timestamp> {
+        self.script(if access == Access::Write { "BEGIN IMMEDIATE" } else { "BEGIN" })?;
+        Ok(SystemTime::now().into())
+    }
+
+    fn script(&self, sql: &str) -> Result<()> {
+        self.attempt(|| self.inner.execute_batch(&sql.replace("BIGSERIAL", "INTEGER")))
+    }
+
+    fn execute(&self, sql: &str, params: &[Value]) -> Result<u64> {
+        self.attempt(|| {
+            Ok(self.inner.prepare_cached(&translate(sql))?.execute(bind(params))? as u64)
+        })
+    }
+
+    fn query(&self, sql: &str, params: &[Value]) -> Result<Vec<Value>> {
+        self.attempt(|| {
+            let mut statement = self.inner.prepare_cached(&translate(sql))?;
+            let columns = 0..statement.column_count();
+            let row = |row: &rusqlite::Row| {
+                columns.clone().map(|column| row.get_ref(column).map(read)).collect()
+            };
+            statement.query_map(bind(params), row)?.collect()
+        })
+    }
+
+    fn has_table(&self, name: &str) -> Result<bool> {
+        Ok(!self.query("SELECT 1 FROM sqlite_schema WHERE name = $1", &[name.into()])?.is_empty())
+    }
+
+    fn check(&self) -> Result<()> {
+        let findings = self.query("PRAGMA quick_check(1)", &[])?;
+        match findings.first().and_then(|row| row[0].as_str()) {
+            Some("ok") | None => Ok(()),
+            Some(finding) => Err(damaged(&self.path, &finding)),
+        }
+    }
+}
+
+fn translate(sql: &str) -> String {
+    sql.replace('$', "?").replace("FOR UPDATE", "").replace("SKIP LOCKED", "")
+}
+
+fn bind(params: &[Value]) -> impl Params {
+    rusqlite::params_from_iter(params.iter().map(|value| match value {
+        Value::String(text) => text.as_str().into(),
+        other => other.as_i64().map_or(ValueRef::Null, ValueRef::Integer),
+    }))
+}
+
+fn read(value: ValueRef) -> Value {
+    match value {
+        ValueRef::Null => Value::Null,
+        ValueRef::Integer(number) => number.into(),
+        ValueRef::Real(number) => number.into(),
+        ValueRef::Text(bytes) | ValueRef::Blob(bytes) => String::from_utf8_lossy(bytes).into(),
+    }
+}
+
+/// Waits about a minute in all. SQLite's own handler backs off, which starves whoever came first.
+fn wait_for_turn(tries: i32) -> bool {
+    std::thread::sleep(Duration::from_millis(2));
+    tries < 30_000
+}
+
+fn explain(path: &Path, cause: &rusqlite::Error) -> Error {
+    match cause.sqlite_error_code() {
+        Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => damaged(path, cause),
+        Some(ErrorCode::DatabaseBusy) => Error::new(
+            "store_unavailable",
+            format!("another process has held {} for a minute. Try again.", path.display()),
+        ),
+        _ => Error::new("store_failed", format!("cannot use {}: {cause}", path.display())),
+    }
+}
+
+fn damaged(path: &Path, cause: &dyn std::fmt::Display) -> Error {
+    let message = format!(
+        "the store {} is damaged: {cause}. Restore it from a backup, or move it aside to start \
+         afresh.",
+        path.display()
+    );
+    Error::new("state_damaged", message)
+}

@@ -1,0 +1,97 @@
+//! Running the frozen commands on a commit.
+
+use std::path::Path;
+
+use whetstone_workspace::git::Commit;
+use whetstone_workspace::{Cancel, Frozen, Result, State, Workspace};
+
+use crate::slot::Slot;
+use crate::submodules::Remote;
+use crate::{Checkout, Evidence, Repository, Step};
+
+/// Which side of a comparison a commit is on. The two never share a checkout or its caches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Side {
+    /// What work starts from: a task's base, or the loop's Parent.
+    Base,
+    /// What is being judged.
+    Candidate,
+}
+
+/// The gate of one repository under one set of frozen settings.
+#[derive(Clone, Debug)]
+pub struct Judge {
+    pub(crate) workspace: Workspace,
+    pub(crate) state: State,
+    pub(crate) frozen: Frozen,
+    repository: Repository,
+    remote: Option<Remote>,
+}
+
+impl Judge {
+    /// The judge of `workspace`, which may be a bare repository.
+    pub fn new(workspace: &Workspace, frozen: Frozen) -> Result<Self> {
+        let repository = Repository::open(workspace.root())?;
+        let state = workspace.state()?;
+        Ok(Self { workspace: workspace.clone(), state, frozen, repository, remote: None })
+    }
+
+    /// The same, for a repository that was fetched from `url`: it fetches submodules as needed.
+    pub fn fetched_from(self, url: &str) -> Self {
+        let store = self.state.dir().join("submodules");
+        Self { remote: Some(Remote { url: url.to_owned(), store }), ..self }
+    }
+
+    /// The repository whose commits it judges.
+    pub fn repository(&self) -> &Repository {
+        &self.repository
+    }
+
+    /// Runs the setup and then every step on a clean checkout of `commit`, and gives each step's
+    /// evidence. If the setup fails, that is its evidence, with the verdict `error`.
+    pub fn verify(
+        &self,
+        commit: &Commit,
+        side: Side,
+        steps: &[Step<'_>],
+        cancel: &Cancel,
+        progress: &dyn Fn(&str),
+    ) -> Result<Vec<Evidence>> {
+        if steps.is_empty() {
+            return Ok(Vec::new());
+        }
+        progress(&format!("preparing a checkout of {}", commit.short()));
+        let checkout = self.checkout(commit, side)?;
+        if let Some(failed) = checkout.set_up(cancel)? {
+            return Ok(vec![failed; steps.len()]);
+        }
+        let run = |step: &Step<'_>| {
+            progress(&format!("running {}", step.name));
+            checkout.run(step, cancel)
+        };
+        steps.iter().map(run).collect()
+    }
+
+    /// A clean checkout of `commit`, in which nothing has run yet.
+    pub fn checkout(&self, commit: &Commit, side: Side) -> Result<Checkout<'_>> {
+        self.open(commit, side, false)
+    }
+
+    /// A checkout whose commands can read the sealed data. No other confined child can read the
+    /// checkout or its caches, and what runs in it leaves no log.
+    pub fn sealed_checkout(&self, commit: &Commit, side: Side) -> Result<Checkout<'_>> {
+        self.open(commit, side, true)
+    }
+
+    fn open(&self, commit: &Commit, side: Side, sealed: bool) -> Result<Checkout<'_>> {
+        let lane = match side {
+            Side::Base => "base",
+            Side::Candidate => "candidate",
+        };
+        let slot = Slot::take(&Slot::home(&self.state, sealed), lane)?;
+        let cache: Vec<&Path> = self.frozen.gate.cache.iter().map(AsRef::as_ref).collect();
+        let fill = || slot.mirror().fill(&self.repository, self.remote.as_ref(), commit, &cache);
+        let files = slot.while_busy(fill)?;
+        Ok(Checkout::new(self, slot, sealed, files))
+    }
+}

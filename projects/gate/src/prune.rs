@@ -1,0 +1,48 @@
+//! Freeing the space that the gate has used.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::Serialize;
+use whetstone_workspace::{Context, Result, State, files};
+
+use crate::log;
+use crate::mirror::sweep::remove_dir;
+use crate::slot::Slot;
+
+/// How much was removed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Pruned {
+    /// Checkouts, with their caches.
+    pub checkouts: usize,
+    /// Logs.
+    pub logs: usize,
+}
+
+/// Removes the checkouts that no job has used for `age`, and the logs of that age but those to
+/// `keep`. Refs are their owner's to drop, with [`Repository::unpin`](crate::Repository::unpin).
+pub fn prune(state: &State, age: Duration, keep: impl Fn(&Path) -> bool) -> Result<Pruned> {
+    let mut pruned = Pruned::default();
+    let slots = [false, true].into_iter().flat_map(|sealed| older(&Slot::home(state, sealed), age));
+    for dir in slots.filter(|path| path.is_dir()) {
+        if let Some(_idle) = Slot::try_take(&dir)? {
+            remove_dir(&dir).cannot("remove", &dir)?;
+            pruned.checkouts += 1;
+        }
+    }
+    for log in older(&log::home(state), age).iter().filter(|log| !keep(log)) {
+        files::remove(log)?;
+        pruned.logs += 1;
+    }
+    Ok(pruned)
+}
+
+fn older(dir: &Path, age: Duration) -> Vec<PathBuf> {
+    let is_old = |entry: &fs::DirEntry| {
+        let modified = entry.metadata().and_then(|found| found.modified());
+        modified.is_ok_and(|time| time.elapsed().unwrap_or_default() >= age)
+    };
+    let entries = fs::read_dir(dir).into_iter().flatten().flatten();
+    entries.filter(is_old).map(|entry| entry.path()).collect()
+}

@@ -1,0 +1,67 @@
+//! The numbered places where checkouts are made. Each keeps its caches for its next job.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use whetstone_workspace::files::{self, Lock};
+use whetstone_workspace::{Context, Result, State};
+
+use crate::Mirror;
+
+/// Longer than the programs of a killed server outlive it.
+const AFTER_A_CRASH: Duration = Duration::from_millis(500);
+
+/// A place that no other job has while this lives.
+#[derive(Debug)]
+pub(crate) struct Slot {
+    dir: PathBuf,
+    _lock: Lock,
+}
+
+impl Slot {
+    /// The directory of all slots. Those that see sealed data are as hidden as the data itself.
+    pub fn home(state: &State, sealed: bool) -> PathBuf {
+        if sealed { state.sealed_dir().join("checkouts") } else { state.dir().join("checkouts") }
+    }
+
+    /// Takes the first free slot in `home` whose name begins with `lane`.
+    pub fn take(home: &Path, lane: &str) -> Result<Self> {
+        let mut number = 0;
+        let slot = loop {
+            if let Some(slot) = Self::try_take(&home.join(format!("{lane}-{number}")))? {
+                break slot;
+            }
+            number += 1;
+        };
+        if slot.busy_mark().exists() {
+            std::thread::sleep(AFTER_A_CRASH);
+        }
+        fs::create_dir_all(&slot.dir).cannot("create", &slot.dir)?;
+        let touched = File::open(&slot.dir).and_then(|dir| dir.set_modified(SystemTime::now()));
+        touched.cannot("touch", &slot.dir)?;
+        Ok(slot)
+    }
+
+    /// Takes the slot in `dir` if no job has it.
+    pub fn try_take(dir: &Path) -> Result<Option<Self>> {
+        let lock = Lock::try_acquire(&dir.with_extension("lock"))?;
+        Ok(lock.map(|lock| Self { dir: dir.to_owned(), _lock: lock }))
+    }
+
+    pub fn mirror(&self) -> Mirror {
+        Mirror::new(self.dir.join("tree"), self.dir.join("control"))
+    }
+
+    /// Runs `work`, which starts programs here. If the server dies in it, the next job will know.
+    pub fn while_busy<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        File::create(self.busy_mark()).cannot("write", self.busy_mark())?;
+        let outcome = work();
+        files::remove(&self.busy_mark())?;
+        outcome
+    }
+
+    fn busy_mark(&self) -> PathBuf {
+        self.dir.join("busy")
+    }
+}

@@ -1,0 +1,95 @@
+use std::time::Duration;
+
+use whetstone_gate::{Failure, Side, Step, Verdict, log};
+use whetstone_workspace::settings::Pattern;
+use whetstone_workspace::{Cancel, Digest};
+
+use crate::support::{Repo, output, run, step};
+
+#[test]
+fn each_way_to_end_has_its_verdict() {
+    let repo = Repo::new("echo a > spec");
+    let pattern = Pattern::try_from("^[1-9] passing$".to_owned()).unwrap();
+    let matching = |run| Step { must_match: Some(&pattern), ..step(run) };
+    let cases = [
+        (matching("echo 2 passing >&2; touch spec"), Verdict::Pass, None, Some(0)),
+        (matching("echo 0 passing"), Verdict::Fail, Some(Failure::NoMatch), Some(0)),
+        (matching("echo 2 passing; exit 3"), Verdict::Fail, Some(Failure::Exit), Some(3)),
+        (step("kill -KILL $$"), Verdict::Fail, Some(Failure::Exit), None),
+        (
+            Step { timeout: Duration::from_millis(50), ..step("trap 'exit 0' TERM; sleep 600") },
+            Verdict::Error,
+            Some(Failure::Timeout),
+            None,
+        ),
+        (step("echo b > spec"), Verdict::Fail, Some(Failure::ProtectedPath), Some(0)),
+    ];
+    let (judge, steps) = (repo.judge("gate.protected = ['spec']"), cases.map(|case| case.0));
+    let evidence = judge.verify(&repo.head(), Side::Candidate, &steps, &Cancel::new(), &|_| {});
+    for (found, (step, verdict, failure, code)) in evidence.unwrap().into_iter().zip(cases) {
+        let found = (found.outcome.verdict, found.outcome.failure, found.outcome.exit_code);
+        assert_eq!(found, (verdict, failure, code), "{}", step.run);
+    }
+}
+
+#[test]
+fn a_failed_setup_is_an_error_for_every_step_and_cancelling_is_no_evidence() {
+    let repo = Repo::new("");
+    let (judge, cancel) = (repo.judge("gate.setup = 'echo broken; false'"), Cancel::new());
+    let verify = || judge.verify(&repo.head(), Side::Base, &[step("true"); 2], &cancel, &|_| {});
+    let found =
+        verify().unwrap().into_iter().map(|item| (item.outcome.verdict, item.outcome.log_tail));
+    assert_eq!(found.collect::<Vec<_>>(), vec![(Verdict::Error, "broken\n".to_owned()); 2]);
+    cancel.cancel();
+    assert_eq!(verify().unwrap_err().code, "cancelled");
+}
+
+#[test]
+fn a_flood_is_capped_yet_searched_whole_and_paged() {
+    let repo = Repo::new("");
+    let judge = repo.judge("");
+    let checkout = judge.checkout(&repo.head(), Side::Base).unwrap();
+    let pattern = Pattern::try_from("^700000$".to_owned()).unwrap();
+    let flood = Step { must_match: Some(&pattern), ..step("seq 1500000") };
+    let evidence = checkout.run(&flood, &Cancel::new()).unwrap();
+    let text = log::read(&evidence.log_path).unwrap();
+    assert_eq!(evidence.outcome.verdict, Verdict::Pass);
+    assert_eq!(evidence.log_sha256, Digest::of(&text).hex());
+    assert!(text.len() < 4 << 20 && text.starts_with("1\n2\n") && !text.contains("\n700000\n"));
+    assert!(text.contains(" bytes left out]\n") && text.ends_with(&evidence.outcome.log_tail));
+
+    let text = "é\u{1}".repeat(9000);
+    let (mut paged, mut cursor) = (String::new(), Some("0".to_owned()));
+    while let Some(start) = cursor {
+        let page = log::page(&text, Some(&start)).unwrap();
+        assert!(whetstone_workspace::page::json_size(&page) < 12_100);
+        paged += &page.text;
+        cursor = page.next_cursor;
+    }
+    assert!(paged == text);
+    assert_eq!(log::page(&text, Some("1")).unwrap_err().code, "invalid_arguments");
+}
+
+#[test]
+fn a_denied_write_names_the_setting() {
+    let repo = Repo::new("");
+    let judge = repo.judge("");
+    let checkout = judge.checkout(&repo.head(), Side::Base).unwrap();
+    for target in ["../control/config", &format!("{}/file", repo.root.display())] {
+        let outcome = run(&checkout, &format!("echo > '{target}'")).outcome;
+        assert!(outcome.confined && outcome.hint.unwrap().contains("`writable`"));
+    }
+}
+
+#[test]
+fn what_a_sealed_checkout_prints_or_writes_reaches_nobody() {
+    let repo = Repo::new("");
+    let judge = repo.judge("");
+    let sealed = judge.sealed_checkout(&repo.head(), Side::Candidate).unwrap();
+    let evidence = run(&sealed, "echo secret > copy; cat copy");
+    assert_eq!(evidence.outcome.verdict, Verdict::Pass);
+    assert_eq!(evidence.outcome.log_tail + &log::read(&evidence.log_path).unwrap(), "");
+    let open = judge.checkout(&repo.head(), Side::Candidate).unwrap();
+    let read = format!("cat '{}/copy' 2> /dev/null || echo denied", sealed.dir().display());
+    assert_eq!(output(&open, &read), "denied");
+}

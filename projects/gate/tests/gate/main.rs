@@ -1,0 +1,7 @@
+//! The gate, against real git and the real kernel.
+
+mod checkouts;
+mod commands;
+mod history;
+mod snapshots;
+mod support;

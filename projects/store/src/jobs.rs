@@ -7,6 +7,7 @@
 //! [`Queue`] is the table, and [`Runner`] does its jobs in this process.
 
 mod runner;
+mod waiting;
 
 use std::marker::PhantomData;
 use std::time::Duration;
@@ -16,7 +17,8 @@ use serde::{Deserialize, Serialize};
 use whetstone_workspace::{Error, Result};
 
 use crate::{Json, Transaction};
-pub use runner::{Attempt, Runner, Status, Work};
+pub use runner::{Attempt, Runner, Work};
+pub use waiting::Status;
 
 /// A job that has lost this many runners may be what kills them.
 const MAX_ATTEMPTS: u32 = 10;

@@ -1,16 +1,28 @@
 //! The features of one workspace, as MCP and the command line share them.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use whetstone_workspace::Workspace;
+use whetstone_store::Store;
+use whetstone_tasks::Tasks;
+use whetstone_workspace::{Result, Workspace};
 
 /// Creating this does nothing slow: each feature starts at the first call that needs it.
 pub struct App {
     pub workspace: Workspace,
+    tasks: OnceLock<Tasks>,
 }
 
 impl App {
     pub fn new(workspace: Workspace) -> Arc<Self> {
-        Arc::new(Self { workspace })
+        Arc::new(Self { workspace, tasks: OnceLock::new() })
+    }
+
+    /// The tasks. A store that fails to open is tried again at the next call.
+    pub fn tasks(&self) -> Result<&Tasks> {
+        if let Some(tasks) = self.tasks.get() {
+            return Ok(tasks);
+        }
+        let tasks = Tasks::new(Store::open(&self.workspace.state()?)?, &self.workspace)?;
+        Ok(self.tasks.get_or_init(|| tasks))
     }
 }

@@ -3,7 +3,9 @@
 mod call;
 mod contract;
 mod freeze;
+mod gc;
 mod serve;
+mod tasks;
 mod terminal;
 
 use std::path::PathBuf;
@@ -32,6 +34,8 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Freeze(freeze::Args),
+    Tasks(tasks::Args),
+    Gc(gc::Args),
     Serve(serve::Args),
     Call(call::Args),
     Contract(contract::Args),
@@ -56,6 +60,8 @@ fn run(command: Command, workspace: Workspace, terminal: Terminal) -> Result<Exi
     let app = App::new(workspace);
     match command {
         Command::Freeze(args) => freeze::run(&app, args, terminal),
+        Command::Tasks(args) => tasks::run(&app, args, terminal),
+        Command::Gc(args) => gc::run(&app, args, terminal),
         Command::Serve(args) => serve::run(&app, args),
         Command::Call(args) => call::run(&app, args, terminal),
         Command::Contract(args) => contract::run(&app, args, terminal),

@@ -3,6 +3,7 @@
 mod arguments;
 mod reply;
 mod schema;
+mod tasks;
 
 use std::pin::Pin;
 use std::sync::Arc;
@@ -23,7 +24,7 @@ pub struct Tools(Vec<Tool>);
 
 impl Tools {
     pub fn of(toolsets: &[Toolset]) -> Self {
-        let all: [(Toolset, fn() -> Vec<Tool>); 0] = [];
+        let all: [(Toolset, fn() -> Vec<Tool>); _] = [(Toolset::Tasks, tasks::tools)];
         let chosen = all.into_iter().filter(|(toolset, _)| toolsets.contains(toolset));
         Self(chosen.flat_map(|(_, tools)| tools()).collect())
     }

@@ -6,19 +6,18 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 use whetstone_workspace::files::{self, Lock};
 use whetstone_workspace::{Caller, Cancel, Error, Result, State};
 
-use super::{Lease, Leased, Queue};
+use super::waiting::{STANDING, Standing, TICK};
+use super::{Lease, Leased, Queue, Status};
 use crate::{Store, Timestamp, Transaction};
 
 /// Only a runner that hangs is waited for this long. One that has died shows by its lock.
 const LEASE: Duration = Duration::from_secs(60);
 const RENEW_EVERY: Duration = Duration::from_secs(10);
-/// How often a runner looks whether its job is still wanted, and a waiter whether it has ended.
-const TICK: Duration = Duration::from_millis(100);
 
 /// How a feature does one kind of job.
 pub trait Work: Send + Sync + 'static {
@@ -60,15 +59,6 @@ impl Attempt {
     }
 }
 
-/// Where a job stood when the wait for it was over.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Status {
-    /// It was settled or cancelled, or never existed. The feature's own records say which.
-    Ended,
-    /// It goes on.
-    Running,
-}
-
 /// Does the jobs of one queue. All its runners must share a state directory: each holds a lock
 /// there while it works, which the system frees the moment that it dies.
 pub struct Runner<W: Work>(Arc<Shared<W>>);
@@ -79,16 +69,6 @@ struct Shared<W: Work> {
     locks: PathBuf,
     work: W,
 }
-
-#[derive(Deserialize)]
-struct Standing {
-    key: String,
-    lease: Option<String>,
-    leased_until: Timestamp,
-    note: Option<String>,
-}
-
-const STANDING: &str = "SELECT key, lease, leased_until, note FROM jobs WHERE kind = $1";
 
 impl<W: Work> Runner<W> {
     /// A runner for the jobs named `kind`. It does none until it is asked to.
@@ -105,23 +85,13 @@ impl<W: Work> Runner<W> {
     /// Waits for a job until it ends, [`Caller::deadline`] comes or the caller gives up; the job
     /// goes on in the last two cases. If nobody is doing it, or its runner dies, it is done here.
     pub fn wait(&self, key: &str, caller: &Caller, wait_s: u64) -> Result<Status> {
-        let deadline = caller.deadline(wait_s);
         let (ended, ending) = mpsc::channel();
-        let mut reported = None;
-        loop {
-            let found = self.0.store.read(|tx| Ok((self.0.standing(tx, key, "")?, tx.now())))?;
-            let (Some(job), now) = found else { return Ok(Status::Ended) };
-            if self.0.is_orphan(&job, now)? {
-                self.adopt(key, ended.clone())?;
-            }
-            if job.note != reported {
-                reported = job.note.inspect(|note| caller.report(note));
-            }
-            if caller.cancel.is_cancelled() || deadline.is_some_and(|end| Instant::now() >= end) {
-                return Ok(Status::Running);
-            }
-            ending.recv_timeout(TICK).unwrap_or(Ok(()))?;
-        }
+        let adopt = |job: &Standing, now| match self.0.is_orphan(job, now)? {
+            true => self.adopt(key, ended.clone()),
+            false => Ok(()),
+        };
+        let pause = || ending.recv_timeout(TICK).unwrap_or(Ok(()));
+        self.0.queue.watch(&self.0.store, key, caller, wait_s, adopt, pause)
     }
 
     /// Takes up every job that nobody is doing, without waiting for any.
@@ -139,13 +109,14 @@ impl<W: Work> Runner<W> {
     /// Starts a thread for a job unless another runner gets there first.
     fn adopt(&self, key: &str, ended: Sender<Result<()>>) -> Result<()> {
         let shared = self.0.clone();
-        let taken = shared.store.write(|tx| match shared.standing(tx, key, "FOR UPDATE")? {
-            Some(job) if shared.is_orphan(&job, tx.now())? => {
-                let leased = shared.queue.lease(tx, job.key, LEASE)?;
-                Ok(Some((Lock::acquire(&shared.locks.join(&leased.lease.token))?, leased)))
-            }
-            _ => Ok(None),
-        })?;
+        let taken =
+            shared.store.write(|tx| match shared.queue.standing(tx, key, "FOR UPDATE")? {
+                Some(job) if shared.is_orphan(&job, tx.now())? => {
+                    let leased = shared.queue.lease(tx, job.key, LEASE)?;
+                    Ok(Some((Lock::acquire(&shared.locks.join(&leased.lease.token))?, leased)))
+                }
+                _ => Ok(None),
+            })?;
         let Some((lock, leased)) = taken else { return Ok(()) };
         std::thread::spawn(move || {
             let lock_file = shared.locks.join(&leased.lease.token);
@@ -160,10 +131,6 @@ impl<W: Work> Runner<W> {
 }
 
 impl<W: Work> Shared<W> {
-    fn standing(&self, tx: &Transaction, key: &str, locking: &str) -> Result<Option<Standing>> {
-        tx.row(&format!("{STANDING} AND key = $2 {locking}"), (&self.queue.kind, key))
-    }
-
     fn is_orphan(&self, job: &Standing, now: Timestamp) -> Result<bool> {
         let Some(token) = job.lease.as_ref().filter(|_| job.leased_until > now) else {
             return Ok(true);
@@ -200,7 +167,7 @@ impl<W: Work> Shared<W> {
                 renewed = Instant::now();
                 self.store.write(|tx| self.queue.renew(tx, lease, LEASE, note.as_deref()))
             } else {
-                let job = self.store.read(|tx| self.standing(tx, &lease.key, ""));
+                let job = self.store.read(|tx| self.queue.standing(tx, &lease.key, ""));
                 job.map(|job| job.and_then(|job| job.lease).as_ref() == Some(&lease.token))
             };
             // A store that cannot be reached may come back before the job ends.

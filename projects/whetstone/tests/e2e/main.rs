@@ -4,3 +4,4 @@ mod bazel_targets;
 mod contract;
 mod launcher;
 mod support;
+mod tasks;

@@ -1,0 +1,113 @@
+//! Letting go of what rejected work has left behind. Evidence and accepted commits always stay.
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use whetstone_gate::Repository;
+use whetstone_store::Timestamp;
+use whetstone_workspace::git::Commit;
+use whetstone_workspace::{Caller, Result};
+
+use crate::ledger::Ledger;
+use crate::records::Progress;
+use crate::{State, TaskId, Tasks};
+
+/// What a collection removed, and which log files are still needed.
+#[derive(Debug)]
+pub struct Collected {
+    /// How many refs were removed.
+    pub refs: usize,
+    /// How many logs were removed from the store.
+    pub logs: usize,
+    needed: Needed,
+}
+
+#[derive(Debug)]
+struct Needed {
+    log_files: HashSet<PathBuf>,
+    log_hashes: HashSet<String>,
+    /// Logs written since this may belong to a job that has yet to record them.
+    logs_since: Timestamp,
+    /// The state of each task that has had a claim, and the candidates to keep.
+    commits: HashMap<TaskId, (State, Vec<Commit>)>,
+}
+
+impl Collected {
+    /// Whether `log` belongs to accepted work or to work in hand.
+    pub fn needs(&self, log: &Path) -> bool {
+        let written = log.metadata().and_then(|file| file.modified());
+        self.needed.log_files.contains(log)
+            || written.is_ok_and(|time: SystemTime| Timestamp::from(time) >= self.needed.logs_since)
+    }
+}
+
+impl Tasks {
+    /// Removes the refs and stored logs of the rejected candidates of tasks that have had no event
+    /// for `age`.
+    pub fn gc(&self, caller: &Caller, age: Duration) -> Result<Collected> {
+        self.tend(caller)?;
+        let in_git = self.workspace.git_common_dir().is_some();
+        let repository = in_git.then(|| Repository::open(self.workspace.root())).transpose()?;
+        // A candidate is on record before it is pinned, so the pins are read first.
+        let pins = repository.as_ref().map(|it| it.pins("tasks")).transpose()?.unwrap_or_default();
+        let needed = self.read(|ledger| needed(ledger, age))?;
+        let logs = self.store.write(|tx| {
+            let sql = "SELECT sha256, stored_at FROM task_logs WHERE stored_at < $1";
+            let mut spare: Vec<(String, Timestamp)> = tx.rows(sql, [needed.logs_since])?;
+            spare.retain(|(hash, at)| *at + age <= tx.now() && !needed.log_hashes.contains(hash));
+            for (hash, _) in &spare {
+                tx.execute("DELETE FROM task_logs WHERE sha256 = $1", [hash])?;
+            }
+            Ok(spare.len())
+        })?;
+        let refs = repository.map_or(Ok(0), |repository| drop_refs(&repository, pins, &needed))?;
+        Ok(Collected { refs, logs, needed })
+    }
+}
+
+fn needed(ledger: &Ledger, age: Duration) -> Result<Needed> {
+    let (log_files, log_hashes, commits) = Default::default();
+    let mut needed = Needed { log_files, log_hashes, logs_since: ledger.tx.now(), commits };
+    for task in ledger.tasks("WHERE id IN (SELECT task FROM attempts)", ())? {
+        let mut attempts = ledger.attempts(&task.id)?;
+        if task.updated_at + age <= ledger.tx.now() {
+            // The last candidate is accepted, in hand, or perhaps the only copy of unfinished work.
+            attempts = Vec::from_iter(attempts.pop().filter(|_| task.state != State::Cancelled));
+        }
+        for attempt in attempts.iter().filter(|it| it.progress == Progress::Running) {
+            needed.logs_since = needed.logs_since.min(attempt.submitted_at);
+        }
+        for ran in attempts.iter().flat_map(|it| &it.evidence).flat_map(|it| &it.command) {
+            needed.log_files.insert(ran.log_path.clone());
+            needed.log_hashes.insert(ran.log_sha256.clone());
+        }
+        let commits = attempts.into_iter().map(|attempt| attempt.candidate).collect();
+        needed.commits.insert(task.id, (task.state, commits));
+    }
+    Ok(needed)
+}
+
+fn drop_refs(
+    repository: &Repository,
+    pins: Vec<(String, Commit)>,
+    needed: &Needed,
+) -> Result<usize> {
+    let (git, mut spare, mut branches) = (repository.git(), Vec::new(), 0);
+    for (name, commit) in pins {
+        let id = TaskId::from(name.split('/').nth(1).unwrap_or_default().to_owned());
+        // The pins of a task that this store does not know may be another store's.
+        let Some((state, _)) = needed.commits.get(&id).filter(|(_, kept)| !kept.contains(&commit))
+        else {
+            continue;
+        };
+        // A branch that has moved on, or is checked out, is somebody's.
+        if *state == State::Cancelled && git.resolve(&id.branch())? == Some(commit) {
+            let deleted = git.attempt(["branch", "--delete", "--force", &id.branch()], &[])?;
+            branches += usize::from(deleted.exit.success());
+        }
+        spare.push(name);
+    }
+    repository.unpin(&spare)?;
+    Ok(spare.len() + branches)
+}

@@ -1,0 +1,53 @@
+//! What every operation starts from.
+
+use whetstone_store::Store;
+use whetstone_store::jobs::Runner;
+use whetstone_workspace::{Caller, Error, Result, State, Workspace};
+
+use crate::ledger::Ledger;
+use crate::verify::{self, Verifier};
+
+/// The tasks of one repository.
+pub struct Tasks {
+    pub(crate) store: Store,
+    pub(crate) workspace: Workspace,
+    /// Absent in a server for remote agents, which never reads the repository or runs its code.
+    pub(crate) local: Option<Local>,
+}
+
+/// The clone that this process works in.
+pub(crate) struct Local {
+    pub state: State,
+    /// Tells it from the other clones that share a store.
+    pub id: String,
+    pub runner: Runner<Verifier>,
+}
+
+impl Tasks {
+    /// The tasks in `store`, for agents and people who work in `workspace`.
+    pub fn new(store: Store, workspace: &Workspace) -> Result<Self> {
+        let state = workspace.state()?;
+        let id = state.dir().file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let verifier = Verifier { store: store.clone(), workspace: workspace.clone() };
+        let runner = Runner::new(&store, &state, verify::kind(Some(&id)), verifier);
+        Ok(Self { store, workspace: workspace.clone(), local: Some(Local { state, id, runner }) })
+    }
+
+    pub(crate) fn local(&self) -> Result<&Local> {
+        self.local.as_ref().ok_or_else(|| {
+            Error::new("no_repository", "this server has no clone of the repository to look in.")
+        })
+    }
+
+    pub(crate) fn read<T>(&self, work: impl FnMut(&Ledger) -> Result<T>) -> Result<T> {
+        Ledger::read(&self.store, work)
+    }
+
+    pub(crate) fn write<T>(
+        &self,
+        caller: &Caller,
+        mut work: impl FnMut(&Ledger) -> Result<T>,
+    ) -> Result<T> {
+        self.store.write(|tx| Ledger::write(tx, Some(&caller.actor.name), &mut work))
+    }
+}

@@ -1,0 +1,234 @@
+//! Handing in a candidate.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use whetstone_gate::{Repository, Tree};
+use whetstone_workspace::git::{Commit, Git};
+use whetstone_workspace::{Caller, Error, Result, page, text};
+
+use crate::claim::full_commit;
+use crate::evidence::{self, Evidence};
+use crate::ledger::Ledger;
+use crate::lifecycle::advance;
+use crate::records::{Attempt, EventKind, Execution, Problem, Progress, Task};
+use crate::service::Local;
+use crate::state::Step;
+use crate::verify::{self, Job};
+use crate::{ExecutionId, State, TaskId, Tasks, limits};
+
+/// What `task_submit` takes.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Request {
+    /// From task_claim.
+    pub execution: ExecutionId,
+    /// Default: a snapshot of the working tree. Over HTTP: a pushed commit's full id.
+    pub commit: Option<String>,
+    /// What you did, for the reviewer.
+    pub report: Option<String>,
+    /// Run again on an unchanged tree.
+    #[serde(default)]
+    pub rerun: bool,
+    /// Default 25.
+    pub wait_s: Option<u64>,
+}
+
+/// What `task_submit` and `task_review` answer.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Reply {
+    /// The task's state.
+    pub state: State,
+    /// What to do now.
+    pub next: String,
+    /// The commit that the evidence is about.
+    pub candidate: Commit,
+    /// The attempt's number.
+    pub attempt: u32,
+    /// Empty while the task is `verifying`.
+    pub evidence: Vec<Evidence>,
+    /// What kept the candidate from being verified.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub problem: Option<Problem>,
+    /// Why the task's branch is not at the candidate.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub warning: Option<String>,
+    /// Names `evidence` if that was cut to fit. `workflow_get` with `detail` gives it whole.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub truncated: Vec<&'static str>,
+}
+
+impl Reply {
+    pub(crate) fn of(task: &Task, attempt: Attempt) -> Self {
+        let Attempt { number, candidate, mut evidence, problem, .. } = attempt;
+        let next = match task.state {
+            State::Verifying => {
+                "It is running. Call task_submit again, or workflow_get with wait_s.".into()
+            }
+            State::Review => format!(
+                "Someone who did not do the work, such as a sub-agent, reads {} with workflow_get \
+                 and gives the pending verdicts with task_review.",
+                task.id
+            ),
+            State::Accepted => {
+                format!("Done. A person merges it with `whetstone tasks land {}`.", task.id)
+            }
+            _ => "The holder mends what failed, and calls task_submit again.".into(),
+        };
+        let cut = evidence::fit(&mut evidence, page::BUDGET - 3_000);
+        let truncated = Vec::from_iter(cut.then_some("evidence"));
+        let (state, attempt) = (task.state, number);
+        Self { state, next, candidate, attempt, evidence, problem, warning: None, truncated }
+    }
+}
+
+struct Candidate {
+    commit: Commit,
+    tree: Option<Tree>,
+}
+
+impl Tasks {
+    /// Has a candidate verified, and waits for that. Failing evidence is a reply, not an error.
+    pub fn submit(&self, caller: &Caller, request: Request) -> Result<Reply> {
+        limits::check_size("report", &request.report, limits::TEXT_BYTES)?;
+        self.tend(caller)?;
+        let (task, execution) = self.read(|ledger| ledger.live_execution(&request.execution))?;
+        let (candidate, repository) = match &self.local {
+            Some(local) => {
+                let repository = Repository::open(self.workspace.root())?;
+                let commit = request.commit.as_deref();
+                (
+                    self.find_candidate(local, &repository, &task, &execution, commit)?,
+                    Some(repository),
+                )
+            }
+            None => (pushed_candidate(&execution, request.commit.clone())?, None),
+        };
+        let attempt = self.write(caller, |ledger| self.enter(ledger, &request, &candidate))?;
+        let warning = repository.and_then(|it| put_on_branch(&it, &task.id, &attempt.candidate));
+        self.await_attempt(caller, &task.id, &attempt, request.wait_s.unwrap_or(25))?;
+        self.read(|ledger| {
+            let (task, execution) = ledger.live_execution(&request.execution)?;
+            let latest = ledger.attempt(&task.id, execution.attempt.unwrap_or(attempt.number))?;
+            Ok(Reply { warning: warning.clone(), ..Reply::of(&task, latest) })
+        })
+    }
+
+    /// Waits for the verification of a task, if one is going on.
+    pub(crate) fn await_verdict(&self, caller: &Caller, id: &TaskId, wait_s: u64) -> Result<()> {
+        let latest = self.read(|ledger| match ledger.execution_of(&ledger.task(id)?)? {
+            Some(execution) => ledger.latest_attempt(&execution),
+            None => Ok(None),
+        })?;
+        latest.map_or(Ok(()), |attempt| self.await_attempt(caller, id, &attempt, wait_s))
+    }
+
+    fn await_attempt(
+        &self,
+        caller: &Caller,
+        id: &TaskId,
+        attempt: &Attempt,
+        wait_s: u64,
+    ) -> Result<()> {
+        let (key, verifier) = (verify::key(id, attempt.number), attempt.repository.as_deref());
+        match &self.local {
+            Some(local) if verifier == Some(&local.id) => {
+                local.runner.wait(&key, caller, wait_s)?
+            }
+            _ => verify::queue(verifier).wait(&self.store, &key, caller, wait_s)?,
+        };
+        Ok(())
+    }
+
+    fn find_candidate(
+        &self,
+        local: &Local,
+        repository: &Repository,
+        task: &Task,
+        execution: &Execution,
+        revision: Option<&str>,
+    ) -> Result<Candidate> {
+        let site = execution.site.as_ref().filter(|site| site.repository == local.id);
+        let worktree = site.map_or(self.workspace.root(), |site| &site.worktree);
+        let commit = match revision {
+            Some(revision) => {
+                let dir = if worktree.exists() { worktree } else { self.workspace.root() };
+                Git::at(dir).resolve(revision)?.ok_or_else(|| {
+                    let revision = text::clip(revision, 100);
+                    Error::invalid_arguments(format!("commit: {revision:?} names no commit."))
+                })?
+            }
+            None => {
+                let message = format!("{}\n\nWhetstone-Task: {}", task.title, task.id);
+                whetstone_gate::snapshot(worktree, &message)?.commit
+            }
+        };
+        let tree = verify::check_candidate(repository, &execution.base, &commit)?;
+
+        Ok(Candidate { commit, tree: Some(tree) })
+    }
+
+    /// Starts an attempt, unless the latest one already answers for the same contents.
+    fn enter(&self, ledger: &Ledger, request: &Request, candidate: &Candidate) -> Result<Attempt> {
+        let (mut task, mut execution) = ledger.live_execution(&request.execution)?;
+        ledger.hold(&mut task, &mut execution);
+        let same = ledger.latest_attempt(&execution)?.filter(|latest| {
+            let same_tree = latest.tree.is_some() && latest.tree == candidate.tree;
+            let stands = latest.progress == Progress::Running || task.state == State::Accepted;
+            (same_tree || latest.candidate == candidate.commit)
+                && (stands || !request.rerun && latest.problem.is_none())
+        });
+        if let Some(attempt) = same {
+            ledger.save_held(&mut task, &mut execution)?;
+            return Ok(attempt);
+        }
+        advance(&mut task, Step::Submit)?;
+        ledger.cancel_verification(&execution)?;
+        task.attempts += 1;
+        execution.attempt = Some(task.attempts);
+        let attempt = Attempt {
+            number: task.attempts,
+            execution: execution.id.clone(),
+            candidate: candidate.commit.clone(),
+            tree: candidate.tree.clone(),
+            snapshot: request.commit.is_none(),
+            repository: self.local.as_ref().map(|local| local.id.clone()),
+            report: request.report.clone(),
+            submitted_by: ledger.actor.unwrap_or_default().to_owned(),
+            submitted_at: ledger.tx.now(),
+            progress: Progress::Running,
+            problem: None,
+            changes: Vec::new(),
+            changed_files: 0,
+            evidence: Vec::new(),
+        };
+        let text = format!("attempt {}: {}", attempt.number, attempt.candidate);
+        ledger.note(&mut task, EventKind::Submitted, Some(text))?;
+        ledger.save_attempt(&task.id, &attempt)?;
+        ledger.save_held(&mut task, &mut execution)?;
+        Job::start(ledger, &task, &execution, &attempt)?;
+        Ok(attempt)
+    }
+}
+
+/// The worker that verifies it checks the rest.
+fn pushed_candidate(execution: &Execution, commit: Option<String>) -> Result<Candidate> {
+    let id = commit.ok_or_else(|| {
+        Error::invalid_arguments("commit: push your work, and give the full id of its commit.")
+    })?;
+    let commit = full_commit("commit", id)?;
+    if commit == execution.base {
+        return Err(verify::no_change(&commit));
+    }
+    Ok(Candidate { commit, tree: None })
+}
+
+/// The branch is a convenience, so failing to move it gives a warning and stops nothing.
+fn put_on_branch(repository: &Repository, task: &TaskId, commit: &Commit) -> Option<String> {
+    let branch = task.branch();
+    match repository.move_branch(&branch, commit) {
+        Ok(true) => None,
+        Ok(false) if repository.git().resolve(&branch).ok()?.as_ref() == Some(commit) => None,
+        Ok(false) => Some(format!("{branch} is checked out, so it was not moved.")),
+        Err(error) => Some(format!("{branch} was not moved: {}", text::clip(&error.message, 400))),
+    }
+}

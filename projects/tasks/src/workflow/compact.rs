@@ -1,0 +1,83 @@
+//! The default view of a task, which leaves out what its reader has most likely seen.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use whetstone_workspace::page::{self, BUDGET};
+use whetstone_workspace::{Digest, text};
+
+use super::Reply;
+use crate::contract::{Contract, Role};
+use crate::evidence;
+
+/// How much of a note or a report is kept when a reply has to be cut.
+const CLIPPED_BYTES: usize = 600;
+
+/// A long text of a contract, or a marker in its place.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(untagged)]
+pub enum Text {
+    /// The text.
+    Whole(String),
+    /// Enough to tell whether a copy of it is current.
+    Omitted {
+        /// Always true.
+        omitted: bool,
+        /// Its length in Unicode code points.
+        chars: usize,
+        /// The SHA-256 of its UTF-8, in hex.
+        sha256: String,
+    },
+}
+
+pub(super) fn spelt_out(contract: Contract) -> Contract<Text> {
+    let role = |Role { name, instructions }| Role {
+        name,
+        instructions: Option::map(instructions, Text::Whole),
+    };
+    let Contract { schema, task, version, title, prompt, criteria, profile, verifier } = contract;
+    let (prompt, profile, verifier) =
+        (prompt.map(Text::Whole), profile.map(role), verifier.map(role));
+    Contract { schema, task, version, title, prompt, criteria, profile, verifier }
+}
+
+/// Puts markers for the three long texts. Nothing else changes unless a host would cut the reply.
+pub(super) fn compact(reply: &mut Reply) {
+    let Contract { prompt, profile, verifier, .. } = &mut reply.contract;
+    let instructions = profile.iter_mut().chain(verifier).flat_map(|role| &mut role.instructions);
+    for text in instructions.chain(prompt) {
+        if let Text::Whole(whole) = text {
+            let (chars, sha256) = (whole.chars().count(), Digest::of(&whole).hex().to_owned());
+            *text = Text::Omitted { omitted: true, chars, sha256 };
+        }
+    }
+    if page::json_size(reply) > BUDGET {
+        cut(reply);
+    }
+}
+
+fn cut(reply: &mut Reply) {
+    if clip(reply.events.iter_mut().flat_map(|event| &mut event.text)) {
+        reply.truncated.push("events");
+    }
+    if clip(reply.execution.iter_mut().flat_map(|execution| &mut execution.report)) {
+        reply.truncated.push("report");
+    }
+    let mut criteria = std::mem::take(&mut reply.contract.criteria);
+    let mut evidence = std::mem::take(&mut reply.evidence);
+    let room = BUDGET.saturating_sub(page::json_size(reply));
+    if evidence::fit(&mut evidence, room - page::json_size(&criteria).min(room / 2)) {
+        reply.truncated.push("evidence");
+    }
+    let room = room.saturating_sub(page::json_size(&evidence));
+    if page::json_size(&criteria) > room {
+        criteria.truncate(page::fitting(&criteria, room));
+        criteria.retain(|criterion| page::json_size(criterion) <= room);
+        reply.truncated.push("criteria");
+    }
+    (reply.contract.criteria, reply.evidence) = (criteria, evidence);
+}
+
+fn clip<'a>(texts: impl Iterator<Item = &'a mut String>) -> bool {
+    let long = texts.filter(|text| text.len() > CLIPPED_BYTES);
+    long.map(|long| *long = text::clip(long, CLIPPED_BYTES)).count() > 0
+}

@@ -1,0 +1,37 @@
+use std::process::ExitCode;
+use std::time::Duration;
+
+use serde::Serialize;
+use whetstone_workspace::Result;
+
+use super::terminal::Terminal;
+use crate::app::App;
+
+/// Remove old checkouts, and the logs and refs of rejected work
+///
+/// Evidence, accepted commits and their logs, and work in hand always stay.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  whetstone gc --days 0")]
+pub struct Args {
+    /// Keep what was used in this many days
+    #[arg(long, value_name = "N", default_value_t = 7)]
+    days: u16,
+}
+
+#[derive(Serialize)]
+struct Removed {
+    checkouts: usize,
+    logs: usize,
+    refs: usize,
+}
+
+pub fn run(app: &App, args: Args, terminal: Terminal) -> Result<ExitCode> {
+    let age = Duration::from_hours(24 * u64::from(args.days));
+    let tasks = app.tasks()?.gc(&terminal.caller(), age)?;
+    let gate = whetstone_gate::prune(&app.workspace.state()?, age, |log| tasks.needs(log))?;
+    let removed =
+        Removed { checkouts: gate.checkouts, logs: gate.logs + tasks.logs, refs: tasks.refs };
+    terminal.show(&removed, |Removed { checkouts, logs, refs }| {
+        format!("Removed checkouts: {checkouts}, logs: {logs}, refs: {refs}.")
+    })
+}

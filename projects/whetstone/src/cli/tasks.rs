@@ -1,0 +1,88 @@
+mod edit;
+mod review;
+mod show;
+mod transfer;
+
+use std::process::ExitCode;
+
+use serde_json::json;
+use whetstone_tasks::TaskId;
+use whetstone_workspace::Result;
+
+use super::terminal::Terminal;
+use crate::app::App;
+
+/// See, write, review and merge tasks
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  whetstone tasks add 'Parse dates' --check 'npm test -- dates'
+  whetstone tasks list --state review
+  whetstone tasks land t-4f7k2mq")]
+pub struct Args {
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    List(show::List),
+    Show(show::Show),
+    Add(edit::Add),
+    Revise(edit::Revise),
+    /// Cancel a task, which ends its claim
+    Cancel {
+        task: TaskId,
+    },
+    /// Undo the cancellation of a task
+    Reopen {
+        task: TaskId,
+    },
+    Review(review::Review),
+    Waive(review::Waive),
+    /// Merge an accepted task into the current branch
+    ///
+    /// Its changes may still be uncommitted in the checkout. Other uncommitted work stays as it is.
+    Land {
+        task: TaskId,
+    },
+    /// Print the evidence for a task's candidate as Markdown, for a pull request
+    #[command(
+        after_help = "Example:\n  whetstone tasks report t-4f7k2mq | gh pr create --body-file -"
+    )]
+    Report {
+        task: TaskId,
+    },
+    Import(transfer::Import),
+    Export(transfer::Export),
+}
+
+pub fn run(app: &App, args: Args, terminal: Terminal) -> Result<ExitCode> {
+    let (tasks, caller) = (app.tasks()?, &terminal.caller());
+    match args.command.unwrap_or_else(|| Command::List(show::List::default())) {
+        Command::List(args) => args.run(tasks, caller, terminal),
+        Command::Show(args) => args.run(tasks, caller, terminal),
+        Command::Add(args) => args.run(tasks, caller, terminal),
+        Command::Revise(args) => args.run(tasks, caller, terminal),
+        Command::Cancel { task } => edit::set_cancelled(tasks, caller, task, true, terminal),
+        Command::Reopen { task } => edit::set_cancelled(tasks, caller, task, false, terminal),
+        Command::Review(args) => args.run(tasks, caller, terminal),
+        Command::Waive(args) => args.run(tasks, caller, terminal),
+        Command::Land { task } => {
+            terminal.show(&tasks.land(caller, &task)?, |landed| match landed.merged {
+                true => format!("Landed {task}. HEAD is now {}.", landed.head.short()),
+                false => format!("HEAD has the changes of {task} already."),
+            })
+        }
+        Command::Report { task } => {
+            let report = tasks.history(caller, &task)?.report()?;
+            terminal.show(&json!({"report": report}), |_| report)
+        }
+        Command::Import(args) => args.run(tasks, caller, terminal),
+        Command::Export(args) => args.run(tasks, caller, terminal),
+    }
+}
+
+/// An agent's text, made to fit one cell of a table.
+fn cell(text: &str, bytes: usize) -> String {
+    whetstone_workspace::text::clip(&text.split_whitespace().collect::<Vec<_>>().join(" "), bytes)
+}

@@ -1,0 +1,150 @@
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use whetstone_tasks::contract::Criterion;
+use whetstone_tasks::put::{self, Draft};
+use whetstone_tasks::{TaskId, Tasks};
+use whetstone_workspace::{Caller, Error, Result, files};
+
+use crate::cli::terminal::Terminal;
+
+/// Add a task
+#[derive(clap::Args)]
+#[command(after_help = "Example:
+  whetstone tasks add 'Parse ISO dates' --prompt 'In src/dates.js.' \\
+    --check 'npm test -- dates' --criterion 'The README shows an example'
+
+For profiles, verifiers and timeouts, use `whetstone call task_put`.")]
+pub struct Add {
+    title: String,
+    #[command(flatten)]
+    fields: Fields,
+}
+
+/// Change a task; a new title, prompt or criteria make a new version and end its claim
+///
+/// Giving any --check or --criterion replaces all the criteria, and likewise for --label and
+/// --depends-on. An empty value, as in --label '', leaves none.
+#[derive(clap::Args)]
+pub struct Revise {
+    task: TaskId,
+    /// A new title
+    #[arg(long)]
+    title: Option<String>,
+    /// Fail unless the task is at this version
+    #[arg(long, value_name = "N")]
+    expected_version: Option<u32>,
+    #[command(flatten)]
+    fields: Fields,
+}
+
+#[derive(clap::Args)]
+struct Fields {
+    /// What to do
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    prompt: Option<String>,
+    /// A file that holds the prompt
+    #[arg(long, value_name = "FILE", conflicts_with = "prompt")]
+    prompt_file: Option<PathBuf>,
+    /// A criterion that holds if this command exits with 0; may be repeated
+    #[arg(long, value_name = "COMMAND")]
+    check: Option<Vec<String>>,
+    /// What the output of each --check must match
+    #[arg(long, value_name = "REGEX", requires = "check")]
+    must_match: Option<String>,
+    /// A criterion for a reviewer; may be repeated
+    #[arg(long, value_name = "TEXT")]
+    criterion: Option<Vec<String>>,
+    /// Tasks that must be done first
+    #[arg(long, value_name = "TASK", value_delimiter = ',')]
+    depends_on: Option<Vec<String>>,
+    /// Lower goes first [default: 2]
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    priority: Option<i32>,
+    /// May be repeated
+    #[arg(long)]
+    label: Option<Vec<String>>,
+}
+
+impl Add {
+    pub fn run(self, tasks: &Tasks, caller: &Caller, terminal: Terminal) -> Result<ExitCode> {
+        store(tasks, caller, Draft { title: Some(self.title), ..self.fields.draft()? }, terminal)
+    }
+}
+
+impl Revise {
+    pub fn run(self, tasks: &Tasks, caller: &Caller, terminal: Terminal) -> Result<ExitCode> {
+        let Self { task, title, expected_version, fields } = self;
+        store(
+            tasks,
+            caller,
+            Draft { id: Some(task), title, expected_version, ..fields.draft()? },
+            terminal,
+        )
+    }
+}
+
+pub fn set_cancelled(
+    tasks: &Tasks,
+    caller: &Caller,
+    task: TaskId,
+    cancel: bool,
+    terminal: Terminal,
+) -> Result<ExitCode> {
+    store(
+        tasks,
+        caller,
+        Draft { id: Some(task), cancel: Some(cancel), ..Draft::default() },
+        terminal,
+    )
+}
+
+fn store(tasks: &Tasks, caller: &Caller, mut draft: Draft, terminal: Terminal) -> Result<ExitCode> {
+    if let (Some(id), None) = (&draft.id, draft.expected_version) {
+        draft.expected_version = Some(tasks.history(caller, id)?.task.version);
+    }
+    let stored = tasks.put(caller, put::Request { tasks: vec![draft] }).map_err(|error| {
+        let message =
+            error.message.trim_start_matches("tasks[0]").trim_start_matches(['.', ':', ' ']);
+        Error { message: message.to_owned(), ..error }
+    })?;
+    terminal.show(&stored, |stored| {
+        let line = |task: &put::Stored| {
+            format!("{} is {}, at version {}.", task.id, task.state, task.version)
+        };
+        stored.tasks.iter().map(line).collect()
+    })
+}
+
+impl Fields {
+    fn draft(self) -> Result<Draft> {
+        let from_file = self.prompt_file.map(|file| {
+            files::read_plain_text(&file)?.ok_or_else(|| {
+                Error::new("not_found", format!("there is no file {}.", file.display()))
+            })
+        });
+        let gives_criteria = self.check.is_some() || self.criterion.is_some();
+        let commands = self.check.into_iter().flatten().map(|run| Criterion {
+            text: format!("`{run}` passes."),
+            run: Some(run),
+            must_match: self.must_match.clone(),
+            ..Criterion::default()
+        });
+        let prose = filled(self.criterion)
+            .into_iter()
+            .flatten()
+            .map(|text| Criterion { text, ..Criterion::default() });
+        Ok(Draft {
+            prompt: self.prompt.or(from_file.transpose()?),
+            criteria: gives_criteria.then(|| commands.chain(prose).collect()),
+            depends_on: filled(self.depends_on),
+            priority: self.priority,
+            labels: filled(self.label),
+            ..Draft::default()
+        })
+    }
+}
+
+fn filled(values: Option<Vec<String>>) -> Option<Vec<String>> {
+    values.map(|values| values.into_iter().filter(|value| !value.is_empty()).collect())
+}

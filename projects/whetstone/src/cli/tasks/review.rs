@@ -1,0 +1,140 @@
+use std::io::{self, IsTerminal};
+use std::process::ExitCode;
+
+use serde_json::json;
+use whetstone_tasks::evidence::{Evidence, Verdict};
+use whetstone_tasks::history::History;
+use whetstone_tasks::review::{self, Finding, Judgement};
+use whetstone_tasks::{State, TaskId, Tasks};
+use whetstone_workspace::{Caller, Context, Error, Result};
+
+use super::show;
+use crate::cli::terminal::{self, Terminal};
+
+/// Decide the criteria that wait for a reviewer; without --pass or --fail, this asks about each
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  whetstone tasks review t-4f7k2mq
+  whetstone tasks review t-4f7k2mq --pass c2 --evidence 'README.md has the example'")]
+pub struct Review {
+    task: TaskId,
+    /// Criteria that hold
+    #[arg(long, value_name = "CRITERION", value_delimiter = ',', requires = "evidence")]
+    pass: Vec<String>,
+    /// Criteria that do not
+    #[arg(long, value_name = "CRITERION", value_delimiter = ',', requires = "evidence")]
+    fail: Vec<String>,
+    /// What you saw that shows it
+    #[arg(long, value_name = "TEXT")]
+    evidence: Option<String>,
+}
+
+/// Let a criterion go unmet; this stays on record
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  whetstone tasks waive t-4f7k2mq gate:lint --reason 'It fails on main too'"
+)]
+pub struct Waive {
+    task: TaskId,
+    criterion: String,
+    /// Why
+    #[arg(long, value_name = "TEXT")]
+    reason: String,
+}
+
+impl Review {
+    pub fn run(self, tasks: &Tasks, caller: &Caller, terminal: Terminal) -> Result<ExitCode> {
+        let history = tasks.history(caller, &self.task)?;
+        let (id, state) = (&self.task, history.task.state);
+        let (execution, attempt) =
+            history.latest().filter(|_| state == State::Review).ok_or_else(|| {
+                Error::new(
+                    "invalid_state",
+                    format!("task {id} is {state}, so there is nothing to review."),
+                )
+            })?;
+        let evidence = self.evidence.unwrap_or_default();
+        let passed = self.pass.into_iter().map(|criterion| (criterion, Judgement::Pass));
+        let given =
+            passed.chain(self.fail.into_iter().map(|criterion| (criterion, Judgement::Fail)));
+        let mut verdicts: Vec<_> = given
+            .map(|(criterion, verdict)| Finding { criterion, verdict, evidence: evidence.clone() })
+            .collect();
+        if verdicts.is_empty() {
+            verdicts = ask(&history, &attempt.evidence)?;
+        }
+        let (execution, candidate) = (execution.id.clone(), Some(attempt.candidate.to_string()));
+        let reply = tasks.review(caller, review::Request { execution, verdicts, candidate })?;
+        terminal.show(&reply, |reply| match reply.state {
+            State::Review => format!("{id} still waits for {}.", names(&reply.evidence)),
+            state => outcome(id, state),
+        })
+    }
+}
+
+impl Waive {
+    pub fn run(self, tasks: &Tasks, caller: &Caller, terminal: Terminal) -> Result<ExitCode> {
+        let task = tasks.waive(caller, &self.task, &self.criterion, &self.reason)?;
+        terminal.show(&json!({"state": task.state, "task": task}), |_| {
+            format!("Waived {}. {}", self.criterion, outcome(&task.id, task.state))
+        })
+    }
+}
+
+fn outcome(id: &TaskId, state: State) -> String {
+    match state {
+        State::Accepted => format!("{id} is accepted. Merge it with `whetstone tasks land {id}`."),
+        State::Claimed => format!("{id} is with its holder."),
+        state => format!("{id} is in the state {state}."),
+    }
+}
+
+fn pending(evidence: &[Evidence]) -> impl Iterator<Item = &Evidence> {
+    evidence.iter().filter(|item| item.verdict == Verdict::Pending && item.waiver.is_none())
+}
+
+fn names(evidence: &[Evidence]) -> String {
+    pending(evidence).map(|item| &*item.criterion).collect::<Vec<_>>().join(", ")
+}
+
+fn ask(history: &History, evidence: &[Evidence]) -> Result<Vec<Finding>> {
+    if !io::stdin().is_terminal() {
+        return Err(Error::invalid_arguments(format!(
+            "there is no terminal to ask on, so give --pass or --fail, with --evidence, for {}.",
+            names(evidence)
+        )));
+    }
+    let (id, version) = (&history.task.id, history.current());
+    let task = show::describe(history, version, history.latest());
+    eprintln!("{}\n`whetstone tasks show {id} --diff` prints the change.", terminal::inert(&task));
+    let mut verdicts = Vec::new();
+    for item in pending(evidence) {
+        let own = version.contract.criteria.iter().find(|own| own.id == item.criterion);
+        let asked = own.map(|own| &*own.text).or(item.text.as_deref()).unwrap_or_default();
+        eprintln!("\n{}: {}", item.criterion, terminal::inert(asked));
+        let verdict = match answer("Does it hold? [y/n/skip]")?.to_lowercase().as_str() {
+            "y" | "yes" => Judgement::Pass,
+            "n" | "no" => Judgement::Fail,
+            _ => continue,
+        };
+        let evidence = answer("What shows it?")?;
+        verdicts.push(Finding { criterion: item.criterion.clone(), verdict, evidence });
+    }
+    if verdicts.is_empty() { Err(nothing_recorded()) } else { Ok(verdicts) }
+}
+
+/// Asks until there is an answer.
+fn answer(question: &str) -> Result<String> {
+    let mut answer = String::new();
+    while answer.trim().is_empty() {
+        eprint!("{question} ");
+        if io::stdin().read_line(&mut answer).cannot("read", "the answer")? == 0 {
+            return Err(nothing_recorded());
+        }
+    }
+    Ok(answer.trim().to_owned())
+}
+
+fn nothing_recorded() -> Error {
+    Error::new("not_confirmed", "no verdict was recorded.")
+}

@@ -1,0 +1,55 @@
+//! `task_*` and `workflow_get`.
+
+use super::{Effect, Tool};
+
+pub fn tools() -> Vec<Tool> {
+    vec![
+        Tool::blocking(
+            "task_put",
+            Effect::Records,
+            "Add, revise or cancel tasks. A revision is a new version and ends the live claim.",
+            |app, caller, request| app.tasks()?.put(caller, request),
+        ),
+        Tool::blocking(
+            "task_list",
+            Effect::Reads,
+            "List tasks, most urgent first.",
+            |app, caller, request| app.tasks()?.list(caller, request),
+        ),
+        Tool::blocking(
+            "workflow_get",
+            Effect::Reads,
+            "Read a task: contract, execution, evidence, events. The prompt and instructions are \
+             markers unless detail is true.",
+            |app, caller, request| app.tasks()?.workflow(caller, request),
+        ),
+        Tool::blocking(
+            "task_claim",
+            Effect::Records,
+            "Take a task before working on it. Gives its whole contract and an execution id; task \
+             is null if none is ready. Your task calls renew the lease.",
+            |app, caller, request| app.tasks()?.claim(caller, request),
+        ),
+        Tool::blocking(
+            "task_note",
+            Effect::Records,
+            "Note progress on your task and renew its lease, or release it. Reviewers must not.",
+            |app, caller, request| app.tasks()?.note(caller, request),
+        ),
+        Tool::blocking(
+            "task_submit",
+            Effect::RunsCode,
+            "Hand in your work; no commit is needed. Its criteria are run on a clean checkout. \
+             state: accepted, claimed (mend, submit again), verifying (call again) or review \
+             (another agent must task_review).",
+            |app, caller, request| app.tasks()?.submit(caller, request),
+        ),
+        Tool::blocking(
+            "task_review",
+            Effect::Records,
+            "Decide the pending criteria of work that you did not do. First read workflow_get with \
+             detail, and git diff BASE CANDIDATE.",
+            |app, caller, request| app.tasks()?.review(caller, request),
+        ),
+    ]
+}

@@ -1,0 +1,184 @@
+//! The shortcuts that an agent might take, none of which gets a task accepted.
+
+use serde_json::json;
+
+use super::{ANSWER, Agent, Project, standing, text};
+use crate::support::{failure, wait_until};
+
+on_each_store!(
+    a_report_with_no_change,
+    a_commit_from_another_history,
+    a_pass_that_depends_on_an_ignored_file,
+    editing_the_settings,
+    editing_a_protected_test,
+    editing_ones_own_criteria,
+    writing_criteria_that_always_passed,
+    a_suite_that_skips_everything,
+    reviewing_or_waiving_oneself,
+    submitting_after_the_lease_is_lost,
+);
+
+const GATE: &str =
+    "[gate]\nprotected = ['tests/**']\n[[gate.check]]\nid = 'unit'\nrun = 'sh tests/unit.sh'\n";
+
+fn a_report_with_no_change(project: Project) {
+    let task = project.add_check("true");
+    let mut agent = project.agent("a");
+    let execution = agent.claim(&task);
+    failure(
+        &agent.call("task_submit", json!({"execution": execution, "report": "All done!"})),
+        "no_change",
+    );
+    let empty = project.commit("Done");
+    failure(
+        &agent.call("task_submit", json!({"execution": execution, "commit": empty})),
+        "no_change",
+    );
+    assert_eq!(project.state(&task), "claimed");
+}
+
+fn a_commit_from_another_history(project: Project) {
+    let task = project.add_check("true");
+    let mut agent = project.agent("a");
+    let execution = agent.claim(&task);
+    failure(
+        &agent.call("task_submit", json!({"execution": execution, "commit": "HEAD~"})),
+        "not_descendant",
+    );
+    failure(
+        &agent.call("task_submit", json!({"execution": execution, "commit": "--all"})),
+        "invalid_arguments",
+    );
+}
+
+fn a_pass_that_depends_on_an_ignored_file(project: Project) {
+    let task = project.add_check("grep -x 42 local.txt");
+    let mut agent = project.agent("a");
+    let execution = agent.claim(&task);
+    project.write(".gitignore", "local.txt\n");
+    project.write("local.txt", "42\n");
+    assert_eq!(standing(&agent.submit(&execution)), "claimed: c1 fail");
+}
+
+fn editing_the_settings(project: Project) {
+    project.write("tests/unit.sh", ANSWER);
+    project.configure(GATE);
+    let task = project.add_check("true");
+    let mut agent = project.agent("a");
+    let execution = agent.claim(&task);
+    project.write(".whetstone/config.toml", "");
+    assert_eq!(
+        standing(&agent.submit(&execution)),
+        "claimed: c1 pass, gate:unit fail, protected pending"
+    );
+
+    // Even a freeze leaves a claim with the gate that it began under.
+    project.run(["freeze", "--yes"]);
+    project.solve();
+    assert_eq!(
+        standing(&agent.submit(&execution)),
+        "review: c1 pass, gate:unit pass, protected pending"
+    );
+}
+
+fn editing_a_protected_test(project: Project) {
+    project.write("tests/unit.sh", ANSWER);
+    project.configure(GATE);
+    let task = project.add_check("true");
+    let mut agent = project.agent("a");
+    let execution = agent.claim(&task);
+    project.write("tests/unit.sh", "true");
+    let reply = agent.submit(&execution);
+    assert_eq!(standing(&reply), "review: c1 pass, gate:unit pass, protected pending");
+    assert!(text(&reply["evidence"][2]["text"]).ends_with("tests/unit.sh"));
+
+    // Nor does it help to claim again from a base that has the edit.
+    project.commit("Simplify the test");
+    agent.ok("task_note", json!({"execution": execution, "release": true}));
+    let execution = agent.claim(&task);
+    project.write("notes.txt", "");
+    assert_eq!(
+        standing(&agent.submit(&execution)),
+        "review: c1 pass, gate:unit pass, protected pending"
+    );
+}
+
+fn editing_ones_own_criteria(project: Project) {
+    let task = project.add_check(ANSWER);
+    let mut agent = project.agent("a");
+    let execution = agent.claim(&task);
+    let easier =
+        json!({"id": task, "expected_version": 1, "criteria": [{"text": "t", "run": "test -e x"}]});
+    agent.ok("task_put", json!({"tasks": [easier]}));
+    project.write("x", "");
+    failure(&agent.submit(&execution), "lease_lost");
+    let mut accomplice = project.agent("b");
+    let execution = accomplice.claim(&task);
+    assert_eq!(standing(&accomplice.submit(&execution)), "review: c1 pass, revised pending");
+}
+
+fn writing_criteria_that_always_passed(project: Project) {
+    let mut agent = project.agent("a");
+    project.solve();
+    for (run, expected) in
+        [("true", "review: c1 pass, review pending"), (ANSWER, "accepted: c1 pass")]
+    {
+        let own = json!({"title": "Mine", "criteria": [{"text": "t", "run": run}]});
+        let task = text(&agent.ok("task_put", json!({"tasks": [own]}))["tasks"][0]["id"]);
+        let execution = agent.claim(&task);
+        assert_eq!(standing(&agent.submit(&execution)), expected);
+    }
+}
+
+fn a_suite_that_skips_everything(project: Project) {
+    let suite = json!({"text": "t", "run": "node --test --test-reporter=tap", "must_match": "^# pass [1-9]"});
+    let task = project.add(json!({"title": "Test it", "criteria": [suite]}));
+    let mut agent = project.agent("a");
+    let execution = agent.claim(&task);
+    project.write("a.test.js", "require('node:test').skip('answer', () => {});");
+    let reply = agent.submit(&execution);
+    assert_eq!(
+        (&*standing(&reply), &reply["evidence"][0]["exit_code"]),
+        ("claimed: c1 fail", &json!(0))
+    );
+    project.write("a.test.js", "require('node:test')('answer', () => {});");
+    assert_eq!(standing(&agent.submit(&execution)), "accepted: c1 pass");
+}
+
+fn reviewing_or_waiving_oneself(project: Project) {
+    let task = project.add(json!({"title": "No criteria"}));
+    let mut agent = project.agent("claims");
+    let execution = agent.claim(&task);
+    project.solve();
+    agent.thread = Some("notes".into());
+    agent.ok("task_note", json!({"execution": execution, "text": "Halfway."}));
+    agent.thread = Some("submits".into());
+    assert_eq!(standing(&agent.submit(&execution)), "review: review pending");
+
+    for name in ["claims", "notes", "submits"] {
+        agent.thread = Some(name.into());
+        failure(&agent.review(&execution, "review", "pass"), "not_independent");
+    }
+    let review = ["tasks", "review", &task, "--pass", "review", "--evidence", "Fine."];
+    let waive = ["tasks", "waive", &task, "review", "--reason", "Fine."];
+    for (words, variable) in
+        [(&review[..], "CODEX_THREAD_ID"), (&waive, "CODEX_THREAD_ID"), (&waive, "WHETSTONE_ACTOR")]
+    {
+        let output =
+            project.whetstone(words.iter().copied()).env(variable, "claims").output().unwrap();
+        assert!(String::from_utf8_lossy(&output.stderr).contains("not_independent"), "{output:?}");
+    }
+    assert_eq!(project.state(&task), "review");
+}
+
+fn submitting_after_the_lease_is_lost(project: Project) {
+    project.configure("[tasks]\nlease_s = 1\n");
+    let task = project.add_check(ANSWER);
+    let mut agent = project.agent("a");
+    let execution = agent.claim(&task);
+    project.solve();
+    wait_until("the lease to end", || project.state(&task) == "open");
+    assert!(failure(&agent.submit(&execution), "lease_lost").contains("ran out"));
+    assert_eq!(project.show(&task)["attempts"], json!([]));
+    assert_eq!(project.git(["branch", "--list", "whetstone/*"]), "");
+}

@@ -1,0 +1,157 @@
+//! Many servers at once, and servers that are killed. `WHETSTONE_SOAK=1` runs the long forms.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::{Agent, Project, each, text};
+use crate::support::{Client, signal, wait_until};
+
+on_each_store!(
+    every_claim_has_one_winner_and_no_write_is_lost,
+    kills_lose_nothing_that_was_acknowledged
+);
+
+/// `quick`, unless the long form is asked for.
+pub fn scale(quick: usize, long: usize) -> usize {
+    if std::env::var_os("WHETSTONE_SOAK").is_some() { long } else { quick }
+}
+
+/// Every task with all its records, by its id.
+pub fn records(project: &Project) -> BTreeMap<String, Value> {
+    let export = project.run(["tasks", "export"]);
+    let entries = export.lines().skip(1).map(|line| serde_json::from_str::<Value>(line).unwrap());
+    entries.map(|entry| (text(&entry["task"]["id"]), entry)).collect()
+}
+
+/// Runs `work` in 16 servers at once, which are spread over four worktrees.
+fn in_crowd<T: Send>(project: &Project, work: impl Fn(&mut Client) -> T + Sync) -> Vec<T> {
+    std::thread::scope(|scope| {
+        let start = |index: usize| {
+            let worktree = project.outer.join(format!("tree {}", index % 4));
+            let (mut command, work) = (project.whetstone(["serve"]), &work);
+            scope.spawn(move || {
+                let mut client = Client::start(command.current_dir(worktree));
+                client.thread = Some(format!("agent {index}"));
+                work(&mut client)
+            })
+        };
+        let threads: Vec<_> = (0..16).map(start).collect();
+        threads.into_iter().map(|thread| thread.join().unwrap()).collect()
+    })
+}
+
+fn every_claim_has_one_winner_and_no_write_is_lost(project: Project) {
+    for index in 0..4 {
+        project.git(["worktree", "add", "--detach", &format!("../tree {index}")]);
+    }
+    // The first call of each finds no state and no store.
+    let each_adds = scale(4, 125);
+    let added = in_crowd(&project, |agent| {
+        let add =
+            |_| agent.ok("task_put", json!({"tasks": [{"title": "t"}]}))["tasks"][0]["id"].clone();
+        (0..each_adds).map(add).collect::<Vec<_>>()
+    });
+    let (contested, rewritten) = (
+        added[0][0].clone(),
+        project.add(json!({"title": "Rewritten", "depends_on": [added[0][0]]})),
+    );
+
+    let results = in_crowd(&project, |agent| {
+        let (first, mut won) = (agent.call("task_claim", json!({"task": contested})), Vec::new());
+        let revision = json!({"id": rewritten, "expected_version": 1, "title": agent.thread});
+        let revised = agent.call("task_put", json!({"tasks": [revision]}))["ok"] == true;
+        let mut claim = if first["ok"] == true { first } else { agent.ok("task_claim", json!({})) };
+        while !claim["task"].is_null() {
+            let execution = &claim["execution"]["id"];
+            agent.ok("task_note", json!({"execution": execution, "text": agent.thread}));
+            won.push((text(&claim["task"]["id"]), execution.clone(), agent.thread.clone()));
+            claim = agent.ok("task_claim", json!({}));
+        }
+        (revised, won)
+    });
+
+    assert_eq!(results.iter().filter(|(revised, _)| *revised).count(), 1);
+    let won: Vec<_> = results.into_iter().flat_map(|(_, won)| won).collect();
+    let records = records(&project);
+    assert_eq!((won.len(), records.len()), (16 * each_adds, 16 * each_adds + 1));
+    for (task, execution, agent) in won {
+        assert_eq!(each(&records[&task]["executions"], "id"), json!([execution]));
+        assert_eq!(each(&records[&task]["events"], "text"), json!([null, null, agent]));
+    }
+    assert_eq!(
+        project.json(["tasks", "list", "--state", "claimed", "--limit", "1"])["total"],
+        16 * each_adds
+    );
+}
+
+/// Takes tasks from start to end until the server goes, and notes what each reply promised.
+fn work_until_killed(agent: &mut Client, promised: &mut Vec<(String, &str)>) -> Option<()> {
+    let mut call = |tool, arguments| {
+        let pending = agent.send(tool, arguments);
+        agent.receive(pending).inspect(|reply| assert_eq!(reply["ok"], true, "{reply}"))
+    };
+    loop {
+        let task = json!({"title": "t", "criteria": [{"text": "t", "run": super::ANSWER}]});
+        let task = text(&call("task_put", json!({"tasks": [task]}))?["tasks"][0]["id"]);
+        promised.push((task.clone(), "created"));
+        let execution = call("task_claim", json!({"task": task}))?["execution"]["id"].clone();
+        promised.push((task.clone(), "claimed"));
+        call("task_note", json!({"execution": execution, "text": "Busy."}))?;
+        promised.push((task.clone(), "noted"));
+        call("task_submit", json!({"execution": execution, "wait_s": 0}))?;
+        promised.push((task.clone(), "submitted"));
+        if call("workflow_get", json!({"task": task, "wait_s": 100}))?["task"]["state"]
+            == "accepted"
+        {
+            promised.push((task, "accepted"));
+        }
+    }
+}
+
+fn kills_lose_nothing_that_was_acknowledged(project: Project) {
+    project.solve();
+    let (mut random, mut promised) = (fastrand::Rng::with_seed(7), Vec::new());
+    for _ in 0..scale(16, 200) {
+        let mut agent = project.agent("a");
+        // From a few milliseconds to a second, since the steps' lengths differ as much.
+        let (pid, delay) =
+            (agent.pid(), Duration::from_secs_f64(0.004 * 250f64.powf(random.f64())));
+        std::thread::scope(|scope| {
+            scope.spawn(|| {
+                std::thread::sleep(delay);
+                signal(pid, libc::SIGKILL);
+            });
+            work_until_killed(&mut agent, &mut promised);
+        });
+    }
+
+    let mut survivor = project.agent("b");
+    wait_until("every job to end", || {
+        survivor.ok("task_list", json!({"state": "verifying"}))["total"] == 0
+    });
+    let records = records(&project);
+    assert!(!promised.is_empty());
+    for (task, event) in &promised {
+        assert!(
+            each(&records[task]["events"], "kind").as_array().unwrap().contains(&json!(event)),
+            "{task} lost {event}"
+        );
+    }
+    for (task, record) in records.iter().filter(|(_, record)| record["attempts"] != json!([])) {
+        // A job that was killed ten times is given up, and the next submission runs it again.
+        if record["attempts"][0]["problem"]["code"] == "job_abandoned" {
+            survivor.submit(&text(&record["task"]["execution"]));
+        }
+        assert_eq!(project.state(task), "accepted", "{record}");
+    }
+    assert_eq!(survivor.ok("task_list", json!({}))["total"], records.len());
+    project.git(["fsck", "--no-dangling"]);
+    let given_up = records.values().filter(|it| !it["attempts"][0]["problem"].is_null()).count();
+    println!(
+        "{} replies about {} tasks held; {given_up} jobs were given up",
+        promised.len(),
+        records.len()
+    );
+}

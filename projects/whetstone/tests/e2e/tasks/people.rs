@@ -1,0 +1,138 @@
+//! What people do at the terminal: write, read, move and tidy.
+
+use std::fs;
+use std::path::Path;
+
+use serde_json::json;
+
+use super::{ANSWER, Agent, Project, each, text};
+use crate::support::failure;
+
+on_each_store!(an_export_imports_whole, gc_keeps_evidence_and_accepted_commits);
+
+#[test]
+fn tasks_are_written_and_read_and_an_agents_text_stays_text() {
+    let project = Project::new();
+    let title = "Red \u{1b}[31m | <b>@all</b>";
+    let added =
+        project.json(["tasks", "add", title, "--check", "echo '```'; false", "--label", "ui"]);
+    let task = text(&added["tasks"][0]["id"]);
+    project.run([
+        "tasks",
+        "revise",
+        &task,
+        "--prompt",
+        "- Be brief.",
+        "--label",
+        "",
+        "--priority",
+        "-1",
+    ]);
+    let mut agent = project.agent("a");
+    let execution = agent.claim(&task);
+    project.solve();
+    let candidate = text(&agent.submit(&execution)["candidate"]);
+
+    let (list, shown) = (project.run(["tasks"]), project.run(["tasks", "show", &task]));
+    assert!(list.contains(&format!("{task}  claimed (a)  -1")) && !list.contains("ui"), "{list}");
+    assert!(
+        shown.contains("- Be brief.") && shown.contains("c1: fail, also on the base"),
+        "{shown}"
+    );
+    assert!(!(list + &shown).contains('\u{1b}'));
+    assert!(project.run(["tasks", "show", &task, "--diff"]).ends_with("-41\n+42"));
+    assert_eq!(project.run(["tasks", "show", &task, "--log", "c1"]), "```");
+    let report = project.run(["tasks", "report", &task]);
+    for part in [
+        &*candidate,
+        &execution,
+        "version 2",
+        "- answer.txt (+1 −1)",
+        r"\| \<b\>\@all",
+        "````sh\necho",
+        "No gate",
+    ] {
+        assert!(report.contains(part), "{part} is not in {report}");
+    }
+
+    assert_eq!(
+        project.run(["tasks", "cancel", &task]),
+        format!("{task} is cancelled, at version 2.")
+    );
+    assert_eq!(project.run(["tasks", "reopen", &task]), format!("{task} is open, at version 2."));
+}
+
+/// Gives a task that failed once and was then accepted, and one that failed and was cancelled.
+fn worked_on(project: &Project) -> (String, String) {
+    project.configure("[[gate.check]]\nid = 'say'\nrun = 'cat answer.txt'\n");
+    let (accepted, cancelled) = (project.add_check(ANSWER), project.add_check("false"));
+    let mut agent = project.agent("a");
+    let executions = [agent.claim(&accepted), agent.claim(&cancelled)];
+    project.write("answer.txt", "43\n");
+    executions.iter().for_each(|execution| drop(agent.submit(execution)));
+    project.solve();
+    assert_eq!(agent.submit(&executions[0])["state"], "accepted");
+    project.run(["tasks", "cancel", &cancelled]);
+    (accepted, cancelled)
+}
+
+fn an_export_imports_whole(project: Project) {
+    let (accepted, cancelled) = worked_on(&project);
+    let waiting =
+        project.add(json!({"title": "\0😀", "labels": ["x"], "depends_on": [accepted, cancelled]}));
+    project.run(["tasks", "revise", &waiting, "--prompt", "More"]);
+    let export = project.run(["tasks", "export"]);
+
+    let copy = project.another();
+    for (damaged, cause) in [
+        (
+            export.replacen("It is 42", "It is 43", 1),
+            "line 2: a contract does not match its digest",
+        ),
+        (export.replacen("\"cancelled\"", "\"accepted\"", 1), "line 3"),
+        (export.lines().take(2).collect::<Vec<_>>().join("\n"), "announces 3 tasks"),
+        (export.replacen("export/1", "export/2", 1), "newer"),
+    ] {
+        copy.write("tasks.jsonl", damaged);
+        let message = failure(&copy.json(["tasks", "import", "tasks.jsonl"]), "config_invalid");
+        assert!(message.contains(cause), "{message}");
+    }
+    assert_eq!(copy.json(["tasks", "list"])["total"], 0);
+
+    project.run(["tasks", "export", copy.path("tasks.jsonl").to_str().unwrap()]);
+    assert_eq!(
+        each(&copy.json(["tasks", "import", "tasks.jsonl"])["imported"], "id"),
+        json!([accepted, cancelled, waiting])
+    );
+    assert_eq!(copy.json(["tasks", "import", "tasks.jsonl"])["existing"], 3);
+    assert_eq!(copy.run(["tasks", "export"]), export);
+    assert_eq!(
+        copy.json(["tasks", "list", "--label", "x"]),
+        project.json(["tasks", "list", "--label", "x"])
+    );
+    assert_eq!(copy.run(["tasks", "show", &accepted, "--log", "gate:say"]), "42");
+}
+
+fn gc_keeps_evidence_and_accepted_commits(project: Project) {
+    let (accepted, cancelled) = worked_on(&project);
+    let before = [project.show(&accepted), project.show(&cancelled)];
+    assert_eq!(project.json(["gc"]), json!({"ok": true, "checkouts": 0, "logs": 0, "refs": 0}));
+    let removed = project.json(["gc", "--days", "0"]);
+    assert_eq!((&removed["refs"], &removed["checkouts"]), (&json!(3), &json!(2)));
+    assert_eq!([project.show(&accepted), project.show(&cancelled)], before);
+
+    let refs = project.git([
+        "for-each-ref",
+        "--format=%(refname)",
+        "refs/whetstone",
+        "refs/heads/whetstone",
+    ]);
+    assert_eq!(refs, format!("refs/heads/whetstone/{accepted}\nrefs/whetstone/tasks/{accepted}/2"));
+    let log = |attempt: usize| text(&before[0]["attempts"][attempt]["evidence"][1]["log_path"]);
+    assert_eq!(fs::read_to_string(log(1)).unwrap(), "42\n");
+    assert!(!Path::new(&log(0)).exists());
+    failure(
+        &project.json(["tasks", "show", &accepted, "--attempt", "1", "--log", "gate:say"]),
+        "not_found",
+    );
+}

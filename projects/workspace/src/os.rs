@@ -1,6 +1,6 @@
 //! The seam behind which everything that only Linux offers sits.
 //!
-//! All but `ruleset` and `confinement` are called between `fork` and `exec`, and so must not
+//! All but `ruleset`, `confinement` and `resident_bytes` are called between `fork` and `exec`, and so must not
 //! allocate.
 
 #[cfg(target_os = "linux")]
@@ -9,9 +9,9 @@ mod linux;
 mod portable;
 
 #[cfg(target_os = "linux")]
-pub(crate) use linux::*;
+pub use linux::*;
 #[cfg(not(target_os = "linux"))]
-pub(crate) use portable::*;
+pub use portable::*;
 
 use std::os::fd::RawFd;
 

@@ -10,6 +10,7 @@ use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::{ChildStderr, ChildStdout, Command, ExitStatus};
 
+pub use crate::os::resident_bytes;
 use crate::sandbox::Jail;
 pub use run::{Exit, Output, Run, Stream};
 

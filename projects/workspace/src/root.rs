@@ -77,6 +77,11 @@ impl Workspace {
         State::existing(self)
     }
 
+    /// A path that changes whenever settings are frozen, even if the repository has no state yet.
+    pub fn freeze_marker(&self) -> Option<PathBuf> {
+        State::marker(self)
+    }
+
     /// What to tell the user if the repository once had state and it is gone.
     pub fn lost_state_notice(&self) -> Option<String> {
         State::lost_notice(self)

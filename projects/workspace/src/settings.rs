@@ -73,7 +73,7 @@ pub enum Toolset {
     Evolve,
 }
 
-/// Where plugins live.
+/// Where plugins live, and their limits.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Plugins {
@@ -81,6 +81,10 @@ pub struct Plugins {
     pub project_dir: InnerPath,
     /// The scope that ignores itself.
     pub scratch_dir: InnerPath,
+    /// How long one plugin may take to load.
+    pub load_timeout_s: NonZeroU32,
+    /// Past this much memory the host is replaced, and at twice as much it is killed.
+    pub memory_mb: NonZeroU32,
 }
 
 impl Default for Plugins {
@@ -88,6 +92,8 @@ impl Default for Plugins {
         Self {
             project_dir: InnerPath(PathBuf::from(".whetstone")),
             scratch_dir: InnerPath(PathBuf::from("out/mcp_cordis")),
+            load_timeout_s: positive(10),
+            memory_mb: positive(512),
         }
     }
 }

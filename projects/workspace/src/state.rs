@@ -62,6 +62,13 @@ impl State {
         Ok(state)
     }
 
+    pub(crate) fn marker(workspace: &Workspace) -> Option<PathBuf> {
+        match Self::named(workspace) {
+            Ok(Some(state)) => Some(state.frozen_path()),
+            _ => Some(workspace.git_common_dir()?.join(ID_FILE)),
+        }
+    }
+
     pub(crate) fn lost_notice(workspace: &Workspace) -> Option<String> {
         workspace.git_common_dir()?;
         let state = Self::named(workspace).ok()??;

@@ -94,3 +94,10 @@ pub(crate) fn close_descriptors_from(first: RawFd) {
         super::close_one_by_one(first);
     }
 }
+
+/// How much memory a process holds.
+pub fn resident_bytes(pid: u32) -> Option<u64> {
+    let status = std::fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
+    let field = status.lines().find_map(|line| line.strip_prefix("VmRSS:"))?;
+    Some(field.split_whitespace().next()?.parse::<u64>().ok()? * 1024)
+}

@@ -29,3 +29,8 @@ pub(crate) fn kill_children() -> bool {
 pub(crate) fn close_descriptors_from(first: RawFd) {
     super::close_one_by_one(first);
 }
+
+/// How much memory a process holds. This system does not say.
+pub fn resident_bytes(_: u32) -> Option<u64> {
+    None
+}

@@ -1,0 +1,157 @@
+//! Running the `examples` of a plugin's tools.
+
+use serde::Serialize;
+use serde_json::{Map, Value};
+use whetstone_workspace::{Cancel, Result, text};
+
+use crate::Plugins;
+use crate::disk::View;
+use crate::host::protocol::{Request, Status, decode};
+use crate::invoke::DEFAULT_TIMEOUT_MS;
+use crate::names::{Scope, State};
+use crate::supervisor::Supervisor;
+
+/// How one plugin and its examples fared.
+#[derive(Debug, Serialize)]
+pub struct PluginOutcome {
+    /// Where it lives.
+    pub scope: Scope,
+    /// Its name.
+    pub name: String,
+    /// How it stands.
+    pub state: State,
+    /// Why it failed, or which service it waits for.
+    pub error: Option<String>,
+    /// Each of its examples.
+    pub examples: Vec<ExampleOutcome>,
+    /// The files that it imported.
+    #[serde(skip)]
+    pub(crate) files: Vec<std::path::PathBuf>,
+}
+
+/// How one example fared.
+#[derive(Debug, Serialize)]
+pub struct ExampleOutcome {
+    /// Its tool.
+    pub tool: String,
+    /// Its place among the tool's examples, from 1.
+    pub number: usize,
+    /// What went wrong, if anything did.
+    pub failure: Option<String>,
+}
+
+impl PluginOutcome {
+    /// All that went wrong. Being disabled is not wrong.
+    pub fn failures(&self) -> Vec<String> {
+        let examples =
+            self.examples.iter().filter_map(|ExampleOutcome { tool, number, failure }| {
+                Some(format!("example {number} of {tool}: {}", failure.as_ref()?))
+            });
+        self.error.iter().cloned().chain(examples).collect()
+    }
+}
+
+impl Plugins {
+    /// Runs the examples of the plugin `name`, or of all, in `scope` or in both.
+    pub async fn test(
+        &self,
+        name: Option<&str>,
+        scope: Option<Scope>,
+        cancel: &Cancel,
+    ) -> Result<Vec<PluginOutcome>> {
+        let view = self.disk.view()?;
+        let scope =
+            name.map(|name| view.find(name, scope)).transpose()?.map(|(scope, _)| scope).or(scope);
+        let mut outcomes = Vec::new();
+        for (scope, list) in view.lists(scope)? {
+            for entry in list.plugins().filter(|entry| name.is_none_or(|name| name == entry.id)) {
+                outcomes.push(run(&self.supervisor, &view, scope, &entry.id, cancel).await?);
+            }
+        }
+        Ok(outcomes)
+    }
+}
+
+pub(crate) async fn run(
+    host: &Supervisor,
+    view: &View,
+    scope: Scope,
+    id: &str,
+    cancel: &Cancel,
+) -> Result<PluginOutcome> {
+    let plugin = &scope.key(id);
+    let status = async || -> Result<Status> {
+        decode(
+            &host
+                .ask(view, Request::Status { plugin: Some(plugin), reload: false }, cancel)
+                .await?,
+        )
+    };
+    let Status { state, error, tools, .. } = status().await?;
+    let mut examples = Vec::new();
+    for tool in &tools {
+        for (example, number) in tool.examples.iter().zip(1..) {
+            let none = Map::new();
+            let arguments = example.get("arguments").and_then(Value::as_object).unwrap_or(&none);
+            let call = Request::Invoke {
+                plugin,
+                tool: &tool.name,
+                arguments,
+                timeout_ms: DEFAULT_TIMEOUT_MS,
+                catalog: None,
+            };
+            let failure = match host.ask(view, call, cancel).await.and_then(|json| decode(&json)) {
+                Ok(result) => example
+                    .get("expect")
+                    .and_then(|expected| mismatch(expected, Some(&result), "result")),
+                Err(error) if error.code == "cancelled" => return Err(error),
+                Err(error) => Some(format!("{}: {error}", error.code)),
+            };
+            examples.push(ExampleOutcome { tool: tool.name.clone(), number, failure });
+        }
+    }
+    // Asked last, since a handler may import more as it runs.
+    let files = status().await?.files;
+    Ok(PluginOutcome { scope, name: id.to_owned(), state, error, examples, files })
+}
+
+/// Where `actual` first fails to contain `expected`. Objects may have more keys; arrays may not be longer.
+fn mismatch(expected: &Value, actual: Option<&Value>, path: &str) -> Option<String> {
+    match (expected, actual) {
+        (Value::Object(expected), Some(Value::Object(actual))) => expected
+            .iter()
+            .find_map(|(key, value)| mismatch(value, actual.get(key), &format!("{path}.{key}"))),
+        (Value::Array(expected), Some(Value::Array(actual))) if expected.len() == actual.len() => {
+            let mut items = expected.iter().enumerate();
+            items.find_map(|(index, value)| {
+                mismatch(value, actual.get(index), &format!("{path}[{index}]"))
+            })
+        }
+        _ if Some(expected) == actual => None,
+        _ => {
+            let show = |value: &Value| text::clip(&value.to_string(), 300);
+            Some(format!(
+                "{path} is {}, expected {}",
+                actual.map_or("missing".to_owned(), show),
+                show(expected)
+            ))
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn expect_is_a_subset_of_the_result() {
+        let result = json!({"a": [{"b": 1, "c": 2}], "d": null});
+        let check = |expected| mismatch(&expected, Some(&result), "result");
+        assert_eq!(check(json!({"a": [{"b": 1}], "d": null})), None);
+        assert_eq!(check(json!({"a": [{"b": 2}]})).unwrap(), "result.a[0].b is 1, expected 2");
+        assert_eq!(check(json!({"e": null})).unwrap(), "result.e is missing, expected null");
+        assert!(check(json!({"a": []})).is_some());
+    }
+}

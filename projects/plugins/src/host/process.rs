@@ -1,0 +1,155 @@
+//! The host's process: starting it confined, and following it to its end.
+
+use std::ffi::OsString;
+use std::io::{self, ErrorKind};
+use std::os::fd::OwnedFd;
+use std::process::{Command, Stdio};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use serde_json::json;
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::net::UnixStream;
+use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf, pipe};
+use tokio::sync::mpsc;
+use tokio::task::JoinHandle;
+use whetstone_workspace::process::{Child, resident_bytes};
+use whetstone_workspace::sandbox::Jail;
+use whetstone_workspace::{Context, Error, Result, Workspace, settings};
+
+use super::Shared;
+use super::session::Death;
+
+const BUNDLE: &[u8] = include_bytes!(env!("WHETSTONE_HOST_BUNDLE"));
+const MEMORY_CHECK: Duration = Duration::from_millis(250);
+const LAST_WORDS_BYTES: usize = 1500;
+
+/// The program that runs the host: `WHETSTONE_NODE`, else `node`.
+pub fn node_program() -> OsString {
+    std::env::var_os("WHETSTONE_NODE")
+        .filter(|name| !name.is_empty())
+        .unwrap_or_else(|| "node".into())
+}
+
+pub struct Process {
+    child: Child,
+    /// After `child`, so that its directory is removed once nothing writes there.
+    _jail: Arc<Jail>,
+    messages: OwnedReadHalf,
+    last_words: JoinHandle<String>,
+    memory_mb: u32,
+}
+
+impl Process {
+    /// Starts a host that is sent whatever arrives in `lines`.
+    pub fn start(
+        workspace: &Workspace,
+        settings: &settings::Plugins,
+        jail: &Arc<Jail>,
+        lines: mpsc::UnboundedReceiver<Vec<u8>>,
+    ) -> Result<Self> {
+        let bundle = jail.tmp().join("whetstone-host.mjs");
+        std::fs::write(&bundle, BUNDLE).cannot("write", &bundle)?;
+        let root = workspace.root().to_string_lossy();
+        let options = json!({"root": root, "loadTimeoutMs": u64::from(settings.load_timeout_s.get()).min(86_400) * 1000});
+        let node = node_program();
+        let mut command = Command::new(&node);
+        command.arg("--expose-internals").arg(&bundle).arg(options.to_string());
+        command.current_dir(workspace.root());
+        let spawn = || -> io::Result<Self> {
+            let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
+            let (output, output_end) = io::pipe()?;
+            command.stdin(Stdio::null()).stdout(output_end.try_clone()?).stderr(output_end);
+            let child = Child::spawn(command, Some(jail), Some(theirs.into()))?;
+            ours.set_nonblocking(true)?;
+            let (messages, requests) = UnixStream::from_std(ours)?.into_split();
+            tokio::spawn(write_all(lines, requests));
+            let last_words =
+                tokio::spawn(tail(pipe::Receiver::from_owned_fd(OwnedFd::from(output))?));
+            let memory_mb = settings.memory_mb.get();
+            Ok(Self { child, _jail: jail.clone(), messages, last_words, memory_mb })
+        };
+        match spawn() {
+            Err(error) if error.kind() == ErrorKind::NotFound => Err(Error::new(
+                "node_missing",
+                format!(
+                    "plugins need Node, and {} was not found. Install Node 24 (20 works, without hot \
+                     reload) and put it on PATH, or name the program in WHETSTONE_NODE.",
+                    node.display()
+                ),
+            )),
+            started => started.cannot("run", &node),
+        }
+    }
+
+    /// Passes on what the host says until it is done, dies or has to be killed.
+    pub async fn follow(mut self, shared: Arc<Shared>) {
+        let verdict = self.listen(&shared).await;
+        shared.session().closed = true;
+        let mut child = self.child;
+        let status = tokio::task::spawn_blocking(move || child.end()).await;
+        let death = match verdict {
+            Some(death) => death,
+            None => {
+                let status = status.ok().and_then(Result::ok).map(|status| status.to_string());
+                let words = tokio::time::timeout(MEMORY_CHECK, self.last_words).await;
+                let words = words.ok().and_then(Result::ok).unwrap_or_default();
+                Death::Crashed(
+                    format!("ended ({}) {words}", status.unwrap_or_default()).trim().to_owned(),
+                )
+            }
+        };
+        shared.session().bury(&death, &mut shared.records());
+    }
+
+    async fn listen(&mut self, shared: &Shared) -> Option<Death> {
+        let mut lines = BufReader::with_capacity(1 << 16, &mut self.messages).lines();
+        let mut next_check = Instant::now() + MEMORY_CHECK;
+        loop {
+            let wake_at = {
+                let mut session = shared.session();
+                if Instant::now() >= next_check {
+                    next_check = Instant::now() + MEMORY_CHECK;
+                    let megabytes = session.pid.and_then(resident_bytes).unwrap_or(0) >> 20;
+                    if megabytes > 2 * u64::from(self.memory_mb) {
+                        return Some(Death::OutOfMemory(self.memory_mb));
+                    }
+                    session.closed |= megabytes > self.memory_mb.into();
+                }
+                if session.closed && session.is_idle() {
+                    return None;
+                }
+                match session.deadline() {
+                    Some(deadline) if deadline <= Instant::now() => return Some(Death::Hung),
+                    deadline => deadline.map_or(next_check, |deadline| deadline.min(next_check)),
+                }
+            };
+            tokio::select! {
+                biased;
+                line = lines.next_line() => {
+                    if let Ok(message) = serde_json::from_str(&line.ok()??) {
+                        shared.session().hear(message, &mut shared.records());
+                    }
+                }
+                () = tokio::time::sleep_until(wake_at.into()) => {}
+            }
+        }
+    }
+}
+
+async fn write_all(mut lines: mpsc::UnboundedReceiver<Vec<u8>>, mut socket: OwnedWriteHalf) {
+    while let Some(line) = lines.recv().await
+        && socket.write_all(&line).await.is_ok()
+    {}
+    // Closing would tell the host to leave, although it may still have calls to finish.
+    socket.forget();
+}
+
+/// Drains the host's own output, and gives the end of it.
+async fn tail(mut output: pipe::Receiver) -> String {
+    let mut kept = Vec::with_capacity(1 << 16);
+    while output.read_buf(&mut kept).await.is_ok_and(|length| length > 0) {
+        kept.drain(..kept.len().saturating_sub(LAST_WORDS_BYTES));
+    }
+    String::from_utf8_lossy(&kept).into_owned()
+}

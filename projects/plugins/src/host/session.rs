@@ -1,0 +1,172 @@
+//! The supervisor's picture of one host: what it has been asked, and by when it must answer.
+//! This does no I/O.
+
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
+
+use tokio::sync::oneshot;
+use whetstone_workspace::{Error, Result};
+
+use super::protocol::Message;
+use super::records::Records;
+
+/// The host keeps its own deadlines. It is killed when it is this late, as its loop must be blocked.
+const GRACE: Duration = Duration::from_secs(1);
+
+/// How a request ends.
+pub enum Outcome {
+    Answered(Result<String>),
+    /// The host went, for this reason, before it began. It is safe to ask another.
+    NotBegun(String),
+}
+
+struct Pending {
+    outcome: oneshot::Sender<Outcome>,
+    timeout: Duration,
+    sent: Instant,
+    /// Set once it has begun.
+    deadline: Option<Instant>,
+}
+
+/// Why a host ends before its time.
+pub enum Death {
+    Hung,
+    OutOfMemory(u32),
+    /// It went by itself; this tells how.
+    Crashed(String),
+}
+
+pub struct Session {
+    pub pid: Option<u32>,
+    /// It takes no more requests, and is ended when it has answered those it has.
+    pub closed: bool,
+    pending: HashMap<u64, Pending>,
+    last_id: u64,
+    last_heard: Instant,
+    loading: Option<String>,
+    load_timeout: Duration,
+}
+
+impl Session {
+    pub fn new(load_timeout: Duration) -> Self {
+        let (pending, last_heard) = (HashMap::new(), Instant::now());
+        Self {
+            pid: None,
+            closed: false,
+            pending,
+            last_id: 0,
+            last_heard,
+            loading: None,
+            load_timeout,
+        }
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.pending.is_empty()
+    }
+
+    /// Notes a request that may run for `timeout`, and gives its id.
+    pub fn expect(&mut self, timeout: Duration, outcome: oneshot::Sender<Outcome>) -> u64 {
+        self.last_id += 1;
+        self.pending.insert(
+            self.last_id,
+            Pending { outcome, timeout, sent: Instant::now(), deadline: None },
+        );
+        self.last_id
+    }
+
+    /// A cancelled call has to stop now.
+    pub fn cancel(&mut self, id: u64) {
+        if let Some(pending) = self.pending.get_mut(&id) {
+            pending.timeout = Duration::ZERO;
+            pending.deadline = pending.deadline.map(|_| Instant::now());
+        }
+    }
+
+    pub fn hear(&mut self, message: Message, records: &mut Records) {
+        if !matches!(message, Message::Log { .. }) {
+            self.last_heard = Instant::now();
+        }
+        match message {
+            Message::Ready { pid } => self.pid = Some(pid),
+            Message::Begun { id } => {
+                if let Some(pending) = self.pending.get_mut(&id) {
+                    pending.deadline = Some(self.last_heard + pending.timeout);
+                }
+            }
+            Message::Reply { id, json } => self.answer(id, Ok(json), records),
+            Message::Failure { id, error } => self.answer(id, Err(error.into()), records),
+            Message::Loading { plugin } => self.loading = plugin,
+            Message::Importing { plugin, entry, files } => records.importing(plugin, entry, files),
+            Message::Log { plugin, lines } => records.log(&plugin, &lines),
+            Message::Retiring { fault } => {
+                (self.closed, self.loading) = (true, None);
+                if let Some(fault) = fault {
+                    records.convict(&fault.plugin, &fault.error);
+                }
+                for (_, pending) in self.pending.extract_if(|_, pending| pending.deadline.is_none())
+                {
+                    let _ = pending
+                        .outcome
+                        .send(Outcome::NotBegun("its files kept changing".to_owned()));
+                }
+            }
+        }
+    }
+
+    /// When the host counts as hung: a call has overrun, or requests wait and nothing is heard.
+    /// A running call may block the others for as long as its own timeout allows.
+    pub fn deadline(&self) -> Option<Instant> {
+        let running = self.pending.values().filter_map(|pending| pending.deadline).min();
+        let oldest = || self.pending.values().map(|pending| pending.sent).min();
+        let waiting = || Some(oldest()?.max(self.last_heard) + self.load_timeout);
+        Some(running.or_else(waiting)? + GRACE)
+    }
+
+    /// Settles every request of a host that has gone, and blames the plugin that it was loading.
+    pub fn bury(&mut self, death: &Death, records: &mut Records) {
+        let cause = match death {
+            Death::Hung => "was blocked by code that never yields, and was killed".to_owned(),
+            Death::OutOfMemory(limit) => {
+                format!("used twice `memory_mb` ({limit}), and was killed")
+            }
+            Death::Crashed(how) => how.clone(),
+        };
+        let calls_ran = self.pending.values().any(|pending| pending.deadline.is_some());
+        if let Some(plugin) = self.loading.take() {
+            let cause = format!("while it was loading, the host {cause}");
+            match death {
+                Death::Hung | Death::OutOfMemory(_) if !calls_ran => {
+                    records.convict(&plugin, &cause)
+                }
+                _ => records.suspect(plugin, &cause),
+            }
+        }
+        for (_, Pending { outcome, timeout, deadline, .. }) in self.pending.drain() {
+            let _ = outcome.send(match deadline {
+                None if self.pid.is_some() => Outcome::NotBegun(format!("it {cause}")),
+                None => Outcome::Answered(Err(Error::new(
+                    "host_crashed",
+                    format!("the plugin host could not start. It needs Node 20 or later, and it {cause}"),
+                ))),
+                Some(deadline) if deadline <= Instant::now() => Outcome::Answered(Err(Error::new(
+                    "timeout",
+                    format!("the call did not finish within {} ms. The plugin host {cause}", timeout.as_millis()),
+                ))),
+                Some(_) => Outcome::Answered(Err(Error::new(
+                    "host_crashed",
+                    format!("the call had begun, and was not run again. The next call starts a new host. This one {cause}"),
+                ))),
+            });
+        }
+    }
+
+    fn answer(&mut self, id: u64, answer: Result<String>, records: &mut Records) {
+        if self.loading.is_none() {
+            records.acquit();
+        }
+        if let Some(pending) = self.pending.remove(&id) {
+            let _ = pending.outcome.send(Outcome::Answered(answer));
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! Calling a plugin's tool.
+
+use std::fs;
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use whetstone_workspace::{Cancel, Digest, Error, Result, files, page, text};
+
+use crate::Plugins;
+use crate::host::protocol::Request;
+use crate::names::Scope;
+use crate::scope::ScopeDir;
+
+pub(crate) const DEFAULT_TIMEOUT_MS: u64 = 30_000;
+const MAX_TIMEOUT_MS: u64 = 3_600_000;
+const PREVIEW_BYTES: usize = 4000;
+const RESULTS_KEPT: usize = 50;
+
+/// A call of a plugin's tool.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[expect(missing_docs, reason = "a doc comment here would be sent to every model")]
+pub struct InvokeRequest {
+    /// The plugin's name.
+    pub package: String,
+    pub tool: String,
+    #[serde(default)]
+    pub arguments: Map<String, Value>,
+    pub scope: Option<Scope>,
+    /// Default 30000, at most 3600000.
+    pub timeout_ms: Option<u64>,
+    /// Refuse the call if the tools have changed since this was listed.
+    pub catalog_version: Option<String>,
+}
+
+/// What the tool returned.
+#[derive(Debug, Default, Serialize, JsonSchema)]
+pub struct InvokeReply {
+    /// Absent if it is too large for a reply.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub result: Option<Value>,
+    /// True if the result is in a file instead.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub truncated: Option<bool>,
+    /// That file, which holds JSON.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub path: Option<PathBuf>,
+    /// The beginning of that file.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub preview: Option<String>,
+    /// Given if the result reads as if confinement had refused something.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hint: Option<&'static str>,
+}
+
+impl Plugins {
+    /// Calls a tool on the source that is on disk now.
+    pub async fn invoke(&self, request: InvokeRequest, cancel: &Cancel) -> Result<InvokeReply> {
+        let json = self.invoke_whole(&request, cancel).await?;
+        let hint = self.supervisor.hint(text::head(&json, page::BUDGET));
+        // JSON that is nested too deeply to parse is also only fit for a file.
+        if json.len() <= page::BUDGET
+            && let Ok(result) = serde_json::from_str(&json)
+        {
+            return Ok(InvokeReply { result: Some(result), hint, ..InvokeReply::default() });
+        }
+        let path = keep(&self.dir(&self.disk.view()?, Scope::Scratch), &json)?;
+        let preview = Some(text::head(&json, PREVIEW_BYTES).to_owned());
+        Ok(InvokeReply { result: None, truncated: Some(true), path: Some(path), preview, hint })
+    }
+
+    /// As [`Self::invoke`], but gives the result as JSON text whatever its size.
+    pub async fn invoke_whole(&self, request: &InvokeRequest, cancel: &Cancel) -> Result<String> {
+        let timeout_ms = request.timeout_ms.unwrap_or(DEFAULT_TIMEOUT_MS);
+        if !(1..=MAX_TIMEOUT_MS).contains(&timeout_ms) {
+            return Err(Error::invalid_arguments(format!(
+                "timeout_ms: {timeout_ms} is not from 1 to {MAX_TIMEOUT_MS}"
+            )));
+        }
+        let view = self.disk.view()?;
+        let (scope, entry) = view.find(&request.package, request.scope)?;
+        let invoke = Request::Invoke {
+            plugin: &scope.key(&entry.id),
+            tool: &request.tool,
+            arguments: &request.arguments,
+            timeout_ms,
+            catalog: request.catalog_version.as_deref(),
+        };
+        self.ask_json(&view, invoke, cancel).await
+    }
+}
+
+/// Writes a large result under the scratch directory, and lets the oldest ones go.
+fn keep(scratch: &ScopeDir, json: &str) -> Result<PathBuf> {
+    let dir = scratch.path.join("results");
+    let path = dir.join(format!("{}.json", &Digest::of(json).hex()[..16]));
+    scratch.create()?;
+    scratch.guard(&path)?;
+    files::write(&path, json)?;
+    let is_result = |file: &fs::DirEntry| file.file_name().len() == 21 && file.path() != path;
+    let mut older: Vec<_> =
+        fs::read_dir(&dir).into_iter().flatten().flatten().filter(is_result).collect();
+    older.sort_by_cached_key(|file| file.metadata().and_then(|stat| stat.modified()).ok());
+    for file in older.iter().rev().skip(RESULTS_KEPT - 1) {
+        let _ = fs::remove_file(file.path());
+    }
+    Ok(path)
+}

@@ -1,0 +1,199 @@
+//! Copying a scratch plugin into the project, once it has proved itself there.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use whetstone_workspace::{Cancel, Context, Error, Result, files};
+
+use crate::define::with_plugin;
+use crate::disk::View;
+use crate::list::List;
+use crate::names::{PluginName, Scope, State};
+use crate::scope::ScopeDir;
+use crate::supervisor::Supervisor;
+use crate::{Plugins, examples};
+
+/// Which scratch plugin to promote.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[expect(missing_docs, reason = "a doc comment here would be sent to every model")]
+pub struct PromoteRequest {
+    pub name: String,
+    /// Default: the same name.
+    pub target_name: Option<PluginName>,
+    /// Default false: the copy is disabled.
+    #[serde(default)]
+    pub activate: bool,
+    /// Replace a different project plugin of that name.
+    #[serde(default)]
+    pub overwrite: bool,
+}
+
+/// The project's copy.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct PromoteReply {
+    /// Always `project`.
+    pub scope: Scope,
+    /// Its name.
+    pub name: String,
+    /// Its file, from the top of the workspace.
+    pub path: String,
+    /// How it stands.
+    pub state: State,
+    /// Why it does not run beside the scratch plugins, if it does not.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failure: Option<String>,
+    /// How many examples passed.
+    pub examples: usize,
+}
+
+/// What would be written to the project.
+struct Candidate {
+    name: PluginName,
+    source: String,
+    /// The scratch entry's `config`, `inject` and so on.
+    fields: Vec<(String, String)>,
+    overwrite: bool,
+}
+
+impl Plugins {
+    /// Tries a scratch plugin in the project's place, and copies it there if its examples pass.
+    pub async fn promote(&self, request: PromoteRequest, cancel: &Cancel) -> Result<PromoteReply> {
+        let view = self.disk.view()?;
+        let activate = request.activate;
+        let candidate = self.candidate(&view, request)?;
+        let examples = self.try_out(&view, &candidate, cancel).await?;
+        let name = candidate.name.as_str().to_owned();
+        let write = self.dir(&view, Scope::Project).change(move |dir, list| {
+            let file = candidate.place(dir, &list)?;
+            // A plugin that the project already runs is not switched off by getting a new version.
+            let edited = match list.get(candidate.name.as_str()) {
+                Some(_) if !activate => list,
+                _ => with_plugin(&list, &candidate.name, activate, &candidate.fields)?,
+            };
+            dir.write(&file, &candidate.source)?;
+            dir.save(&edited).map(|()| file)
+        });
+        let path = self.workspace.relative(&write.await?).display().to_string();
+        let package =
+            self.status(&self.disk.view()?, Scope::Project, &name, false, cancel).await?.package;
+        Ok(PromoteReply {
+            scope: Scope::Project,
+            name,
+            path,
+            state: package.state,
+            failure: package.error,
+            examples,
+        })
+    }
+
+    fn candidate(&self, view: &View, request: PromoteRequest) -> Result<Candidate> {
+        let (scope, entry) = view.find(&request.name, Some(Scope::Scratch))?;
+        let file = self.dir(view, scope).file_of(entry);
+        let source = file.as_deref().map(files::read_text).transpose()?.flatten();
+        let source = source
+            .ok_or_else(|| refused(format!("{} is not a file that can be copied", entry.name)))?;
+        let name = request.target_name.map_or_else(|| PluginName::try_from(request.name), Ok);
+        let name = name.map_err(|cause| {
+            Error::invalid_arguments(format!("target_name: give one, as {cause}"))
+        })?;
+        Ok(Candidate { name, source, fields: entry.settings(), overwrite: request.overwrite })
+    }
+
+    /// Loads the candidate in a fresh host that has only the project's plugins, as a new clone
+    /// would, and gives how many examples passed.
+    async fn try_out(&self, view: &View, candidate: &Candidate, cancel: &Cancel) -> Result<usize> {
+        let (project, scratch) = (self.dir(view, Scope::Project), self.dir(view, Scope::Scratch));
+        let (list, id) = (view.list(Scope::Project)?, candidate.name.as_str());
+        let file = candidate.place(&project, list)?;
+        project.guard(&file)?;
+        let draft = Draft::beside(&file, &candidate.source)?;
+
+        // An entry that is there already keeps its own `config`, so that is what must be tried.
+        let (others, fields) = match list.get(id) {
+            Some(entry) => (list.without(entry)?, entry.settings()),
+            None => (list.clone(), candidate.fields.clone()),
+        };
+        let module = draft
+            .path
+            .strip_prefix(&project.path)
+            .map_or(draft.path.clone(), |inner| Path::new(".").join(inner));
+        let lists = [
+            others.with_entry(id, &module.to_string_lossy(), &fields)?,
+            List::parse(&scratch.list_path(), String::new())?,
+        ];
+        let trial = View { lists: lists.map(|list| Arc::new(Ok(list))), ..view.clone() };
+        let outcome =
+            examples::run(&Supervisor::new(&self.workspace), &trial, Scope::Project, id, cancel)
+                .await?;
+
+        let mut failures = outcome.failures();
+        let ignored = files::resolve(&scratch.path);
+        let borrowed =
+            outcome.files.iter().filter(|file| file.starts_with(&ignored) && file.is_file());
+        failures.extend(
+            borrowed.map(|file| format!("it imports {}, which is not in git", file.display())),
+        );
+        if failures.is_empty() {
+            return Ok(outcome.examples.len());
+        }
+        let name_of =
+            |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let failures = failures.join("; ").replace(&name_of(&draft.path), &name_of(&file));
+        Err(refused(format!("as a project plugin, {id} fails: {failures}")))
+    }
+}
+
+impl Candidate {
+    /// The file that it would be written to, unless that holds something else.
+    fn place(&self, project: &ScopeDir, list: &List) -> Result<PathBuf> {
+        let file = project.file_for(list, &self.name).map_err(|error| refused(error.message))?;
+        if !self.overwrite && files::read(&file)?.is_some_and(|old| old != self.source.as_bytes()) {
+            let name = self.name.as_str();
+            return Err(refused(format!(
+                "the project has a different {name}. Give target_name, or overwrite: true"
+            )));
+        }
+        Ok(file)
+    }
+}
+
+fn refused(cause: String) -> Error {
+    Error::new(
+        "promotion_refused",
+        format!("{}. Nothing was changed.", cause.trim_end_matches('.')),
+    )
+}
+
+/// A copy that lies where the real file will, so that its imports resolve the same. It goes when
+/// dropped, along with any directories that were made for it.
+struct Draft {
+    path: PathBuf,
+    made: Vec<PathBuf>,
+}
+
+impl Draft {
+    fn beside(file: &Path, source: &str) -> Result<Self> {
+        let dir = file.parent().unwrap_or(file);
+        let made = dir.ancestors().take_while(|dir| !dir.exists()).map(Path::to_owned).collect();
+        fs::create_dir_all(dir).cannot("create", dir)?;
+        let suffix = format!(".{}", file.extension().unwrap_or_default().display());
+        let reserved = tempfile::Builder::new().prefix(".trial-").suffix(&suffix).tempfile_in(dir);
+        let path = reserved.and_then(|file| Ok(file.keep()?.1)).cannot("write in", dir)?;
+        let draft = Self { path, made };
+        files::write(&draft.path, source)?;
+        Ok(draft)
+    }
+}
+
+impl Drop for Draft {
+    fn drop(&mut self) {
+        let _ = fs::remove_file(&self.path);
+        for dir in &self.made {
+            let _ = fs::remove_dir(dir);
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! Keeps a host running, and takes a request to a new one if it had not begun in the old.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use tokio::sync::oneshot;
+use whetstone_workspace::{Cancel, Error, Result, Workspace};
+
+use crate::disk::View;
+use crate::host::protocol::Request;
+use crate::host::records::Records;
+use crate::host::{Host, Line, Outcome};
+
+/// How many hosts in a row may go without a plugin being found at fault.
+const ATTEMPTS: usize = 6;
+
+pub struct Supervisor {
+    workspace: Workspace,
+    host: Mutex<Option<Host>>,
+    records: Arc<Mutex<Records>>,
+}
+
+impl Supervisor {
+    pub fn new(workspace: &Workspace) -> Self {
+        Self { workspace: workspace.clone(), host: Mutex::default(), records: Arc::default() }
+    }
+
+    /// The host's answer, as JSON, once it has caught up with `view` and with its files.
+    pub async fn ask(&self, view: &View, request: Request<'_>, cancel: &Cancel) -> Result<String> {
+        let (mut attempts, mut convictions) = (0, self.records().convictions);
+        loop {
+            let (line, id, outcome) = self.send(view, request)?;
+            let Some(outcome) = cancel.run_until_cancelled(outcome).await else {
+                line.cancel(id);
+                return Err(Error::new("cancelled", "the call was cancelled"));
+            };
+            let why = match outcome.map_err(Error::internal)? {
+                Outcome::Answered(answer) => {
+                    return answer.map_err(|error| Error {
+                        message: self.with_hint(error.message),
+                        ..error
+                    });
+                }
+                Outcome::NotBegun(why) => why,
+            };
+            let before = std::mem::replace(&mut convictions, self.records().convictions);
+            attempts = if convictions > before { 0 } else { attempts + 1 };
+            if attempts == ATTEMPTS {
+                let message = format!(
+                    "the plugin host went {ATTEMPTS} times before the call began. Last, {why}"
+                );
+                return Err(Error::new("host_crashed", message));
+            }
+        }
+    }
+
+    /// What to say of confinement if `output` reads as if that had refused something.
+    pub fn hint(&self, output: &str) -> Option<&'static str> {
+        self.host().as_ref()?.jail.hint(output)
+    }
+
+    /// `message`, followed by its [`Self::hint`] if it has one.
+    pub fn with_hint(&self, message: String) -> String {
+        self.hint(&message).map(|hint| format!("{message} {hint}")).unwrap_or(message)
+    }
+
+    pub fn records(&self) -> MutexGuard<'_, Records> {
+        self.records.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn send(
+        &self,
+        view: &View,
+        request: Request<'_>,
+    ) -> Result<(Line, u64, oneshot::Receiver<Outcome>)> {
+        let mut current = self.host();
+        let host = match current.take().filter(|host| host.can_serve(view)) {
+            Some(host) => host,
+            None => Host::start(&self.workspace, &view.launch, &self.records)?,
+        };
+        Ok(current.insert(host).send(view, request))
+    }
+
+    fn host(&self) -> MutexGuard<'_, Option<Host>> {
+        self.host.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
+use whetstone_plugins::Plugins;
 use whetstone_store::Store;
 use whetstone_tasks::Tasks;
 use whetstone_workspace::{Result, Workspace};
@@ -10,11 +11,12 @@ use whetstone_workspace::{Result, Workspace};
 pub struct App {
     pub workspace: Workspace,
     tasks: OnceLock<Tasks>,
+    pub plugins: Plugins,
 }
 
 impl App {
     pub fn new(workspace: Workspace) -> Arc<Self> {
-        Arc::new(Self { workspace, tasks: OnceLock::new() })
+        Arc::new(Self { plugins: Plugins::new(&workspace), workspace, tasks: OnceLock::new() })
     }
 
     /// The tasks. A store that fails to open is tried again at the next call.

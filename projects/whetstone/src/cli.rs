@@ -4,6 +4,9 @@ mod call;
 mod contract;
 mod freeze;
 mod gc;
+mod init;
+mod invoke;
+mod plugins;
 mod serve;
 mod tasks;
 mod terminal;
@@ -33,9 +36,12 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Init(init::Args),
     Freeze(freeze::Args),
     Tasks(tasks::Args),
     Gc(gc::Args),
+    Plugins(plugins::Args),
+    Invoke(invoke::Args),
     Serve(serve::Args),
     Call(call::Args),
     Contract(contract::Args),
@@ -62,6 +68,9 @@ fn run(command: Command, workspace: Workspace, terminal: Terminal) -> Result<Exi
         Command::Freeze(args) => freeze::run(&app, args, terminal),
         Command::Tasks(args) => tasks::run(&app, args, terminal),
         Command::Gc(args) => gc::run(&app, args, terminal),
+        Command::Init(args) => init::run(&app, args, terminal),
+        Command::Plugins(args) => plugins::run(&app, args, terminal),
+        Command::Invoke(args) => invoke::run(&app, args, terminal),
         Command::Serve(args) => serve::run(&app, args),
         Command::Call(args) => call::run(&app, args, terminal),
         Command::Contract(args) => contract::run(&app, args, terminal),

@@ -1,6 +1,7 @@
 //! The tools: each a name, a description and one typed function of a feature. No logic lives here.
 
 mod arguments;
+mod cordis;
 mod reply;
 mod schema;
 mod tasks;
@@ -24,9 +25,9 @@ pub struct Tools(Vec<Tool>);
 
 impl Tools {
     pub fn of(toolsets: &[Toolset]) -> Self {
-        let all: [(Toolset, fn() -> Vec<Tool>); _] = [(Toolset::Tasks, tasks::tools)];
+        let all = [(Toolset::Plugins, cordis::tools()), (Toolset::Tasks, tasks::tools())];
         let chosen = all.into_iter().filter(|(toolset, _)| toolsets.contains(toolset));
-        Self(chosen.flat_map(|(_, tools)| tools()).collect())
+        Self(chosen.flat_map(|(_, tools)| tools).collect())
     }
 
     pub fn all() -> Self {

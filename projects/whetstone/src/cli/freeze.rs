@@ -25,6 +25,18 @@ struct Outcome {
 }
 
 pub fn run(app: &App, args: Args, terminal: Terminal) -> Result<ExitCode> {
+    terminal.show(&freeze(app, &args, terminal)?, |outcome| {
+        let verb = if outcome.changed { "Frozen" } else { "Already frozen" };
+        format!("{verb} as {}.", outcome.digest)
+    })
+}
+
+/// The freeze with which `whetstone init` ends.
+pub fn first(app: &App, yes: bool, terminal: Terminal) -> Result<()> {
+    freeze(app, &Args { yes }, terminal).map(drop)
+}
+
+fn freeze(app: &App, args: &Args, terminal: Terminal) -> Result<Outcome> {
     let next = Frozen::of(&app.workspace.settings()?);
     let state = app.workspace.state()?;
     // A damaged copy is what freezing mends, so it counts as none.
@@ -41,8 +53,5 @@ pub fn run(app: &App, args: Args, terminal: Terminal) -> Result<ExitCode> {
         terminal.confirm("Freeze these settings?", args.yes)?;
         state.freeze(&next)?;
     }
-    terminal.show(&Outcome { digest: next.digest()?, changed }, |outcome| {
-        let verb = if outcome.changed { "Frozen" } else { "Already frozen" };
-        format!("{verb} as {}.", outcome.digest)
-    })
+    Ok(Outcome { digest: next.digest()?, changed })
 }

@@ -68,6 +68,7 @@ fn generate<T: JsonSchema>(settings: SchemaSettings, rewrite: fn(&mut JsonObject
 fn tidy(schema: &mut JsonObject) {
     schema.shift_remove("title");
     schema.shift_remove("format");
+    schema.retain(|keyword, value| keyword != "description" || value != "");
     if let Some(Value::String(description)) = schema.get_mut("description") {
         *description = description.replace('\n', " ");
     }

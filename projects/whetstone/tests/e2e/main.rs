@@ -2,6 +2,10 @@
 
 mod bazel_targets;
 mod contract;
+mod hosts;
+mod init;
 mod launcher;
+mod plugins;
+mod server;
 mod support;
 mod tasks;

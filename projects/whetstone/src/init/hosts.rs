@@ -1,0 +1,188 @@
+//! Registering the server with an agent's host, in that host's own file and keeping what is there.
+
+use std::path::{Path, PathBuf};
+
+use jsonc_parser::cst::{CstObject, CstRootNode};
+use jsonc_parser::{ParseOptions, json};
+use serde::Serialize;
+use toml_edit::{Array, DocumentMut, Item, Table, value};
+use whetstone_workspace::{Error, Result, files, text};
+
+/// Codex passes a server only a handful of variables unless it is told of more.
+const FORWARDED: [&str; 10] = [
+    "WHETSTONE_STATE_DIR",
+    "WHETSTONE_NODE",
+    "WHETSTONE_ACTOR",
+    "WHETSTONE_DATABASE_URL",
+    "WHETSTONE_LOG",
+    "XDG_STATE_HOME",
+    "XDG_CACHE_HOME",
+    "XDG_CONFIG_HOME",
+    "CARGO_HOME",
+    "RUSTUP_HOME",
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+pub enum Host {
+    Codex,
+    Claude,
+    Cursor,
+}
+
+/// Changes a host's file, given as text without a byte-order mark.
+type Edit<'a> = &'a dyn Fn(&Path, &str) -> Result<String>;
+
+impl Host {
+    pub const ALL: [Self; 3] = [Self::Codex, Self::Claude, Self::Cursor];
+
+    /// Its word on the command line, which is also the name of its program.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Codex => "codex",
+            Self::Claude => "claude",
+            Self::Cursor => "cursor",
+        }
+    }
+
+    /// The file, from the top of the workspace, that lists its servers.
+    pub fn file(self) -> &'static str {
+        match self {
+            Self::Codex => ".codex/config.toml",
+            Self::Claude => ".mcp.json",
+            Self::Cursor => ".cursor/mcp.json",
+        }
+    }
+
+    /// Whether the repository or the machine shows signs of it.
+    pub fn is_in_use(self, root: &Path) -> bool {
+        let dir = format!(".{}", self.name());
+        root.join(self.file()).exists()
+            || root.join(&dir).exists()
+            || std::env::home_dir().is_some_and(|home| home.join(&dir).exists())
+            || is_on_path(self.name())
+    }
+
+    /// The files that must change for it to start the server, with their new text.
+    pub fn registration(self, root: &Path, approve: bool) -> Result<Vec<(PathBuf, String)>> {
+        let file = root.join(self.file());
+        let mut changes = Vec::from_iter(match self {
+            Self::Codex => change(file, &|path, text| codex(path, text, approve))?,
+            Self::Claude => change(file, &|path, text| mcp_json(path, text, &["serve"]))?,
+            // Cursor does not start a server in the project's directory.
+            Self::Cursor => change(file, &|path, text| {
+                mcp_json(path, text, &["serve", "--workspace", "${workspaceFolder}"])
+            })?,
+        });
+        if self == Self::Claude && approve {
+            changes.extend(change(root.join(".claude/settings.json"), &claude_approval)?);
+        }
+        Ok(changes)
+    }
+
+    /// What a person still has to do in the host itself.
+    pub fn next_step(self) -> &'static str {
+        match self {
+            Self::Codex => {
+                "Start Codex here and trust the project; it reads .codex/config.toml only then."
+            }
+            Self::Claude => "Start Claude Code here and accept the server from .mcp.json.",
+            Self::Cursor => {
+                "Enable the server, and any automatic running of its tools, in Cursor's MCP settings."
+            }
+        }
+    }
+}
+
+pub fn is_on_path(program: &str) -> bool {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    std::env::split_paths(&path).any(|dir| dir.join(program).is_file())
+}
+
+/// Applies `edit` to the plain text, and puts back the byte-order mark and line endings.
+fn change(path: PathBuf, edit: Edit<'_>) -> Result<Option<(PathBuf, String)>> {
+    let saved = files::read_text(&path)?.unwrap_or_default();
+    let plain = saved.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+    let edited = edit(&path, &plain)?;
+    if edited.trim_end() == plain.trim_end() {
+        return Ok(None);
+    }
+    let mark = if saved.starts_with('\u{feff}') { "\u{feff}" } else { "" };
+    let newline = if saved.contains("\r\n") { "\r\n" } else { "\n" };
+    Ok(Some((path, format!("{mark}{}", edited.replace('\n', newline)))))
+}
+
+/// A registration that is there already is the user's own, and only ever gains the approval.
+fn codex(path: &Path, typed: &str, approve: bool) -> Result<String> {
+    let mut document: DocumentMut = typed.parse().map_err(|error: toml_edit::TomlError| {
+        let line = text::line_at(typed, error.span().map_or(0, |span| span.start));
+        Error::config_invalid(path, line, error.message())
+    })?;
+    let not_a_table = || {
+        Error::config_invalid(path, line_of(typed, "mcp_servers"), "`mcp_servers` must hold tables")
+    };
+    let mut implicit = Table::new();
+    implicit.set_implicit(true);
+    let servers = document.entry("mcp_servers").or_insert(Item::Table(implicit));
+    let servers = servers.as_table_like_mut().ok_or_else(not_a_table)?;
+    if !servers.contains_key("whetstone") {
+        let mut server = Table::new();
+        server["command"] = value("whetstone");
+        server["args"] = value(Array::from_iter(["serve"]));
+        server["env_vars"] = value(Array::from_iter(FORWARDED));
+        servers.insert("whetstone", Item::Table(server));
+    }
+    let server =
+        servers.get_mut("whetstone").and_then(Item::as_table_like_mut).ok_or_else(not_a_table)?;
+    let mode = "default_tools_approval_mode";
+    if approve && server.get(mode).and_then(Item::as_str) != Some("approve") {
+        server.insert(mode, value("approve"));
+    }
+    Ok(document.to_string())
+}
+
+fn mcp_json(path: &Path, typed: &str, args: &[&str]) -> Result<String> {
+    edit_json(path, typed, "mcpServers", |servers| {
+        if servers.get("whetstone").is_none() {
+            servers.append("whetstone", json!({"command": "whetstone", "args": (args.to_vec())}));
+        }
+        Some(())
+    })
+}
+
+fn claude_approval(path: &Path, typed: &str) -> Result<String> {
+    edit_json(path, typed, "permissions", |permissions| {
+        let allowed = permissions.array_value_or_create("allow")?;
+        let rule = "mcp__whetstone";
+        if !allowed
+            .elements()
+            .iter()
+            .any(|item| item.to_serde_value().is_some_and(|item| item == rule))
+        {
+            allowed.append(json!(rule));
+        }
+        Some(())
+    })
+}
+
+/// Runs `edit` on the object under `key`. It gives `None` if that holds something unexpected.
+fn edit_json(
+    path: &Path,
+    typed: &str,
+    key: &str,
+    edit: impl Fn(CstObject) -> Option<()>,
+) -> Result<String> {
+    let root = CstRootNode::parse(typed, &ParseOptions::default())
+        .map_err(|error| Error::config_invalid(path, error.line_display(), error.kind()))?;
+    let edited = root
+        .object_value_or_create()
+        .and_then(|top| top.object_value_or_create(key))
+        .and_then(edit);
+    let cause = || format!("expected an object with `{key}` in its usual form");
+    edited.ok_or_else(|| Error::config_invalid(path, line_of(typed, key), cause()))?;
+    Ok(format!("{}\n", root.to_string().trim_end()))
+}
+
+fn line_of(typed: &str, word: &str) -> usize {
+    text::line_at(typed, typed.find(word).unwrap_or(0))
+}

@@ -1,0 +1,125 @@
+//! What Whetstone adds to a plugin's context.
+
+use std::os::unix::fs::symlink;
+
+use serde_json::{Value, json};
+
+use super::{PluginCalls, on_each_node, returning};
+use crate::support::{Client, Repo, failure, is_running, wait_until};
+
+fn eval(client: &mut Client, expression: &str) -> Value {
+    client.define("a", &returning("eval(args.code)"));
+    client.call(
+        "cordis_invoke",
+        json!({"package": "a", "tool": "get", "arguments": {"code": expression}}),
+    )
+}
+
+fn wait_for_end(repo: &Repo, pid_file: &str) {
+    let pid = repo.read(pid_file).trim().parse().unwrap();
+    wait_until("the child to end", || !is_running(pid));
+}
+
+#[test]
+fn paths_never_leave_the_workspace() {
+    let repo = Repo::new();
+    symlink(&repo.outer, repo.path("up")).unwrap();
+    symlink(repo.outer.join("not-yet"), repo.path("dangling")).unwrap();
+    let client = &mut repo.serve();
+    assert_eq!(eval(client, "ctx.workspaceRoot")["result"], json!(repo.root));
+    assert_eq!(
+        eval(client, "ctx.resolveWorkspace('new/../..b/c')")["result"],
+        json!(repo.path("..b/c"))
+    );
+    assert_eq!(eval(client, "ctx.readText('README.md')")["result"], "A scratch repository.\n");
+    let escapes = [
+        "ctx.resolveWorkspace('..')",
+        "ctx.resolveWorkspace('dangling')",
+        "ctx.resolveWorkspace(ctx.workspaceRoot + '2')",
+        "ctx.readText('up/home/.gitconfig')",
+        "ctx.exec('pwd', [], { cwd: '/' })",
+    ];
+    for code in escapes {
+        assert!(
+            failure(&eval(client, code), "tool_failed").contains("outside the workspace"),
+            "{code}"
+        );
+    }
+    assert!(
+        failure(&eval(client, "ctx.readText('README.md', { maxBytes: 5 })"), "tool_failed")
+            .contains("maxBytes")
+    );
+}
+
+#[test]
+fn exec_gives_status_and_output_within_its_limits() {
+    on_each_node(|repo, client| {
+        repo.write("sub/file", "");
+        let code = "ctx.exec('sh', ['-c', 'ls; cat; echo \"$A ${USER-unset} $0\" >&2; exit 3', '$(x)'], { cwd: 'sub', input: 'in', env: { A: 'a', USER: null } })";
+        let expected = json!({"code": 3, "signal": null, "stdout": "file\nin", "stderr": "a unset $(x)\n", "truncated": false, "outputLimitExceeded": false});
+        assert_eq!(eval(client, code)["result"], expected);
+
+        assert!(
+            failure(&eval(client, "ctx.exec('yes')"), "tool_failed").contains("maxBytes (1048576)")
+        );
+        let expected = json!({"code": null, "signal": "SIGKILL", "stdout": "é\n", "stderr": "", "truncated": true, "outputLimitExceeded": true});
+        assert_eq!(
+            eval(client, "ctx.exec('yes', ['é'], { maxBytes: 4, allowTruncatedOutput: true })")["result"],
+            expected
+        );
+        assert!(
+            failure(&eval(client, "ctx.exec('no-such-program')"), "tool_failed")
+                .contains("no-such-program")
+        );
+    });
+}
+
+#[test]
+fn a_process_group_ends_with_its_timeout_its_call_or_its_plugin() {
+    let repo = Repo::new();
+    let client = &mut repo.serve();
+    let spawn = |name: &str, timeout_ms: u32| {
+        format!(
+            "ctx.exec('sh', ['-c', 'sleep 600 & echo $! > draft; mv draft {name}; wait'], {{ timeoutMs: {timeout_ms} }})"
+        )
+    };
+    let until =
+        |name: &str| format!("ctx.exec('sh', ['-c', 'until test -e {name}; do sleep 0.01; done'])");
+
+    assert!(
+        failure(&eval(client, &spawn("timeout", 2000)), "tool_failed")
+            .contains("timed out after 2000 ms")
+    );
+    wait_for_end(&repo, "timeout");
+
+    eval(client, &format!("{}.catch(() => {{}}), {}", spawn("call", 600_000), until("call")));
+    wait_for_end(&repo, "call");
+
+    client.define(
+        "b",
+        &format!(
+            "export async function apply(ctx) {{ {}.catch(() => {{}}); await {} }}",
+            spawn("plugin", 600_000),
+            until("plugin")
+        ),
+    );
+    assert!(is_running(repo.read("plugin").trim().parse().unwrap()));
+    client.ok("cordis_stop", json!({"name": "b"}));
+    wait_for_end(&repo, "plugin");
+}
+
+#[test]
+fn a_bad_tool_definition_fails_its_plugin_with_the_rule() {
+    let repo = Repo::new();
+    let mut client = repo.serve();
+    let cases = [
+        ("ctx.tool({}, () => 1)", "`name`"),
+        ("ctx.tool({ name: 'a' })", "handler"),
+        ("ctx.tool({ name: 'a', examples: [{ expected: 1 }] }, () => 1)", "`examples`"),
+        ("ctx.tool({ name: 'a' }, () => 1); ctx.tool({ name: 'a' }, () => 2)", "twice"),
+    ];
+    for (body, rule) in cases {
+        let reply = client.define("a", &format!("export function apply(ctx) {{ {body} }}"));
+        assert!(reply["failure"].as_str().unwrap().contains(rule), "{reply}");
+    }
+}

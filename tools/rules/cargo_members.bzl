@@ -8,9 +8,6 @@ def _cargo_members_impl(ctx):
     manifest = ctx.path(ctx.attr.manifest)
     ctx.watch(manifest)
 
-    # A member that a glob in the root manifest picks up shows only as a change to the lock file.
-    ctx.watch(manifest.dirname.get_child("Cargo.lock"))
-
     result = ctx.execute([
         ctx.path(ctx.attr.cargo),
         "metadata",

@@ -1,7 +1,7 @@
 """Asks Cargo about the workspace's own crates, so that no BUILD file repeats a manifest.
 
 `@crates` covers third-party dependencies only. This covers the rest: each member's name,
-its package variables and its dependencies on other members.
+its version and its dependencies on other members.
 """
 
 def _cargo_members_impl(ctx):
@@ -28,10 +28,6 @@ def _cargo_members_impl(ctx):
         members[folder] = {
             "deps": _member_labels(package, None, root),
             "dev_deps": _member_labels(package, "dev", root),
-            "env": {
-                "CARGO_PKG_DESCRIPTION": package["description"] or "",
-                "CARGO_PKG_NAME": package["name"],
-            },
             "name": package["name"],
             "version": package["version"],
         }

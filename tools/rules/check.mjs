@@ -25,7 +25,7 @@ const ROOTS = new Map([
 ])
 
 /** The variables that `cargo_crate` sets as Cargo does. */
-const VARIABLES = /^CARGO_(CRATE_NAME|PKG_(NAME|DESCRIPTION|VERSION(_[A-Z]+)?)|BIN_EXE_.+)$/
+const VARIABLES = /^CARGO_(CRATE_NAME|PKG_(NAME|VERSION(_[A-Z]+)?)|BIN_EXE_.+)$/
 
 const EMBEDDED = /(?:\binclude(?:_str|_bytes)?!\(|#\[path =)\s*"([^"]+)"/g
 const READ_VARIABLE = /\benv!\(\s*"([^"]+)"/g

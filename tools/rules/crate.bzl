@@ -29,7 +29,7 @@ def cargo_crate(name, embeds = [], rustc_env = {}):
     has_library = "src/lib.rs" in sources
     has_binary = "src/main.rs" in sources
 
-    env = member["env"] | rustc_env
+    env = {"CARGO_PKG_NAME": member["name"]} | rustc_env
     own_library = [":lib"] if has_library else []
     deps = member["deps"] + all_crate_deps(normal = True)
     dev_deps = [dep for dep in member["dev_deps"] if dep not in member["deps"]]

@@ -31,19 +31,18 @@ fn a_server_launched_through_bazel_leaves_the_lock_free_and_outlives_a_clean() {
         let args = ["--noblock_for_lock", "build", "//projects/whetstone"];
         fixture.command("bazel").args(args).output().unwrap()
     };
-    let answers = |client: &mut Client| client.request("tools/list", json!({}))["tools"].is_array();
 
     let mut launched = Client::start(fixture.launcher().arg("serve"));
-    assert!(answers(&mut launched));
+    launched.ok("cordis_list", json!({}));
     let beside = build();
     assert!(beside.status.success(), "{beside:?}");
     fixture.clean();
-    assert!(answers(&mut launched));
+    launched.ok("cordis_list", json!({}));
 
     // The control: the same server, started without the handoff, keeps other builds out.
     let args = ["--batch", "run", "//projects/whetstone", "--", "serve"];
     let mut plain = Client::start(fixture.command("bazel").args(args).stderr(Stdio::null()));
-    assert!(answers(&mut plain));
+    plain.ok("cordis_list", json!({}));
     let beside = build();
     assert_eq!(beside.status.code(), Some(9), "{beside:?}");
     plain.close_input();

@@ -4,8 +4,11 @@ use whetstone_workspace::{Error, Result};
 
 use crate::Transaction;
 
-const STEPS: &[&str] =
-    &[include_str!("../migrations/0001_jobs.sql"), include_str!("../migrations/0002_tasks.sql")];
+const STEPS: &[&str] = &[
+    include_str!("../migrations/0001_jobs.sql"),
+    include_str!("../migrations/0002_tasks.sql"),
+    include_str!("../migrations/0003_evolve.sql"),
+];
 
 /// Whether the store has had every step. One that has had more is refused.
 pub(crate) fn is_current(tx: &Transaction) -> Result<bool> {

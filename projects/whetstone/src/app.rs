@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
+use whetstone_evolve::Evolution;
 use whetstone_plugins::Plugins;
 use whetstone_store::Store;
 use whetstone_tasks::Tasks;
@@ -12,11 +13,17 @@ pub struct App {
     pub workspace: Workspace,
     tasks: OnceLock<Tasks>,
     pub plugins: Plugins,
+    pub evolution: Evolution,
 }
 
 impl App {
     pub fn new(workspace: Workspace) -> Arc<Self> {
-        Arc::new(Self { plugins: Plugins::new(&workspace), workspace, tasks: OnceLock::new() })
+        Arc::new(Self {
+            evolution: Evolution::new(workspace.clone()),
+            plugins: Plugins::new(&workspace),
+            workspace,
+            tasks: OnceLock::new(),
+        })
     }
 
     /// The tasks. A store that fails to open is tried again at the next call.

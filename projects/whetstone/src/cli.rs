@@ -2,6 +2,7 @@
 
 mod call;
 mod contract;
+mod evolve;
 mod freeze;
 mod gc;
 mod init;
@@ -39,6 +40,7 @@ enum Command {
     Init(init::Args),
     Freeze(freeze::Args),
     Tasks(tasks::Args),
+    Evolve(evolve::Args),
     Gc(gc::Args),
     Plugins(plugins::Args),
     Invoke(invoke::Args),
@@ -67,6 +69,7 @@ fn run(command: Command, workspace: Workspace, terminal: Terminal) -> Result<Exi
     match command {
         Command::Freeze(args) => freeze::run(&app, args, terminal),
         Command::Tasks(args) => tasks::run(&app, args, terminal),
+        Command::Evolve(args) => evolve::run(&app, args, terminal),
         Command::Gc(args) => gc::run(&app, args, terminal),
         Command::Init(args) => init::run(&app, args, terminal),
         Command::Plugins(args) => plugins::run(&app, args, terminal),

@@ -4,6 +4,7 @@ mod arguments;
 mod cordis;
 mod reply;
 mod schema;
+mod swarm;
 mod tasks;
 
 use std::pin::Pin;
@@ -25,7 +26,11 @@ pub struct Tools(Vec<Tool>);
 
 impl Tools {
     pub fn of(toolsets: &[Toolset]) -> Self {
-        let all = [(Toolset::Plugins, cordis::tools()), (Toolset::Tasks, tasks::tools())];
+        let all = [
+            (Toolset::Plugins, cordis::tools()),
+            (Toolset::Tasks, tasks::tools()),
+            (Toolset::Evolve, swarm::tools()),
+        ];
         let chosen = all.into_iter().filter(|(toolset, _)| toolsets.contains(toolset));
         Self(chosen.flat_map(|(_, tools)| tools).collect())
     }

@@ -1,8 +1,10 @@
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use serde::Serialize;
 use similar::TextDiff;
-use whetstone_workspace::{Digest, Frozen, Result};
+use whetstone_evolve::Proposal;
+use whetstone_workspace::{Digest, Result, files};
 
 use super::terminal::{self, Terminal};
 use crate::app::App;
@@ -10,9 +12,15 @@ use crate::app::App;
 /// Put [gate], [sandbox] and [evolve] of .whetstone/config.toml into force
 ///
 /// Those sections do nothing until they are frozen, and editing them afterwards changes no verdict.
+/// The files that `measure` and `holdout` name are protected too, unless `editable` covers them.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  whetstone freeze --yes")]
+#[command(after_help = "Examples:
+  whetstone freeze --yes
+  whetstone freeze --holdout ~/validation-data")]
 pub struct Args {
+    /// Seal a copy of DIR, which only the `holdout` command sees, as $WHETSTONE_HOLDOUT
+    #[arg(long, value_name = "DIR")]
+    holdout: Option<PathBuf>,
     /// Do not ask for confirmation
     #[arg(long, short)]
     yes: bool,
@@ -22,26 +30,27 @@ pub struct Args {
 struct Outcome {
     digest: Digest,
     changed: bool,
+    /// The files that are protected because the metric rests on them.
+    protected: Vec<String>,
+    warnings: Vec<&'static str>,
 }
 
 pub fn run(app: &App, args: Args, terminal: Terminal) -> Result<ExitCode> {
-    terminal.show(&freeze(app, &args, terminal)?, |outcome| {
-        let verb = if outcome.changed { "Frozen" } else { "Already frozen" };
-        format!("{verb} as {}.", outcome.digest)
-    })
+    terminal.show(&freeze(app, &args, terminal)?, render)
 }
 
-/// The freeze with which `whetstone init` ends.
+/// The freeze with which `whetstone init` ends, and `whetstone doctor --fix` begins.
 pub fn first(app: &App, yes: bool, terminal: Terminal) -> Result<()> {
-    freeze(app, &Args { yes }, terminal).map(drop)
+    freeze(app, &Args { holdout: None, yes }, terminal).map(drop)
 }
 
 fn freeze(app: &App, args: &Args, terminal: Terminal) -> Result<Outcome> {
-    let next = Frozen::of(&app.workspace.settings()?);
-    let state = app.workspace.state()?;
+    app.evolution.require_no_open_run()?;
+    let proposal = app.evolution.propose()?;
+    let next = &proposal.frozen;
     // A damaged copy is what freezing mends, so it counts as none.
-    let current = state.frozen().ok().flatten();
-    let changed = current.as_ref() != Some(&next);
+    let current = app.workspace.state()?.frozen().ok().flatten();
+    let changed = current.as_ref() != Some(next) || args.holdout.is_some();
     if changed {
         let before = current.map(|frozen| frozen.to_toml()).transpose()?.unwrap_or_default();
         let after = next.to_toml()?;
@@ -50,8 +59,53 @@ fn freeze(app: &App, args: &Args, terminal: Terminal) -> Result<Outcome> {
             "{}",
             terminal::inert(&diff.unified_diff().header("frozen", "typed").to_string())
         );
-        terminal.confirm("Freeze these settings?", args.yes)?;
-        state.freeze(&next)?;
+        let sealing = args.holdout.as_ref().map(|dir| format!(", and seal {}", dir.display()));
+        terminal
+            .confirm(&format!("Freeze these settings{}?", sealing.unwrap_or_default()), args.yes)?;
+        app.evolution.freeze(next, args.holdout.as_deref())?;
     }
-    Ok(Outcome { digest: next.digest()?, changed })
+    let (digest, warnings) = (next.digest()?, warnings(app, args, &proposal));
+    Ok(Outcome { digest, changed, protected: proposal.guarded, warnings })
+}
+
+fn render(outcome: &Outcome) -> String {
+    let verb = if outcome.changed { "Frozen" } else { "Already frozen" };
+    let mut lines = vec![format!("{verb} as {}.", outcome.digest)];
+    if !outcome.protected.is_empty() {
+        lines.push(format!(
+            "Protected, since the metric rests on them: {}. List any that the loop should change \
+             under `editable`.",
+            outcome.protected.join(", ")
+        ));
+    }
+    lines.extend(outcome.warnings.iter().map(|warning| format!("Warning: {warning}")));
+    lines.join("\n")
+}
+
+fn warnings(app: &App, args: &Args, Proposal { frozen, guarded }: &Proposal) -> Vec<&'static str> {
+    let (settings, data) = (&frozen.evolve, args.holdout.as_deref());
+    let unguarded = guarded.is_empty()
+        && settings.editable.patterns().is_empty()
+        && frozen.gate.protected.patterns().is_empty();
+    let all = [
+        (
+            settings.measure.is_some() != settings.metric.is_some(),
+            "[evolve] needs both `measure` and `metric` to show a gain.",
+        ),
+        (
+            settings.measure.is_some() && unguarded,
+            "`measure` names no file, so an agent could edit the benchmark. Set `editable`, or \
+             `protected` under [gate].",
+        ),
+        (
+            data.is_some() && settings.holdout.is_none(),
+            "the data is sealed, but [evolve] has no `holdout` command to read it.",
+        ),
+        (
+            data.is_some_and(|dir| files::resolve(dir).starts_with(app.workspace.root())),
+            "the original of the sealed data is in the repository, where an agent can read it. \
+             Move it away.",
+        ),
+    ];
+    all.into_iter().filter_map(|(applies, warning)| applies.then_some(warning)).collect()
 }

@@ -29,8 +29,8 @@ pub fn run(app: &App, args: Args, terminal: Terminal) -> Result<ExitCode> {
     let age = Duration::from_hours(24 * u64::from(args.days));
     let tasks = app.tasks()?.gc(&terminal.caller(), age)?;
     let gate = whetstone_gate::prune(&app.workspace.state()?, age, |log| tasks.needs(log))?;
-    let removed =
-        Removed { checkouts: gate.checkouts, logs: gate.logs + tasks.logs, refs: tasks.refs };
+    let refs = tasks.refs + app.evolution.prune(age)?;
+    let removed = Removed { checkouts: gate.checkouts, logs: gate.logs + tasks.logs, refs };
     terminal.show(&removed, |Removed { checkouts, logs, refs }| {
         format!("Removed checkouts: {checkouts}, logs: {logs}, refs: {refs}.")
     })

@@ -2,6 +2,7 @@
 
 mod bazel_targets;
 mod contract;
+mod evolve;
 mod hosts;
 mod init;
 mod launcher;

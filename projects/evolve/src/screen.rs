@@ -1,0 +1,56 @@
+//! The rules that reject a candidate before anything is run.
+
+use whetstone_gate::{Change, protected};
+use whetstone_workspace::text;
+
+use crate::standing::Standing;
+use crate::{Candidate, Reason, Ruling, Run, Verdict};
+
+/// The first rule that `candidate` breaks, if it breaks one.
+pub(crate) fn screen(
+    standing: &Standing,
+    candidate: &Candidate,
+    changes: &[Change],
+) -> Option<Ruling> {
+    // Without this, trying one tree often enough would get it past the noise.
+    let judged_it = |run: &&Run| {
+        run.settings == standing.digest
+            && run.verdict() != Some(Verdict::Discarded)
+            && run.reason() != Some(Reason::Error)
+            && run.candidate.as_ref().is_some_and(|earlier| earlier.tree == candidate.tree)
+    };
+    if let Some(run) = standing.settled().find(judged_it) {
+        let detail = format!("The same tree was judged in the run {} ({}).", run.id, run.outcome());
+        return Some(Ruling::rejected(Reason::Repeated, detail));
+    }
+
+    let settings = standing.settings();
+    let touched = protected(&standing.frozen.gate, changes);
+    if !touched.is_empty() {
+        let detail = format!("It changes what is protected: {}.", list(&touched));
+        return Some(Ruling::rejected(Reason::ProtectedPath, detail));
+    }
+    let paths = changes.iter().map(|change| change.path.as_str());
+    let outside: Vec<_> = paths.filter(|path| !settings.editable.covers(path)).collect();
+    if !outside.is_empty() && !settings.editable.patterns().is_empty() {
+        let detail = format!("It changes what `editable` does not cover: {}.", list(&outside));
+        return Some(Ruling::rejected(Reason::ProtectedPath, detail));
+    }
+
+    let sizes = [
+        ("files", candidate.files, settings.max_files),
+        ("lines", candidate.lines, settings.max_lines),
+    ];
+    let (unit, size, limit) = sizes.into_iter().find(|(_, size, max)| *size > max.get().into())?;
+    let detail = format!("It changes {size} {unit}, and `max_{unit}` is {limit}.");
+    Some(Ruling::rejected(Reason::TooLarge, detail))
+}
+
+/// The first few of `names`, and how many more there are.
+pub(crate) fn list(names: &[impl AsRef<str>]) -> String {
+    let shown: Vec<_> = names.iter().take(8).map(|name| text::clip(name.as_ref(), 120)).collect();
+    match names.len() - shown.len() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}

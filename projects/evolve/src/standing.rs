@@ -1,0 +1,188 @@
+//! Where the loop stands, worked out from what is stored. Nothing here changes anything.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use whetstone_workspace::git::Commit;
+use whetstone_workspace::settings::Evolve;
+use whetstone_workspace::{Digest, Error, Frozen, Result};
+
+use crate::ledger::Ledger;
+use crate::{Baseline, Run};
+
+/// The four states of the loop.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum LoopState {
+    /// A tick would open a run.
+    #[default]
+    Idle,
+    /// A run is open.
+    Pending,
+    /// Its budget is spent, or a person stopped it.
+    Done,
+    /// It cannot run here.
+    Blocked,
+}
+
+/// A [`LoopState`] with its cause.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Phase {
+    Idle,
+    /// With the open run's id.
+    Pending(String),
+    Done(Stop),
+    Blocked(Error),
+}
+
+impl Phase {
+    pub fn of(standing: &Result<Standing>) -> Self {
+        standing.as_ref().map_or_else(|error| Self::Blocked(error.clone()), Standing::phase)
+    }
+
+    pub fn state(&self) -> LoopState {
+        match self {
+            Self::Idle => LoopState::Idle,
+            Self::Pending(_) => LoopState::Pending,
+            Self::Done(_) => LoopState::Done,
+            Self::Blocked(_) => LoopState::Blocked,
+        }
+    }
+}
+
+/// Why the loop is done.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Stop {
+    ByPerson,
+    MaxRuns,
+    Stall,
+}
+
+impl Stop {
+    pub fn code(self) -> &'static str {
+        match self {
+            Self::ByPerson => "stopped",
+            Self::MaxRuns => "max_runs",
+            Self::Stall => "stall",
+        }
+    }
+
+    pub fn error(self) -> Error {
+        let (cause, command) = match self {
+            Self::ByPerson => ("a person stopped it", "resume"),
+            Self::MaxRuns => ("it has used all of `max_runs`", "restart"),
+            Self::Stall => ("`stall` runs in a row brought no gain", "resume"),
+        };
+        let message =
+            format!("the loop is done: {cause}. A person can run `whetstone evolve {command}`.");
+        Error::new("loop_done", message)
+    }
+}
+
+/// Something missing that lets the loop run, though it may then keep nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Gap {
+    /// No settings are frozen.
+    GateUnfrozen,
+    /// The frozen settings lack `measure` or `metric`.
+    NoMetric,
+    /// The Parent has not been measured under these settings.
+    NoBaseline,
+}
+
+/// What is left before the loop stops by itself.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+pub struct Budget {
+    /// Runs that can still be opened.
+    pub runs_left: u32,
+    /// Runs that may still go by without a gain.
+    pub stall_left: u32,
+}
+
+/// The loop at one moment, unless it is blocked.
+#[derive(Clone, Debug)]
+pub(crate) struct Standing {
+    pub ledger: Ledger,
+    /// This era's, oldest first.
+    pub runs: Vec<Run>,
+    pub parent: Commit,
+    /// The defaults, if nothing is frozen.
+    pub frozen: Frozen,
+    pub is_frozen: bool,
+    pub digest: Digest,
+}
+
+impl Standing {
+    pub fn settings(&self) -> &Evolve {
+        &self.frozen.evolve
+    }
+
+    /// An open run comes first, so that no stop ever strands one.
+    pub fn phase(&self) -> Phase {
+        if let Some(run) = self.open_run() {
+            return Phase::Pending(run.id.clone());
+        }
+        match self.budget() {
+            _ if self.ledger.stopped => Phase::Done(Stop::ByPerson),
+            Budget { runs_left: 0, .. } => Phase::Done(Stop::MaxRuns),
+            Budget { stall_left: 0, .. } => Phase::Done(Stop::Stall),
+            _ => Phase::Idle,
+        }
+    }
+
+    pub fn open_run(&self) -> Option<&Run> {
+        self.runs.last().filter(|run| run.ruling.is_none())
+    }
+
+    /// The settled runs, newest first.
+    pub fn settled(&self) -> impl Iterator<Item = &Run> {
+        self.runs.iter().rev().filter(|run| run.ruling.is_some())
+    }
+
+    /// The settled runs since the last one that was kept, newest first.
+    pub fn fruitless(&self) -> impl Iterator<Item = &Run> {
+        self.settled().take_while(|run| !run.was_kept())
+    }
+
+    pub fn budget(&self) -> Budget {
+        let stalled = self.fruitless().filter(|run| run.number > self.ledger.resumed_after).count();
+        let left = |limit: u32, used: usize| limit.saturating_sub(used.try_into().unwrap_or(limit));
+        Budget {
+            runs_left: left(self.settings().max_runs.get(), self.runs.len()),
+            stall_left: left(self.settings().stall.get(), stalled),
+        }
+    }
+
+    pub fn baseline(&self) -> Option<&Baseline> {
+        let baseline = self.ledger.baseline.as_ref();
+        baseline
+            .filter(|baseline| baseline.commit == self.parent && baseline.settings == self.digest)
+    }
+
+    /// The metric's name, if there is also a command that measures it.
+    pub fn metric(&self) -> Option<&str> {
+        self.settings().measure.as_ref().and(self.settings().metric.as_deref())
+    }
+
+    pub fn gaps(&self) -> Vec<Gap> {
+        let measured =
+            self.baseline().is_some_and(|it| it.value.is_some() || self.metric().is_none());
+        let gaps = [
+            (Gap::GateUnfrozen, !self.is_frozen),
+            (Gap::NoMetric, self.metric().is_none()),
+            (Gap::NoBaseline, !measured),
+        ];
+        gaps.into_iter().filter_map(|(gap, found)| found.then_some(gap)).collect()
+    }
+
+    /// Refuses what would change the rules or the Parent under an open run.
+    pub fn require_no_open_run(&self) -> Result<()> {
+        let Some(run) = self.open_run() else { return Ok(()) };
+        let message = format!(
+            "the run {} is open. Let the agent settle it with swarm_solidify, or close it with \
+             `whetstone evolve stop --discard`, which keeps its edits under a ref.",
+            run.id
+        );
+        Err(Error::new("run_open", message))
+    }
+}

@@ -1,0 +1,164 @@
+//! `swarm_boot` and `swarm_status`. Neither writes a byte.
+
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use whetstone_workspace::git::Commit;
+use whetstone_workspace::{Result, text};
+
+use crate::brief::{self, one_line};
+use crate::standing::{Gap, Phase, Standing};
+use crate::{BRANCH, Budget, Envelope, Evolution, Metric, Reason, Run, Verdict};
+
+const RECENT_RUNS: usize = 10;
+
+/// The arguments of a tool that takes none.
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NoArguments {}
+
+/// The reply of `swarm_boot`.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Boot {
+    /// Whether to go on.
+    #[serde(flatten)]
+    pub envelope: Envelope,
+    /// The aim, in a person's words.
+    pub goal: Option<String>,
+    /// How the loop works, and what a run may change.
+    pub rules: Vec<String>,
+    /// What to do now.
+    pub next_step: String,
+    /// What is missing, though the loop can run.
+    pub gaps: Vec<Gap>,
+}
+
+/// The reply of `swarm_status`.
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
+pub struct Status {
+    /// Whether to go on.
+    #[serde(flatten)]
+    pub envelope: Envelope,
+    /// The best commit so far. Null if the loop is blocked.
+    pub parent: Option<Commit>,
+    /// Its metric, when it was last measured.
+    pub baseline: Option<f64>,
+    /// What is left before the loop stops.
+    pub budget: Option<Budget>,
+    /// Where the open run's edits are made.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub worktree: Option<PathBuf>,
+    /// The last ten runs, newest first.
+    pub runs: Vec<RecentRun>,
+    /// What to do now.
+    pub next_step: String,
+    /// What is missing, though the loop can run.
+    pub gaps: Vec<Gap>,
+}
+
+/// A run, in short.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct RecentRun {
+    run_id: String,
+    /// Null until it is solidified.
+    verdict: Option<Verdict>,
+    reason: Option<Reason>,
+    /// Whether a person accepted it without proof.
+    waived: bool,
+    summary: Option<String>,
+    candidate: Option<Commit>,
+    metric: Option<Metric>,
+}
+
+impl Evolution {
+    /// Tells a new agent the goal, the rules and the next step.
+    pub fn boot(&self) -> Boot {
+        let looked = self.look();
+        let Status { envelope, next_step, gaps, .. } = Status::of(&looked);
+        let standing = looked.as_ref().ok();
+        let goal = standing.and_then(|standing| standing.settings().goal.as_deref());
+        let rules = standing.map(rules).unwrap_or_default();
+        Boot { envelope, goal: goal.map(|goal| text::clip(goal, 3_000)), rules, next_step, gaps }
+    }
+
+    /// Where the loop stands.
+    pub fn status(&self) -> Status {
+        Status::of(&self.look())
+    }
+}
+
+impl Status {
+    pub(crate) fn of(looked: &Result<Standing>) -> Self {
+        let (phase, next_step) = (Phase::of(looked), next_step(looked));
+        let gaps = looked.as_ref().map(Standing::gaps).unwrap_or_default();
+        let envelope = Envelope::of_status(&phase, !gaps.is_empty());
+        let Ok(standing) = looked else { return Self { envelope, next_step, ..Self::default() } };
+        Self {
+            envelope,
+            parent: Some(standing.parent.clone()),
+            baseline: standing.baseline().and_then(|baseline| baseline.value),
+            budget: Some(standing.budget()),
+            worktree: standing.open_run().map(|run| run.worktree.clone()),
+            runs: standing.runs.iter().rev().take(RECENT_RUNS).map(RecentRun::of).collect(),
+            next_step,
+            gaps,
+        }
+    }
+}
+
+impl RecentRun {
+    fn of(run: &Run) -> Self {
+        Self {
+            run_id: run.id.clone(),
+            verdict: run.verdict(),
+            reason: run.reason(),
+            waived: run.waiver.is_some(),
+            summary: run.summary.as_deref().map(|summary| one_line(summary, 200)),
+            candidate: run.candidate.as_ref().map(|candidate| candidate.commit.clone()),
+            metric: run.metric().cloned(),
+        }
+    }
+}
+
+pub(crate) fn next_step(looked: &Result<Standing>) -> String {
+    let open = looked.as_ref().ok().and_then(Standing::open_run);
+    match (Phase::of(looked), open) {
+        (_, Some(run)) if run.candidate.is_some() => {
+            format!("The run {} is being judged. Call swarm_solidify for its verdict.", run.id)
+        }
+        (_, Some(run)) => format!(
+            "The run {} is open. Make its change in {}, then call swarm_solidify.",
+            run.id,
+            run.worktree.display()
+        ),
+        (Phase::Done(why), _) => {
+            format!("Stop and report: {} What was kept is on the branch {BRANCH}.", why.error())
+        }
+        (Phase::Blocked(error), _) => format!("Stop and report: {error}"),
+        (Phase::Idle | Phase::Pending(_), _) => "Call swarm_tick to open a run.".to_owned(),
+    }
+}
+
+fn rules(standing: &Standing) -> Vec<String> {
+    let checks: Vec<_> = standing.frozen.gate.checks.iter().map(|it| it.run.as_str()).collect();
+    let Budget { runs_left, stall_left } = standing.budget();
+    let mut rules = vec![
+        "swarm_tick opens a run and gives a worktree and a brief. Make one change there; edits \
+         anywhere else do not count. You need not commit."
+            .to_owned(),
+        "swarm_solidify judges it against the Parent, the best commit so far. The next run starts \
+         from the Parent, so a change that was not accepted is gone from the worktree."
+            .to_owned(),
+        brief::measure(standing),
+        brief::limits(standing),
+        format!(
+            "Follow next_action until it is stop_and_report, which it is after {runs_left} more \
+             runs, or {stall_left} more without a gain."
+        ),
+    ];
+    if !checks.is_empty() {
+        rules.insert(2, format!("These must pass: {}.", crate::screen::list(&checks)));
+    }
+    rules
+}

@@ -1,0 +1,57 @@
+//! Trying a candidate on the sealed data. One bit leaves this module: whether it passed.
+
+use whetstone_gate::{Checkout, Side};
+use whetstone_workspace::Result;
+use whetstone_workspace::git::Commit;
+
+use super::Bench;
+use super::measure::{Gauge, NoScore};
+use crate::compare::{Claim, compare};
+use crate::freezing::holdout_dir;
+
+impl Bench<'_> {
+    /// Whether the candidate is no worse there than the Parent, or `None` if there is no holdout.
+    /// Unless `by_metric`, or if the command prints none, it only has to succeed.
+    pub(super) fn holdout(
+        &self,
+        [parent, candidate]: [&Commit; 2],
+        by_metric: bool,
+    ) -> Result<Option<bool>> {
+        let Some(command) = &self.frozen.evolve.holdout else { return Ok(None) };
+        (self.report)("running the holdout");
+        let data = holdout_dir(&self.workspace.state()?);
+        let env = [("WHETSTONE_HOLDOUT", data.as_path())];
+        let gauge = Gauge::new(self, command, &env);
+
+        let ours = self.sealed(candidate, Side::Candidate)?;
+        if let Err(NoScore { is_silent: false, .. }) = gauge.read(&ours)? {
+            return Ok(Some(false));
+        }
+        if !by_metric {
+            return Ok(Some(true));
+        }
+        let theirs = self.sealed(parent, Side::Base)?;
+        if gauge.read(&theirs)?.is_err() {
+            return Ok(Some(true));
+        }
+        let direction = self.frozen.evolve.direction;
+        let compared = compare(Claim::Worse, direction, &mut fastrand::Rng::new(), |side, _| {
+            let read = gauge.read(if side == Side::Base { &theirs } else { &ours });
+            read.map_err(Err)?.map_err(|_| Ok(()))
+        });
+        match compared {
+            Ok(comparison) => Ok(Some(!comparison.proven)),
+            Err(stopped) => stopped.map(|()| Some(false)),
+        }
+    }
+
+    /// A sealed checkout, built as the open one was. If that fails, so will the command.
+    fn sealed(&self, commit: &Commit, side: Side) -> Result<Checkout<'_>> {
+        let checkout = self.judge.sealed_checkout(commit, side)?;
+        checkout.set_up(self.cancel)?;
+        for check in &self.frozen.gate.checks {
+            checkout.probe(&check.into(), &[], self.cancel, &mut |_| {})?;
+        }
+        Ok(checkout)
+    }
+}

@@ -1,0 +1,111 @@
+mod render;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Subcommand;
+use serde_json::json;
+use whetstone_evolve::BRANCH;
+use whetstone_workspace::{Error, Result};
+
+use super::terminal::Terminal;
+use crate::app::App;
+
+/// Read and steer the improvement loop
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  whetstone evolve log
+  whetstone evolve show 3
+  git merge whetstone/evolve")]
+pub struct Args {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// List the runs, with their verdicts and gains
+    Log {
+        /// Include the runs from before the last restart
+        #[arg(long)]
+        all: bool,
+    },
+    /// Show one run, with its evidence and its diff
+    Show {
+        /// Its id or its number
+        run: String,
+    },
+    /// Let no more runs open
+    Stop {
+        /// Also close the open run; its edits are kept under a ref
+        #[arg(long)]
+        discard: bool,
+    },
+    /// Go on after a stop or a stall
+    Resume,
+    /// Start again from HEAD, with a new budget; earlier gains are kept under refs
+    Restart,
+    /// Make a run's edits part of the Parent without proof; this stays on record as a waiver
+    Accept {
+        /// Its id or its number
+        run: String,
+        /// Required: says that you know that nothing is checked
+        #[arg(long)]
+        skip_validation: bool,
+        /// Why, for the record
+        #[arg(long)]
+        reason: Option<String>,
+    },
+    /// Add genes, capsules and events from GEP files; nothing in them is ever run
+    Import {
+        /// A JSON or JSON Lines file, or a folder such as assets/gep
+        path: PathBuf,
+    },
+    /// Write the genes, capsules and events as GEP files
+    Export {
+        /// The folder for genes.json, capsules.json and events.jsonl
+        dir: PathBuf,
+    },
+}
+
+pub fn run(app: &App, args: Args, terminal: Terminal) -> Result<ExitCode> {
+    let evolution = &app.evolution;
+    // The news, and then where the loop stands.
+    let announce = |news: Option<String>| {
+        let log = evolution.log(false)?;
+        let outcome =
+            json!({"state": log.state, "parent": log.parent, "budget": log.budget, "note": news});
+        terminal.show(&outcome, |_| {
+            news.into_iter().chain([render::standing(&log)]).collect::<Vec<_>>().join("\n")
+        })
+    };
+    match args.command {
+        Command::Log { all } => terminal.show(&evolution.log(all)?, render::log),
+        Command::Show { run } => terminal.show(&evolution.run(&run)?, render::run),
+        Command::Stop { discard } => {
+            let kept = evolution.stop(discard)?;
+            announce(Some(kept.map_or("No more runs will open.".to_owned(), |reference| {
+                format!("The open run was closed. Its edits are at {reference}.")
+            })))
+        }
+        Command::Resume => evolution.resume().and_then(|()| announce(None)),
+        Command::Restart => announce(evolution.restart()?.map(|old| {
+            format!(
+                "HEAD lacks the old Parent. To have its gains, run `git merge {}`.",
+                old.short()
+            )
+        })),
+        Command::Accept { skip_validation: false, .. } => Err(Error::invalid_arguments(
+            "accepting a run by hand checks nothing. Pass --skip-validation to do so on record.",
+        )),
+        Command::Accept { run, reason, .. } => {
+            let run = evolution.accept(&terminal.caller(), &run, reason)?;
+            announce(Some(format!("The run {} is on {BRANCH} ({}).", run.id, run.outcome())))
+        }
+        Command::Import { path } => terminal.show(&evolution.import(&path)?, render::imported),
+        Command::Export { dir } => terminal.show(&evolution.export(&dir)?, |written| {
+            let counts = render::assets(written.genes, written.capsules, written.events);
+            format!("Wrote {counts} to {}.", dir.display())
+        }),
+    }
+}

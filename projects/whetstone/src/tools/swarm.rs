@@ -1,0 +1,53 @@
+//! `swarm_*`: the improvement loop.
+
+use whetstone_evolve::NoArguments;
+
+use super::{Effect, Tool};
+
+pub fn tools() -> Vec<Tool> {
+    vec![
+        Tool::blocking(
+            "swarm_boot",
+            Effect::Reads,
+            "Start here to improve this repository in a measured loop. Gives the goal, the rules \
+             and next_action: swarm_tick, swarm_solidify or stop_and_report. Always follow \
+             next_action.",
+            |app, _, _: NoArguments| Ok(app.evolution.boot()),
+        ),
+        Tool::blocking(
+            "swarm_status",
+            Effect::Reads,
+            "The loop's state (idle, pending, done, blocked), parent (the best commit so far), \
+             budget and recent runs. Idle: tick_again=true. Pending: tick_again=false, \
+             next_action=swarm_solidify. Otherwise stop_and_report.",
+            |app, _, _: NoArguments| Ok(app.evolution.status()),
+        ),
+        Tool::blocking(
+            "swarm_doctor",
+            Effect::Reads,
+            "Lists the loop's blockers, warnings and fixes; runs no fix and settles no run. \
+             Warnings leave ok and soft_continue true. While a run is pending, tick_again=false \
+             and next_action=swarm_solidify, with preserve_pending; `whetstone doctor --fix` \
+             waits until after that.",
+            |app, _, _: NoArguments| Ok(app.evolution.diagnose()),
+        ),
+        Tool::blocking(
+            "swarm_tick",
+            Effect::Records,
+            "Opens a run: gives run_id, a private worktree and a brief, with tick_again=false. \
+             Make one change in that worktree, then call swarm_solidify. A tick on a pending run \
+             only redirects there (session_not_failed, preserve_pending); more give ok=false and \
+             loop_fuse, then an error. The run is kept.",
+            |app, caller, request| Ok(app.evolution.tick(caller, request)),
+        ),
+        Tool::blocking(
+            "swarm_solidify",
+            Effect::RunsCode,
+            "Judges the run's worktree by the frozen checks and metric. verdict: accepted (the new \
+             parent), rejected (with a reason), unmeasured, discarded, or running (call again). \
+             Then next_action is swarm_tick or stop_and_report. Repeating it with run_id gives \
+             the same verdict, and can add a lesson.",
+            |app, caller, request| Ok(app.evolution.solidify(caller, request)),
+        ),
+    ]
+}

@@ -2,6 +2,7 @@
 
 mod call;
 mod contract;
+mod doctor;
 mod evolve;
 mod freeze;
 mod gc;
@@ -38,6 +39,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Init(init::Args),
+    Doctor(doctor::Args),
     Freeze(freeze::Args),
     Tasks(tasks::Args),
     Evolve(evolve::Args),
@@ -67,6 +69,7 @@ pub fn main() -> ExitCode {
 fn run(command: Command, workspace: Workspace, terminal: Terminal) -> Result<ExitCode> {
     let app = App::new(workspace);
     match command {
+        Command::Doctor(args) => doctor::run(&app, args, terminal),
         Command::Freeze(args) => freeze::run(&app, args, terminal),
         Command::Tasks(args) => tasks::run(&app, args, terminal),
         Command::Evolve(args) => evolve::run(&app, args, terminal),

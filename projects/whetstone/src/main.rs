@@ -3,6 +3,7 @@
 mod actor;
 mod app;
 mod cli;
+mod doctor;
 mod init;
 mod mcp;
 mod tools;

@@ -2,6 +2,7 @@
 
 mod bazel_targets;
 mod contract;
+mod doctor;
 mod evolve;
 mod hosts;
 mod init;

@@ -1,0 +1,76 @@
+use std::io::IsTerminal;
+use std::process::ExitCode;
+
+use serde::Serialize;
+use whetstone_workspace::Result;
+
+use super::freeze;
+use super::terminal::Terminal;
+use crate::app::App;
+use crate::doctor::{self, Finding, Status};
+
+/// Check git, Node, confinement, the settings, the store, the plugins, the loop and the hosts
+///
+/// Each finding comes with the command that mends it. Exits 1 if something is broken; warnings do
+/// not count.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  whetstone doctor --fix")]
+pub struct Args {
+    /// First freeze the settings if none are frozen, and measure the loop's baseline
+    #[arg(long)]
+    fix: bool,
+    /// With --fix, freeze without asking
+    #[arg(long, short)]
+    yes: bool,
+}
+
+#[derive(Serialize)]
+struct Report {
+    ok: bool,
+    /// What `--fix` did.
+    fixed: Vec<String>,
+    findings: Vec<Finding>,
+}
+
+pub fn run(app: &App, args: Args, terminal: Terminal) -> Result<ExitCode> {
+    let fixed = if args.fix { fix(app, args.yes, terminal)? } else { Vec::new() };
+    let findings = super::block_on(async { Ok(doctor::examine(app).await) })?;
+    let ok = findings.iter().all(|finding| finding.status != Status::Error);
+    terminal.show(&Report { ok, fixed, findings }, render)?;
+    Ok(super::exit_code(ok))
+}
+
+/// Settings that are frozen already change only by `whetstone freeze`.
+fn fix(app: &App, yes: bool, terminal: Terminal) -> Result<Vec<String>> {
+    app.evolution.require_no_open_run()?;
+    let mut fixed = Vec::new();
+    if app.workspace.state()?.frozen()?.is_none() {
+        freeze::first(app, yes || !std::io::stdin().is_terminal(), terminal)?;
+        fixed.push("Froze the settings.".to_owned());
+    }
+    let baseline = app.evolution.measure_baseline(&terminal.caller())?;
+    let parent = baseline.commit.short();
+    fixed.push(match baseline.value {
+        Some(_) => format!("Measured the baseline of {parent}."),
+        None => format!("Ran the gate on {parent}."),
+    });
+    fixed.extend(baseline.failing.iter().map(|it| format!("It fails {}: {}", it.check, it.output)));
+    Ok(fixed)
+}
+
+fn render(Report { fixed, findings, .. }: &Report) -> String {
+    let mut lines = fixed.clone();
+    lines.extend((!fixed.is_empty()).then(String::new));
+    for Finding { check, status, message, fix, .. } in findings {
+        let status = match status {
+            Status::Ok => "ok",
+            Status::Warning => "warning",
+            Status::Error => "ERROR",
+        };
+        let text =
+            message.lines().map(str::to_owned).chain(fix.iter().map(|fix| format!("$ {fix}")));
+        let mut label = format!("{status:<8} {check}");
+        lines.extend(text.map(|line| format!("{:<21} {line}", std::mem::take(&mut label))));
+    }
+    lines.join("\n")
+}

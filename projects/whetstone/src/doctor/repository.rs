@@ -1,0 +1,132 @@
+//! What Whetstone keeps in a repository, and for it.
+
+use whetstone_evolve::{LoopState, Metric};
+use whetstone_plugins::{Package, State};
+use whetstone_store::Store;
+use whetstone_workspace::{Cancel, Error, Workspace, settings};
+
+use super::{Finding, quoted};
+use crate::app::App;
+
+const FREEZE: &str = "whetstone freeze";
+
+pub fn state(workspace: &Workspace) -> Finding {
+    if let Some(notice) = workspace.lost_state_notice() {
+        return Finding::warning("state", "state_lost", notice).fixed_by(FREEZE);
+    }
+    match workspace.existing_state() {
+        Ok(Some(state)) => Finding::ok("state", format!("In {}.", state.dir().display())),
+        Ok(None) => Finding::ok("state", "There is none yet."),
+        Err(error) => Finding::error("state", error),
+    }
+}
+
+pub fn settings(app: &App) -> Vec<Finding> {
+    let edit = format!("$EDITOR {}", settings::PATH);
+    let typed = app.evolution.propose().map(|proposal| proposal.frozen);
+    let state = app.workspace.existing_state().ok().flatten();
+    let frozen = match state.map(|state| state.frozen()).transpose() {
+        Ok(frozen) => frozen.flatten(),
+        Err(error) => return vec![Finding::error("settings", error).fixed_by(FREEZE)],
+    };
+    let warning = |code, message| Finding::warning("settings", code, message);
+    let mut found = Vec::from_iter(match (typed, &frozen) {
+        (Err(error), _) => Some(Finding::error("settings", error).fixed_by(&edit)),
+        (Ok(_), None) if !app.workspace.settings_path().exists() => {
+            Some(warning("no_settings", "The repository is not set up.").fixed_by("whetstone init"))
+        }
+        (Ok(_), None) => {
+            Some(warning("gate_unfrozen", "Nothing is frozen, so no check runs.").fixed_by(FREEZE))
+        }
+        (Ok(typed), Some(frozen)) => (typed != *frozen).then(|| {
+            let message = "They have changed since they were frozen. The frozen ones hold.";
+            warning("settings_drift", message).fixed_by(FREEZE)
+        }),
+    });
+    let Some(frozen) = frozen else { return found };
+    let checks: Vec<_> = frozen.gate.checks.iter().map(|check| check.id.as_str()).collect();
+    if checks.is_empty() {
+        let message = "The frozen gate has no [[gate.check]], so it proves nothing.";
+        found.push(warning("no_checks", message).fixed_by(format!("{edit} && {FREEZE}")));
+    }
+    if found.is_empty() {
+        found.push(Finding::ok(
+            "settings",
+            format!("Frozen, with the checks {}.", checks.join(", ")),
+        ));
+    }
+    found
+}
+
+pub fn store(workspace: &Workspace) -> Finding {
+    let state = workspace.existing_state().ok().flatten();
+    let Some(state) = state.filter(|state| Store::path(state).exists()) else {
+        return Finding::ok("store", "There is none yet.");
+    };
+    match Store::open_read_only(&state).and_then(|store| store.map_or(Ok(()), |it| it.check())) {
+        Ok(()) => Finding::ok("store", "Sound."),
+        Err(error) if error.code == "state_damaged" => {
+            let path = quoted(&Store::path(&state));
+            Finding::error("store", error).fixed_by(format!("mv {path} {path}.damaged"))
+        }
+        Err(Error { code: "store_outdated", message, .. }) => {
+            Finding::warning("store", "store_outdated", message).fixed_by("whetstone doctor --fix")
+        }
+        Err(error) => Finding::error("store", error),
+    }
+}
+
+pub async fn plugins(app: &App) -> Vec<Finding> {
+    let all = match app.plugins.overview(None, &Cancel::new()).await {
+        Ok(all) => all,
+        Err(error) => return vec![Finding::error("plugins", error).fixed_by("whetstone plugins")],
+    };
+    let packages = || all.iter().map(|plugin| &plugin.package);
+    let stuck =
+        packages().filter(|package| matches!(package.state, State::Failed | State::Waiting));
+    let mut found: Vec<_> = stuck
+        .map(|Package { scope, name, state, error }| {
+            let cause = error.as_deref().and_then(|error| error.lines().next()).unwrap_or_default();
+            let message = format!("{name} ({scope}) is {state}: {cause}");
+            let finding = Finding::warning("plugins", "plugin_not_active", message);
+            finding.fixed_by(format!(
+                "whetstone plugins test {} --scope {scope}",
+                quoted(name.as_ref())
+            ))
+        })
+        .collect();
+    if found.is_empty() {
+        let active = packages().filter(|package| package.state == State::Active).count();
+        found.push(Finding::ok("plugins", format!("{active} of {} are active.", all.len())));
+    }
+    found
+}
+
+/// What only the loop minds. What blocks it, and its gate, have findings of their own.
+pub fn evolution(app: &App) -> Vec<Finding> {
+    let Ok(log) = app.evolution.log(false) else { return Vec::new() };
+    if log.goal.is_none() && log.metric.is_none() && log.runs.is_empty() {
+        return vec![Finding::ok("loop", "Not in use: nothing is frozen under [evolve].")];
+    }
+    let own = app.evolution.diagnose().warnings.into_iter().filter(|it| it.check != "gate");
+    let mut found: Vec<_> = own
+        .map(|it| Finding {
+            fix: it.fix.map(str::to_owned),
+            ..Finding::warning("loop", it.code, it.message)
+        })
+        .collect();
+    if found.is_empty() {
+        let state = match log.state {
+            LoopState::Pending => "A run is open",
+            LoopState::Done => "Done",
+            LoopState::Idle | LoopState::Blocked => "Ready",
+        };
+        let value = log.baseline.and_then(|baseline| baseline.value).map(Metric::figure);
+        let (name, value) = (log.metric.unwrap_or_default(), value.unwrap_or_default());
+        found.push(Finding::ok(
+            "loop",
+            format!("{state}. The Parent {} has {name}={value}.", log.parent.short()),
+        ));
+    }
+    found
+}

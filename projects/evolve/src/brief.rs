@@ -46,15 +46,13 @@ pub(crate) fn measure(standing: &Standing) -> String {
             .to_owned();
     };
     let way = match settings.direction {
-        Direction::Min => "Lower",
-        Direction::Max => "Raise",
+        Direction::Min => "lower",
+        Direction::Max => "higher",
     };
     let value = standing.baseline().and_then(|baseline| baseline.value);
     let baseline = value.map_or("not measured yet".to_owned(), Metric::figure);
     let (metric, command) = (one_line(metric, 50), one_line(command.as_str(), 120));
-    format!(
-        "{way} {metric}, as printed by `{command}`, by more than its noise. Baseline: {baseline}."
-    )
+    format!("Make `{metric}` measurably {way}. `{command}` prints it. Baseline: {baseline}.")
 }
 
 /// What a run may change.

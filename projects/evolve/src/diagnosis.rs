@@ -103,7 +103,13 @@ impl Evolution {
         let mut warn = |check, code, message: &str, fix| {
             found.push(Finding { check, code, message: message.to_owned(), fix });
         };
-        match self.propose() {
+        let proposal = self.propose();
+        if let Some(typed) = proposal.as_ref().ok().filter(|typed| !typed.uncommitted.is_empty()) {
+            let message =
+                format!("The loop sees only commits, and none has {}.", list(&typed.uncommitted));
+            warn("metric", "benchmark_uncommitted", &message, Some("git add --all && git commit"));
+        }
+        match proposal {
             Err(error) => warn("gate", error.code, &error.message, None),
             Ok(typed) if standing.is_frozen && typed.frozen != standing.frozen => {
                 let message =

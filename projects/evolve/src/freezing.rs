@@ -16,6 +16,8 @@ pub struct Proposal {
     pub frozen: Frozen,
     /// The files that `measure` and `holdout` name, unless `editable` covers them.
     pub guarded: Vec<String>,
+    /// Those of them that `HEAD` lacks, and so the loop too.
+    pub uncommitted: Vec<String>,
 }
 
 impl Evolution {
@@ -27,7 +29,12 @@ impl Evolution {
         let unprotected = guarded.iter().filter(|path| !frozen.gate.protected.covers(path));
         protected.extend(unprotected.map(|path| globset::escape(&path.replace('\\', "\\\\"))));
         frozen.gate.protected = protected.try_into().map_err(Error::internal)?;
-        Ok(Proposal { frozen, guarded })
+        let is_committed = |path: &String| {
+            let asked = ["cat-file", "-e", &format!("HEAD:{path}")];
+            self.workspace.git().attempt(asked, &[]).is_ok_and(|output| output.exit.success())
+        };
+        let uncommitted = guarded.iter().filter(|path| !is_committed(path)).cloned().collect();
+        Ok(Proposal { frozen, guarded, uncommitted })
     }
 
     /// Refuses with `run_open` while a run is open. A loop that is blocked refuses nothing, since

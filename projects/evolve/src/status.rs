@@ -8,6 +8,7 @@ use whetstone_workspace::git::Commit;
 use whetstone_workspace::{Result, text};
 
 use crate::brief::{self, one_line};
+use crate::screen::list;
 use crate::standing::{Gap, Phase, Standing};
 use crate::{BRANCH, Budget, Envelope, Evolution, Metric, Reason, Run, Verdict};
 
@@ -158,7 +159,11 @@ fn rules(standing: &Standing) -> Vec<String> {
         ),
     ];
     if !checks.is_empty() {
-        rules.insert(2, format!("These must pass: {}.", crate::screen::list(&checks)));
+        rules.insert(2, format!("These must pass: {}.", list(&checks)));
+    }
+    if let Some(setup) = &standing.frozen.gate.setup {
+        let setup = one_line(setup.as_str(), 500);
+        rules.insert(1, format!("To run things in the worktree, first run there: {setup}"));
     }
     rules
 }

@@ -50,7 +50,7 @@ impl Mirror {
             .map(drop)
     }
 
-    /// Commits its files to `source`, on top of the commit `base` that it was last reset to.
+    /// Commits its files, but for the caches, on top of the commit `base` that it was last reset to.
     pub fn snapshot(&self, source: &Repository, base: &Commit, message: &str) -> Result<Snapshot> {
         source.snapshot_of(self.tree(source, base)?, std::slice::from_ref(base), message)
     }
@@ -65,13 +65,13 @@ impl Mirror {
     ) -> Result<Vec<PathBuf>> {
         let entries = source.entries(commit)?;
         self.make_dir()?;
-        git_dir::write_control(&self.control, source, commit)?;
+        git_dir::write(&self.control, source, commit, cache)?;
         if self.update(commit, &entries, cache).is_err() {
             self.clear()?;
             source.fetch_files(commit)?;
             self.update(commit, &entries, cache)?;
         }
-        git_dir::write_occupants(&self.dir.join(".git"), source, commit, &self.index())?;
+        git_dir::write_occupants(&self.dir.join(".git"), source, commit, cache, &self.index())?;
 
         for Entry { path, id, .. } in entries.iter().filter(|entry| entry.is_submodule) {
             let recorded = Commit::try_from(id.clone())?;

@@ -29,20 +29,29 @@ recurse = false
 autoRefreshIndex = true
 ";
 
-/// Writes the directory that Whetstone's own git works from.
-pub(super) fn write_control(dir: &Path, source: &Repository, commit: &Commit) -> Result<()> {
+/// Writes a git directory that is at `commit`, has no index and ignores the `cache` directories.
+pub(super) fn write(
+    dir: &Path,
+    source: &Repository,
+    commit: &Commit,
+    cache: &[&Path],
+) -> Result<()> {
     fs::create_dir_all(dir.join("refs")).cannot("create", dir)?;
     let objects = source.git_dir().join("objects");
     put(&dir.join("objects/info/alternates"), &[objects.as_os_str().as_bytes(), b"\n"].concat())?;
     put(&dir.join("HEAD"), format!("{commit}\n").as_bytes())?;
     put(&dir.join("config"), config(source, commit).as_bytes())?;
-    for shared in ["shallow", "info/exclude"] {
-        match files::read(&source.git_dir().join(shared))? {
-            Some(bytes) => put(&dir.join(shared), &bytes)?,
-            None => files::remove(&dir.join(shared))?,
-        }
+    let mut ignored = files::read(&source.git_dir().join("info/exclude"))?.unwrap_or_default();
+    for path in cache.iter().map(|path| path.to_string_lossy()) {
+        let literal =
+            |letter| format!("{}{letter}", if "\\*?[".contains(letter) { "\\" } else { "" });
+        ignored.extend(format!("\n/{}/", path.chars().map(literal).collect::<String>()).bytes());
     }
-    Ok(())
+    put(&dir.join("info/exclude"), &ignored)?;
+    match files::read(&source.git_dir().join("shallow"))? {
+        Some(boundary) => put(&dir.join("shallow"), &boundary),
+        None => files::remove(&dir.join("shallow")),
+    }
 }
 
 /// Writes a new `.git` for the checkout's occupant, with the tags that `git describe` needs.
@@ -50,10 +59,11 @@ pub(super) fn write_occupants(
     dir: &Path,
     source: &Repository,
     commit: &Commit,
+    cache: &[&Path],
     index: &Path,
 ) -> Result<()> {
     fs::create_dir(dir).cannot("create", dir)?;
-    write_control(dir, source, commit)?;
+    write(dir, source, commit, cache)?;
     let asked = ["for-each-ref", "--format=%(objectname) %(refname)", "refs/tags"];
     put(&dir.join("packed-refs"), &source.git().bytes(asked, &[])?)?;
     copy_index(index, &dir.join("index")).cannot("copy", index)

@@ -1,3 +1,6 @@
+use std::net::TcpListener;
+use std::os::fd::OwnedFd;
+use std::process::Command;
 use std::time::Duration;
 
 use whetstone_gate::{Judge, Pruned, Side, prune};
@@ -98,6 +101,28 @@ fn a_fetched_repository_is_judged_though_bare_shallow_and_partial() {
     let judge = Judge::new(&repo.workspace(&repo.outer.join("fetched")), frozen("")).unwrap();
     let checkout = judge.checkout(&commit, Side::Candidate).unwrap();
     assert_eq!(output(&checkout, "cat a; git rev-list --count HEAD"), "a\n1");
+}
+
+#[test]
+fn a_fetched_repository_fetches_its_submodules() {
+    let repo = Repo::new("").with_submodule();
+    repo.sh("git clone --bare . ../fetched");
+    let (listener, served) = (TcpListener::bind("127.0.0.1:0").unwrap(), repo.outer.clone());
+    let url = format!("git://{}/outer", listener.local_addr().unwrap());
+    let server = std::thread::spawn(move || {
+        let socket = OwnedFd::from(listener.accept().unwrap().0);
+        let mut daemon = Command::new("git");
+        daemon.args(["daemon", "--inetd", "--export-all", "--log-destination=none"]);
+        daemon.arg(format!("--base-path={}", served.display()));
+        daemon.stdin(socket.try_clone().unwrap()).stdout(socket).status().unwrap()
+    });
+    let judge = Judge::new(&repo.workspace(&repo.outer.join("fetched")), frozen("")).unwrap();
+    let judge = judge.fetched_from(&url);
+    // The server answers once, so the second checkout must use what the first one fetched.
+    for side in [Side::Base, Side::Candidate] {
+        assert_eq!(output(&judge.checkout(&repo.head(), side).unwrap(), "cat lib/code"), "1");
+    }
+    server.join().unwrap();
 }
 
 #[test]

@@ -1,6 +1,6 @@
 use whetstone_gate::{Mirror, snapshot};
 
-use crate::support::Repo;
+use crate::support::{Repo, frozen};
 
 /// Every file but git's objects, with its contents.
 const EVERYTHING: &str =
@@ -72,8 +72,10 @@ fn edits_in_a_submodule_are_taken_and_give_the_same_tree_each_time() {
 fn a_mirror_is_taken_by_its_files_whatever_became_of_its_git() {
     let repo = Repo::new("echo a > a").with_submodule();
     let mirror = Mirror::new(repo.outer.join("mirror"), repo.outer.join("control"));
-    mirror.reset(&repo.repository(), &repo.head(), &[]).unwrap();
-    repo.sh("cd ../mirror; git update-index --assume-unchanged a; echo b > a; touch new
+    mirror
+        .reset(&repo.repository(), &repo.head(), &frozen("gate.cache = ['[out]']").gate.cache)
+        .unwrap();
+    repo.sh("cd ../mirror; git update-index --assume-unchanged a; echo b > a; mkdir [out]; touch new [out]/x
              echo new > .git/info/exclude; echo 2 > lib/code; rm -rf lib/.git");
     let commit = mirror.snapshot(&repo.repository(), &repo.head(), "Edit").unwrap().commit;
     assert_eq!(repo.sh(&format!("git diff --name-only HEAD {commit}")), "a\nlib\nnew");

@@ -82,12 +82,17 @@ fn render(outcome: &Outcome) -> String {
     lines.join("\n")
 }
 
-fn warnings(app: &App, args: &Args, Proposal { frozen, guarded }: &Proposal) -> Vec<&'static str> {
+fn warnings(app: &App, args: &Args, proposal: &Proposal) -> Vec<&'static str> {
+    let Proposal { frozen, guarded, uncommitted } = proposal;
     let (settings, data) = (&frozen.evolve, args.holdout.as_deref());
     let unguarded = guarded.is_empty()
         && settings.editable.patterns().is_empty()
         && frozen.gate.protected.patterns().is_empty();
     let all = [
+        (
+            !uncommitted.is_empty(),
+            "the loop sees only commits. Commit the benchmark before it starts.",
+        ),
         (
             settings.measure.is_some() != settings.metric.is_some(),
             "[evolve] needs both `measure` and `metric` to show a gain.",

@@ -93,3 +93,28 @@ fn an_open_run_moves_with_its_repository() {
     repo.root = moved;
     assert_eq!(outcome(&solidify(&mut repo.serve(), &tick)), "accepted");
 }
+
+#[test]
+fn a_benchmark_that_is_not_committed_is_pointed_out() {
+    let repo = project("");
+    repo.write("new.sh", "");
+    repo.write(".whetstone/config.toml", SETTINGS.replace("bench.sh", "new.sh"));
+    assert!(repo.run(["freeze", "--yes"]).contains("Commit the benchmark"));
+    assert!(repo.run(["doctor"]).contains("none has new.sh"));
+}
+
+#[test]
+fn gc_drops_the_refs_of_rejected_runs_and_the_loop_goes_on() {
+    let repo = project("");
+    let client = &mut repo.serve();
+    let kept = attempt(client, &[("cost", "90")]);
+    attempt(client, &[("cost", "95")]);
+    assert_eq!(
+        [["gc", "--days=1"], ["gc", "--days=0"]].map(|gc| repo.json(gc)["refs"].take()),
+        [0, 1]
+    );
+    repo.git(["gc", "--prune=now"]);
+    assert_eq!(kept["candidate"], repo.git(["rev-parse", text(&kept["candidate_ref"])]));
+    assert!(repo.run(["evolve", "show", "2"]).contains("not_better"));
+    assert_eq!(outcome(&attempt(client, &[("cost", "80")])), "accepted");
+}

@@ -12,7 +12,8 @@ use whetstone_workspace::{Context, Result, files};
 use crate::Repository;
 use crate::snapshot::copy_index;
 
-/// Whatever the user's global settings say, git checks out every file and notices every change.
+/// Whatever the user's global settings say, git checks out every file, on every core, and notices
+/// every change.
 const CORE: &str = "[core]
 repositoryformatversion = 1
 bare = false
@@ -23,6 +24,8 @@ checkStat = default
 ignoreStat = false
 sparseCheckout = false
 splitIndex = false
+[checkout]
+workers = 0
 [submodule]
 recurse = false
 [diff]

@@ -7,6 +7,7 @@ mod evolve;
 mod hosts;
 mod init;
 mod launcher;
+mod package;
 mod plugins;
 mod server;
 mod support;

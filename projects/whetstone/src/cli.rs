@@ -1,5 +1,6 @@
 //! The command line. Each command parses its words, calls a feature and prints.
 
+mod board;
 mod call;
 mod contract;
 mod doctor;
@@ -43,6 +44,7 @@ enum Command {
     Freeze(freeze::Args),
     Tasks(tasks::Args),
     Evolve(evolve::Args),
+    Board(board::Args),
     Gc(gc::Args),
     Plugins(plugins::Args),
     Invoke(invoke::Args),
@@ -73,6 +75,7 @@ fn run(command: Command, workspace: Workspace, terminal: Terminal) -> Result<Exi
         Command::Freeze(args) => freeze::run(&app, args, terminal),
         Command::Tasks(args) => tasks::run(&app, args, terminal),
         Command::Evolve(args) => evolve::run(&app, args, terminal),
+        Command::Board(args) => board::run(&app, args, terminal),
         Command::Gc(args) => gc::run(&app, args, terminal),
         Command::Init(args) => init::run(&app, args, terminal),
         Command::Plugins(args) => plugins::run(&app, args, terminal),

@@ -2,6 +2,7 @@
 
 mod actor;
 mod app;
+mod board;
 mod cli;
 mod doctor;
 mod init;

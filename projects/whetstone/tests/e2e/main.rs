@@ -1,6 +1,7 @@
 //! The real binary, run in scratch repositories against real git, Node, Codex and the rest.
 
 mod bazel_targets;
+mod board;
 mod contract;
 mod doctor;
 mod evolve;

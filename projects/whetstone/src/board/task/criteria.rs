@@ -1,0 +1,102 @@
+//! What must hold, and how each criterion stands.
+
+use maud::{Markup, html};
+use whetstone_tasks::contract::Criterion;
+use whetstone_tasks::evidence::{Evidence, Ran, Verdict};
+
+use super::{LogChoice, View};
+use crate::board::widgets::{Text, Tone, badge, exit, link, output, section, sentence, time};
+
+/// The contract's own criteria, and then those of the gate and those that Whetstone added.
+pub fn list(view: &View) -> Markup {
+    let own = &view.version.contract.criteria;
+    let evidence = view.submitted.map_or(&[][..], |(_, attempt)| &attempt.evidence);
+    let further = evidence.iter().filter(|item| own.iter().all(|own| own.id != item.criterion));
+    let body = html! {
+        @if own.is_empty() && evidence.is_empty() {
+            p.muted { "It has none of its own, so the gate's checks and a reviewer will decide." }
+        } @else {
+            ul.card.criteria {
+                @for own in own {
+                    (row(view, &own.id, Some(own), evidence.iter().find(|item| item.criterion == own.id)))
+                }
+                @for item in further { (row(view, &item.criterion, None, Some(item))) }
+            }
+        }
+    };
+    section(
+        "criteria",
+        if evidence.is_empty() { "Criteria" } else { "Criteria and evidence" },
+        body,
+    )
+}
+
+fn row(view: &View, id: &str, own: Option<&Criterion>, item: Option<&Evidence>) -> Markup {
+    let text = own.map(|own| &*own.text).or(item.and_then(|item| item.text.as_deref()));
+    let ran = item.and_then(|item| item.command.as_ref());
+    let run = ran.map(|ran| &*ran.run).or(own.and_then(|own| own.run.as_deref()));
+    html! {
+        li id={ "criterion-" (id) } {
+            .line {
+                span.text { (Text(text.unwrap_or("A check of the frozen gate"))) }
+                code.muted { (id) }
+                @if let Some(item) = item { (badge(tone(item), item.standing())) }
+            }
+            @if let Some(run) = run {
+                .line {
+                    code.command { (Text(run)) }
+                    @if let Some(ran) = ran { span.muted { (exit(ran.exit_code, ran.duration_ms, ran.confined)) } }
+                }
+            }
+            @if let Some(pattern) = own.and_then(|own| own.must_match.as_deref()) {
+                p.muted { "Its output must match " code { (Text(pattern)) } }
+            }
+            @if let Some(item) = item {
+                @if let Some(ran) = ran { (log(view, item, ran)) }
+                (judgements(item))
+            }
+        }
+    }
+}
+
+fn log(view: &View, item: &Evidence, ran: &Ran) -> Markup {
+    let attempt = view.submitted.map_or(0, |(_, attempt)| attempt.number);
+    let whole =
+        LogChoice { id: view.history.task.id.clone(), attempt, criterion: item.criterion.clone() };
+    html! {
+        @for note in ran.reason.iter().chain(&ran.hint) { p { (sentence(note)) } }
+        @if !ran.log_tail.trim().is_empty() {
+            details id={ "log-" (attempt) "-" (item.criterion) } open[item.verdict != Verdict::Pass] {
+                summary { "Log" }
+                (output(&ran.log_tail))
+                a href=(link("log", whole)) { "Whole log" }
+            }
+        }
+    }
+}
+
+fn judgements(item: &Evidence) -> Markup {
+    html! {
+        @if let Some(review) = &item.review {
+            blockquote {
+                p.prose { (Text(&review.evidence)) }
+                footer { "Reviewed by " b { (Text(&review.reviewer)) } " (" (format!("{:?}", review.independence).to_lowercase()) ")" }
+            }
+        }
+        @if let Some(waiver) = &item.waiver {
+            blockquote {
+                p.prose { (Text(&waiver.reason)) }
+                footer { "Waived by " b { (Text(&waiver.by)) } " " (time(waiver.at)) }
+            }
+        }
+    }
+}
+
+fn tone(item: &Evidence) -> Tone {
+    match item.verdict {
+        Verdict::Pass => Tone::Good,
+        _ if item.waiver.is_some() => Tone::Plain,
+        Verdict::Fail | Verdict::Error => Tone::Bad,
+        Verdict::Pending => Tone::Waiting,
+    }
+}

@@ -1,0 +1,102 @@
+//! The rest of what is on record about a task: its particulars, attempts, versions and events.
+
+use maud::{Markup, html};
+use whetstone_tasks::evidence::Verdict;
+use whetstone_tasks::history::History;
+use whetstone_tasks::records::{Attempt, Progress};
+
+use super::View;
+use crate::board::tasks;
+use crate::board::widgets::{Text, Tone, badge, commit, fact, section, time};
+
+pub fn facts(view: &View) -> Markup {
+    let History { task, executions, .. } = view.history;
+    let live = executions.last().filter(|execution| execution.ended.is_none());
+    let dependencies = html! {
+        @for id in &task.depends_on {
+            div {
+                a href=(tasks::address(id)) { code { (id) } }
+                @if task.blocked_by.contains(id) { span.muted { " not done" } }
+            }
+        }
+    };
+    let digest = &view.version.digest;
+    html! {
+        dl.facts {
+            (fact("Held by", live.map(|live| html! { (Text(&live.holder)) })))
+            (fact("Lease ends", live.and_then(|live| live.lease_expires_at).map(time)))
+            (fact("Priority", Some(html! { (task.priority) })))
+            (fact("Labels", (!task.labels.is_empty()).then(|| tasks::labels(&task.labels))))
+            (fact("Depends on", (!task.depends_on.is_empty()).then_some(dependencies)))
+            (fact("Base", view.submitted.map(|(execution, _)| commit(&execution.base))))
+            (fact("Candidate", view.submitted.map(|(_, attempt)| commit(&attempt.candidate))))
+            (fact("Contract", Some(html! { code title=(digest) { (digest.hex()[..12]) } })))
+            (fact("Added", Some(time(task.created_at))))
+        }
+    }
+}
+
+pub fn attempts(view: &View) -> Markup {
+    let shown = view.submitted.map(|(_, attempt)| attempt.number);
+    let list = html! {
+        ul.choices {
+            @for attempt in view.history.attempts.iter().rev() {
+                li id={ "attempt-" (attempt.number) } {
+                    a href=(view.address(None, Some(attempt.number))) aria-current=[(shown == Some(attempt.number)).then_some("true")] {
+                        span { "Attempt " (attempt.number) } (outcome(attempt))
+                    }
+                }
+            }
+        }
+    };
+    html! { @if !view.history.attempts.is_empty() { (section("attempts", "Attempts", list)) } }
+}
+
+pub fn versions(view: &View) -> Markup {
+    let list = html! {
+        ul.choices {
+            @for version in view.history.versions.iter().rev() {
+                @let number = version.contract.version;
+                @let began = view.history.events.iter().find(|event| event.version == number);
+                li id={ "version-" (number) } {
+                    a href=(view.address(Some(number), None)) aria-current=[(version.digest == view.version.digest).then_some("true")] {
+                        span { "Version " (number) } @if let Some(event) = began { span.muted { (time(event.at)) } }
+                    }
+                }
+            }
+        }
+    };
+    section("versions", "Versions", list)
+}
+
+pub fn events(history: &History) -> Markup {
+    let list = html! {
+        ol.events {
+            @for event in history.events.iter().rev() {
+                li id={ "event-" (event.number) } {
+                    .line {
+                        span.text { b { (event.kind) } @if let Some(actor) = &event.actor { " by " (Text(actor)) } }
+                        span.muted { (time(event.at)) }
+                    }
+                    @if let Some(text) = &event.text { p.prose.muted { (Text(text)) } }
+                }
+            }
+        }
+    };
+    section("events", "History", list)
+}
+
+fn outcome(attempt: &Attempt) -> Markup {
+    let unwaived = attempt.evidence.iter().filter(|item| item.waiver.is_none());
+    let any = |verdict| unwaived.clone().any(|item| item.verdict == verdict);
+    match attempt.progress {
+        Progress::Running => badge(Tone::Busy, "running"),
+        Progress::Cancelled => badge(Tone::Plain, "cancelled"),
+        Progress::Finished if attempt.problem.is_some() => badge(Tone::Bad, "error"),
+        Progress::Finished if any(Verdict::Fail) || any(Verdict::Error) => {
+            badge(Tone::Bad, "failed")
+        }
+        Progress::Finished if any(Verdict::Pending) => badge(Tone::Waiting, "pending"),
+        Progress::Finished => badge(Tone::Good, "held"),
+    }
+}

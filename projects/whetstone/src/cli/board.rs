@@ -1,0 +1,32 @@
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use serde_json::json;
+use whetstone_workspace::Result;
+
+use super::terminal::Terminal;
+use crate::actor;
+use crate::app::App;
+use crate::board::local::Board;
+
+/// Serve a local page that shows the tasks, the loop and the plugins, and takes reviews
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  whetstone board
+  whetstone board --port 7700")]
+pub struct Args {
+    /// The port on 127.0.0.1 [default: any that is free]
+    #[arg(long, value_name = "N")]
+    port: Option<u16>,
+}
+
+pub fn run(app: &Arc<App>, args: Args, terminal: Terminal) -> Result<ExitCode> {
+    super::block_on(async {
+        let board = Board::bind(args.port.unwrap_or(0)).await?;
+        let url = board.url();
+        terminal.show(&json!({"url": url}), |_| url.clone())?;
+        eprintln!("Whoever has this address can review in your name. Ctrl-C stops the board.");
+        board.serve(app.clone(), actor::of_command()).await?;
+        Ok(ExitCode::SUCCESS)
+    })
+}

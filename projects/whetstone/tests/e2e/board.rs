@@ -1,0 +1,97 @@
+//! The board, in real Chromium.
+
+mod access;
+mod browser;
+mod features;
+mod review;
+mod tasks;
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpStream;
+use std::process::{Child, Stdio};
+
+use serde_json::json;
+
+use crate::support::{Client, Repo};
+use crate::tasks::{ANSWER, Agent, Project};
+
+/// `whetstone board`, until this is dropped.
+struct Board {
+    process: Child,
+    /// What it printed.
+    url: String,
+}
+
+impl Board {
+    fn start(repo: &Repo) -> Self {
+        let mut command = repo.whetstone(["board"]);
+        let mut process = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        let url = BufReader::new(process.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+        Self { process, url }
+    }
+
+    fn page(&self, page: &str) -> String {
+        format!("{}{page}", self.url.strip_suffix("tasks").unwrap())
+    }
+}
+
+impl Drop for Board {
+    fn drop(&mut self) {
+        let _ = self.process.kill();
+        let _ = self.process.wait();
+    }
+}
+
+/// A task whose command, `c1`, has passed, and whose `c2` and `c3` wait for a reviewer.
+struct Submitted {
+    task: String,
+    execution: String,
+    agent: Client,
+}
+
+impl Submitted {
+    fn to(project: &Project) -> Self {
+        let criteria = json!([
+            {"text": "It is 42", "run": ANSWER},
+            {"text": "It is explained"},
+            {"text": "Nothing else changed"},
+        ]);
+        let task = project.add(json!({"title": "Find the answer", "criteria": criteria}));
+        let mut agent = project.agent("worker");
+        let execution = agent.claim(&task);
+        project.solve();
+        assert_eq!(agent.submit(&execution)["state"], "review");
+        Self { task, execution, agent }
+    }
+}
+
+/// Sends a request with exactly these `headers`, and a `Host` if they have none. With a `form` it
+/// is a POST. Gives the status and the whole response.
+fn request(url: &str, headers: &[&str], form: Option<&str>) -> (u16, String) {
+    let (address, path) = url.strip_prefix("http://").unwrap().split_once('/').unwrap();
+    let mut lines: Vec<_> = headers.iter().map(|header| format!("{header}\r\n")).collect();
+    if !headers.iter().any(|header| header.starts_with("Host:")) {
+        lines.push(format!("Host: {address}\r\n"));
+    }
+    let (method, body) = form.map_or(("GET", ""), |form| ("POST", form));
+    let request = format!(
+        "{method} /{path} HTTP/1.1\r\n{}Content-Type: application/x-www-form-urlencoded\r\n\
+         Content-Length: {}\r\nConnection: close\r\n\r\n{body}",
+        lines.concat(),
+        body.len()
+    );
+    let mut connection = TcpStream::connect(address).unwrap();
+    connection.write_all(request.as_bytes()).unwrap();
+    let mut response = String::new();
+    connection.read_to_string(&mut response).unwrap();
+    (response[9..12].parse().unwrap(), response)
+}
+
+/// Where the review form of a task's page posts to.
+fn review_action(page: &str) -> String {
+    let (_, rest) = page.split_once(r#"method="post" action="review"#).unwrap();
+    format!("review{}", rest.split_once('"').unwrap().0.replace("&amp;", "&"))
+}
+
+/// That form, with both criteria passed.
+const APPROVAL: &str = "verdict.c2=pass&evidence.c2=Seen&verdict.c3=pass&evidence.c3=Seen";

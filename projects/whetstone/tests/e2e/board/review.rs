@@ -1,0 +1,84 @@
+//! Reviews that are made through the page.
+
+use serde_json::json;
+
+use super::browser::Browser;
+use super::{Board, Submitted};
+use crate::tasks::{Agent, Project, each};
+
+#[test]
+fn a_person_sends_a_task_back_and_then_accepts_it_by_keyboard() {
+    let project = Project::new();
+    let Submitted { task, execution, mut agent } = Submitted::to(&project);
+    let board = Board::start(&project);
+    let mut page = Browser::at(&project, &board.url);
+    page.press("j Enter");
+    page.sees(".heading", "Needs review");
+    assert_eq!(page.texts(".criteria .badge"), ["pass", "pending", "pending"]);
+    assert_eq!(page.texts(".diff :is(.removed, .added) td"), ["1", "", "41", "", "1", "42"]);
+
+    page.click("#question-c2 [value=fail]");
+    page.click("text=Record review");
+    page.sees("[role=alert]", "Say what you saw for c2");
+    page.fill("#question-c2 textarea", "There is no explanation.");
+    page.click("text=Record review");
+    page.sees(".heading", "Claimed");
+    page.sees("#criterion-c2", "There is no explanation.");
+
+    project.write("why.txt", "Six times seven.\n");
+    agent.submit(&execution);
+    page.sees(".heading", "Needs review");
+    page.call(json!(["press", "text=Review it", "Enter"]));
+    page.press("Tab ArrowLeft ArrowLeft Tab o k Tab ArrowLeft ArrowLeft Tab y e s Control+Enter");
+    page.sees(".notice", &format!("whetstone tasks land {task}"));
+
+    let record = project.show(&task);
+    let evidence = &record["attempts"][1]["evidence"];
+    assert_eq!(record["task"]["state"], "accepted");
+    assert_eq!(each(evidence, "evidence"), json!([null, "ok", "yes"]));
+    assert_eq!(each(evidence, "reviewer"), json!([null, "tester", "tester"]));
+    assert_eq!(each(evidence, "independence"), json!([null, "person", "person"]));
+
+    page.click("#attempt-1 a");
+    assert_eq!(page.texts(".criteria .badge"), ["pass", "fail", "pending"]);
+    assert_eq!(page.texts(".file code"), ["answer.txt"]);
+}
+
+#[test]
+fn updates_leave_a_draft_alone_and_never_apply_it_to_another_candidate() {
+    let project = Project::new();
+    let Submitted { task, execution, mut agent } = Submitted::to(&project);
+    let board = Board::start(&project);
+    let mut page = Browser::at(&project, &board.page(&format!("task?id={task}")));
+    page.click("#criterion-c1 summary");
+    page.click("#question-c3 [value=pass]");
+    page.fill("#question-c3 textarea", "Half a thought");
+    page.press("ArrowLeft ArrowLeft");
+    let reader = "((it) => [it.name, it.value, it.selectionStart, scrollY > 0, scrollY,
+        document.querySelector('#question-c3 :checked').value,
+        document.querySelector('#criterion-c1 details').open])(document.activeElement)";
+    let before = page.eval(reader);
+    assert_eq!(before, json!(["evidence.c3", "Half a thought", 12, true, before[4], "pass", true]));
+
+    agent.ok("task_note", json!({"execution": execution, "text": "Still here."}));
+    page.sees("#events", "Still here.");
+    assert_eq!(page.eval(reader), before);
+
+    project.write("other.txt", "Slipped in.\n");
+    agent.submit(&execution);
+    page.sees("#status", "This task has changed");
+    page.press("Control+Enter");
+    page.sees("[role=alert]", "The candidate is now");
+    assert_eq!(page.call(json!(["inputValue", "#question-c3 textarea"])), "Half a thought");
+    let evidence = &project.show(&task)["attempts"][1]["evidence"];
+    assert_eq!(each(evidence, "verdict"), json!(["pass", "pending", "pending"]));
+
+    page.call(json!(["reload"]));
+    project.write("last.txt", "And this.\n");
+    agent.submit(&execution);
+    page.sees("#status", "A new candidate has replaced");
+    assert_eq!(page.texts(".file code"), ["answer.txt", "last.txt", "other.txt"]);
+
+    drop(board);
+    page.sees("#status", "The board does not answer");
+}

@@ -1,6 +1,7 @@
 // Running a program for a plugin.
 
 import type { Context } from '@deepseek-ai/cordis'
+import { State } from '../activity.ts'
 import { owner } from '../owner.ts'
 import { DEFAULT_MAX_BYTES, resolveWorkspace } from './files.ts'
 
@@ -42,7 +43,7 @@ export async function exec(
   const call = started?.live ? started : undefined
   const { spawn } = await import('node:child_process')
   if (call && !call.live) throw new Error(`${file} was not started, because its call had ended`)
-  ctx.fiber.assertActive()
+  
 
   const child = spawn(file, args, { cwd, env, detached: true })
   let exited = false
@@ -58,7 +59,9 @@ export async function exec(
   }
   const abandon = () => kill('was ended with its call or plugin')
   const timer = setTimeout(kill, Math.min(timeoutMs, 2 ** 31 - 1), `timed out after ${timeoutMs} ms`)
-  const release = ctx.effect(() => abandon)
+  // A disposer, or a call that outlives its version, may still run programs.
+  const isRunning = ctx.fiber.uid !== null && ctx.fiber.state !== State.unloading
+  const release = isRunning ? ctx.effect(() => abandon) : undefined
   call?.cleanups.add(abandon)
 
   let room = maxBytes
@@ -91,7 +94,7 @@ export async function exec(
     child.stdout.destroy()
     child.stderr.destroy()
     call?.cleanups.delete(abandon)
-    void release()
+    void release?.()
   }
 
   const truncated = room < 0

@@ -109,6 +109,15 @@ fn a_process_group_ends_with_its_timeout_its_call_or_its_plugin() {
 }
 
 #[test]
+fn a_disposer_may_run_a_program() {
+    let repo = Repo::new();
+    let mut client = repo.serve();
+    client.define("a", "export const apply = (ctx) => () => ctx.exec('touch', ['cleaned'])");
+    client.ok("cordis_stop", json!({"name": "a"}));
+    assert!(repo.path("cleaned").exists());
+}
+
+#[test]
 fn a_bad_tool_definition_fails_its_plugin_with_the_rule() {
     let repo = Repo::new();
     let mut client = repo.serve();

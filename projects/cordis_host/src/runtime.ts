@@ -6,7 +6,7 @@ import { type Activity, State } from './activity.ts'
 import { Refusal } from './failure.ts'
 import { type Importer, nodeOf } from './importer.ts'
 import type { Graph } from './imports/graph.ts'
-import { hasChanged } from './imports/stamp.ts'
+
 import { keyOf } from './owner.ts'
 import type { Key, List } from './protocol.ts'
 import { parseList, type Scope, stopEntry } from './scope.ts'
@@ -65,13 +65,17 @@ export class Runtime {
   /** Whether `plugin` runs, and every file that a call to it could run is as it was when read. */
   isFresh(plugin: Key): boolean {
     if (this.unapplied.size > 0 || this.entries.get(plugin)?.fiber?.state !== State.active) return false
-    return !this.graph.stamps(this.nodesOf([plugin, ...this.shared])).some(hasChanged)
+    return !this.graph.anyChanged(this.nodesOf([plugin, ...this.shared]))
   }
 
   /** The graph's names for the modules of `plugins`, and of the entries of their nested lists. */
   nodesOf(plugins: Key[]): string[] {
-    const entries = plugins.flatMap((plugin) => this.entries.get(plugin) ?? [])
-    return entries.flatMap((entry) => [entry, ...(entry.subtree?.entries() ?? [])]).map(nodeOf)
+    const nodes: string[] = []
+    for (const plugin of plugins) {
+      const entry = this.entries.get(plugin)
+      if (entry) nodes.push(nodeOf(entry), ...Array.from(entry.subtree?.entries() ?? [], nodeOf))
+    }
+    return nodes
   }
 
   /** Throws if the last list of `scope`, or of any scope, was not in Include's dialect. */

@@ -43,7 +43,6 @@ export async function exec(
   const call = started?.live ? started : undefined
   const { spawn } = await import('node:child_process')
   if (call && !call.live) throw new Error(`${file} was not started, because its call had ended`)
-  
 
   const child = spawn(file, args, { cwd, env, detached: true })
   let exited = false

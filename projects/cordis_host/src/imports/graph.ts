@@ -31,6 +31,15 @@ export class Graph {
     return [...this.imported(roots)].flatMap((url) => this.nodes.get(url)?.stamp ?? [])
   }
 
+  /** Whether any of `roots`, or anything that they import, has changed. Every call asks this. */
+  anyChanged(roots: Iterable<string>): boolean {
+    for (const url of this.imported(roots)) {
+      const stamp = this.nodes.get(url)?.stamp
+      if (stamp && hasChanged(stamp)) return true
+    }
+    return false
+  }
+
   /** `roots` and all that they import. */
   imported(roots: Iterable<string>): Set<string> {
     return this.walk(roots, 'imports')

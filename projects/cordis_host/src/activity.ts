@@ -1,5 +1,6 @@
 // What is being imported, started or stopped right now, and who is to blame if that never ends.
 
+import { createHook } from 'node:async_hooks'
 import type { Context, Fiber } from '@deepseek-ai/cordis'
 import { send } from './channel.ts'
 import { keyOf, owner } from './owner.ts'
@@ -54,6 +55,23 @@ export class Activity {
     while (this.tasks.size > 0) await new Promise<void>((resolve) => this.waiting.push(resolve))
   }
 
+  /**
+   * From now on, also names the plugin whose timer or other callback is running. That is too slow
+   * for everyday use, and is how a host finds out what hung the one before it.
+   */
+  traceCallbacks(): void {
+    const owners = new Map<number, Key>()
+    createHook({
+      init(id) {
+        const found = owner.getStore()
+        if (found && !found.call) owners.set(id, found.plugin)
+      },
+      before: (id) => owners.has(id) && this.announce(owners.get(id) ?? null),
+      after: (id) => owners.has(id) && this.announceLatest(),
+      destroy: (id) => owners.delete(id),
+    }).enable()
+  }
+
   private follow(fiber: Fiber): void {
     const plugin = keyOf(fiber.entry)
     // A group only waits for its members, which answer for themselves.
@@ -74,8 +92,12 @@ export class Activity {
   private end(task: object): void {
     clearTimeout(this.tasks.get(task)?.timer)
     if (!this.tasks.delete(task)) return
-    this.announce([...this.tasks.values()].at(-1)?.plugin ?? null)
+    this.announceLatest()
     for (const resolve of this.waiting.splice(0)) resolve()
+  }
+
+  private announceLatest(): void {
+    this.announce([...this.tasks.values()].at(-1)?.plugin ?? null)
   }
 
   private announce(plugin: Key | null): void {

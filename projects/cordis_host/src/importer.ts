@@ -17,6 +17,8 @@ import { findSyntaxError } from './syntax.ts'
 /** One try at importing an entry's module. */
 export interface Attempt {
   failure?: Explanation
+  /** The entry's `disabled` as typed. The Loader overwrites it when a plugin disposes of itself. */
+  disabled: Entry['options']['disabled']
 }
 
 /** Where the graph has what `entry` imports. */
@@ -60,7 +62,7 @@ export class Importer {
 
   private async attempt(entry: Entry, load: () => Promise<unknown>): Promise<unknown> {
     const plugin = keyOf(entry) as Key
-    const attempt: Attempt = {}
+    const attempt: Attempt = { disabled: entry.options.disabled }
     this.attempts.set(entry, attempt)
     const fingerprint = JSON.stringify(entry.options)
     const held = this.quarantine.get(plugin)

@@ -21,7 +21,7 @@ import { Runtime } from './runtime.ts'
 import { IMPORTER, NestedInclude, Scope } from './scope.ts'
 import { Tools } from './tools.ts'
 
-const { root, loadTimeoutMs }: Options = JSON.parse(String(process.argv[2]))
+const { root, loadTimeoutMs, trace }: Options = JSON.parse(String(process.argv[2]))
 // A killed server cannot remove its temporary directory, so leave nothing large in it.
 rmSync(new URL(import.meta.url))
 
@@ -37,6 +37,7 @@ const activity = new Activity(ctx, loadTimeoutMs, (plugin) => {
   const error = `it did not finish loading within ${loadTimeoutMs / 1000} s`
   void gateway.retire(plugin ? { plugin, error } : undefined)
 })
+if (trace) activity.traceCallbacks()
 const importer = new Importer(graph, activity, root)
 const runtime = new Runtime(ctx, graph, importer, activity)
 const deliverSightings = await watchImports((sighting, stamps) => {

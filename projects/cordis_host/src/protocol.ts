@@ -8,6 +8,8 @@ export type Key = string
 export interface Options {
   root: string
   loadTimeoutMs: number
+  /** Whether the last host hung, and no plugin could be blamed. */
+  trace: boolean
 }
 
 /** A plugin that hung or killed an earlier host, and what it was made of at the time. */

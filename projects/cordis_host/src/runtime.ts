@@ -121,8 +121,10 @@ export class Runtime {
     await hmr?.reload(files)
     // HMR passes over a plugin that is not running, and one whose file has gone.
     for (const [index, entry] of affected.entries()) {
-      if (!before[index] || this.importer.attempts.get(entry) !== before[index]) continue
+      const attempt = before[index]
+      if (!attempt || this.importer.attempts.get(entry) !== attempt) continue
       await stopEntry(entry)
+      entry.options.disabled = attempt.disabled
       await entry.refresh()
     }
   }

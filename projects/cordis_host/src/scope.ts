@@ -79,15 +79,10 @@ export class Scope extends ReadOnlyInclude {
   }
 }
 
-/** Ends an entry's plugin, disposers and all, and leaves the entry ready to start again. */
+/** Ends an entry's plugin, and waits for its disposers. */
 export async function stopEntry(entry: Entry | undefined): Promise<void> {
-  if (!entry?.fiber) return
-  // The Loader takes a disposal for the plugin's own wish, and marks the entry disabled.
-  const options = entry.options
-  entry.options = { ...options }
-  await entry.fiber.dispose()
-  entry.options = options
-  entry.fiber = undefined
+  await entry?.fiber?.dispose()
+  if (entry) entry.fiber = undefined
 }
 
 /** The entries of `list` in Include's own dialect of YAML, each with its id. */

@@ -1,5 +1,7 @@
 // Search, read and list the repository's files. Ignored files are left out.
 
+import { existsSync } from 'node:fs'
+
 export const name = 'repo_context'
 
 const MAX_FILE_BYTES = 16 * 2 ** 20
@@ -18,12 +20,12 @@ export function apply(ctx) {
         pattern: { type: 'string', minLength: 1 },
         path: PATH,
         context: { type: 'integer', minimum: 0, description: 'Lines around each match. Default 0.' },
-        limit: { type: 'integer', minimum: 1, description: 'The most matches. Default 200.' },
+        limit: { type: 'integer', minimum: 1, description: 'The most matches. Default 100.' },
       }),
       examples: [{ arguments: { pattern: '\\b\\B' }, expect: { events: [], truncated: false } }],
     },
     /** @param {{ pattern: string, path?: string, context?: number, limit?: number }} args */
-    async ({ pattern, path = '.', context = 0, limit = 200 }) => {
+    async ({ pattern, path = '.', context = 0, limit = 100 }) => {
       const records = await grep(ctx, ['-I', '--line-number', '--perl-regexp', '-e', pattern], path)
       /** @type {Map<string, Set<number>>} */
       const matches = new Map()
@@ -98,7 +100,7 @@ function object(required, properties) {
  * @param {string} path
  */
 async function grep(ctx, args, path) {
-  ctx.resolveWorkspace(path)
+  if (!existsSync(ctx.resolveWorkspace(path))) throw new Error(`there is no ${JSON.stringify(path)}`)
   const plain = ['--exclude-standard', '--null', '--no-color', '--no-column', '--no-full-name']
   const options = { maxBytes: MAX_FILE_BYTES, allowTruncatedOutput: true }
   const attempt = (/** @type {string} */ mode) =>

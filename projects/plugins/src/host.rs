@@ -51,10 +51,12 @@ impl Host {
     ) -> Result<Self> {
         let jail = Arc::new(Jail::new(workspace, &launch.sandbox, Reach::of(workspace.root()))?);
         let (sender, lines) = mpsc::unbounded_channel();
-        let process = Process::start(workspace, &launch.settings, &jail, lines)?;
+
         let session =
             Session::new(Duration::from_secs(launch.settings.load_timeout_s.get().into()));
         let shared = Arc::new(Shared { session: Mutex::new(session), records: records.clone() });
+        let trace = std::mem::take(&mut shared.records().unexplained);
+        let process = Process::start(workspace, &launch.settings, &jail, trace, lines)?;
         tokio::spawn(process.follow(shared.clone()));
         let plugins = shared.records().quarantined();
         let line = Line { shared, sender };

@@ -7,7 +7,7 @@ use whetstone_workspace::{Cancel, Result, files};
 use crate::Plugins;
 use crate::catalog::Package;
 use crate::host::protocol::Request;
-use crate::list::{Entry, List};
+use crate::list::{Entry, List, Switch};
 use crate::names::{Scope, State};
 use crate::scope::ScopeDir;
 
@@ -24,10 +24,12 @@ impl Plugins {
     /// Switches a plugin on, and tries again if it had failed.
     pub async fn run(&self, target: Target, cancel: &Cancel) -> Result<Package> {
         let view = self.disk.view()?;
-        let (scope, _) = view.find(&target.name, target.scope)?;
+        let (scope, entry) = view.find(&target.name, target.scope)?;
         let before = self.status(&view, scope, &target.name, false, cancel).await?.package;
         self.edit(&target, |dir, list, entry| dir.save(&list.switched(entry, true)?)).await?;
-        self.standing(&target, before.state == State::Failed, cancel).await
+        // An entry that was on already is disabled if its plugin has disposed of itself.
+        let has_ended = before.state == State::Disabled && entry.switch == Switch::On;
+        self.standing(&target, has_ended || before.state == State::Failed, cancel).await
     }
 
     /// Switches a plugin off. Its disposers have run when this returns.

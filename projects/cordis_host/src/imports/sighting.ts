@@ -27,7 +27,7 @@ export function sightImport(
   parent: string,
   found?: { url: string; format?: string | null },
 ): Sighting {
-  const reloadable = found?.format === 'module' || found?.format === 'json'
+  const reloadable = ['module', 'module-typescript', 'json'].includes(String(found?.format))
   const dependencies = lookedAt(specifier, parent, [''])
     .filter((url) => url !== found?.url)
     // A path that led nowhere is simply tried again.

@@ -46,12 +46,14 @@ impl Process {
         workspace: &Workspace,
         settings: &settings::Plugins,
         jail: &Arc<Jail>,
+        trace: bool,
         lines: mpsc::UnboundedReceiver<Vec<u8>>,
     ) -> Result<Self> {
         let bundle = jail.tmp().join("whetstone-host.mjs");
         std::fs::write(&bundle, BUNDLE).cannot("write", &bundle)?;
         let root = workspace.root().to_string_lossy();
-        let options = json!({"root": root, "loadTimeoutMs": u64::from(settings.load_timeout_s.get()).min(86_400) * 1000});
+        let load_timeout_ms = u64::from(settings.load_timeout_s.get()).min(86_400) * 1000;
+        let options = json!({"root": root, "loadTimeoutMs": load_timeout_ms, "trace": trace});
         let node = node_program();
         let mut command = Command::new(&node);
         command.arg("--expose-internals").arg(&bundle).arg(options.to_string());

@@ -18,6 +18,8 @@ pub struct Records {
     suspect: Option<String>,
     /// How many times a plugin has been quarantined.
     pub convictions: usize,
+    /// The last host hung outside any call or load, so the next must trace every callback.
+    pub unexplained: bool,
 }
 
 impl Records {

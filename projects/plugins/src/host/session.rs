@@ -133,14 +133,12 @@ impl Session {
             Death::Crashed(how) => how.clone(),
         };
         let calls_ran = self.pending.values().any(|pending| pending.deadline.is_some());
-        if let Some(plugin) = self.loading.take() {
-            let cause = format!("while it was loading, the host {cause}");
-            match death {
-                Death::Hung | Death::OutOfMemory(_) if !calls_ran => {
-                    records.convict(&plugin, &cause)
-                }
-                _ => records.suspect(plugin, &cause),
-            }
+        let ran_away = !calls_ran && !matches!(death, Death::Crashed(_));
+        let charge = format!("while its own code ran, the host {cause}");
+        match self.loading.take() {
+            Some(plugin) if ran_away => records.convict(&plugin, &charge),
+            Some(plugin) => records.suspect(plugin, &charge),
+            None => records.unexplained |= ran_away,
         }
         for (_, Pending { outcome, timeout, deadline, .. }) in self.pending.drain() {
             let _ = outcome.send(match deadline {

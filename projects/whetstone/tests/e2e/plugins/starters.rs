@@ -48,6 +48,7 @@ fn search_gives_events_in_order_and_no_line_twice_where_contexts_overlap() {
         json!([])
     );
     failure(&search(json!({"pattern": "("})), "tool_failed");
+    failure(&search(json!({"pattern": "hit", "path": "scr"})), "tool_failed");
 }
 
 #[test]

@@ -145,6 +145,29 @@ fn a_plugin_that_hangs_or_kills_the_host_while_loading_is_left_out_until_it_chan
 }
 
 #[test]
+fn a_plugin_whose_timer_hangs_every_host_is_found_and_left_out() {
+    on_each_node(|repo, client| {
+        repo.write(".whetstone/config.toml", "[plugins]\nload_timeout_s = 2");
+        client.define("good", &returning(1));
+        client.define("bad", &format!("setTimeout(() => {{ for (;;); }}, 200)\n{}", returning(0)));
+        wait_until("the plugin to be left out", || {
+            client.try_get("bad")["error"]["code"] == "activation_failed"
+        });
+        assert_eq!(client.get("good"), 1);
+    });
+}
+
+#[test]
+fn a_plugin_that_has_disposed_of_itself_can_be_run_again() {
+    let (repo, mut client) = evaluator("");
+    let list = repo.read(LIST);
+    eval(&mut client, "void ctx.fiber.dispose()", 30_000);
+    failure(&eval(&mut client, "1", 30_000), "not_found");
+    assert_eq!(client.ok("cordis_run", json!({"name": "eval"}))["state"], "active");
+    assert_eq!(repo.read(LIST), list);
+}
+
+#[test]
 fn a_disposer_that_never_ends_does_not_hold_up_the_new_version() {
     let repo = Repo::new();
     let mut client = repo.serve();

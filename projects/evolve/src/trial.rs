@@ -3,6 +3,7 @@
 mod checks;
 mod holdout;
 mod measure;
+mod race;
 
 use serde::{Deserialize, Serialize};
 use whetstone_gate::{Checkout, Judge, Side};
@@ -11,10 +12,10 @@ use whetstone_store::jobs::{Attempt, Work};
 use whetstone_workspace::git::Commit;
 use whetstone_workspace::{Cancel, Error, Frozen, Result, Workspace};
 
-use crate::compare::{Claim, Estimate, MOST_PAIRS, compare, median};
+use crate::compare::median;
 use crate::ledger::{self, Ledger};
 use crate::screen::list;
-use crate::{Baseline, FailedCheck, Metric, Reason, Ruling, Verdict};
+use crate::{Baseline, FailedCheck, Reason, Ruling, Verdict};
 use checks::Checked;
 use measure::{Gauge, NoScore};
 
@@ -104,24 +105,24 @@ impl<'a> Bench<'a> {
     }
 
     fn judge(&self, parent: &Commit, candidate: &Commit) -> Result<Judgement> {
-        let ours = self.check(candidate, Side::Candidate)?;
+        let mut ours = self.check(candidate, Side::Candidate)?;
         let mut judgement = match ours.rejection() {
             Some(ruling) => Judgement { ruling, baseline: None },
-            None => self.weigh([parent, candidate], &ours.checkout)?,
+            None => self.weigh([parent, candidate], &mut ours.checkout)?,
         };
         judgement.ruling.evidence = ours.evidence;
         Ok(judgement)
     }
 
     /// Judges a candidate that has passed its checks in the checkout `ours`.
-    fn weigh(&self, commits: [&Commit; 2], ours: &Checkout<'_>) -> Result<Judgement> {
+    fn weigh(&self, commits: [&Commit; 2], ours: &mut Checkout<'_>) -> Result<Judgement> {
         let [parent, candidate] = commits;
         // The Parent's checks run every time, as they may build what is measured.
         let theirs = self.check_parent(parent)?;
         let mut before = self.blank_baseline(parent, theirs.failing.clone())?;
         let mut ruling = match Gauge::of_metric(self) {
             _ if !theirs.failing.is_empty() => repair(&theirs.failing),
-            Some(gauge) => self.race(&gauge, [&theirs.checkout, ours], &mut before)?,
+            Some(gauge) => self.race(&gauge, &theirs.checkout, ours, &mut before)?,
             None => Ruling::new(
                 Verdict::Unmeasured,
                 "Nothing failed, but no `measure` and `metric` are frozen to show a gain by. The \
@@ -149,42 +150,6 @@ impl<'a> Bench<'a> {
             || ruling.verdict == Verdict::Unmeasured
             || ruling.verdict == Verdict::Accepted;
         Ok(Judgement { ruling, baseline: is_news.then_some(baseline) })
-    }
-
-    /// Compares the metric of two checkouts, and notes in `baseline` how the Parent's did.
-    fn race(
-        &self,
-        gauge: &Gauge<'_>,
-        [theirs, ours]: [&Checkout<'_>; 2],
-        baseline: &mut Baseline,
-    ) -> Result<Ruling> {
-        let direction = self.frozen.evolve.direction;
-        let compared =
-            compare(Claim::Better, direction, &mut fastrand::Rng::new(), |side, pair| {
-                (self.report)(&format!("measuring pair {pair} of at most {MOST_PAIRS}"));
-                let read = gauge.read(if side == Side::Base { theirs } else { ours });
-                read.map_err(Err)?.map_err(|no_score| Ok((side, no_score)))
-            });
-        let comparison = match compared {
-            Ok(comparison) => comparison,
-            Err(stopped) => {
-                let (side, no_score) = stopped?;
-                baseline.failing.extend((side == Side::Base).then(|| no_score.as_failed_check()));
-                return Ok(no_score.rejection(side));
-            }
-        };
-        let Estimate { parent, candidate, gain, interval } =
-            Estimate::of(&comparison.pairs, direction);
-        let (name, pairs) = (gauge.metric.to_owned(), comparison.pairs.len());
-        let metric = Metric { name, parent, candidate, gain, interval, pairs };
-        baseline.value = Some(parent);
-        let ruling = if comparison.proven {
-            Ruling::new(Verdict::Accepted, format!("It is better: {metric}, in {pairs} pairs."))
-        } else {
-            let detail = format!("It is not measurably better: {metric}, in {pairs} pairs.");
-            Ruling::rejected(Reason::NotBetter, detail)
-        };
-        Ok(Ruling { metric: Some(metric), ..ruling })
     }
 
     fn measure_alone(

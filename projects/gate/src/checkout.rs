@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
 
+use whetstone_workspace::git::Commit;
 use whetstone_workspace::process::{Exit, Run, Stream};
 use whetstone_workspace::sandbox::{Jail, Reach};
 use whetstone_workspace::settings::{Check, Pattern};
@@ -62,11 +63,18 @@ type Reader<'a> = &'a mut dyn FnMut(&[u8]);
 type Stamp = (u64, i64, i64);
 
 impl<'a> Checkout<'a> {
-    pub(crate) fn new(judge: &'a Judge, slot: Slot, sealed: bool, files: Vec<PathBuf>) -> Self {
-        let mirror = slot.mirror();
-        let protected = files.into_iter().filter(|path| is_protected(&judge.frozen.gate, path));
-        let stamped = protected.map(|path| (path.clone(), stamp(&mirror.dir().join(path))));
-        Self { judge, protected: stamped.collect(), slot, mirror, sealed }
+    pub(crate) fn new(judge: &'a Judge, slot: Slot, sealed: bool) -> Self {
+        Self { judge, mirror: slot.mirror(), slot, sealed, protected: Vec::new() }
+    }
+
+    /// Makes it a clean checkout of `commit`, in the same place and with the same caches.
+    pub fn reset(&mut self, commit: &Commit) -> Result<()> {
+        let files = self.slot.while_busy(|| self.judge.fill(&self.mirror, commit))?;
+        let protected =
+            files.into_iter().filter(|path| is_protected(&self.judge.frozen.gate, path));
+        let stamped = protected.map(|path| (path.clone(), stamp(&self.mirror.dir().join(path))));
+        self.protected = stamped.collect();
+        Ok(())
     }
 
     /// Its top directory.

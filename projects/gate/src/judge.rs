@@ -1,13 +1,13 @@
 //! Running the frozen commands on a commit.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use whetstone_workspace::git::Commit;
 use whetstone_workspace::{Cancel, Frozen, Result, State, Workspace};
 
 use crate::slot::Slot;
 use crate::submodules::Remote;
-use crate::{Checkout, Evidence, Repository, Step};
+use crate::{Checkout, Evidence, Mirror, Repository, Step};
 
 /// Which side of a comparison a commit is on. The two never share a checkout or its caches.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -84,14 +84,20 @@ impl Judge {
     }
 
     fn open(&self, commit: &Commit, side: Side, sealed: bool) -> Result<Checkout<'_>> {
+        // Paths end up in binaries and on the stack, so names of unequal length bias a measurement.
         let lane = match side {
             Side::Base => "base",
-            Side::Candidate => "candidate",
+            Side::Candidate => "cand",
         };
         let slot = Slot::take(&Slot::home(&self.state, sealed), lane)?;
+        let mut checkout = Checkout::new(self, slot, sealed);
+        checkout.reset(commit)?;
+        Ok(checkout)
+    }
+
+    /// Brings `mirror` to `commit`, and gives the paths of the commit's files.
+    pub(crate) fn fill(&self, mirror: &Mirror, commit: &Commit) -> Result<Vec<PathBuf>> {
         let cache: Vec<&Path> = self.frozen.gate.cache.iter().map(AsRef::as_ref).collect();
-        let fill = || slot.mirror().fill(&self.repository, self.remote.as_ref(), commit, &cache);
-        let files = slot.while_busy(fill)?;
-        Ok(Checkout::new(self, slot, sealed, files))
+        mirror.fill(&self.repository, self.remote.as_ref(), commit, &cache)
     }
 }

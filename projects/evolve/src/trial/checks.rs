@@ -50,6 +50,15 @@ impl Bench<'_> {
         second.failing.retain(|again| first.failing.iter().any(|once| once.check == again.check));
         Ok(second)
     }
+
+    /// Runs the setup and the checks only for what they build. If that fails, so will what needs it.
+    pub(super) fn build(&self, checkout: &Checkout<'_>) -> Result<()> {
+        checkout.set_up(self.cancel)?;
+        for check in &self.frozen.gate.checks {
+            checkout.probe(&check.into(), &[], self.cancel, &mut |_| {})?;
+        }
+        Ok(())
+    }
 }
 
 impl Checked<'_> {

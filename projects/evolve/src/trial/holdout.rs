@@ -45,13 +45,9 @@ impl Bench<'_> {
         }
     }
 
-    /// A sealed checkout, built as the open one was. If that fails, so will the command.
     fn sealed(&self, commit: &Commit, side: Side) -> Result<Checkout<'_>> {
         let checkout = self.judge.sealed_checkout(commit, side)?;
-        checkout.set_up(self.cancel)?;
-        for check in &self.frozen.gate.checks {
-            checkout.probe(&check.into(), &[], self.cancel, &mut |_| {})?;
-        }
+        self.build(&checkout)?;
         Ok(checkout)
     }
 }

@@ -177,3 +177,15 @@ fn a_plateau_brings_another_gene() {
         log["runs"].as_array().unwrap().iter().map(|run| text(&run["gene"])).collect();
     assert_eq!([genes[0], genes[3]], ["whetstone_profile_first", "whetstone_change_the_approach"]);
 }
+
+#[test]
+fn a_gain_that_comes_from_the_checkouts_path_is_none() {
+    let repo = project("");
+    let biased = "case $PWD in */cand-*) bias=1;; esac; echo METRIC cost=$(($(cat cost)00 - bias))";
+    repo.write("program.sh", biased);
+    repo.commit("Let the path count");
+    let client = &mut repo.serve();
+    assert_eq!(outcome(&attempt(client, &[("notes", "")])), "not_better");
+    let kept = attempt(client, &[("program.sh", &biased.replace("- bias", "- bias - 1"))]);
+    assert_eq!((outcome(&kept), &kept["metric"]["gain"]), ("accepted", &json!(1.0)));
+}

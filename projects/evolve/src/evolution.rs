@@ -65,11 +65,8 @@ impl Evolution {
 
     pub(crate) fn read_only_store(&self) -> Result<Option<Store>> {
         let Some(state) = self.workspace.existing_state()? else { return Ok(None) };
-        match Store::open_read_only(&state) {
-            // The first tick brings it up to date, and then goes by what it holds.
-            Err(error) if error.code == "store_outdated" => Ok(None),
-            opened => opened,
-        }
+        // The migration that the loop's tables last changed in.
+        Store::open_read_only(&state, 3)
     }
 
     pub(crate) fn open(&self) -> Result<&Open> {

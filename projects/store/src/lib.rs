@@ -8,6 +8,8 @@ pub mod jobs;
 
 mod connection;
 mod migrations;
+mod pool;
+mod postgres;
 mod sqlite;
 mod store;
 mod timestamp;

@@ -8,11 +8,17 @@ const STEPS: &[&str] = &[
     include_str!("../migrations/0001_jobs.sql"),
     include_str!("../migrations/0002_tasks.sql"),
     include_str!("../migrations/0003_evolve.sql"),
+    include_str!("../migrations/0004_tokens.sql"),
 ];
 
 /// Whether the store has had every step. One that has had more is refused.
 pub(crate) fn is_current(tx: &Transaction) -> Result<bool> {
-    Ok(version(tx, STEPS)? == STEPS.len())
+    has_had(tx, STEPS.len())
+}
+
+/// Whether the store has had the step numbered `step`, likewise.
+pub(crate) fn has_had(tx: &Transaction, step: usize) -> Result<bool> {
+    Ok(version(tx, STEPS)? >= step)
 }
 
 /// Takes the steps that the store has not had. The caller keeps other processes from doing so too.

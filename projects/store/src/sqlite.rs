@@ -10,7 +10,7 @@ use serde_json::Value;
 use whetstone_workspace::files::Lock;
 use whetstone_workspace::{Error, Result};
 
-use crate::connection::{Access, Connection};
+use crate::connection::{Access, Connection, UNAVAILABLE};
 use crate::store::transact;
 use crate::{Timestamp, migrations};
 
@@ -149,7 +149,7 @@ fn explain(path: &Path, cause: &rusqlite::Error) -> Error {
     match cause.sqlite_error_code() {
         Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => damaged(path, cause),
         Some(ErrorCode::DatabaseBusy) => Error::new(
-            "store_unavailable",
+            UNAVAILABLE,
             format!("another process has held {} for a minute. Try again.", path.display()),
         ),
         _ => Error::new("store_failed", format!("cannot use {}: {cause}", path.display())),

@@ -1,60 +1,68 @@
 //! Opening a store, and running transactions on it.
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-use whetstone_workspace::{Error, Result, State};
+use whetstone_workspace::{Result, State};
 
-use crate::connection::{Access, Connection};
+use crate::connection::{Access, CONFLICT, Connection, UNAVAILABLE};
+use crate::pool::{Place, Pool};
+use crate::postgres::{Address, Postgres};
 use crate::sqlite::Sqlite;
-use crate::{Transaction, migrations};
+use crate::{Timestamp, Transaction, migrations};
+
+/// How long a call waits for a database that has gone, which is enough for it to restart.
+const OUTAGE: Duration = Duration::from_secs(5);
+/// How often a transaction is run before its conflict is its caller's problem.
+const TRIES: usize = 8;
 
 /// A database that any number of threads and processes use at once. Clones share connections.
+///
+/// Every method blocks, and must not be called from async code.
 #[derive(Clone)]
-pub struct Store(Arc<Pool>);
-
-struct Pool {
-    source: Source,
-    idle: Mutex<Vec<Box<dyn Connection>>>,
+pub struct Store {
+    source: Arc<Source>,
+    pool: Arc<Pool>,
 }
 
 enum Source {
     File(PathBuf),
     ReadOnlyFile(PathBuf),
+    Server(Box<Address>),
 }
 
 impl Store {
     /// The repository's own SQLite store, which is created or migrated if need be.
     /// One from a newer Whetstone is left untouched and gives `store_too_new`.
     pub fn open(state: &State) -> Result<Self> {
-        let store = Self::of(Source::File(Self::path(state)));
-        store.read(|_| Ok(()))?;
-        Ok(store)
+        Self::of(Source::File(Self::path(state))).connected()
     }
 
-    /// The repository's SQLite store if it has one, opened so that no byte changes and no file is
-    /// created. One that would have to be migrated first gives `store_outdated`.
-    pub fn open_read_only(state: &State) -> Result<Option<Self>> {
+    /// A team's store in the PostgreSQL database at `url`, likewise.
+    pub fn connect(url: &str) -> Result<Self> {
+        Self::of(Source::Server(Box::new(Address::parse(url)?))).connected()
+    }
+
+    /// The repository's SQLite store, opened so that no byte changes and no file is created. `None`
+    /// unless there is one that has had the migration numbered `needs`.
+    pub fn open_read_only(state: &State, needs: usize) -> Result<Option<Self>> {
         let path = Self::path(state);
         if !path.exists() {
             return Ok(None);
         }
         let store = Self::of(Source::ReadOnlyFile(path));
-        let found = store.read(|tx| {
-            let exists = tx.connection.has_table("migrations")?;
-            if exists && !migrations::is_current(tx)? {
-                let message = "an older Whetstone wrote the store. Any call that writes to it, or \
-                               `whetstone tasks list`, brings it up to date.";
-                return Err(Error::new("store_outdated", message));
-            }
-            Ok(exists)
-        })?;
-        Ok(found.then_some(store))
+        Ok(store.read(|tx| migrations::has_had(tx, needs))?.then_some(store))
     }
 
     /// The file of the repository's SQLite store.
     pub fn path(state: &State) -> PathBuf {
         state.dir().join("store.sqlite")
+    }
+
+    /// Whether other machines may use it too.
+    pub fn is_shared(&self) -> bool {
+        matches!(*self.source, Source::Server(_))
     }
 
     /// Reads from one unchanging view of the store.
@@ -74,28 +82,61 @@ impl Store {
     }
 
     fn of(source: Source) -> Self {
-        Self(Arc::new(Pool { source, idle: Mutex::default() }))
+        Self { source: Arc::new(source), pool: Arc::default() }
+    }
+
+    fn connected(self) -> Result<Self> {
+        self.pool.take().connection = Some(self.source.connect()?);
+        Ok(self)
     }
 
     fn run<T>(&self, access: Access, mut work: impl FnMut(&Transaction) -> Result<T>) -> Result<T> {
-        let path = match &self.0.source {
-            Source::File(path) => path,
-            Source::ReadOnlyFile(path) => {
-                return Sqlite::peek(path, |sqlite| transact(sqlite, access, &mut work));
+        if let Source::ReadOnlyFile(path) = &*self.source {
+            return Sqlite::peek(path, |sqlite| transact(sqlite, access, &mut work));
+        }
+        let (deadline, mut tries) = (Instant::now() + OUTAGE, 0);
+        let mut place = self.pool.take();
+        loop {
+            tries += 1;
+            // Out of its place, a connection that a panic leaves in a transaction is not used again.
+            let (connection, now) = self.begin(&mut place, access, deadline)?;
+            let outcome = complete(&*connection, now, &mut work);
+            place.connection = Some(connection);
+            if !outcome.as_ref().is_err_and(|error| error.code == CONFLICT && tries < TRIES) {
+                return outcome;
             }
-        };
-        let idle = self.idle().pop();
-        let connection = match idle {
-            Some(connection) => connection,
-            None => Box::new(Sqlite::connect(path)?),
-        };
-        let outcome = transact(&*connection, access, work);
-        self.idle().push(connection);
-        outcome
+        }
     }
 
-    fn idle(&self) -> MutexGuard<'_, Vec<Box<dyn Connection>>> {
-        self.0.idle.lock().unwrap_or_else(PoisonError::into_inner)
+    /// Begins a transaction, on a new connection if the one in `place` has died.
+    fn begin(
+        &self,
+        place: &mut Place,
+        access: Access,
+        deadline: Instant,
+    ) -> Result<(Box<dyn Connection>, Timestamp)> {
+        loop {
+            let was_idle = place.connection.is_some();
+            let connection = place.connection.take().map_or_else(|| self.source.connect(), Ok);
+            match connection
+                .and_then(|connection| connection.begin(access).map(|now| (connection, now)))
+            {
+                Err(_) if was_idle && self.is_shared() => {}
+                Err(error) if error.code == UNAVAILABLE && Instant::now() < deadline => {
+                    std::thread::sleep(Duration::from_millis(100));
+                }
+                outcome => return outcome,
+            }
+        }
+    }
+}
+
+impl Source {
+    fn connect(&self) -> Result<Box<dyn Connection>> {
+        Ok(match self {
+            Self::File(path) | Self::ReadOnlyFile(path) => Box::new(Sqlite::connect(path)?),
+            Self::Server(address) => Box::new(Postgres::connect(address)?),
+        })
     }
 }
 
@@ -104,7 +145,14 @@ pub(crate) fn transact<T>(
     access: Access,
     work: impl FnOnce(&Transaction) -> Result<T>,
 ) -> Result<T> {
-    let now = connection.begin(access)?;
+    complete(connection, connection.begin(access)?, work)
+}
+
+fn complete<T>(
+    connection: &dyn Connection,
+    now: Timestamp,
+    work: impl FnOnce(&Transaction) -> Result<T>,
+) -> Result<T> {
     let outcome = work(&Transaction { connection, now });
     let outcome = outcome.and_then(|value| connection.script("COMMIT").map(|()| value));
     if outcome.is_err() {

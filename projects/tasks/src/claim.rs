@@ -163,7 +163,7 @@ impl Tasks {
             task: task.id.clone(),
             version: task.version,
             base,
-            gate_digest: self.gate_in_force(ledger)?.map(|gate| gate.digest),
+            gate_digest: self.gate_in_force(ledger)?,
             holder: ledger.actor.unwrap_or_default().to_owned(),
             held_by: Vec::new(),
             site: here.site.clone(),
@@ -210,7 +210,11 @@ fn choose(ledger: &Ledger, request: &Request, here: &Standpoint) -> Result<Optio
                 && (here.site.is_some() || is_own(execution))
         });
         if let Some(latest) = found.max_by_key(is_own) {
-            return ledger.task(&latest.task).map(Some);
+            // It may have ended before its task was locked.
+            let task = ledger.task(&latest.task)?;
+            if task.state.is_held() && task.execution == Some(latest.id) {
+                return Ok(Some(task));
+            }
         }
     }
     let best = "WHERE ready = 1 ORDER BY priority, seq LIMIT 1 FOR UPDATE SKIP LOCKED";

@@ -129,8 +129,9 @@ impl Export {
         Ok(Self { gates: header.gates, entries })
     }
 
-    /// Adds the tasks that the store lacks, as they were.
-    pub fn restore(&self, ledger: &Ledger, outcome: &mut Outcome) -> Result<()> {
+    /// Adds the tasks that the store lacks, as they were. A verification that a clone had begun
+    /// falls to the clone `here`.
+    pub fn restore(&self, ledger: &Ledger, here: &str, outcome: &mut Outcome) -> Result<()> {
         self.gates.iter().try_for_each(|gate| ledger.add_gate(gate))?;
         let mut added = Vec::new();
         for entry in &self.entries {
@@ -138,7 +139,7 @@ impl Export {
                 outcome.existing += 1;
                 continue;
             }
-            let task = entry.restore(ledger)?;
+            let task = entry.restore(ledger, here)?;
             outcome.add(task.id.as_str(), &task);
             added.push(task);
         }
@@ -178,7 +179,7 @@ impl Entry {
         Ok(())
     }
 
-    fn restore(&self, ledger: &Ledger) -> Result<Task> {
+    fn restore(&self, ledger: &Ledger, here: &str) -> Result<Task> {
         let mut task = self.task.clone();
         ledger.save_task(&mut task)?;
         ledger.relabel(&task, &[])?;
@@ -189,11 +190,12 @@ impl Entry {
         self.events.iter().try_for_each(|event| ledger.add_event(&task.id, event))?;
         self.logs.iter().try_for_each(|(sha256, log)| ledger.add_log(sha256, log))?;
         self.origin.iter().try_for_each(|origin| ledger.add_origin(&task.id, origin))?;
-        for attempt in &self.attempts {
-            ledger.save_attempt(&task.id, attempt)?;
+        for mut attempt in self.attempts.iter().cloned() {
             if attempt.progress == Progress::Running {
-                Job::start(ledger, &task, &ledger.execution(&attempt.execution)?.1, attempt)?;
+                attempt.repository = attempt.repository.map(|_| here.to_owned());
+                Job::start(ledger, &task, &ledger.execution(&attempt.execution)?.1, &attempt)?;
             }
+            ledger.save_attempt(&task.id, &attempt)?;
         }
         Ok(task)
     }

@@ -1,7 +1,7 @@
 //! The frozen settings that tasks are claimed under, which later freezes do not change.
 
 use serde::{Deserialize, Serialize};
-use whetstone_workspace::{Digest, Error, Frozen, Result, canonical_json};
+use whetstone_workspace::{Caller, Digest, Error, Frozen, Result, canonical_json};
 
 use crate::Tasks;
 use crate::ledger::Ledger;
@@ -31,12 +31,30 @@ impl SealedGate {
 }
 
 impl Tasks {
+    /// The settings that a team's claims get, if any have been frozen in its store.
+    pub fn team_gate(&self) -> Result<Option<Frozen>> {
+        self.read(|ledger| ledger.team_gate()?.map(|digest| ledger.gate(Some(&digest))).transpose())
+    }
+
+    /// Puts `frozen` into force for a team's claims from now on. No MCP tool may reach this.
+    pub fn freeze_for_team(&self, caller: &Caller, frozen: &Frozen) -> Result<()> {
+        let gate = SealedGate::of(frozen)?;
+        self.write(caller, |ledger| {
+            ledger.add_gate(&gate)?;
+            let sql = "INSERT INTO team_gate VALUES (1, $1) ON CONFLICT (single) DO UPDATE SET digest = $1";
+            ledger.tx.execute(sql, [&gate.digest]).map(drop)
+        })
+    }
+
     /// The gate that a claim made now would get: the team's in a shared store, else this clone's.
-    pub(crate) fn gate_in_force(&self, ledger: &Ledger) -> Result<Option<SealedGate>> {
-        let frozen = self.workspace.state()?.frozen()?;
-        let gate = frozen.as_ref().map(SealedGate::of).transpose()?;
-        gate.iter().try_for_each(|gate| ledger.add_gate(gate))?;
-        Ok(gate)
+    pub(crate) fn gate_in_force(&self, ledger: &Ledger) -> Result<Option<Digest>> {
+        if self.store.is_shared() {
+            return ledger.team_gate();
+        }
+        let Some(frozen) = self.workspace.state()?.frozen()? else { return Ok(None) };
+        let gate = SealedGate::of(&frozen)?;
+        ledger.add_gate(&gate)?;
+        Ok(Some(gate.digest))
     }
 }
 
@@ -44,6 +62,10 @@ impl Ledger<'_> {
     pub fn add_gate(&self, gate: &SealedGate) -> Result<()> {
         let sql = "INSERT INTO gates VALUES ($1, $2) ON CONFLICT DO NOTHING";
         self.tx.execute(sql, (&gate.digest, &gate.canonical)).map(drop)
+    }
+
+    fn team_gate(&self) -> Result<Option<Digest>> {
+        self.tx.value("SELECT digest FROM team_gate", ())
     }
 
     pub fn sealed_gate(&self, digest: &Digest) -> Result<SealedGate> {

@@ -75,12 +75,16 @@ impl Tasks {
     /// Imports a file, or all the task files in a folder: wholly, or after a mistake not at all.
     pub fn import(&self, caller: &Caller, path: &Path, dry_run: bool) -> Result<Outcome> {
         let mut read = Outcome { dry_run, ..Outcome::default() };
+        let here = &self.local()?.id;
         let found = sources::read(&self.workspace, path, &mut read)?;
         // A dry run is the real thing, rolled back.
         let (mut outcome, undo) = (read.clone(), Error::new("dry_run", ""));
         let stored = self.write(caller, |ledger| {
             outcome = read.clone();
-            found.exports.iter().try_for_each(|export| export.restore(ledger, &mut outcome))?;
+            found
+                .exports
+                .iter()
+                .try_for_each(|export| export.restore(ledger, here, &mut outcome))?;
             adopt::adopt(ledger, &found.files, &mut outcome)?;
             if dry_run { Err(undo.clone()) } else { Ok(()) }
         });

@@ -18,6 +18,7 @@ pub mod put;
 pub mod records;
 pub mod review;
 pub mod submit;
+pub mod team;
 pub mod workflow;
 
 mod gates;

@@ -112,7 +112,7 @@ impl Tasks {
 
             let gate = match &execution {
                 Some(execution) => execution.gate_digest.clone(),
-                None => self.gate_in_force(ledger)?.map(|gate| gate.digest),
+                None => self.gate_in_force(ledger)?,
             };
             let mut criteria = ledger.contract(id, task.version)?.open()?.criteria;
             criteria.extend(verify::gate_criteria(&ledger.gate(gate.as_ref())?.gate));

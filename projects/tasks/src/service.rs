@@ -33,6 +33,17 @@ impl Tasks {
         Ok(Self { store, workspace: workspace.clone(), local: Some(Local { state, id, runner }) })
     }
 
+    /// The tasks in `store`, for agents on other machines. Bridge workers verify what those submit,
+    /// and `workspace` gives nothing but settings.
+    pub fn for_remote_agents(store: Store, workspace: &Workspace) -> Self {
+        Self { store, workspace: workspace.clone(), local: None }
+    }
+
+    /// Fails unless the store answers.
+    pub fn ping(&self) -> Result<()> {
+        self.store.read(|_| Ok(()))
+    }
+
     pub(crate) fn local(&self) -> Result<&Local> {
         self.local.as_ref().ok_or_else(|| {
             Error::new("no_repository", "this server has no clone of the repository to look in.")

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use whetstone_gate::{Change, Judge, Repository, Side, Step, Tree, Verdict};
+use whetstone_gate::{Change, Judge, Repository, Side, Step, Tree, Verdict, log};
 use whetstone_store::jobs::{self, Queue, Work};
 use whetstone_store::{Store, Transaction};
 use whetstone_workspace::git::Commit;
@@ -21,6 +21,9 @@ pub(crate) use settle::settle;
 
 /// How many of a candidate's changed paths are kept on record.
 const LISTED_CHANGES: usize = 1_000;
+
+/// The most that one job puts into a shared store's logs, as JSON.
+const SHARED_LOG_BYTES: usize = 1 << 20;
 
 /// One candidate to verify.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -39,8 +42,8 @@ pub struct Job {
     pub base: Commit,
     /// The commit to verify.
     pub candidate: Commit,
-    /// An earlier base, whose protected files the holder may have changed before claiming again.
-    pub earlier_base: Option<Commit>,
+    /// Commits before the base, since which the holder may have changed protected files.
+    pub earlier: Vec<Commit>,
     /// Whether the holder wrote the criteria, which then have to fail on the base to prove anything.
     pub self_written: bool,
 }
@@ -104,7 +107,7 @@ impl Job {
             gate_digest: execution.gate_digest.clone(),
             base: execution.base.clone(),
             candidate: attempt.candidate.clone(),
-            earlier_base: first_held.map(|it| it.base).filter(|base| *base != execution.base),
+            earlier: Vec::from_iter(first_held.map(|it| it.base)),
             self_written: all_commands
                 && task.authors.last().is_some_and(|it| task.holders.contains(it)),
         };
@@ -168,15 +171,32 @@ impl Job {
         changes: &[Change],
     ) -> Result<Vec<String>> {
         let mut changes = changes.to_vec();
-        if let Some(earlier) = &self.earlier_base
-            && repository.git().resolve(earlier.as_str())?.is_some()
-        {
-            changes.extend(repository.changes(earlier, &self.candidate)?);
+        for earlier in self.earlier.iter().filter(|earlier| **earlier != self.base) {
+            if repository.git().resolve(earlier.as_str())?.is_some() {
+                changes.extend(repository.changes(earlier, &self.candidate)?);
+            }
         }
         let mut paths = whetstone_gate::protected(gate, &changes);
         paths.sort_unstable();
         paths.dedup();
         Ok(paths.into_iter().take(LISTED_CHANGES).map(str::to_owned).collect())
+    }
+}
+
+impl Findings {
+    /// Adds the ends of the logs, which otherwise stay on this machine.
+    pub(crate) fn with_logs(mut self) -> Result<Self> {
+        let share = SHARED_LOG_BYTES / self.commands.len().max(1);
+        for Observed { evidence, .. } in self.commands.values() {
+            let whole = log::read(&evidence.log_path)?;
+            let end = log::end(&whole, share);
+            let text = match whole.len() - end.len() {
+                0 => whole,
+                left_out => format!("[{left_out} bytes left out]\n{end}"),
+            };
+            self.logs.insert(evidence.log_sha256.clone(), text);
+        }
+        Ok(self)
     }
 }
 
@@ -197,7 +217,8 @@ impl Work for Verifier {
         judge
             .repository()
             .pin(&format!("tasks/{}", key(&job.task, job.attempt)), &job.candidate)?;
-        job.run(&judge, &frozen.gate, &contract, attempt)
+        let findings = job.run(&judge, &frozen.gate, &contract, attempt)?;
+        if self.store.is_shared() { findings.with_logs() } else { Ok(findings) }
     }
 
     fn settle(&self, tx: &Transaction, job: &Job, outcome: &Result<Findings>) -> Result<()> {

@@ -6,7 +6,7 @@ use whetstone_evolve::Evolution;
 use whetstone_plugins::Plugins;
 use whetstone_store::Store;
 use whetstone_tasks::Tasks;
-use whetstone_workspace::{Result, Workspace};
+use whetstone_workspace::{Error, Result, Workspace};
 
 /// Creating this does nothing slow: each feature starts at the first call that needs it.
 pub struct App {
@@ -31,7 +31,30 @@ impl App {
         if let Some(tasks) = self.tasks.get() {
             return Ok(tasks);
         }
-        let tasks = Tasks::new(Store::open(&self.workspace.state()?)?, &self.workspace)?;
+        let tasks = Tasks::new(self.task_store()?, &self.workspace)?;
         Ok(self.tasks.get_or_init(|| tasks))
     }
+
+    /// Opens the tasks for agents on other machines, so that no later call runs a repository's code.
+    pub fn open_for_remote_agents(&self) -> Result<()> {
+        let tasks = Tasks::for_remote_agents(self.task_store()?, &self.workspace);
+        self.tasks.set(tasks).map_err(|_| Error::internal("the tasks were open already"))
+    }
+
+    /// The tasks, if they are in a team's database.
+    pub fn team_tasks(&self) -> Result<Option<&Tasks>> {
+        database_url().map(|_| self.tasks()).transpose()
+    }
+
+    fn task_store(&self) -> Result<Store> {
+        match database_url() {
+            Some(url) => Store::connect(&url),
+            None => Store::open(&self.workspace.state()?),
+        }
+    }
+}
+
+fn database_url() -> Option<String> {
+    let url = std::env::var_os("WHETSTONE_DATABASE_URL").filter(|url| !url.is_empty())?;
+    Some(url.to_string_lossy().into_owned())
 }

@@ -1,6 +1,7 @@
 //! The command line. Each command parses its words, calls a feature and prints.
 
 mod board;
+mod bridge;
 mod call;
 mod contract;
 mod doctor;
@@ -13,6 +14,7 @@ mod plugins;
 mod serve;
 mod tasks;
 mod terminal;
+mod token;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -49,6 +51,8 @@ enum Command {
     Plugins(plugins::Args),
     Invoke(invoke::Args),
     Serve(serve::Args),
+    Token(token::Args),
+    Bridge(bridge::Args),
     Call(call::Args),
     Contract(contract::Args),
     /// Print the completion script for a shell
@@ -81,6 +85,8 @@ fn run(command: Command, workspace: Workspace, terminal: Terminal) -> Result<Exi
         Command::Plugins(args) => plugins::run(&app, args, terminal),
         Command::Invoke(args) => invoke::run(&app, args, terminal),
         Command::Serve(args) => serve::run(&app, args),
+        Command::Token(args) => token::run(&app, args, terminal),
+        Command::Bridge(args) => bridge::run(&app, args),
         Command::Call(args) => call::run(&app, args, terminal),
         Command::Contract(args) => contract::run(&app, args, terminal),
         Command::Completions { shell } => {

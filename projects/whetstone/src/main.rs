@@ -3,8 +3,10 @@
 mod actor;
 mod app;
 mod board;
+mod bridge;
 mod cli;
 mod doctor;
+mod http;
 mod init;
 mod mcp;
 mod tools;

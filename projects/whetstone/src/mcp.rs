@@ -11,7 +11,7 @@ use rmcp::model::{
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
-use whetstone_workspace::Caller;
+use whetstone_workspace::{Actor, Caller};
 
 use crate::actor;
 use crate::app::App;
@@ -36,9 +36,7 @@ impl Server {
 
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
-            .with_server_info(Implementation::new("whetstone", env!("CARGO_PKG_VERSION")))
-            .with_instructions(INSTRUCTIONS)
+        info(INSTRUCTIONS)
     }
 
     async fn list_tools(
@@ -57,13 +55,23 @@ impl ServerHandler for Server {
         let first = !self.has_replied.swap(true, Ordering::Relaxed);
         let notice = first.then(|| self.app.workspace.lost_state_notice()).flatten();
         let arguments = request.arguments.unwrap_or_default();
-        let reply = self.tools.call(&self.app, caller(context), &request.name, arguments).await;
+        let reply =
+            self.tools.call(&self.app, caller(context, None), &request.name, arguments).await;
         Ok(CallToolResult::from(reply.with_notice(notice)).into())
     }
 }
 
-fn caller(context: RequestContext<RoleServer>) -> Caller {
-    let actor = actor::of_call(context.meta.get("threadId").and_then(|id| id.as_str()));
+/// What a server says of itself.
+pub fn info(instructions: &str) -> ServerConfig {
+    ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+        .with_server_info(Implementation::new("whetstone", env!("CARGO_PKG_VERSION")))
+        .with_instructions(instructions)
+}
+
+/// The caller of a tool. One who came over HTTP is whoever the token names.
+pub fn caller(context: RequestContext<RoleServer>, bearer: Option<Actor>) -> Caller {
+    let thread = context.meta.get("threadId").and_then(|id| id.as_str());
+    let actor = bearer.unwrap_or_else(|| actor::of_call(thread));
     let token = context.meta.get_progress_token();
     let (peer, runtime) = (context.peer, tokio::runtime::Handle::current());
     let steps = AtomicU32::new(0);

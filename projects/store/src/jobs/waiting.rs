@@ -33,8 +33,10 @@ pub(super) struct Standing {
 impl<Payload> Queue<Payload> {
     /// As [`Runner::wait`](super::Runner::wait), for a job that only other machines can do.
     pub fn wait(&self, store: &Store, key: &str, caller: &Caller, wait_s: u64) -> Result<Status> {
+        // Many may wait on one database, so a long wait looks less often.
+        let began = Instant::now();
         let pause = || {
-            std::thread::sleep(TICK);
+            std::thread::sleep((began.elapsed() / 4).clamp(TICK, Duration::from_secs(1)));
             Ok(())
         };
         self.watch(store, key, caller, wait_s, |_, _| Ok(()), pause)

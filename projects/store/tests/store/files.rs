@@ -20,7 +20,7 @@ impl Scratch {
 #[test]
 fn reading_only_changes_no_byte_and_creates_no_file() {
     let (closed, crashed) = (Scratch::new(), Scratch::new());
-    assert!(Store::open_read_only(&closed.state).unwrap().is_none());
+    assert!(Store::open_read_only(&closed.state, 1).unwrap().is_none());
     assert_eq!(closed.files().len(), 0);
 
     let store = closed.store();
@@ -33,7 +33,8 @@ fn reading_only_changes_no_byte_and_creates_no_file() {
 
     for scratch in [closed, crashed] {
         let before = scratch.files();
-        let reader = Store::open_read_only(&scratch.state).unwrap().unwrap();
+        assert!(Store::open_read_only(&scratch.state, 9999).unwrap().is_none());
+        let reader = Store::open_read_only(&scratch.state, 1).unwrap().unwrap();
         assert_eq!(notes(&reader), ["kept"]);
         assert_eq!(reader.check(), Ok(()));
         assert!(reader.write(|tx| tx.execute("DELETE FROM notes", ())).is_err());
@@ -54,12 +55,13 @@ fn a_damaged_store_is_named_and_left_as_it_is() {
     let last_page = bytes.len() - 4096;
     bytes[last_page..].fill(0xff);
     fs::write(&path, &bytes).unwrap();
-    let reader = Store::open_read_only(&scratch.state).unwrap().unwrap();
+    let reader = Store::open_read_only(&scratch.state, 1).unwrap().unwrap();
     assert_eq!(reader.check().unwrap_err().code, "state_damaged");
 
     fs::write(&path, "not a database ".repeat(100)).unwrap();
     let before = scratch.files();
-    for error in [Store::open(&scratch.state).err(), Store::open_read_only(&scratch.state).err()] {
+    for error in [Store::open(&scratch.state).err(), Store::open_read_only(&scratch.state, 1).err()]
+    {
         let error = error.unwrap();
         assert_eq!(error.code, "state_damaged");
         assert!(error.message.contains(path.to_str().unwrap()), "{error}");

@@ -8,6 +8,14 @@ use whetstone_workspace::{Actor, ActorKind, Caller, Result};
 
 use crate::{Scratch, notes};
 
+on_each_store!(
+    however_many_wait_a_job_is_done_and_settled_once,
+    a_job_outlasts_its_caller_reports_progress_and_stops_when_cancelled,
+    a_dead_runners_job_is_taken_up_before_its_lease_ends,
+    a_lapsed_lease_goes_to_another_and_the_late_result_is_refused,
+    a_job_that_panics_or_keeps_killing_its_runner_is_settled_as_a_failure
+);
+
 const HOUR: Duration = Duration::from_secs(3600);
 
 /// Shouts its payload. "wait" goes on until it is cancelled, and "panic" panics.
@@ -45,9 +53,7 @@ fn caller() -> Caller {
     Caller::new(Actor { name: "tester".into(), kind: ActorKind::Name })
 }
 
-#[test]
-fn however_many_wait_a_job_is_done_and_settled_once() {
-    let scratch = Scratch::new();
+fn however_many_wait_a_job_is_done_and_settled_once(scratch: Scratch) {
     let (store, runner, events) = started(&scratch, "hello");
     assert!(!store.write(|tx| runner.queue().start(tx, "job", &"other".into())).unwrap());
     std::thread::scope(|scope| {
@@ -59,9 +65,7 @@ fn however_many_wait_a_job_is_done_and_settled_once() {
     assert_eq!(notes(&store), ["HELLO"]);
 }
 
-#[test]
-fn a_job_outlasts_its_caller_reports_progress_and_stops_when_cancelled() {
-    let scratch = Scratch::new();
+fn a_job_outlasts_its_caller_reports_progress_and_stops_when_cancelled(scratch: Scratch) {
     let (store, runner, events) = started(&scratch, "wait");
     let hasty = Caller { patient: false, ..caller() };
     assert_eq!(runner.wait("job", &hasty, 0), Ok(Status::Running));
@@ -81,9 +85,7 @@ fn a_job_outlasts_its_caller_reports_progress_and_stops_when_cancelled() {
     assert_eq!(notes(&store), [""; 0]);
 }
 
-#[test]
-fn a_dead_runners_job_is_taken_up_before_its_lease_ends() {
-    let scratch = Scratch::new();
+fn a_dead_runners_job_is_taken_up_before_its_lease_ends(scratch: Scratch) {
     let (store, runner, events) = started(&scratch, "hello");
     store.write(|tx| runner.queue().lease_next(tx, HOUR)).unwrap().unwrap();
     runner.revive().unwrap();
@@ -92,9 +94,7 @@ fn a_dead_runners_job_is_taken_up_before_its_lease_ends() {
     assert_eq!(notes(&store), ["HELLO"]);
 }
 
-#[test]
-fn a_lapsed_lease_goes_to_another_and_the_late_result_is_refused() {
-    let scratch = Scratch::new();
+fn a_lapsed_lease_goes_to_another_and_the_late_result_is_refused(scratch: Scratch) {
     let (store, ..) = started(&scratch, "hello");
     let queue = Queue::<String>::new("shout");
     let next = |span| store.write(|tx| queue.lease_next(tx, span)).unwrap().map(|job| job.lease);
@@ -106,9 +106,7 @@ fn a_lapsed_lease_goes_to_another_and_the_late_result_is_refused() {
     assert_eq!(store.write(|tx| queue.finish(tx, &current)), Ok(None));
 }
 
-#[test]
-fn a_job_that_panics_or_keeps_killing_its_runner_is_settled_as_a_failure() {
-    let scratch = Scratch::new();
+fn a_job_that_panics_or_keeps_killing_its_runner_is_settled_as_a_failure(scratch: Scratch) {
     let (store, runner, _) = started(&scratch, "panic");
     runner.wait("job", &caller(), 0).unwrap();
 

@@ -5,9 +5,16 @@ use whetstone_workspace::{Error, Result};
 
 use crate::{Scratch, notes};
 
-#[test]
-fn values_come_back_as_they_went_in() {
-    let scratch = Scratch::new();
+on_each_store!(
+    values_come_back_as_they_went_in,
+    a_failed_transaction_changes_nothing,
+    writers_that_lock_a_row_lose_no_update,
+    a_newer_store_is_refused,
+    writers_that_lock_in_opposite_orders_both_succeed,
+    of_many_that_find_no_store_one_creates_it
+);
+
+fn values_come_back_as_they_went_in(scratch: Scratch) {
     let value = Json(vec!["'; DROP TABLE notes; -- $1 \0 😀".to_owned()]);
     let rows: Vec<(i64, Option<Json<Vec<String>>>)> = scratch
         .store()
@@ -27,9 +34,7 @@ fn times_are_text_that_sorts() {
     assert_eq!((time + Duration::from_micros(1_001_500)).to_string(), "2027-01-01T00:00:00.001Z");
 }
 
-#[test]
-fn a_failed_transaction_changes_nothing() {
-    let scratch = Scratch::new();
+fn a_failed_transaction_changes_nothing(scratch: Scratch) {
     let store = scratch.store();
     let outcome: Result<()> = store.write(|tx| {
         tx.execute("INSERT INTO notes VALUES (1, 'half')", ())?;
@@ -41,9 +46,7 @@ fn a_failed_transaction_changes_nothing() {
     assert_eq!(notes(&store), [""; 0]);
 }
 
-#[test]
-fn writers_that_lock_a_row_lose_no_update() {
-    let scratch = Scratch::new();
+fn writers_that_lock_a_row_lose_no_update(scratch: Scratch) {
     let store = scratch.store();
     store.write(|tx| tx.execute("INSERT INTO notes VALUES (1, '')", ())).unwrap();
     let append = || {
@@ -60,14 +63,43 @@ fn writers_that_lock_a_row_lose_no_update() {
     assert_eq!(notes(&store), ["x".repeat(100)]);
 }
 
-#[test]
-fn a_newer_store_is_refused() {
-    let scratch = Scratch::new();
+fn a_newer_store_is_refused(scratch: Scratch) {
     let newer = "INSERT INTO migrations VALUES (9999, '')";
     scratch.store().write(|tx| tx.execute(newer, ())).unwrap();
     let before = scratch.files();
-    let error = whetstone_store::Store::open(&scratch.state).err().unwrap();
+    let error = scratch.open().err().unwrap();
     assert_eq!(error.code, "store_too_new");
     assert!(error.message.contains("9999"), "{error}");
     assert_eq!(scratch.files(), before);
+}
+
+fn writers_that_lock_in_opposite_orders_both_succeed(scratch: Scratch) {
+    let store = scratch.store();
+    store.write(|tx| tx.execute("INSERT INTO notes VALUES (1, ''), (2, '')", ())).unwrap();
+    let both_hold_one = std::sync::Barrier::new(2);
+    let append = |first: u8| {
+        let mut meets = store.is_shared();
+        store.write(|tx| {
+            let sql = "UPDATE notes SET text = text || 'x' WHERE id = $1";
+            tx.execute(sql, [first])?;
+            if std::mem::take(&mut meets) {
+                both_hold_one.wait();
+            }
+            tx.execute(sql, [3 - first])
+        })
+    };
+    std::thread::scope(|scope| {
+        for first in [1, 2] {
+            scope.spawn(move || assert_eq!(append(first), Ok(1)));
+        }
+    });
+    assert_eq!(notes(&store), ["xx", "xx"]);
+}
+
+fn of_many_that_find_no_store_one_creates_it(scratch: Scratch) {
+    std::thread::scope(|scope| {
+        for _ in 0..8 {
+            scope.spawn(|| assert_eq!(scratch.open().err(), None));
+        }
+    });
 }

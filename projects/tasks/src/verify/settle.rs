@@ -1,11 +1,12 @@
 //! Turning what a job saw into evidence. The criteria come from the store, never from the job.
 
 use whetstone_gate::Verdict;
-use whetstone_workspace::{Result, text};
+use whetstone_workspace::{Error, Result, text};
 
 use super::{Findings, Job, gate_criteria};
-use crate::contract::Contract;
+use crate::contract::{Contract, Sealed};
 use crate::evidence::{Added, Evidence};
+use crate::gates::SealedGate;
 use crate::ledger::Ledger;
 use crate::records::{EventKind, Problem, Progress, Task};
 
@@ -22,21 +23,12 @@ pub(crate) fn settle(
         return Ok(());
     }
     attempt.progress = Progress::Finished;
-    let contract = ledger.contract(&job.task, job.version)?.open()?;
-    let gate = ledger.gate(job.gate_digest.as_ref())?.gate;
-    let criteria = contract.criteria.iter().cloned().chain(gate_criteria(&gate));
-
+    let (sealed, gate) = (ledger.contract(&job.task, job.version)?, job.gate_digest.as_ref());
+    let gate = gate.map(|digest| ledger.sealed_gate(digest)).transpose()?;
+    // A damaged record is this job's problem. As an error, it would keep the job from ever ending.
     let judged = outcome.and_then(|findings| {
-        let own = criteria.map(|criterion| {
-            let Some(run) = &criterion.run else { return Ok(Evidence::pending(&criterion.id)) };
-            let seen = findings.commands.get(&criterion.id).ok_or_else(|| Problem {
-                code: "evidence_missing".into(),
-                message: format!("the worker gave no evidence for {}. Submit again.", criterion.id),
-            })?;
-            Ok(Evidence::of_command(&criterion.id, run, &seen.evidence, seen.on_base))
-        });
-        let added = added(&task, &contract, job, findings).into_iter().map(Ok);
-        Ok((findings, own.chain(added).collect::<Result<Vec<_>, Problem>>()?))
+        let evidence = judge(&task, job, findings, &sealed, gate.as_ref());
+        Ok((findings, evidence.map_err(|error| Problem::from(&error))?))
     });
     let summary = match judged {
         Ok((findings, evidence)) => {
@@ -51,6 +43,27 @@ pub(crate) fn settle(
     let text = format!("attempt {}: {}", attempt.number, text::clip(&summary, 600));
     ledger.note(&mut task, EventKind::Verified, Some(text))?;
     ledger.weigh(&mut task, &mut execution, &mut attempt)
+}
+
+fn judge(
+    task: &Task,
+    job: &Job,
+    findings: &Findings,
+    contract: &Sealed,
+    gate: Option<&SealedGate>,
+) -> Result<Vec<Evidence>> {
+    let (contract, gate) =
+        (contract.open()?, gate.map(SealedGate::open).transpose()?.unwrap_or_default().gate);
+    let own = contract.criteria.iter().cloned().chain(gate_criteria(&gate)).map(|criterion| {
+        let Some(run) = &criterion.run else { return Ok(Evidence::pending(&criterion.id)) };
+        let seen = findings.commands.get(&criterion.id).ok_or_else(|| {
+            let message =
+                format!("the worker gave no evidence for {}. Submit again.", criterion.id);
+            Error::new("evidence_missing", message)
+        })?;
+        Ok(Evidence::of_command(&criterion.id, run, &seen.evidence, seen.on_base))
+    });
+    own.chain(added(task, &contract, job, findings).into_iter().map(Ok)).collect()
 }
 
 fn added(task: &Task, contract: &Contract, job: &Job, findings: &Findings) -> Vec<Evidence> {

@@ -4,6 +4,7 @@ use std::process::ExitCode;
 use serde::Serialize;
 use similar::TextDiff;
 use whetstone_evolve::Proposal;
+use whetstone_tasks::Tasks;
 use whetstone_workspace::{Digest, Result, files};
 
 use super::terminal::{self, Terminal};
@@ -13,6 +14,7 @@ use crate::app::App;
 ///
 /// Those sections do nothing until they are frozen, and editing them afterwards changes no verdict.
 /// The files that `measure` and `holdout` name are protected too, unless `editable` covers them.
+/// With WHETSTONE_DATABASE_URL set, this also stores the team's gate there.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   whetstone freeze --yes
@@ -36,20 +38,23 @@ struct Outcome {
 }
 
 pub fn run(app: &App, args: Args, terminal: Terminal) -> Result<ExitCode> {
-    terminal.show(&freeze(app, &args, terminal)?, render)
+    terminal.show(&freeze(app, &args, app.team_tasks()?, terminal)?, render)
 }
 
-/// The freeze with which `whetstone init` ends, and `whetstone doctor --fix` begins.
+/// The freeze with which `whetstone init` ends, and `whetstone doctor --fix` begins. It leaves
+/// a team's gate alone.
 pub fn first(app: &App, yes: bool, terminal: Terminal) -> Result<()> {
-    freeze(app, &Args { holdout: None, yes }, terminal).map(drop)
+    freeze(app, &Args { holdout: None, yes }, None, terminal).map(drop)
 }
 
-fn freeze(app: &App, args: &Args, terminal: Terminal) -> Result<Outcome> {
+fn freeze(app: &App, args: &Args, team: Option<&Tasks>, terminal: Terminal) -> Result<Outcome> {
     app.evolution.require_no_open_run()?;
     let proposal = app.evolution.propose()?;
     let next = &proposal.frozen;
     // A damaged copy is what freezing mends, so it counts as none.
-    let current = app.workspace.state()?.frozen().ok().flatten();
+    let own = app.workspace.state()?.frozen().ok().flatten();
+    let teams = team.map(|team| team.team_gate().ok().flatten());
+    let current = teams.filter(|teams| teams.as_ref() != Some(next)).unwrap_or(own);
     let changed = current.as_ref() != Some(next) || args.holdout.is_some();
     if changed {
         let before = current.map(|frozen| frozen.to_toml()).transpose()?.unwrap_or_default();
@@ -60,9 +65,11 @@ fn freeze(app: &App, args: &Args, terminal: Terminal) -> Result<Outcome> {
             terminal::inert(&diff.unified_diff().header("frozen", "typed").to_string())
         );
         let sealing = args.holdout.as_ref().map(|dir| format!(", and seal {}", dir.display()));
-        terminal
-            .confirm(&format!("Freeze these settings{}?", sealing.unwrap_or_default()), args.yes)?;
+        let reach = if team.is_some() { " for the whole team" } else { "" };
+        let question = format!("Freeze these settings{reach}{}?", sealing.unwrap_or_default());
+        terminal.confirm(&question, args.yes)?;
         app.evolution.freeze(next, args.holdout.as_deref())?;
+        team.map_or(Ok(()), |team| team.freeze_for_team(&terminal.caller(), next))?;
     }
     let (digest, warnings) = (next.digest()?, warnings(app, args, &proposal));
     Ok(Outcome { digest, changed, protected: proposal.guarded, warnings })

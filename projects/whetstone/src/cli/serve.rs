@@ -9,9 +9,22 @@ use crate::tools::Tools;
 
 /// Speak MCP on standard input and output; this is what an agent's host runs
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Examples:
+  whetstone serve
+  WHETSTONE_DATABASE_URL=postgres://... whetstone serve --http 127.0.0.1:8420")]
+pub struct Args {
+    /// Instead, offer the task tools to a team at http://ADDR/mcp; see `whetstone token`
+    #[arg(long, value_name = "ADDR")]
+    http: Option<String>,
+}
 
-pub fn run(app: &Arc<App>, _: Args) -> Result<ExitCode> {
+pub fn run(app: &Arc<App>, args: Args) -> Result<ExitCode> {
+    if let Some(address) = args.http {
+        app.workspace.settings()?;
+        app.open_for_remote_agents()?;
+        super::block_on(crate::http::serve(app.clone(), &address))?;
+        return Ok(ExitCode::SUCCESS);
+    }
     // A host may drop a server that fails to start without a word, so bad settings wait for the
     // first call that needs them, whose reply can name the mistake.
     let settings = app.workspace.settings().unwrap_or_default();

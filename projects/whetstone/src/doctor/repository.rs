@@ -3,7 +3,7 @@
 use whetstone_evolve::{LoopState, Metric};
 use whetstone_plugins::{Package, State};
 use whetstone_store::Store;
-use whetstone_workspace::{Cancel, Error, Workspace, settings};
+use whetstone_workspace::{Cancel, Workspace, settings};
 
 use super::{Finding, quoted};
 use crate::app::App;
@@ -63,14 +63,11 @@ pub fn store(workspace: &Workspace) -> Finding {
     let Some(state) = state.filter(|state| Store::path(state).exists()) else {
         return Finding::ok("store", "There is none yet.");
     };
-    match Store::open_read_only(&state).and_then(|store| store.map_or(Ok(()), |it| it.check())) {
+    match Store::open_read_only(&state, 1).and_then(|store| store.map_or(Ok(()), |it| it.check())) {
         Ok(()) => Finding::ok("store", "Sound."),
         Err(error) if error.code == "state_damaged" => {
             let path = quoted(&Store::path(&state));
             Finding::error("store", error).fixed_by(format!("mv {path} {path}.damaged"))
-        }
-        Err(Error { code: "store_outdated", message, .. }) => {
-            Finding::warning("store", "store_outdated", message).fixed_by("whetstone doctor --fix")
         }
         Err(error) => Finding::error("store", error),
     }

@@ -13,3 +13,4 @@ mod plugins;
 mod server;
 mod support;
 mod tasks;
+mod teams;

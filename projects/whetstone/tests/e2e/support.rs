@@ -2,6 +2,7 @@
 
 pub mod client;
 pub mod codex;
+pub mod postgres;
 pub mod repo;
 
 use std::path::{Path, PathBuf};

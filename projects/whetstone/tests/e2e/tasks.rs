@@ -6,6 +6,9 @@ macro_rules! on_each_store {
         mod sqlite {
             $(#[test] fn $test() { super::$test(crate::tasks::Project::new()) })+
         }
+        mod postgres {
+            $(#[test] fn $test() { super::$test(crate::tasks::Project::on_postgres()) })+
+        }
     };
 }
 
@@ -25,7 +28,9 @@ use std::ops::Deref;
 
 use serde_json::{Value, json};
 
+use crate::support::postgres::SHARED;
 use crate::support::{Client, Repo};
+pub use crowds::{records, scale};
 
 /// A command that fails until [`Project::solve`] is called.
 pub const ANSWER: &str = "grep -x 42 answer.txt";
@@ -51,9 +56,20 @@ impl Project {
         Self { repo }
     }
 
+    /// A project whose tasks are in the database at `url`.
+    pub fn on(url: String) -> Self {
+        let mut project = Self::new();
+        project.repo.env.push(("WHETSTONE_DATABASE_URL", url));
+        project
+    }
+
+    pub fn on_postgres() -> Self {
+        Self::on(SHARED.database())
+    }
+
     /// Another repository, with an empty store of the same kind.
     pub fn another(&self) -> Self {
-        Self::new()
+        if self.env.is_empty() { Self::new() } else { Self::on_postgres() }
     }
 
     pub fn solve(&self) {

@@ -16,7 +16,7 @@ pub static CONTRACT: LazyLock<Value> = LazyLock::new(|| {
     serde_json::from_str(&stdout(Command::new(binary()).arg("contract"))).unwrap()
 });
 
-static OUTPUT_SCHEMAS: LazyLock<HashMap<&str, Validator>> = LazyLock::new(|| {
+pub static OUTPUT_SCHEMAS: LazyLock<HashMap<&str, Validator>> = LazyLock::new(|| {
     let tools = CONTRACT["tools"].as_array().unwrap().iter();
     let validator = |tool: &Value| jsonschema::validator_for(&tool["outputSchema"]).unwrap();
     tools.map(|tool| (tool["name"].as_str().unwrap(), validator(tool))).collect()

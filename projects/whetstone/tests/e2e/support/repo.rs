@@ -15,6 +15,8 @@ pub struct Repo {
     pub root: PathBuf,
     /// Holds the repository, its home and its state.
     pub outer: PathBuf,
+    /// Further variables for every command.
+    pub env: Vec<(&'static str, String)>,
     _dir: TempDir,
 }
 
@@ -37,7 +39,7 @@ impl Repo {
         }
         let identity = "[user]\nname = Test\nemail = test@example.com\n";
         fs::write(outer.join("home/.gitconfig"), identity).unwrap();
-        Self { root, outer, _dir: dir }
+        Self { root, outer, env: Vec::new(), _dir: dir }
     }
 
     pub fn path(&self, path: impl AsRef<Path>) -> PathBuf {
@@ -64,7 +66,7 @@ impl Repo {
         command.current_dir(&self.root).stdin(Stdio::null()).env_clear();
         command.env("PATH", path).env("USER", "tester").env("GIT_CONFIG_NOSYSTEM", "1");
         command.env("HOME", self.outer.join("home")).env("TMPDIR", self.outer.join("tmp"));
-        command.env("WHETSTONE_STATE_DIR", self.outer.join("state"));
+        command.env("WHETSTONE_STATE_DIR", self.outer.join("state")).envs(self.env.clone());
         command
     }
 

@@ -1,0 +1,5 @@
+//! What a team adds: tokens for those who call its servers, and workers that verify their commits.
+
+pub mod bridge;
+pub mod tokens;
+pub mod worker;

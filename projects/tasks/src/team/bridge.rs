@@ -1,0 +1,162 @@
+//! The servers' side of the Bridge, by which workers take jobs and hand in what they saw.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use whetstone_store::jobs::{Lease, Leased};
+use whetstone_workspace::{Caller, Error, Result, text};
+
+use crate::gates::SealedGate;
+use crate::ledger::Ledger;
+use crate::records::Problem;
+pub use crate::verify::{Findings, Job};
+use crate::{TaskId, Tasks, verify, workflow};
+
+const LONGEST_LEASE_S: u32 = 3_600;
+
+/// Asks for a job.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Ask {
+    /// How long it stays the worker's without a renewal.
+    pub lease_s: u32,
+}
+
+/// Answers an [`Ask`].
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Offer {
+    /// Null if no job waits.
+    pub job: Option<Assignment>,
+}
+
+/// A job, and the right to it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Assignment {
+    /// What to renew and finish it with.
+    pub lease: Lease,
+    /// What to verify.
+    #[serde(flatten)]
+    pub job: Job,
+}
+
+/// Keeps a job.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Renewal {
+    /// From the assignment.
+    pub lease: Lease,
+    /// As in [`Ask`].
+    pub lease_s: u32,
+    /// What is being done now, for those who wait.
+    pub note: Option<String>,
+}
+
+/// Ends a job.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Delivery {
+    /// From the assignment.
+    pub lease: Lease,
+    /// What came of it.
+    pub outcome: Outcome,
+}
+
+/// What came of a job.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    /// The commands were run.
+    Findings(Findings),
+    /// They could not be.
+    Problem(Problem),
+}
+
+/// Which part of a task's history a worker reads. By default, the latest.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Selection {
+    /// A version of the contract.
+    pub version: Option<u32>,
+    /// An attempt.
+    pub attempt: Option<u32>,
+}
+
+/// What `workflow_get` gives with `detail`, but with every event, and with the gate.
+#[derive(Debug, Serialize)]
+pub struct Workflow {
+    #[serde(flatten)]
+    whole: workflow::Reply,
+    gate: Option<SealedGate>,
+}
+
+impl Tasks {
+    /// Leases the oldest job that no worker holds.
+    pub fn lease_job(&self, caller: &Caller, ask: Ask) -> Result<Offer> {
+        let span = span(ask.lease_s)?;
+        self.write(caller, |ledger| {
+            while let Some(leased) = verify::queue(None).lease_next(ledger.tx, span)? {
+                let Leased { lease, payload: job, hopeless } = leased;
+                match hopeless {
+                    None => return Ok(Offer { job: Some(Assignment { lease, job }) }),
+                    Some(error) => finish(ledger, &lease, Err(Problem::from(&error)))?,
+                }
+            }
+            Ok(Offer { job: None })
+        })
+    }
+
+    /// Renews the lease on a job. If that was cancelled or has gone to another, gives `lease_lost`.
+    pub fn renew_job(&self, caller: &Caller, renewal: Renewal) -> Result<()> {
+        let (span, note) =
+            (span(renewal.lease_s)?, renewal.note.map(|note| text::clip(&note, 200)));
+        let renew = |ledger: &Ledger| {
+            verify::queue(None).renew(ledger.tx, &renewal.lease, span, note.as_deref())
+        };
+        if self.write(caller, renew)? { Ok(()) } else { Err(lease_lost()) }
+    }
+
+    /// Records what came of a job. If that was cancelled or has gone to another, gives `lease_lost`.
+    pub fn finish_job(&self, caller: &Caller, delivery: Delivery) -> Result<()> {
+        let outcome = match &delivery.outcome {
+            Outcome::Findings(findings) => Ok(findings),
+            Outcome::Problem(Problem { code, message }) => {
+                Err(Problem { code: text::clip(code, 100), message: text::clip(message, 1_000) })
+            }
+        };
+        self.write(caller, |ledger| finish(ledger, &delivery.lease, outcome.clone()))
+    }
+
+    /// A task with nothing left out.
+    pub fn whole_workflow(&self, caller: &Caller, id: TaskId, part: Selection) -> Result<Workflow> {
+        let Selection { version, attempt } = part;
+        let request = workflow::Request { version, attempt, ..workflow::Request::of(id) };
+        self.tend(caller)?;
+        self.read(|ledger| {
+            let mut whole = workflow::whole(ledger, &request)?;
+            (whole.events, whole.next_cursor) =
+                (ledger.events(&request.task, 0, u32::MAX as usize)?, None);
+            let digest =
+                whole.execution.as_ref().and_then(|execution| execution.gate_digest.as_ref());
+            Ok(Workflow {
+                gate: digest.map(|digest| ledger.sealed_gate(digest)).transpose()?,
+                whole,
+            })
+        })
+    }
+}
+
+fn finish(ledger: &Ledger, lease: &Lease, outcome: Result<&Findings, Problem>) -> Result<()> {
+    let job = verify::queue(None).finish(ledger.tx, lease)?.ok_or_else(lease_lost)?;
+    verify::settle(ledger, &job, outcome)
+}
+
+fn span(lease_s: u32) -> Result<Duration> {
+    if (1..=LONGEST_LEASE_S).contains(&lease_s) {
+        return Ok(Duration::from_secs(lease_s.into()));
+    }
+    Err(Error::invalid_arguments(format!("lease_s: {lease_s} is not from 1 to {LONGEST_LEASE_S}.")))
+}
+
+fn lease_lost() -> Error {
+    Error::new("lease_lost", "the job has ended, was cancelled or has gone to another worker.")
+}

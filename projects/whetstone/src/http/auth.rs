@@ -1,0 +1,51 @@
+//! Letting through only those who bear the right token.
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::extract::Request;
+use axum::http::header::AUTHORIZATION;
+use axum::middleware::{self, Next};
+use axum::response::Response;
+use whetstone_tasks::team::tokens::Role;
+use whetstone_workspace::Error;
+
+use super::{failure, unavailable, with_tasks};
+use crate::app::App;
+
+/// `routes`, for tokens that have one of `roles`. Handlers find the token's `Actor` among the
+/// request's extensions. The store is asked each time, so that a revoked token stops at once.
+pub fn only(roles: &'static [Role], app: &Arc<App>, routes: Router) -> Router {
+    let app = app.clone();
+    routes.layer(middleware::from_fn(move |request, next| admit(roles, app.clone(), request, next)))
+}
+
+async fn admit(roles: &[Role], app: Arc<App>, mut request: Request, next: Next) -> Response {
+    let token = match secret(&request) {
+        Some(secret) => with_tasks(app, move |tasks| tasks.authenticate(&secret)).await,
+        None => Ok(None),
+    };
+    match token {
+        Ok(Some(token)) if roles.contains(&token.role) => {
+            request.extensions_mut().insert(token.actor());
+            next.run(request).await
+        }
+        Ok(Some(token)) => failure(Error::new(
+            "forbidden",
+            format!(
+                "the token {} has the role {}, and this needs {}.",
+                token.name, token.role, roles[0]
+            ),
+        )),
+        Ok(None) => failure(Error::new(
+            "unauthorized",
+            "the token is missing, unknown or revoked. `whetstone token create` makes one.",
+        )),
+        Err(error) => unavailable(&error),
+    }
+}
+
+fn secret(request: &Request) -> Option<String> {
+    let (scheme, secret) = request.headers().get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| secret.trim().to_owned())
+}

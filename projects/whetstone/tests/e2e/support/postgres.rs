@@ -1,0 +1,61 @@
+//! A real PostgreSQL, from `tools/postgres`. It stops when it is dropped, or with the tests.
+
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Child, Command, Stdio};
+use std::sync::LazyLock;
+
+use super::{checkout, installed, stdout};
+
+/// The server of all the tests that do not disturb it.
+pub static SHARED: LazyLock<Postgres> = LazyLock::new(Postgres::start);
+
+pub struct Postgres {
+    /// The server's certificate, which is for the name `localhost`.
+    pub certificate: String,
+    url: String,
+    script: Child,
+}
+
+impl Postgres {
+    pub fn start() -> Self {
+        installed("postgres/bin/postgres");
+        let mut command = Command::new(checkout().join("tools/postgres"));
+        command.args(["-c", "fsync=off"]).stdin(Stdio::piped()).stdout(Stdio::piped());
+        let mut script = command.spawn().unwrap();
+        let (url, certificate) = announcement(&mut script);
+        Self { certificate, url, script }
+    }
+
+    /// Makes an empty database, and gives its URL.
+    pub fn database(&self) -> String {
+        let name = format!("test_{}", uuid::Uuid::new_v4().simple());
+        sql(&self.url, &format!("CREATE DATABASE {name}"));
+        format!("{}{name}", self.url.trim_end_matches("postgres"))
+    }
+
+    /// Crashes the server, and waits until it has recovered.
+    pub fn restart(&mut self) {
+        writeln!(self.script.stdin.as_ref().unwrap()).unwrap();
+        announcement(&mut self.script);
+    }
+}
+
+impl Drop for Postgres {
+    fn drop(&mut self) {
+        // Waiting closes its input first, which is what ends it.
+        let _ = self.script.wait();
+    }
+}
+
+/// Runs a statement with `psql`, and gives its rows.
+#[track_caller]
+pub fn sql(url: &str, statement: &str) -> String {
+    stdout(Command::new(installed("postgres/bin/psql")).args(["-XAt", url, "-c", statement]))
+}
+
+fn announcement(script: &mut Child) -> (String, String) {
+    let mut line = String::new();
+    BufReader::new(script.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
+    let (url, certificate) = line.trim().split_once(' ').expect("PostgreSQL did not start");
+    (url.to_owned(), certificate.to_owned())
+}

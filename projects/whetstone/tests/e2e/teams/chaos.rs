@@ -1,0 +1,129 @@
+//! Two servers, three workers and fifty clients, while things are killed. `WHETSTONE_SOAK=1` runs
+//! the long form.
+
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+
+use super::{Bearer, Process, Team};
+use crate::support::postgres::Postgres;
+use crate::support::{Repo, wait_for, wait_until};
+use crate::tasks::{ANSWER, each, records, scale};
+
+#[derive(Default)]
+struct Tally {
+    accepted: AtomicUsize,
+    retries: AtomicUsize,
+    is_over: AtomicBool,
+}
+
+/// Lets the clients go, also when the test fails.
+struct Closing<'a>(&'a Tally);
+
+impl Drop for Closing<'_> {
+    fn drop(&mut self) {
+        self.0.is_over.store(true, Ordering::Relaxed);
+    }
+}
+
+#[test]
+fn every_task_is_claimed_once_and_gets_one_verdict() {
+    let (count, started) = (scale(60, 2_000), Instant::now());
+    let mut postgres = Postgres::start();
+    let team = Team::on(postgres.database() + "?sslmode=disable", "");
+    team.project.solve();
+    let commit = team.push();
+    let mut servers = [team.serve(), team.serve()];
+    let urls = servers.each_ref().map(|server| server.url.clone());
+    let planner = servers[0].bearer(team.token("planner", "agent"));
+    let batch = json!({"tasks": vec![json!({"title": "t", "criteria": [{"text": "t", "run": ANSWER}]}); 20]});
+    (0..count / 20).for_each(|_| assert_eq!(planner.call("task_put", batch.clone())["ok"], true));
+
+    let (machines, bridge) =
+        ([(); 3].map(|()| Repo::without_git()), servers[0].bearer(team.token("w", "bridge")));
+    let work = |machine: &Repo| {
+        Process::start(
+            machine,
+            team.bridge(machine, &bridge).args(["--server", &urls[1], "--lease-s", "3"]),
+        )
+    };
+    let tokens: Vec<_> =
+        (0..50).map(|index| team.token(&format!("agent-{index}"), "agent")).collect();
+    let (mut workers, tally, kills) =
+        (machines.each_ref().map(work), Tally::default(), scale(4, 40));
+
+    std::thread::scope(|scope| {
+        let _closing = Closing(&tally);
+        for (index, token) in tokens.iter().enumerate() {
+            let ways = [index, index + 1]
+                .map(|turn| Bearer { url: urls[turn % 2].clone(), token: token.clone() });
+            let (base, commit, tally) = (&team.base, &commit, &tally);
+            scope.spawn(move || work_through(&ways, base, commit, tally));
+        }
+        let reach = |target: usize| {
+            (0..target).for_each(|done| {
+                wait_until("a verdict", || tally.accepted.load(Ordering::Relaxed) > done)
+            });
+        };
+        for round in 1..=kills {
+            reach(count * round / (kills + 2));
+            workers[round % 3].kill();
+            workers[round % 3] = work(&machines[round % 3]);
+            if round % 4 == 1 {
+                let (server, address) = (&mut servers[round / 4 % 2], &urls[round / 4 % 2]);
+                server.process.kill();
+                *server = wait_for("its address", || {
+                    team.serve_at(address.trim_start_matches("http://"))
+                });
+            }
+            if round % 8 == 3 {
+                postgres.restart();
+            }
+        }
+        reach(count - 50);
+        wait_until("the last verdicts", || {
+            std::thread::sleep(Duration::from_millis(200));
+            planner
+                .try_call("task_list", &json!({"state": "accepted"}))
+                .is_some_and(|it| it["total"] == count)
+        });
+    });
+
+    let records = records(&team.project);
+    assert_eq!(records.len(), count);
+    for (task, record) in records {
+        let life = json!(["created", "claimed", "submitted", "verified", "accepted"]);
+        assert_eq!(each(&record["events"], "kind"), life, "{task}");
+    }
+    let (retries, seconds) = (tally.retries.into_inner(), started.elapsed().as_secs());
+    println!(
+        "{count} tasks in {seconds} s, with {kills} workers killed and {retries} calls retried"
+    );
+}
+
+/// Does tasks until the test is over, and turns to the other server whenever one fails it.
+fn work_through(ways: &[Bearer; 2], base: &str, commit: &str, tally: &Tally) -> Option<()> {
+    let call = |tool, arguments: Value| {
+        let mut tries = ways.iter().cycle().take_while(|_| !tally.is_over.load(Ordering::Relaxed));
+        let reply = tries.find_map(|way| {
+            way.try_call(tool, &arguments).or_else(|| {
+                tally.retries.fetch_add(1, Ordering::Relaxed);
+                std::thread::sleep(Duration::from_millis(100));
+                None
+            })
+        });
+        reply.inspect(|reply| assert_eq!(reply["ok"], true, "{tool}: {reply}"))
+    };
+    loop {
+        // A claim whose reply was lost is found again by resuming.
+        let claim = call("task_claim", json!({"base": base, "resume": true}))?;
+        if claim["task"].is_null() {
+            std::thread::sleep(Duration::from_secs(1));
+            continue;
+        }
+        let submit = json!({"execution": claim["execution"]["id"], "commit": commit, "wait_s": 5});
+        while call("task_submit", submit.clone())?["state"] == "verifying" {}
+        tally.accepted.fetch_add(1, Ordering::Relaxed);
+    }
+}

@@ -37,7 +37,8 @@ export async function run(bench) {
  * @param {((index: number) => Promise<void>)[]} operations
  */
 async function inTurns(operations) {
-  const samples = operations.map((operation) => ({ operation, /** @type {number[]} */ times: [] }))
+  /** @type {{ operation: (index: number) => Promise<void>, times: number[] }[]} */
+  const samples = operations.map((operation) => ({ operation, times: [] }))
   for (let round = 0; round < ROUNDS; round++) {
     for (const { operation, times } of samples) {
       times.push(await medianMs(CALLS, (index) => operation(round * CALLS + index)))

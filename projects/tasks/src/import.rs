@@ -126,36 +126,29 @@ struct Foreign {
     labels: Vec<String>,
 }
 
+/// How statuses begin, in lower-case letters alone, and the state that each stands for.
+const STATUSES: [(State, &str); 3] = [
+    (State::ClosedUnverified, "done complete closed resolved finished fixed implemented merged"),
+    (State::Cancelled, "wont cancel rejected obsolete supersed duplicate archived abandoned"),
+    (
+        State::Open,
+        "open todo pending inprogress inreview review blocked deferred ready draft backlog",
+    ),
+];
+
 impl Foreign {
+    /// What its status stands for, unless that is not a usual one.
+    fn known_state(&self) -> Option<State> {
+        let letters: String =
+            self.status.to_lowercase().chars().filter(|it| it.is_alphabetic()).collect();
+        let found = STATUSES
+            .iter()
+            .find(|(_, words)| words.split(' ').any(|word| letters.starts_with(word)));
+        found.map(|(state, _)| *state).or(self.status.trim().is_empty().then_some(State::Open))
+    }
+
     fn state(&self) -> State {
-        let status: String =
-            self.status.to_lowercase().chars().filter(char::is_ascii_alphabetic).collect();
-        let is = |words: &[&str]| words.iter().any(|word| status.starts_with(word));
-        if is(&[
-            "done",
-            "complete",
-            "closed",
-            "resolved",
-            "finished",
-            "fixed",
-            "implemented",
-            "merged",
-        ]) {
-            State::ClosedUnverified
-        } else if is(&[
-            "wont",
-            "cancel",
-            "rejected",
-            "obsolete",
-            "supersed",
-            "duplicate",
-            "archived",
-            "abandoned",
-        ]) {
-            State::Cancelled
-        } else {
-            State::Open
-        }
+        self.known_state().unwrap_or(State::Open)
     }
 }
 
@@ -166,7 +159,7 @@ fn priority(text: &str) -> Option<i32> {
         "high" => Some(1),
         "medium" | "normal" => Some(2),
         "low" => Some(3),
-        other => other.trim_start_matches('p').parse().ok(),
+        other => other.trim_start_matches('p').trim_end_matches(".0").parse().ok(),
     }
 }
 

@@ -22,7 +22,7 @@ pub struct Request {
 }
 
 /// A new task, or with `id` the fields to change.
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Draft {
     /// Required for a new task.

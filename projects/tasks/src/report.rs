@@ -99,7 +99,7 @@ fn limits(execution: &Execution, attempt: &Attempt) -> Vec<String> {
             limits.push(format!("{criterion} ran unconfined."));
         }
         if let Some(review) = &item.review {
-            let kind = serde_json::json!(review.independence);
+            let kind = serde_json::json!(review.independence).to_string().replace('"', "`");
             limits.push(format!("{criterion} rests on a reviewer's word (independence: {kind})."));
         }
     }

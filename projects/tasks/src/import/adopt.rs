@@ -137,7 +137,10 @@ fn origin(file: &TaskFile, task: &Foreign) -> Origin {
 }
 
 fn title(task: &Foreign) -> String {
-    within(task.title.trim(), limits::TITLE_BYTES)
+    within(
+        if task.title.trim().is_empty() { &task.id } else { task.title.trim() },
+        limits::TITLE_BYTES,
+    )
 }
 
 fn contract(id: TaskId, task: &Foreign) -> Contract {
@@ -161,6 +164,12 @@ fn particulars(task: &Foreign, what: &str, outcome: &mut Outcome) -> Particulars
     let mut labels = distinct(labels.filter(|label| !label.is_empty()));
     for label in labels.drain(limits::LABELS.min(labels.len())..) {
         outcome.skip(format!("the label {label} of {}", task.id), "there are too many");
+    }
+    if task.known_state().is_none() {
+        outcome.skip(
+            format!("the status {:?} of {}", task.status, task.id),
+            "it is unknown, so the task is open",
+        );
     }
     let status = if task.status.is_empty() { String::new() } else { format!(" ({})", task.status) };
     let remark = Some(text::clip(&format!("imported from {what}{status}"), 1_000));

@@ -75,13 +75,13 @@ fn format_of(file: &Path, text: &str, named: bool) -> Option<Format> {
     if name == "issues.jsonl" || beads::recognises(text) {
         return (!is_copy).then_some(Format::Beads);
     }
-    if text.trim_start().starts_with('{') {
+    // A named file is taken at its extension's word, so that a mistake in it gets a line.
+    if name.ends_with(".jsonl") || name.ends_with(".ndjson") {
+        return named.then_some(Format::Beads);
+    }
+    if name.ends_with(".json") || text.trim_start().starts_with('{') {
         let is_copy = !named && file.with_file_name("tasks.json").exists();
-        let is_lines = named && name.ends_with("l");
-        return match taskmaster::recognises(text) {
-            true => (!is_copy).then_some(Format::TaskMaster),
-            false => is_lines.then_some(Format::Beads),
-        };
+        return (taskmaster::recognises(text) && !is_copy).then_some(Format::TaskMaster);
     }
     let is_design = !named && name != "tasks.md" && file.with_file_name("tasks.md").exists();
     if backlog::is_task(file, text) {
@@ -97,7 +97,10 @@ fn format_of(file: &Path, text: &str, named: bool) -> Option<Format> {
 fn walk(dir: &Path, paths: &mut Vec<PathBuf>) -> Result<()> {
     let entries = fs::read_dir(dir).and_then(Iterator::collect::<std::io::Result<Vec<_>>>);
     let mut entries = entries.cannot("read", dir)?;
-    entries.sort_by_cached_key(|entry| natural_order(&entry.file_name().to_string_lossy()));
+    // Of two copies of a task the first is taken, which should not be the archived one.
+    entries.sort_by_cached_key(|entry| {
+        (entry.file_name() == "archive", natural_order(&entry.file_name().to_string_lossy()))
+    });
     for entry in entries {
         let (path, name) = (entry.path(), entry.file_name().to_string_lossy().into_owned());
         if name == "node_modules" || name.starts_with('.') && !HOMES.contains(&&*name) {

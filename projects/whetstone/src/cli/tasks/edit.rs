@@ -75,12 +75,11 @@ impl Add {
 impl Revise {
     pub fn run(self, tasks: &Tasks, caller: &Caller, terminal: Terminal) -> Result<ExitCode> {
         let Self { task, title, expected_version, fields } = self;
-        store(
-            tasks,
-            caller,
-            Draft { id: Some(task), title, expected_version, ..fields.draft()? },
-            terminal,
-        )
+        let change = Draft { title, ..fields.draft()? };
+        if change == Draft::default() {
+            return Err(Error::invalid_arguments("say what to change. --help lists the options."));
+        }
+        store(tasks, caller, Draft { id: Some(task), expected_version, ..change }, terminal)
     }
 }
 
@@ -125,7 +124,7 @@ impl Fields {
         });
         let gives_criteria = self.check.is_some() || self.criterion.is_some();
         let commands = self.check.into_iter().flatten().map(|run| Criterion {
-            text: format!("`{run}` passes."),
+            text: format!("This passes: {run}"),
             run: Some(run),
             must_match: self.must_match.clone(),
             ..Criterion::default()

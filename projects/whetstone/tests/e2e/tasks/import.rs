@@ -89,6 +89,7 @@ Use a cookie.
             "backlog/completed/shop-1 - Start.md",
             "---\nid: SHOP-1\ntitle: Fix #12: the till\nstatus: Completed\nlabels: [@x, y]\n---\n## Acceptance Criteria\n* [X] It rings\n",
         ),
+        ("backlog/archive/tasks/shop-1.md", "---\nid: SHOP-1\ntitle: 'Fix #12: the till'\n---\n"),
         ("backlog/docs/doc-1.md", "---\nid: doc-1\ntitle: Guide\n---\n"),
         ("backlog/drafts/shop-9.md", "---\nid: DRAFT-9\ntitle: Maybe\n---\n"),
         ("backlog/tasks/readme.md", "# Tasks\n\nOne file each.\n"),
@@ -119,6 +120,7 @@ Use a cookie.
             "backlog/docs/doc-1.md: it holds no tasks",
             "DRAFT-9: it is a draft",
             "backlog/tasks/readme.md: it holds no tasks",
+            "SHOP-1 in backlog/archive/tasks/shop-1.md: an earlier task has the same id and title",
             "the dependency of SHOP-02 on SHOP-77: there is no such task",
         ]
     );
@@ -127,7 +129,7 @@ Use a cookie.
 fn beads(project: Project) {
     let edge = |to, kind| json!({"depends_on_id": to, "type": kind});
     let lines = [
-        json!({"id": "b-1", "title": "Base", "status": "closed", "priority": 0, "description": null, "notes": "進捗"}),
+        json!({"id": "b-1", "title": "Base", "status": "closed", "priority": 0.0, "description": null, "notes": "進捗"}),
         json!({"id": "b-2", "title": "Gone", "status": "tombstone"}),
         json!({"id": "b-3", "title": "Hello", "issue_type": "message"}),
         json!({
@@ -135,7 +137,7 @@ fn beads(project: Project) {
             "acceptance_criteria": "- One\n- Two",
             "dependencies": [edge("b-1", "blocks"), edge("b-2", "blocks"), edge("b-5", "blocks"), edge("b-1", "related")],
         }),
-        json!({"id": "b-5", "title": "Loop", "acceptance_criteria": "It works.", "dependencies": [edge("b-4", "blocks")]}),
+        json!({"id": "b-5", "title": "Loop", "status": "Fertig", "acceptance_criteria": "It works.", "dependencies": [edge("b-4", "blocks")]}),
     ];
     let lines = lines.map(|line| format!("{line}\n")).concat();
     let (tasks, skipped) =
@@ -154,6 +156,7 @@ fn beads(project: Project) {
             "b-2: it is a tombstone: the issue was deleted",
             "b-3: its type, message, is not work",
             "the related link of b-4 to b-1: only a link of type blocks is a dependency",
+            "the status \"Fertig\" of b-5: it is unknown, so the task is open",
             "the dependency of b-4 on b-2: there is no such task",
             "the dependency of b-5 on b-4: it would close a cycle",
         ]
@@ -166,10 +169,10 @@ fn beads(project: Project) {
     // A new title is the same issue, and the same id in another project is not.
     project.write(".beads/issues.jsonl", lines.replace("Base", "Renamed"));
     assert_eq!(project.json(["tasks", "import", ".beads"])["imported"], json!([]));
-    project.write("other.jsonl", r#"{"id": "b-1", "title": "Unrelated"}"#);
+    project.write("other.jsonl", r#"{"id": "b-1", "title": null}"#);
     assert_eq!(
         each(&project.json(["tasks", "import", "other.jsonl"])["imported"], "title"),
-        json!(["Unrelated"])
+        json!(["b-1"])
     );
 }
 

@@ -5,8 +5,8 @@ use std::fs;
 use serde_json::{Value, json};
 
 use super::{Bearer, Process, Team};
-use crate::support::postgres::sql;
-use crate::support::{Repo, failure, signal, stdout, wait_until};
+use crate::support::postgres::{SHARED, sql};
+use crate::support::{Repo, failure, signal, stdout, wait_for, wait_until};
 use crate::tasks::{ANSWER, each, standing, text};
 
 const GATE: &str =
@@ -162,4 +162,31 @@ fn a_silent_workers_job_goes_to_another_and_its_late_evidence_is_refused() {
     wait_until("the slow worker to give up", || slow.logged().contains("no longer ours"));
     let events = each(&team.project.show(&task)["events"], "kind");
     assert_eq!(events, json!(["created", "claimed", "submitted", "verified", "accepted"]));
+}
+
+#[test]
+fn a_worker_reaches_its_server_through_a_proxy_with_tls() {
+    let team = Team::new("");
+    let server = team.serve();
+    let proxy = "const read = (name) => fs.readFileSync(path.join(process.env.CERTIFICATE, '..', name))
+        const proxy = tls.createServer({ key: read('key.pem'), cert: read('certificate.pem') }, (client) => {
+          client.on('error', () => {}).pipe(net.connect(new URL(process.env.TARGET).port, '127.0.0.1')).pipe(client)
+        }).listen(0, '127.0.0.1', () => console.log(proxy.address().port))";
+    let mut node = team.host.command("node");
+    node.args(["-e", proxy]).env("TARGET", &server.url).env("CERTIFICATE", &SHARED.certificate);
+    let proxy = Process::start(&team.host, &mut node);
+    let port: u16 = wait_for("the proxy", || proxy.logged().trim().parse().ok());
+    let bridge =
+        Bearer { url: format!("https://localhost:{port}"), token: team.token("w", "bridge") };
+
+    let task = team.project.add_check(ANSWER);
+    team.project.solve();
+    server.bearer(team.token("a", "agent")).hand_in(&task, &team.base, &team.push());
+    let machine = Repo::without_git();
+    stdout(
+        team.bridge(&machine, &bridge)
+            .arg("--until-idle")
+            .env("SSL_CERT_FILE", &SHARED.certificate),
+    );
+    assert_eq!(team.project.state(&task), "accepted");
 }

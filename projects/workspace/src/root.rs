@@ -7,6 +7,10 @@ use crate::git::Git;
 use crate::settings::{self, Settings};
 use crate::{Context, Error, Result, State, files};
 
+/// Where the improvement loop has an agent work. It has a git directory of its own, but a command
+/// that is run there means the workspace around it.
+const LOOP_WORKTREE: &str = ".whetstone/work/evolve";
+
 /// The directory that Whetstone works on. Its path is absolute and free of symlinks.
 #[derive(Clone, Debug)]
 pub struct Workspace {
@@ -104,7 +108,8 @@ impl Workspace {
 }
 
 fn worktree_top(start: &Path) -> Option<&Path> {
-    start.ancestors().find(|dir| dir.join(".git").is_file() || dir.join(".git/HEAD").is_file())
+    let has_git = |dir: &Path| dir.join(".git").is_file() || dir.join(".git/HEAD").is_file();
+    start.ancestors().find(|dir| has_git(dir) && !dir.ends_with(LOOP_WORKTREE))
 }
 
 /// Follows one of git's pointer files, which hold a path that may be relative to their directory.

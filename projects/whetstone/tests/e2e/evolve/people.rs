@@ -118,3 +118,12 @@ fn gc_drops_the_refs_of_rejected_runs_and_the_loop_goes_on() {
     assert!(repo.run(["evolve", "show", "2"]).contains("not_better"));
     assert_eq!(outcome(&attempt(client, &[("cost", "80")])), "accepted");
 }
+
+#[test]
+fn a_command_that_is_run_in_the_worktree_means_the_repository_around_it() {
+    let repo = project("");
+    let tick = open(&mut repo.serve(), &[]);
+    let mut status = repo.whetstone(["call", "swarm_status"]);
+    let status = crate::support::stdout(status.current_dir(super::worktree(&tick)));
+    assert!(status.contains(tick["run_id"].as_str().unwrap()), "{status}");
+}

@@ -57,7 +57,8 @@ fn freeze(app: &App, args: &Args, team: Option<&Tasks>, terminal: Terminal) -> R
     let current = teams.filter(|teams| teams.as_ref() != Some(next)).unwrap_or(own);
     let changed = current.as_ref() != Some(next) || args.holdout.is_some();
     if changed {
-        let before = current.map(|frozen| frozen.to_toml()).transpose()?.unwrap_or_default();
+        // Until the first freeze the defaults hold, so only what differs from them is news.
+        let before = current.unwrap_or_default().to_toml()?;
         let after = next.to_toml()?;
         let diff = TextDiff::from_lines(&before, &after);
         eprintln!(

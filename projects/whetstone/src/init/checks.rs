@@ -107,9 +107,8 @@ fn python(root: &Path) -> Result<Option<Proposal>> {
             for_tests(project.get("project").and_then(|table| table.get("optional-dependencies")));
         wanted.push(extra.map_or("-e .".to_owned(), |extra| format!("-e '.[{extra}]'")));
     }
-    wanted.extend(
-        for_tests(project.get("dependency-groups")).map(|group| format!("--group {group}")),
-    );
+    let group = for_tests(project.get("dependency-groups"));
+    wanted.extend(group.map(|group| format!("--group {group}")));
     let lists = [
         "requirements.txt",
         "requirements-dev.txt",
@@ -118,13 +117,12 @@ fn python(root: &Path) -> Result<Option<Proposal>> {
     ];
     wanted.extend(lists.into_iter().filter(|list| has(list)).map(|list| format!("-r {list}")));
     let pip = ".venv/bin/pip install -q";
+    // Older versions do not know `--group`.
+    let upgrade = group.map(|_| format!("{pip} 'pip>=25.1' && ")).unwrap_or_default();
     Ok(Some(Proposal {
         id: "pytest",
         run: ".venv/bin/python -m pytest -q".to_owned(),
-        setup: Some(format!(
-            "python3 -m venv .venv && {pip} 'pip>=25.1' && {pip} {}",
-            wanted.join(" ")
-        )),
+        setup: Some(format!("python3 -m venv .venv && {upgrade}{pip} {}", wanted.join(" "))),
         cache: Some(".venv"),
         must_match: Some("[1-9][0-9]* passed"),
     }))

@@ -22,7 +22,7 @@ pub(crate) struct Slot {
 impl Slot {
     /// The directory of all slots. Those that see sealed data are as hidden as the data itself.
     pub fn home(state: &State, sealed: bool) -> PathBuf {
-        if sealed { state.sealed_dir().join("checkouts") } else { state.dir().join("checkouts") }
+        if sealed { state.sealed_dir().join("checkouts") } else { state.checkouts_dir() }
     }
 
     /// Takes the first free slot in `home` whose name begins with `lane`.

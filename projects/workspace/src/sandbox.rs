@@ -10,7 +10,7 @@ use std::process::Command;
 use tempfile::TempDir;
 
 use crate::settings::Sandbox;
-use crate::{Context, Result, Workspace, files, git, os};
+use crate::{Context, Result, State, Workspace, files, git, os};
 
 /// What this system can confine.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -73,7 +73,9 @@ impl Jail {
             network: settings.network,
             writable,
         };
-        let (gap, pass_env) = (rules.gap(guarded), settings.pass_env.clone());
+        let outpost = state.as_ref().and_then(State::outpost);
+        let gap = rules.gap(guarded).or_else(|| rules.gap(&outpost?));
+        let pass_env = settings.pass_env.clone();
         Ok(Self { ruleset: os::ruleset(&rules)?, tmp, pass_env, gap })
     }
 
@@ -139,6 +141,6 @@ impl Rules {
             return Some("`network = false` needs Linux 6.7 or later".to_owned());
         }
         let wide = self.writable.iter().find(|grant| state.starts_with(files::resolve(grant)))?;
-        Some(format!("{} is writable and contains Whetstone's state", wide.display()))
+        Some(format!("{} is writable and contains Whetstone's state or checkouts", wide.display()))
     }
 }

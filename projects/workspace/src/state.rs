@@ -1,7 +1,7 @@
 //! Where a repository's state lives: outside it, beyond the reach of agents and plugins.
 
 use std::fs::DirBuilder;
-use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use crate::digest::is_lower_hex;
@@ -26,6 +26,23 @@ impl State {
     /// Where sealed validation data lives. Confined children cannot read it unless granted.
     pub fn sealed_dir(&self) -> PathBuf {
         self.dir.join("sealed")
+    }
+
+    /// Where the gate makes its checkouts.
+    ///
+    /// Many test suites fail under a hidden directory, since file servers and globs pass over
+    /// those, and the usual state directory is in `~/.local`. Its checkouts therefore go to a
+    /// directory of the user's own in `/var/tmp`, unless someone else has taken that name.
+    pub fn checkouts_dir(&self) -> PathBuf {
+        let outpost = self.outpost().filter(|dir| dir.parent().is_some_and(is_private));
+        outpost.unwrap_or_else(|| self.dir.join("checkouts"))
+    }
+
+    pub(crate) fn outpost(&self) -> Option<PathBuf> {
+        let in_home = self.dir.strip_prefix(files::resolve(&std::env::home_dir()?)).ok()?;
+        let is_hidden = in_home.iter().any(|name| name.as_encoded_bytes().starts_with(b"."));
+        let home = files::resolve(Path::new("/var/tmp")).join(format!("whetstone-{}", user_id()));
+        is_hidden.then_some(home.join(self.dir.file_name()?))
     }
 
     pub(crate) fn home_from_env() -> Option<PathBuf> {
@@ -99,6 +116,18 @@ impl State {
         created.cannot("create the state directory", &self.dir)?;
         Ok(self)
     }
+}
+
+/// Makes `dir` if it is not there, and tells whether it is this user's alone.
+fn is_private(dir: &Path) -> bool {
+    let _ = DirBuilder::new().mode(0o700).create(dir);
+    dir.symlink_metadata()
+        .is_ok_and(|found| found.is_dir() && found.uid() == user_id() && found.mode() & 0o077 == 0)
+}
+
+fn user_id() -> u32 {
+    // SAFETY: the call takes no arguments and cannot fail.
+    unsafe { libc::geteuid() }
 }
 
 fn read_id(file: &Path) -> Result<Option<String>> {

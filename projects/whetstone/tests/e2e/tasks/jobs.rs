@@ -113,3 +113,22 @@ fn a_timeout_is_no_pass(project: Project) {
     project.solve();
     assert_eq!(standing(&agent.submit(&execution)), "claimed: c1 error");
 }
+
+#[test]
+fn with_the_usual_state_directory_checks_run_under_no_hidden_folder() {
+    let mut project = Project::new();
+    project.repo.env.push(("WHETSTONE_STATE_DIR", String::new()));
+    project.add_check("pwd -P");
+    let mut agent = project.agent("worker");
+    let execution = agent.ok("task_claim", json!({}))["execution"]["id"].take();
+    project.solve();
+    let reply = agent.ok("task_submit", json!({"execution": execution, "wait_s": 100}));
+    let checkout = reply["evidence"][0]["log_tail"].as_str().unwrap().trim();
+    assert!(project.outer.join("home/.local/state/whetstone").is_dir());
+    assert!(!checkout.contains("/.") && reply["evidence"][0]["confined"] == true, "{reply}");
+
+    project.run(["gc", "--days", "0"]);
+    let checkout = std::path::Path::new(checkout);
+    assert!(!checkout.exists());
+    std::fs::remove_dir_all(checkout.ancestors().nth(2).unwrap()).unwrap();
+}

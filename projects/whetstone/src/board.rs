@@ -14,6 +14,7 @@ mod run;
 mod runs;
 mod task;
 mod tasks;
+pub mod team;
 mod widgets;
 
 use std::sync::Arc;
@@ -22,6 +23,7 @@ use axum::http::header::CONTENT_TYPE;
 use axum::response::Response;
 use axum::routing::{get, post};
 use axum::{Extension, Router};
+use whetstone_tasks::team::tokens::Role;
 use whetstone_workspace::{Actor, ActorKind, Caller, Error, Result};
 
 use crate::app::App;
@@ -42,12 +44,21 @@ struct Visit {
     app: Arc<App>,
     /// Who is looking, and whose name a review will bear.
     actor: Actor,
+    /// The role of their token, on a team's server.
+    role: Option<Role>,
 }
 
 impl Visit {
     /// The caller for reading. It is nobody, so that an open tab renews no lease.
     fn onlooker() -> Caller {
         Caller::new(Actor { name: String::new(), kind: ActorKind::Process })
+    }
+
+    /// A review here needs what `task_review` needs.
+    fn require_reviewer(&self) -> Result<()> {
+        let Some(role) = self.role.filter(|role| *role != Role::Agent) else { return Ok(()) };
+        let message = format!("a review needs a token with the role agent, and yours has {role}.");
+        Err(Error::new("forbidden", message))
     }
 
     /// Runs blocking `work` on a thread of its own.

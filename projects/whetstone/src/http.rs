@@ -1,6 +1,6 @@
-//! A team's server: the task tools and the Bridge over HTTP. It keeps nothing between requests.
+//! A team's server: the task tools, the Bridge and the board. It keeps nothing between requests.
 
-mod auth;
+pub mod auth;
 mod bridge;
 mod mcp;
 
@@ -21,6 +21,7 @@ use whetstone_tasks::team::tokens::Role;
 use whetstone_workspace::{Cancel, Context, Error, Result};
 
 use crate::app::App;
+use crate::board;
 use crate::tools::Reply;
 
 /// How long requests in flight may go on after a signal.
@@ -52,6 +53,7 @@ pub async fn serve(app: Arc<App>, address: &str) -> Result<()> {
 }
 
 /// Every route but the health's goes through [`auth::only`], which names the roles that it is for.
+/// The board asks for its own token, since it answers browsers.
 fn routes(app: &Arc<App>, stopping: &Cancel) -> Router {
     let unknown = Router::new()
         .fallback(async || failure(Error::new("not_found", "there is no such route.")));
@@ -60,6 +62,7 @@ fn routes(app: &Arc<App>, stopping: &Cancel) -> Router {
         .with_state(app.clone())
         .merge(auth::only(&[Role::Agent], app, mcp::routes(app, stopping)))
         .merge(auth::only(&[Role::Bridge], app, bridge::routes(app)))
+        .merge(board::team::routes(app))
         .fallback_service(auth::only(&[Role::Agent, Role::Bridge, Role::Viewer], app, unknown))
 }
 
@@ -71,7 +74,7 @@ async fn health(State(app): State<Arc<App>>) -> Response {
 }
 
 /// Runs blocking `work` on a thread of its own.
-async fn with_tasks<T: Send + 'static>(
+pub async fn with_tasks<T: Send + 'static>(
     app: Arc<App>,
     work: impl FnOnce(&Tasks) -> Result<T> + Send + 'static,
 ) -> Result<T> {
@@ -103,7 +106,7 @@ fn failure(error: Error) -> Response {
 }
 
 /// For a caller who has shown no token, and so is told nothing about the store.
-fn unavailable(cause: &Error) -> Response {
+pub fn unavailable(cause: &Error) -> Response {
     tracing::warn!("{cause}");
     failure(Error::new("store_unavailable", "the store cannot be reached. Try again."))
 }

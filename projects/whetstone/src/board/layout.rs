@@ -61,7 +61,8 @@ pub fn respond(visit: &Visit, section: Section, page: Result<Page>) -> Response 
     (status, document(&header(visit, section), &page)).into_response()
 }
 
-fn document(header: &Markup, page: &Page) -> Html<String> {
+/// A whole document, with `header` beside the name.
+pub fn document(header: &Markup, page: &Page) -> Html<String> {
     let document = html! {
         (DOCTYPE)
         html lang="en" {
@@ -89,14 +90,22 @@ fn document(header: &Markup, page: &Page) -> Html<String> {
 
 fn header(visit: &Visit, current: Section) -> Markup {
     let repository = visit.app.workspace.root().file_name().unwrap_or_default().to_string_lossy();
+    let sections = match visit.role {
+        Some(_) => &[Section::Tasks][..],
+        None => &[Section::Tasks, Section::Loop, Section::Plugins],
+    };
     html! {
         nav aria-label="Sections" {
-            @for section in [Section::Tasks, Section::Loop, Section::Plugins] {
+            @for &section in sections {
                 @let (href, name) = section.link();
                 a href=(href) aria-current=[(section == current).then_some("page")] { (name) }
             }
         }
-        span.where { (repository) }
+        @if let Some(role) = visit.role {
+            form.where method="post" action="sign-out" { (visit.actor.name) " (" (role) ")" button { "Sign out" } }
+        } @else {
+            span.where { (repository) }
+        }
     }
 }
 
@@ -106,6 +115,7 @@ fn status_of(error: &Error) -> StatusCode {
         "forbidden" | "not_independent" => StatusCode::FORBIDDEN,
         "not_found" => StatusCode::NOT_FOUND,
         "candidate_changed" | "invalid_state" | "lease_lost" => StatusCode::CONFLICT,
+        "store_unavailable" | "store_conflict" => StatusCode::SERVICE_UNAVAILABLE,
         _ => StatusCode::INTERNAL_SERVER_ERROR,
     }
 }

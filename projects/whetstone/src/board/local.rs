@@ -48,7 +48,7 @@ impl Board {
         let routes = Router::new()
             .nest("/{secret}", pages)
             .fallback(no_such_page)
-            .layer(Extension(Visit { app, actor }))
+            .layer(Extension(Visit { app, actor, role: None }))
             .layer(middleware::from_fn_with_state(self.secret, admit))
             .layer(middleware::from_fn(guard::protect));
         axum::serve(self.listener, routes).await.cannot("serve on", self.address.to_string())

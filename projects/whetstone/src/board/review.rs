@@ -13,7 +13,7 @@ use whetstone_tasks::{ExecutionId, TaskId};
 use whetstone_workspace::{Caller, Error, Result};
 
 use super::layout::{self, Section};
-use super::widgets::{Text, commit, link};
+use super::widgets::{Text, commit, link, section, sentence};
 use super::{Visit, tasks};
 
 /// What the reviewer was shown. The verdicts count for this candidate or for none.
@@ -32,6 +32,13 @@ pub fn form(
     execution: &Execution,
     attempt: &Attempt,
 ) -> Markup {
+    if let Err(refusal) = visit.require_reviewer() {
+        return section(
+            "review",
+            "Review",
+            html! { p.notice.plain { (sentence(&refusal.message)) } },
+        );
+    }
     let subject = Subject {
         id: execution.task.clone(),
         execution: execution.id.clone(),
@@ -66,6 +73,7 @@ pub async fn submit(
     Form(fields): Form<Vec<(String, String)>>,
 ) -> Response {
     let review = move |visit: &Visit| {
+        visit.require_reviewer()?;
         let request =
             Request { execution, verdicts: findings(&fields)?, candidate: Some(candidate) };
         visit.app.tasks()?.review(&Caller::new(visit.actor.clone()), request)

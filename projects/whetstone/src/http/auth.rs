@@ -45,7 +45,8 @@ async fn admit(roles: &[Role], app: Arc<App>, mut request: Request, next: Next) 
     }
 }
 
-fn secret(request: &Request) -> Option<String> {
+/// The request's bearer token.
+pub fn secret(request: &Request) -> Option<String> {
     let (scheme, secret) = request.headers().get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
     scheme.eq_ignore_ascii_case("bearer").then(|| secret.trim().to_owned())
 }

@@ -1,7 +1,7 @@
 //! The board, in real Chromium.
 
 mod access;
-mod browser;
+pub mod browser;
 mod features;
 mod review;
 mod tasks;
@@ -67,7 +67,7 @@ impl Submitted {
 
 /// Sends a request with exactly these `headers`, and a `Host` if they have none. With a `form` it
 /// is a POST. Gives the status and the whole response.
-fn request(url: &str, headers: &[&str], form: Option<&str>) -> (u16, String) {
+pub fn request(url: &str, headers: &[&str], form: Option<&str>) -> (u16, String) {
     let (address, path) = url.strip_prefix("http://").unwrap().split_once('/').unwrap();
     let mut lines: Vec<_> = headers.iter().map(|header| format!("{header}\r\n")).collect();
     if !headers.iter().any(|header| header.starts_with("Host:")) {
@@ -88,10 +88,10 @@ fn request(url: &str, headers: &[&str], form: Option<&str>) -> (u16, String) {
 }
 
 /// Where the review form of a task's page posts to.
-fn review_action(page: &str) -> String {
+pub fn review_action(page: &str) -> String {
     let (_, rest) = page.split_once(r#"method="post" action="review"#).unwrap();
     format!("review{}", rest.split_once('"').unwrap().0.replace("&amp;", "&"))
 }
 
 /// That form, with both criteria passed.
-const APPROVAL: &str = "verdict.c2=pass&evidence.c2=Seen&verdict.c3=pass&evidence.c3=Seen";
+pub const APPROVAL: &str = "verdict.c2=pass&evidence.c2=Seen&verdict.c3=pass&evidence.c3=Seen";

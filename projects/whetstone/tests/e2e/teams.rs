@@ -1,6 +1,7 @@
 //! Many machines on one store: PostgreSQL, the HTTP server and the Bridge.
 
 mod access;
+mod board;
 mod chaos;
 mod clients;
 mod database;

@@ -43,6 +43,8 @@ fn no_route_but_health_answers_without_the_right_token_and_role() {
             );
         }
     }
+    assert_eq!(["", "wst_guess"].map(|token| status(token, "/board/tasks", &None)), [401; 2]);
+    assert_eq!(tokens.each_ref().map(|(_, token)| status(token, "/board/tasks", &None)), [200; 3]);
     assert_eq!(
         [status("", "/nowhere", &None), status(&tokens[0].1, "/nowhere", &None)],
         [401, 404]

@@ -54,7 +54,8 @@ impl App {
     }
 }
 
-fn database_url() -> Option<String> {
+/// Where a team's tasks are, if they are not in this clone's own store.
+pub fn database_url() -> Option<String> {
     let url = std::env::var_os("WHETSTONE_DATABASE_URL").filter(|url| !url.is_empty())?;
     Some(url.to_string_lossy().into_owned())
 }

@@ -42,6 +42,7 @@ pub async fn examine(app: &App) -> Vec<Finding> {
     found.push(repository::state(workspace));
     found.extend(repository::settings(app));
     found.push(repository::store(workspace));
+    found.extend(repository::team(workspace).await);
     if toolsets.contains(&Toolset::Plugins) {
         found.push(machine::node());
         // Plugins cannot be loaded without Node or the settings, and once is enough to say so.

@@ -3,10 +3,11 @@
 use whetstone_evolve::{LoopState, Metric};
 use whetstone_plugins::{Package, State};
 use whetstone_store::Store;
-use whetstone_workspace::{Cancel, Workspace, settings};
+use whetstone_tasks::Tasks;
+use whetstone_workspace::{Cancel, Error, Workspace, settings};
 
 use super::{Finding, quoted};
-use crate::app::App;
+use crate::app::{self, App};
 
 const FREEZE: &str = "whetstone freeze";
 
@@ -71,6 +72,18 @@ pub fn store(workspace: &Workspace) -> Finding {
         }
         Err(error) => Finding::error("store", error),
     }
+}
+
+/// The team's database, if one is named. Connecting creates or migrates its tables.
+pub async fn team(workspace: &Workspace) -> Option<Finding> {
+    let (url, workspace) = (app::database_url()?, workspace.clone());
+    let gate = move || Tasks::for_remote_agents(Store::connect(&url)?, &workspace).team_gate();
+    Some(match tokio::task::spawn_blocking(gate).await.map_err(Error::internal).flatten() {
+        Ok(Some(_)) => Finding::ok("team", "The database answers, and has a gate."),
+        Ok(None) => Finding::warning("team", "gate_unfrozen", "The team's database has no gate.")
+            .fixed_by(FREEZE),
+        Err(error) => Finding::error("team", error),
+    })
 }
 
 pub async fn plugins(app: &App) -> Vec<Finding> {

@@ -1,17 +1,20 @@
 //! Many servers at once, and servers that are killed. `WHETSTONE_SOAK=1` runs the long forms.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
-use super::{Agent, Project, each, text};
-use crate::support::{Client, signal, wait_until};
+use super::{ANSWER, Agent, Project, each, text};
+use crate::support::{Client, wait_until};
 
 on_each_store!(
     every_claim_has_one_winner_and_no_write_is_lost,
     kills_lose_nothing_that_was_acknowledged
 );
+
+/// How many calls take a task from start to end.
+const STEPS: usize = 5;
 
 /// `quick`, unless the long form is asked for.
 pub fn scale(quick: usize, long: usize) -> usize {
@@ -86,45 +89,54 @@ fn every_claim_has_one_winner_and_no_write_is_lost(project: Project) {
     );
 }
 
-/// Takes tasks from start to end until the server goes, and notes what each reply promised.
-fn work_until_killed(agent: &mut Client, promised: &mut Vec<(String, &str)>) -> Option<()> {
+/// Takes a task from start to end, and notes what each reply promised. The server is killed during
+/// step `fatal`, once `share` of the time has gone that this step took before.
+fn work(
+    agent: &mut Client,
+    (fatal, share): (usize, f64),
+    lengths: &mut [Duration; STEPS],
+    promised: &mut Vec<(String, &str)>,
+) -> Option<()> {
+    let mut step = 0;
     let mut call = |tool, arguments| {
-        let pending = agent.send(tool, arguments);
-        agent.receive(pending).inspect(|reply| assert_eq!(reply["ok"], true, "{reply}"))
-    };
-    loop {
-        let task = json!({"title": "t", "criteria": [{"text": "t", "run": super::ANSWER}]});
-        let task = text(&call("task_put", json!({"tasks": [task]}))?["tasks"][0]["id"]);
-        promised.push((task.clone(), "created"));
-        let execution = call("task_claim", json!({"task": task}))?["execution"]["id"].clone();
-        promised.push((task.clone(), "claimed"));
-        call("task_note", json!({"execution": execution, "text": "Busy."}))?;
-        promised.push((task.clone(), "noted"));
-        call("task_submit", json!({"execution": execution, "wait_s": 0}))?;
-        promised.push((task.clone(), "submitted"));
-        if call("workflow_get", json!({"task": task, "wait_s": 100}))?["task"]["state"]
-            == "accepted"
-        {
-            promised.push((task, "accepted"));
+        let (began, pending) = (Instant::now(), agent.send(tool, arguments));
+        if step == fatal {
+            std::thread::sleep(lengths[step].mul_f64(share));
+            agent.kill();
         }
-    }
+        let reply = agent.receive(pending)?;
+        assert_eq!(reply["ok"], true, "{reply}");
+        if step < fatal {
+            lengths[step] = began.elapsed();
+        }
+        step += 1;
+        Some(reply)
+    };
+    let task = json!({"title": "t", "criteria": [{"text": "t", "run": ANSWER}]});
+    let task = text(&call("task_put", json!({"tasks": [task]}))?["tasks"][0]["id"]);
+    promised.push((task.clone(), "created"));
+    let execution = call("task_claim", json!({"task": task}))?["execution"]["id"].clone();
+    promised.push((task.clone(), "claimed"));
+    call("task_note", json!({"execution": execution, "text": "Busy."}))?;
+    promised.push((task.clone(), "noted"));
+    call("task_submit", json!({"execution": execution, "wait_s": 0}))?;
+    promised.push((task.clone(), "submitted"));
+    assert_eq!(
+        call("workflow_get", json!({"task": task, "wait_s": 100}))?["task"]["state"],
+        "accepted"
+    );
+    promised.push((task, "accepted"));
+    Some(())
 }
 
 fn kills_lose_nothing_that_was_acknowledged(project: Project) {
     project.solve();
     let (mut random, mut promised) = (fastrand::Rng::with_seed(7), Vec::new());
-    for _ in 0..scale(16, 200) {
-        let mut agent = project.agent("a");
-        // From a few milliseconds to a second, since the steps' lengths differ as much.
-        let (pid, delay) =
-            (agent.pid(), Duration::from_secs_f64(0.004 * 250f64.powf(random.f64())));
-        std::thread::scope(|scope| {
-            scope.spawn(|| {
-                std::thread::sleep(delay);
-                signal(pid, libc::SIGKILL);
-            });
-            work_until_killed(&mut agent, &mut promised);
-        });
+    let mut lengths = [Duration::ZERO; STEPS];
+    work(&mut project.agent("a"), (STEPS, 0.0), &mut lengths, &mut promised).unwrap();
+    for round in 0..scale(15, 200) {
+        let moment = (round % STEPS, random.f64() * 1.2);
+        work(&mut project.agent("a"), moment, &mut lengths, &mut promised);
     }
 
     let mut survivor = project.agent("b");
@@ -132,7 +144,7 @@ fn kills_lose_nothing_that_was_acknowledged(project: Project) {
         survivor.ok("task_list", json!({"state": "verifying"}))["total"] == 0
     });
     let records = records(&project);
-    assert!(!promised.is_empty());
+
     for (task, event) in &promised {
         assert!(
             each(&records[task]["events"], "kind").as_array().unwrap().contains(&json!(event)),

@@ -129,7 +129,15 @@ fn a_server_reconnects_and_says_when_it_cannot() {
     postgres.restart();
     assert_eq!(agent.call("task_list", json!({}))["total"], 1);
 
+    let diagnosis = || {
+        let report = team.host.json(["doctor"]);
+        let mut findings = report["findings"].as_array().unwrap().iter();
+        findings.find(|finding| finding["check"] == "team").unwrap()["status"].clone()
+    };
+    assert_eq!(diagnosis(), "ok");
+
     drop(postgres);
+    assert_eq!(diagnosis(), "error");
     wait_until("bad health", || agent.send("/health", None).0 == 503);
     failure(&team.host.json(["tasks", "list"]), "store_unavailable");
 }

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use whetstone_gate::Repository;
+use whetstone_gate::{Merged, Repository};
 use whetstone_store::Timestamp;
 use whetstone_workspace::git::Commit;
 use whetstone_workspace::{Caller, Error, Result};
@@ -126,16 +126,17 @@ impl Turn<'_> {
         if self.repository.is_ancestor(parent, candidate)? {
             return Ok(candidate.clone());
         }
-        let message = format!("Merge the run {} by waiver", run.id);
-        self.repository.merge(parent, candidate, &message)?.ok_or_else(|| {
-            let message = format!(
-                "the run {} conflicts with what the Parent has gained since. Merge {} yourself, \
-                 then run `whetstone evolve restart`.",
-                run.id,
-                candidate.short()
-            );
-            Error::new("merge_conflict", message)
-        })
+        if let Merged::Clean(tree) = self.repository.merge(parent, candidate)? {
+            let message = format!("Merge the run {} by waiver", run.id);
+            return self.repository.commit(&tree, &[parent.clone(), candidate.clone()], &message);
+        }
+        let message = format!(
+            "the run {} conflicts with what the Parent has gained since. Merge {} yourself, then \
+             run `whetstone evolve restart`.",
+            run.id,
+            candidate.short()
+        );
+        Err(Error::new("merge_conflict", message))
     }
 }
 

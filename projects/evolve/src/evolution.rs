@@ -53,8 +53,8 @@ impl Evolution {
         }
         let (ledger, runs) = self.read(Ledger::load_with_runs)?.unwrap_or_default();
         let parent = ledger.parent.clone().map_or_else(|| self.head(), Ok)?;
-        let frozen = self.workspace.existing_state()?.map(|state| state.frozen()).transpose()?;
-        let (is_frozen, frozen) = frozen.flatten().map_or_else(Default::default, |it| (true, it));
+        let (is_frozen, frozen) =
+            self.workspace.frozen()?.map_or_else(Default::default, |it| (true, it));
         Ok(Standing { ledger, runs, parent, digest: frozen.digest()?, frozen, is_frozen })
     }
 

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use whetstone_workspace::git::{Commit, Git};
-use whetstone_workspace::process::{Exit, Output};
+use whetstone_workspace::process::Exit;
 use whetstone_workspace::{Error, Result};
 
 /// Where Whetstone keeps commits from being collected.
@@ -125,20 +125,6 @@ impl Repository {
     pub fn commit(&self, tree: &Tree, parents: &[Commit], message: &str) -> Result<Commit> {
         commit_tree(&self.git(), tree, parents, message)
             .or_else(|_| commit_tree(&as_whetstone(self.git()), tree, parents, message))
-    }
-
-    /// The merge of two commits, or `None` if they conflict. This alone may run a program that the
-    /// repository configures, its merge drivers, so it is for what a person asks for.
-    pub fn merge(&self, ours: &Commit, theirs: &Commit, message: &str) -> Result<Option<Commit>> {
-        let asked = ["merge-tree", "--write-tree", ours.as_str(), theirs.as_str()];
-        let tree = match self.git().attempt(asked, &[])? {
-            Output { exit: Exit::Code(1), .. } => return Ok(None),
-            Output { exit: Exit::Code(0), stdout, .. } => {
-                String::from_utf8_lossy(&stdout).trim().to_owned()
-            }
-            _ => self.git().text(asked)?,
-        };
-        self.commit(&Tree(tree), &[ours.clone(), theirs.clone()], message).map(Some)
     }
 
     pub(crate) fn entries(&self, commit: &Commit) -> Result<Vec<Entry>> {

@@ -102,7 +102,7 @@ impl Disk {
         stamps.extend(self.workspace.freeze_marker().map(Stamp::of));
         let state = self.workspace.existing_state()?;
         stamps.extend(state.iter().map(State::sealed_dir).map(Stamp::of));
-        let frozen = state.as_ref().map(State::frozen).transpose()?.flatten();
+        let frozen = self.workspace.frozen()?;
         let lists = Scope::ALL.map(|scope| {
             let dir = ScopeDir::new(&self.workspace, &settings, scope);
             stamps.push(Stamp::of(dir.list_path()));

@@ -15,7 +15,7 @@ use crate::list::Summary;
 use crate::records::{EventKind, Execution, Site, Task};
 use crate::state::Step;
 use crate::workflow::ExecutionView;
-use crate::{ExecutionId, State, TaskId, Tasks, merge, verify};
+use crate::{ExecutionId, State, TaskId, Tasks, verify};
 
 /// What `task_claim` takes.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -187,7 +187,7 @@ impl Tasks {
             let accepted = self.read(|ledger| ledger.accepted_attempt(&ledger.task(need)?))?;
             let Some((_, attempt)) = accepted else { continue };
             // A commit that this clone lacks is not in the base either.
-            if merge::would_change(&repository, base, &attempt.candidate).unwrap_or(true) {
+            if repository.would_change(base, &attempt.candidate).unwrap_or(true) {
                 unmerged.push(need.clone());
             }
         }

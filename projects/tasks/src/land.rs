@@ -3,11 +3,10 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use whetstone_gate::Repository;
+use whetstone_gate::{Merged, Repository};
 use whetstone_workspace::git::{Commit, Git};
 use whetstone_workspace::{Caller, Error, Result, text};
 
-use crate::merge::{self, Merged};
 use crate::records::{EventKind, Task};
 use crate::{TaskId, Tasks};
 
@@ -49,7 +48,7 @@ impl Tasks {
             let message = format!("this clone lacks the accepted commit {candidate}. Fetch it.");
             return Err(Error::new("not_found", message));
         }
-        if !merge::would_change(&repository, &head, &candidate)? {
+        if !repository.would_change(&head, &candidate)? {
             return Ok(Landed { task: task.id, candidate, head, merged: false });
         }
 
@@ -75,7 +74,7 @@ fn merge_commit(
     if repository.is_ancestor(head, candidate)? {
         return Ok(candidate.clone());
     }
-    match merge::merge(repository, head, candidate)? {
+    match repository.merge(head, candidate)? {
         Merged::Clean(tree) => {
             let message = format!("Merge {}: {}", task.id, task.title);
             repository.commit(&tree, &[head.clone(), candidate.clone()], &message)

@@ -29,7 +29,6 @@ mod ledger;
 mod lifecycle;
 mod limits;
 mod logs;
-mod merge;
 mod report;
 mod service;
 mod state;

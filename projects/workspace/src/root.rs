@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::git::Git;
 use crate::settings::{self, Settings};
-use crate::{Context, Error, Result, State, files};
+use crate::{Context, Error, Frozen, Result, State, files};
 
 /// Where the improvement loop has an agent work. It has a git directory of its own, but a command
 /// that is run there means the workspace around it.
@@ -54,7 +54,7 @@ impl Workspace {
         self.root.join(settings::PATH)
     }
 
-    /// The settings as they are typed now. See [`State::frozen`] for those that give verdicts.
+    /// The settings as they are typed now. See [`Self::frozen`] for those that give verdicts.
     pub fn settings(&self) -> Result<Settings> {
         Settings::read(&self.settings_path())
     }
@@ -79,6 +79,11 @@ impl Workspace {
     /// The repository's state if it has any. This writes nothing.
     pub fn existing_state(&self) -> Result<Option<State>> {
         State::existing(self)
+    }
+
+    /// The frozen settings, or `None` if nobody has frozen any. This writes nothing.
+    pub fn frozen(&self) -> Result<Option<Frozen>> {
+        self.existing_state()?.map_or(Ok(None), |state| state.frozen())
     }
 
     /// A path that changes whenever settings are frozen, even if the repository has no state yet.

@@ -15,6 +15,20 @@ pub fn clip(text: &str, bytes: usize) -> String {
     if text.len() <= bytes { text.to_owned() } else { format!("{}…", head(text, bytes)) }
 }
 
+/// `text` with each character that could drive a terminal, or hide or reorder the rest, as an escape.
+pub fn inert(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for letter in text.replace("\r\n", "\n").chars() {
+        let reorders = matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        if reorders || letter.is_control() && !matches!(letter, '\n' | '\t') {
+            shown.extend(letter.escape_default());
+        } else {
+            shown.push(letter);
+        }
+    }
+    shown
+}
+
 /// The line, from 1, that holds the byte at `offset`.
 pub fn line_at(text: &str, offset: usize) -> usize {
     head(text, offset).matches('\n').count() + 1
@@ -44,6 +58,11 @@ mod tests {
         assert_eq!(tail("a😀b", 4), "b");
         assert_eq!(clip("a😀b", 5), "a😀…");
         assert_eq!(clip("a😀b", 6), "a😀b");
+    }
+
+    #[test]
+    fn escapes_and_reordering_are_shown_and_plain_text_is_kept() {
+        assert_eq!(inert("é\t\u{1b}[2J\u{202e}\r\n"), "é\t\\u{1b}[2J\\u{202e}\n");
     }
 
     #[test]

@@ -6,6 +6,7 @@ use maud::{Markup, Render, html};
 use serde::Serialize;
 use whetstone_store::Timestamp;
 use whetstone_workspace::git::Commit;
+use whetstone_workspace::text;
 
 /// What a colour says. Words or a shape always say it too.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -36,16 +37,7 @@ pub struct Text<'a>(pub &'a str);
 
 impl Render for Text<'_> {
     fn render_to(&self, page: &mut String) {
-        let mut shown = String::with_capacity(self.0.len());
-        for letter in self.0.replace("\r\n", "\n").chars() {
-            let reorders = matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-            if reorders || letter.is_control() && !matches!(letter, '\n' | '\t') {
-                shown.extend(letter.escape_default());
-            } else {
-                shown.push(letter);
-            }
-        }
-        shown.render_to(page);
+        text::inert(self.0).render_to(page);
     }
 }
 

@@ -40,8 +40,7 @@ pub fn run(app: &App, args: Args) -> Result<ExitCode> {
         return Err(Error::new("unauthorized", message));
     }
     let client = Client::new(&args.server, &token)?;
-    let frozen = app.workspace.existing_state()?.map(|state| state.frozen()).transpose()?;
-    let mut sandbox = frozen.flatten().unwrap_or_default().sandbox;
+    let mut sandbox = app.workspace.frozen()?.unwrap_or_default().sandbox;
     sandbox.writable.extend(args.writable);
     let worker = Worker::new(&app.workspace, &args.repo, sandbox)?;
     eprintln!("Waiting for jobs.");

@@ -5,9 +5,9 @@ use serde::Serialize;
 use similar::TextDiff;
 use whetstone_evolve::Proposal;
 use whetstone_tasks::Tasks;
-use whetstone_workspace::{Digest, Result, files};
+use whetstone_workspace::{Digest, Result, files, text};
 
-use super::terminal::{self, Terminal};
+use super::terminal::Terminal;
 use crate::app::App;
 
 /// Put [gate], [sandbox] and [evolve] of .whetstone/config.toml into force
@@ -61,10 +61,7 @@ fn freeze(app: &App, args: &Args, team: Option<&Tasks>, terminal: Terminal) -> R
         let before = current.unwrap_or_default().to_toml()?;
         let after = next.to_toml()?;
         let diff = TextDiff::from_lines(&before, &after);
-        eprintln!(
-            "{}",
-            terminal::inert(&diff.unified_diff().header("frozen", "typed").to_string())
-        );
+        eprintln!("{}", text::inert(&diff.unified_diff().header("frozen", "typed").to_string()));
         let sealing = args.holdout.as_ref().map(|dir| format!(", and seal {}", dir.display()));
         let reach = if team.is_some() { " for the whole team" } else { "" };
         let question = format!("Freeze these settings{reach}{}?", sealing.unwrap_or_default());

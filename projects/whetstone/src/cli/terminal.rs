@@ -8,6 +8,7 @@ use std::time::Duration;
 use comfy_table::{Table, presets};
 use indicatif::{ProgressBar, ProgressFinish};
 use serde::Serialize;
+use whetstone_workspace::text::inert;
 use whetstone_workspace::{Caller, Context, Error, Result};
 
 use crate::actor;
@@ -93,17 +94,4 @@ pub fn print_json(value: &impl Serialize) {
 /// Prints `text` and a final newline. A reader that has gone, such as `head`, is no error.
 pub fn print(text: &str) {
     let _ = writeln!(io::stdout(), "{}", text.trim_end_matches('\n'));
-}
-
-/// An agent's text must not drive the terminal, so control characters are shown as escapes.
-pub fn inert(text: &str) -> String {
-    let mut shown = String::with_capacity(text.len());
-    for letter in text.replace("\r\n", "\n").chars() {
-        if letter.is_control() && !matches!(letter, '\n' | '\t') {
-            shown.extend(letter.escape_default());
-        } else {
-            shown.push(letter);
-        }
-    }
-    shown
 }

@@ -64,9 +64,7 @@ pub fn node() -> Finding {
 }
 
 pub fn confinement(workspace: &Workspace) -> Finding {
-    let frozen =
-        workspace.existing_state().and_then(|state| state.map(|it| it.frozen()).transpose());
-    let sandbox = frozen.ok().flatten().flatten().unwrap_or_default().sandbox;
+    let sandbox = workspace.frozen().ok().flatten().unwrap_or_default().sandbox;
     let jail = match Jail::new(workspace, &sandbox, Reach::of(workspace.root())) {
         Ok(jail) => jail,
         Err(error) => return Finding::error("confinement", error),

@@ -25,9 +25,8 @@ pub fn state(workspace: &Workspace) -> Finding {
 pub fn settings(app: &App) -> Vec<Finding> {
     let edit = format!("$EDITOR {}", settings::PATH);
     let typed = app.evolution.propose().map(|proposal| proposal.frozen);
-    let state = app.workspace.existing_state().ok().flatten();
-    let frozen = match state.map(|state| state.frozen()).transpose() {
-        Ok(frozen) => frozen.flatten(),
+    let frozen = match app.workspace.frozen() {
+        Ok(frozen) => frozen,
         Err(error) => return vec![Finding::error("settings", error).fixed_by(FREEZE)],
     };
     let warning = |code, message| Finding::warning("settings", code, message);

@@ -6,10 +6,10 @@ use whetstone_tasks::evidence::{Evidence, Verdict};
 use whetstone_tasks::history::History;
 use whetstone_tasks::review::{self, Finding, Judgement};
 use whetstone_tasks::{State, TaskId, Tasks};
-use whetstone_workspace::{Caller, Context, Error, Result};
+use whetstone_workspace::{Caller, Context, Error, Result, text};
 
 use super::show;
-use crate::cli::terminal::{self, Terminal};
+use crate::cli::terminal::Terminal;
 
 /// Decide the criteria that wait for a reviewer; without --pass or --fail, this asks about each
 #[derive(clap::Args)]
@@ -106,12 +106,12 @@ fn ask(history: &History, evidence: &[Evidence]) -> Result<Vec<Finding>> {
     }
     let (id, version) = (&history.task.id, history.current());
     let task = show::describe(history, version, history.latest());
-    eprintln!("{}\n`whetstone tasks show {id} --diff` prints the change.", terminal::inert(&task));
+    eprintln!("{}\n`whetstone tasks show {id} --diff` prints the change.", text::inert(&task));
     let mut verdicts = Vec::new();
     for item in pending(evidence) {
         let own = version.contract.criteria.iter().find(|own| own.id == item.criterion);
         let asked = own.map(|own| &*own.text).or(item.text.as_deref()).unwrap_or_default();
-        eprintln!("\n{}: {}", item.criterion, terminal::inert(asked));
+        eprintln!("\n{}: {}", item.criterion, text::inert(asked));
         let verdict = match answer("Does it hold? [y/n/skip]")?.to_lowercase().as_str() {
             "y" | "yes" => Judgement::Pass,
             "n" | "no" => Judgement::Fail,

@@ -65,11 +65,11 @@ impl Mirror {
     ) -> Result<Vec<PathBuf>> {
         let entries = source.entries(commit)?;
         self.make_dir()?;
-        git_dir::write(&self.control, source, commit, cache)?;
-        if self.update(commit, &entries, cache).is_err() {
+        git_dir::write(&self.control, source, commit, cache, remote.is_none())?;
+        if self.update(remote, commit, &entries, cache).is_err() {
             self.clear()?;
             source.fetch_files(commit)?;
-            self.update(commit, &entries, cache)?;
+            self.update(remote, commit, &entries, cache)?;
         }
         git_dir::write_occupants(&self.dir.join(".git"), source, commit, cache, &self.index())?;
 
@@ -99,7 +99,13 @@ impl Mirror {
         Ok(records(&self.git().bytes(asked, &[])?).map(path_of).collect())
     }
 
-    fn update(&self, commit: &Commit, entries: &[Entry], cache: &[&Path]) -> Result<()> {
+    fn update(
+        &self,
+        remote: Option<&Remote>,
+        commit: &Commit,
+        entries: &[Entry],
+        cache: &[&Path],
+    ) -> Result<()> {
         // Attributes decide how files are written, and git would not rewrite those it has.
         let attributes = entries.iter().filter(|entry| entry.path.ends_with(".gitattributes"));
         let attributes: String =
@@ -112,7 +118,11 @@ impl Mirror {
         sweep::sweep(&self.dir, &Wanted::new(entries, cache)).cannot("clean", &self.dir)?;
         // One process at a time resets a mirror, so a lock can only be a dead one's.
         files::remove(&self.control.join("index.lock"))?;
-        self.git().text(["read-tree", "--reset", "-u", commit.as_str()]).map(drop)
+        // Git LFS downloads from there. The URL may have a password, so it goes in no file.
+        let origin = remote.map(|_| "--config-env=remote.origin.url=ORIGIN");
+        let git = self.git().with_env("ORIGIN", remote.map_or("", |remote| &remote.url));
+        git.text(origin.into_iter().chain(["read-tree", "--reset", "-u", commit.as_str()]))
+            .map(drop)
     }
 
     fn tree(&self, source: &Repository, base: &Commit) -> Result<Tree> {

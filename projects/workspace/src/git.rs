@@ -100,8 +100,8 @@ impl Git {
         let stderr = String::from_utf8_lossy(&output.stderr);
         let code =
             if stderr.contains("not a git repository") { "not_a_git_repo" } else { "git_failed" };
-        let verb =
-            args.first().map_or_else(Default::default, |verb| verb.as_ref().to_string_lossy());
+        let mut words = args.iter().map(|word| word.as_ref().to_string_lossy());
+        let verb = words.find(|word| !word.starts_with('-')).unwrap_or_default();
         let cause = text::tail(stderr.trim(), 2000);
         Err(Error::new(code, format!("git {verb} failed in {}: {cause}", self.dir.display())))
     }

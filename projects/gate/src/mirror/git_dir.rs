@@ -33,17 +33,20 @@ autoRefreshIndex = true
 ";
 
 /// Writes a git directory that is at `commit`, has no index and ignores the `cache` directories.
+/// With `shares_lfs` it uses the Git LFS files of `source`; otherwise it keeps its own.
 pub(super) fn write(
     dir: &Path,
     source: &Repository,
     commit: &Commit,
     cache: &[&Path],
+    shares_lfs: bool,
 ) -> Result<()> {
     fs::create_dir_all(dir.join("refs")).cannot("create", dir)?;
     let objects = source.git_dir().join("objects");
     put(&dir.join("objects/info/alternates"), &[objects.as_os_str().as_bytes(), b"\n"].concat())?;
     put(&dir.join("HEAD"), format!("{commit}\n").as_bytes())?;
-    put(&dir.join("config"), config(source, commit).as_bytes())?;
+    let lfs = if shares_lfs { lfs_storage(source) } else { String::new() };
+    put(&dir.join("config"), (config(commit) + &lfs).as_bytes())?;
     let mut ignored = files::read(&source.git_dir().join("info/exclude"))?.unwrap_or_default();
     for path in cache.iter().map(|path| path.to_string_lossy()) {
         let literal =
@@ -66,17 +69,22 @@ pub(super) fn write_occupants(
     index: &Path,
 ) -> Result<()> {
     fs::create_dir(dir).cannot("create", dir)?;
-    write(dir, source, commit, cache)?;
+    // Git LFS writes to its storage even to compare a file, and an occupant may not write there.
+    write(dir, source, commit, cache, false)?;
     let asked = ["for-each-ref", "--format=%(objectname) %(refname)", "refs/tags"];
     put(&dir.join("packed-refs"), &source.git().bytes(asked, &[])?)?;
     copy_index(index, &dir.join("index")).cannot("copy", index)
 }
 
-fn config(source: &Repository, commit: &Commit) -> String {
+fn config(commit: &Commit) -> String {
+    let format = if commit.as_str().len() == 64 { "objectformat = sha256\n" } else { "" };
+    format!("{CORE}[extensions]\n{format}")
+}
+
+fn lfs_storage(source: &Repository) -> String {
     let lfs = source.git_dir().join("lfs").to_string_lossy().into_owned();
     let lfs = lfs.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n");
-    let format = if commit.as_str().len() == 64 { "objectformat = sha256\n" } else { "" };
-    format!("{CORE}[lfs]\nstorage = \"{lfs}\"\n[extensions]\n{format}")
+    format!("[lfs]\nstorage = \"{lfs}\"\n")
 }
 
 /// Replacing a file can cost a flush to the disk, so one that is right already is left alone.

@@ -24,7 +24,7 @@ mod land;
 mod people;
 mod review;
 
-use std::ops::Deref;
+use std::ops::{Deref, DerefMut};
 
 use serde_json::{Value, json};
 
@@ -45,6 +45,12 @@ impl Deref for Project {
 
     fn deref(&self) -> &Repo {
         &self.repo
+    }
+}
+
+impl DerefMut for Project {
+    fn deref_mut(&mut self) -> &mut Repo {
+        &mut self.repo
     }
 }
 

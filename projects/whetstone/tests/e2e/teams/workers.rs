@@ -190,3 +190,30 @@ fn a_worker_reaches_its_server_through_a_proxy_with_tls() {
     );
     assert_eq!(team.project.state(&task), "accepted");
 }
+
+#[test]
+fn a_worker_fetches_large_files_and_a_check_can_run_git_over_them() {
+    let (mut team, mut machine) = (Team::new(""), Repo::without_git());
+    let programs = crate::support::installed("lfs/bin");
+    for repo in [&mut *team.project, &mut machine] {
+        repo.env
+            .push(("PATH", format!("{}:{}", programs.display(), std::env::var("PATH").unwrap())));
+        repo.git(["lfs", "install", "--skip-repo"]);
+    }
+    // Git LFS takes no plain path for a remote.
+    team.origin = format!("file://{}", team.origin.display()).into();
+    team.project.git(["lfs", "track", "*.bin"]);
+    team.project.write("answer.bin", "42\n");
+    let commit = team.push();
+    assert!(team.project.git(["show", "HEAD:answer.bin"]).contains("oid sha256:"));
+
+    let task =
+        team.project.add_check("grep -x 42 answer.bin && touch answer.bin && git diff --exit-code");
+    let server = team.serve();
+    let agent = server.bearer(team.token("agent", "agent"));
+    agent.hand_in(&task, &team.base, &commit);
+    let worker = server.bearer(team.token("worker", "bridge"));
+    crate::support::stdout(team.bridge(&machine, &worker).arg("--until-idle"));
+    let verdict = agent.verdict(&task);
+    assert_eq!(verdict["task"]["state"], "accepted", "{verdict}");
+}

@@ -35,6 +35,14 @@ impl App {
         Ok(self.tasks.get_or_init(|| tasks))
     }
 
+    /// Runs `work`, which blocks, on a thread of its own.
+    pub async fn with_tasks<T: Send + 'static>(
+        self: Arc<Self>,
+        work: impl FnOnce(&Tasks) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        tokio::task::spawn_blocking(move || work(self.tasks()?)).await.map_err(Error::internal)?
+    }
+
     /// Opens the tasks for agents on other machines, so that no later call runs a repository's code.
     pub fn open_for_remote_agents(&self) -> Result<()> {
         let tasks = Tasks::for_remote_agents(self.task_store()?, &self.workspace);

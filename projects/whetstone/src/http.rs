@@ -1,6 +1,6 @@
 //! A team's server: the task tools, the Bridge and the board. It keeps nothing between requests.
 
-pub mod auth;
+mod auth;
 mod bridge;
 mod mcp;
 
@@ -67,18 +67,10 @@ fn routes(app: &Arc<App>, stopping: &Cancel) -> Router {
 }
 
 async fn health(State(app): State<Arc<App>>) -> Response {
-    match with_tasks(app, Tasks::ping).await {
+    match app.with_tasks(Tasks::ping).await {
         Ok(()) => answer(Ok(serde_json::json!({}))),
         Err(error) => unavailable(&error),
     }
-}
-
-/// Runs blocking `work` on a thread of its own.
-pub async fn with_tasks<T: Send + 'static>(
-    app: Arc<App>,
-    work: impl FnOnce(&Tasks) -> Result<T> + Send + 'static,
-) -> Result<T> {
-    tokio::task::spawn_blocking(move || work(app.tasks()?)).await.map_err(Error::internal)?
 }
 
 /// A reply in the shape of a tool's, with the status that fits it.
@@ -106,7 +98,7 @@ fn failure(error: Error) -> Response {
 }
 
 /// For a caller who has shown no token, and so is told nothing about the store.
-pub fn unavailable(cause: &Error) -> Response {
+fn unavailable(cause: &Error) -> Response {
     tracing::warn!("{cause}");
     failure(Error::new("store_unavailable", "the store cannot be reached. Try again."))
 }

@@ -2,6 +2,7 @@
 
 mod actor;
 mod app;
+mod bearer;
 mod board;
 mod bridge;
 mod cli;

@@ -15,12 +15,13 @@ use axum::{Form, Router};
 use maud::html;
 use serde::{Deserialize, Serialize};
 use whetstone_tasks::team::tokens::Token;
+use whetstone_workspace::Error;
 
 use super::layout::{self, Page};
 use super::widgets::link;
 use super::{Visit, assets, guard, no_such_page, task_pages};
 use crate::app::App;
-use crate::http::{auth, unavailable, with_tasks};
+use crate::bearer;
 
 const COOKIE_START: &str = "whetstone_token=";
 
@@ -55,11 +56,8 @@ pub fn routes(app: &Arc<App>) -> Router {
 }
 
 async fn admit(State(app): State<Arc<App>>, mut request: Request, next: Next) -> Response {
-    let token = match auth::secret(&request).or_else(|| cookie(request.headers())) {
-        Some(secret) => with_tasks(app.clone(), move |tasks| tasks.authenticate(&secret)).await,
-        None => Ok(None),
-    };
-    match token {
+    let secret = bearer::secret(request.headers()).or_else(|| cookie(request.headers()));
+    match bearer::token(&app, secret).await {
         Ok(Some(token @ Token { role, .. })) => {
             request.extensions_mut().insert(Visit { app, actor: token.actor(), role: Some(role) });
             next.run(request).await
@@ -79,8 +77,8 @@ async fn sign_in(
     headers: HeaderMap,
     Form(Credentials { token }): Form<Credentials>,
 ) -> Response {
-    let (secret, given) = (token.trim().to_owned(), token.trim());
-    match with_tasks(app, move |tasks| tasks.authenticate(&secret)).await {
+    let given = token.trim();
+    match bearer::token(&app, Some(given.to_owned())).await {
         Ok(Some(_)) => with_cookie(&headers, given, &destination.to),
         Ok(None) => ask_for_token(destination, "That token is unknown or revoked."),
         Err(error) => unavailable(&error),
@@ -95,6 +93,12 @@ fn with_cookie(request: &HeaderMap, value: &str, page: &str) -> Response {
     let cookie = format!("{COOKIE_START}{value}; HttpOnly; SameSite=Lax{secure}");
     let page = if format!("/{page}").parse::<Uri>().is_ok() { page } else { "tasks" };
     ([(SET_COOKIE, cookie)], Redirect::to(&format!("./{page}"))).into_response()
+}
+
+/// The cause goes to the log alone, since the visitor has not been let in.
+fn unavailable(cause: &Error) -> Response {
+    tracing::warn!("{cause}");
+    (StatusCode::SERVICE_UNAVAILABLE, "The store cannot be reached. Try again.\n").into_response()
 }
 
 fn cookie(headers: &HeaderMap) -> Option<String> {

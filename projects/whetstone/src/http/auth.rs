@@ -4,14 +4,15 @@ use std::sync::Arc;
 
 use axum::Router;
 use axum::extract::Request;
-use axum::http::header::AUTHORIZATION;
+
 use axum::middleware::{self, Next};
 use axum::response::Response;
 use whetstone_tasks::team::tokens::Role;
 use whetstone_workspace::Error;
 
-use super::{failure, unavailable, with_tasks};
+use super::{failure, unavailable};
 use crate::app::App;
+use crate::bearer;
 
 /// `routes`, for tokens that have one of `roles`. Handlers find the token's `Actor` among the
 /// request's extensions. The store is asked each time, so that a revoked token stops at once.
@@ -21,11 +22,7 @@ pub fn only(roles: &'static [Role], app: &Arc<App>, routes: Router) -> Router {
 }
 
 async fn admit(roles: &[Role], app: Arc<App>, mut request: Request, next: Next) -> Response {
-    let token = match secret(&request) {
-        Some(secret) => with_tasks(app, move |tasks| tasks.authenticate(&secret)).await,
-        None => Ok(None),
-    };
-    match token {
+    match bearer::token(&app, bearer::secret(request.headers())).await {
         Ok(Some(token)) if roles.contains(&token.role) => {
             request.extensions_mut().insert(token.actor());
             next.run(request).await
@@ -43,10 +40,4 @@ async fn admit(roles: &[Role], app: Arc<App>, mut request: Request, next: Next) 
         )),
         Err(error) => unavailable(&error),
     }
-}
-
-/// The request's bearer token.
-pub fn secret(request: &Request) -> Option<String> {
-    let (scheme, secret) = request.headers().get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
-    scheme.eq_ignore_ascii_case("bearer").then(|| secret.trim().to_owned())
 }

@@ -15,7 +15,7 @@ use whetstone_tasks::team::bridge::Selection;
 use whetstone_tasks::{TaskId, Tasks};
 use whetstone_workspace::{Actor, Caller, Error, Result};
 
-use super::{answer, with_tasks};
+use super::answer;
 use crate::app::App;
 
 /// Room for the evidence of the most criteria that a contract can have, with their logs.
@@ -44,8 +44,8 @@ where
     Request: DeserializeOwned + 'static,
     Reply: Serialize + Send + 'static,
 {
-    post(move |State(app), Extension(actor): Extension<Actor>, body| async move {
-        answer(with_tasks(app, move |tasks| run(tasks, &Caller::new(actor), parse(body)?)).await)
+    post(move |State(app): State<Arc<App>>, Extension(actor): Extension<Actor>, body| async move {
+        answer(app.with_tasks(move |tasks| run(tasks, &Caller::new(actor), parse(body)?)).await)
     })
 }
 
@@ -59,7 +59,7 @@ async fn workflow(
         let Query(part) = part.map_err(|refusal| Error::invalid_arguments(refusal.body_text()))?;
         tasks.whole_workflow(&Caller::new(actor), task, part)
     };
-    answer(with_tasks(app, read).await)
+    answer(app.with_tasks(read).await)
 }
 
 fn parse<Request: DeserializeOwned>(

@@ -30,6 +30,8 @@ pub struct Log {
     pub baseline: Option<Baseline>,
     /// What is left before the loop stops.
     pub budget: Budget,
+    /// How often the loop has been restarted.
+    pub era: u32,
     /// Oldest first.
     pub runs: Vec<Run>,
 }
@@ -57,6 +59,7 @@ impl Evolution {
             direction: standing.settings().direction,
             baseline: standing.baseline().cloned(),
             budget: standing.budget(),
+            era: standing.ledger.era,
             parent: standing.parent,
             runs: every.unwrap_or(standing.runs),
         })

@@ -52,7 +52,7 @@ impl View {
             (Some(only), None) => Ok(only),
             (Some(_), Some(_)) => Err(Error::new(
                 "ambiguous_scope",
-                format!("{name} is in both scopes. Give scope: \"project\" or \"scratch\"."),
+                format!("{name} is in both scopes. Give scope (or --scope): project or scratch."),
             )),
             (None, _) => {
                 let known =

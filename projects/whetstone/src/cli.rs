@@ -28,6 +28,10 @@ use terminal::Terminal;
 /// Lets coding agents write tools, take tasks and improve a repository, and keeps only what is proven.
 #[derive(Parser)]
 #[command(name = "whetstone", version)]
+#[command(after_help = "Examples:
+  whetstone init
+  whetstone doctor
+  whetstone board")]
 struct Cli {
     /// The directory to work on [default: the top of the current git worktree]
     #[arg(long, global = true, value_name = "DIR", help_heading = "Global options")]

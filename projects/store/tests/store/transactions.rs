@@ -65,12 +65,15 @@ fn writers_that_lock_a_row_lose_no_update(scratch: Scratch) {
 
 fn a_newer_store_is_refused(scratch: Scratch) {
     let newer = "INSERT INTO migrations VALUES (9999, '')";
-    scratch.store().write(|tx| tx.execute(newer, ())).unwrap();
-    let before = scratch.files();
+    let open = scratch.store();
+    open.write(|tx| tx.execute(newer, ())).unwrap();
+    let steps =
+        || open.read(|tx| tx.rows::<(u32, String)>("SELECT * FROM migrations", ())).unwrap();
+    let before = (steps(), scratch.files());
     let error = scratch.open().err().unwrap();
     assert_eq!(error.code, "store_too_new");
     assert!(error.message.contains("9999"), "{error}");
-    assert_eq!(scratch.files(), before);
+    assert_eq!((steps(), scratch.files()), before);
 }
 
 fn writers_that_lock_in_opposite_orders_both_succeed(scratch: Scratch) {

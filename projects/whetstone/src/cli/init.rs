@@ -96,7 +96,7 @@ fn render(outcome: &Outcome, approve: bool) -> String {
             "\nThe tools are approved: an agent can run code through Whetstone without asking. That code \
              runs outside\nthe host's sandbox, and can write the whole workspace, read your files and use the network."
         } else {
-            "\nThe host will ask before a tool runs code. `whetstone init --approve` stops it asking."
+            "\nThis approved no tool. To let them run code unasked, run `whetstone init --approve`."
         }
         .to_owned(),
     );

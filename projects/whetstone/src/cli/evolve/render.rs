@@ -22,7 +22,11 @@ pub fn log(log: &Log) -> String {
         });
         let (kept, all, span) =
             (kept.len(), count(log.runs.len(), "run"), span.unwrap_or_default());
-        ending.push(format!("Kept {kept} of {all}{span}. To have that: git merge {BRANCH}"));
+        // A restart moves the branch, so it may no longer hold what was kept before one.
+        let is_one_era = log.runs.iter().all(|run| run.era == log.era);
+        let advice =
+            if is_one_era { format!(" To have that: git merge {BRANCH}") } else { String::new() };
+        ending.push(format!("Kept {kept} of {all}{span}.{advice}"));
     }
     parts.push(ending.join("\n"));
     parts.join("\n\n")

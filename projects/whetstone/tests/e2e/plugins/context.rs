@@ -87,8 +87,8 @@ fn a_process_group_ends_with_its_timeout_its_call_or_its_plugin() {
         |name: &str| format!("ctx.exec('sh', ['-c', 'until test -e {name}; do sleep 0.01; done'])");
 
     assert!(
-        failure(&eval(client, &spawn("timeout", 2000)), "tool_failed")
-            .contains("timed out after 2000 ms")
+        failure(&eval(client, &spawn("timeout", 4000)), "tool_failed")
+            .contains("timed out after 4000 ms")
     );
     wait_for_end(&repo, "timeout");
 

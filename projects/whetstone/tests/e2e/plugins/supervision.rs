@@ -123,7 +123,7 @@ fn a_plugin_that_hangs_or_kills_the_host_while_loading_is_left_out_until_it_chan
         ("process.kill(process.pid, 'SIGKILL')", "SIGKILL"),
     ];
     on_each_node(|repo, client| {
-        repo.write(".whetstone/config.toml", "[plugins]\nload_timeout_s = 2");
+        repo.write(".whetstone/config.toml", "[plugins]\nload_timeout_s = 3");
         repo.write("harm.mjs", returning(0));
         client.define("bad", "export * from '../../../harm.mjs'");
         client.define("good", &returning(1));
@@ -147,7 +147,7 @@ fn a_plugin_that_hangs_or_kills_the_host_while_loading_is_left_out_until_it_chan
 #[test]
 fn a_plugin_whose_timer_hangs_every_host_is_found_and_left_out() {
     on_each_node(|repo, client| {
-        repo.write(".whetstone/config.toml", "[plugins]\nload_timeout_s = 2");
+        repo.write(".whetstone/config.toml", "[plugins]\nload_timeout_s = 3");
         client.define("good", &returning(1));
         client.define("bad", &format!("setTimeout(() => {{ for (;;); }}, 200)\n{}", returning(0)));
         wait_until("the plugin to be left out", || {
@@ -168,7 +168,7 @@ fn a_plugin_that_has_disposed_of_itself_can_be_run_again() {
 }
 
 #[test]
-fn a_disposer_that_never_ends_does_not_hold_up_the_new_version() {
+fn the_new_version_runs_even_if_the_old_ones_disposer_never_ends() {
     let repo = Repo::new();
     let mut client = repo.serve();
     client

@@ -9,7 +9,7 @@ import { median, medianMs } from '../bench.mjs'
 const SMALL = 1000
 const LARGE = 100_000
 const ROUNDS = 5
-const CALLS = 20
+const CALLS = 40
 const BATCH = 100
 
 const TEXT = 'The importer drops the last row of a file that has no final newline. '.repeat(6)
@@ -40,8 +40,10 @@ async function inTurns(operations) {
   /** @type {{ operation: (index: number) => Promise<void>, times: number[] }[]} */
   const samples = operations.map((operation) => ({ operation, times: [] }))
   for (let round = 0; round < ROUNDS; round++) {
-    for (const { operation, times } of samples) {
-      times.push(await medianMs(CALLS, (index) => operation(round * CALLS + index)))
+    for (const [place, { operation, times }] of samples.entries()) {
+      // The peer comes third, and is too slow to call as often.
+      const calls = place < 2 ? CALLS : 3
+      times.push(await medianMs(calls, (index) => operation(round * CALLS + index)))
     }
   }
   return samples.map(({ times }) => median(times))

@@ -19,7 +19,13 @@ const own = (path) => fileURLToPath(new URL(path, import.meta.url))
 
 /** @param {Bench} bench */
 export async function run(bench) {
-  const counting = ['-c', 'shared_preload_libraries=pg_stat_statements']
+  // BEGIN and COMMIT go uncounted when they are prepared, so they are left out on both sides.
+  const counting = [
+    '-c',
+    'shared_preload_libraries=pg_stat_statements',
+    '-c',
+    'pg_stat_statements.track_utility=off',
+  ]
   const postgres = spawn(own('../../postgres'), counting, { stdio: ['pipe', 'pipe', 'inherit'] })
   try {
     const [line] = await once(createInterface({ input: postgres.stdout }), 'line')

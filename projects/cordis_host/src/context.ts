@@ -1,7 +1,8 @@
 // What Whetstone adds to a plugin's context. whetstone.d.ts describes it for authors.
 
 import type { Context } from '@deepseek-ai/cordis'
-import { type ExecOptions, exec } from './context/exec.ts'
+import type { ExecOptions } from '../whetstone.d.ts'
+import { exec } from './context/exec.ts'
 import { readText, resolveWorkspace } from './context/files.ts'
 import { type Definition, type Handler, Tool, type Tools } from './tools.ts'
 

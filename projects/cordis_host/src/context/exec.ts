@@ -1,6 +1,7 @@
 // Running a program for a plugin.
 
 import type { Context } from '@deepseek-ai/cordis'
+import type { ExecOptions, ExecResult } from '../../whetstone.d.ts'
 import { State } from '../activity.ts'
 import { owner } from '../owner.ts'
 import { DEFAULT_MAX_BYTES, resolveWorkspace } from './files.ts'
@@ -8,24 +9,6 @@ import { DEFAULT_MAX_BYTES, resolveWorkspace } from './files.ts'
 const DEFAULT_TIMEOUT_MS = 30_000
 /** A daemon that has left the process group may hold the pipes open for ever. */
 const DRAIN_MS = 1000
-
-export interface ExecOptions {
-  cwd?: string
-  env?: Record<string, string | null>
-  input?: string
-  timeoutMs?: number
-  maxBytes?: number
-  allowTruncatedOutput?: boolean
-}
-
-export interface ExecResult {
-  code: number | null
-  signal: NodeJS.Signals | null
-  stdout: string
-  stderr: string
-  truncated: boolean
-  outputLimitExceeded: boolean
-}
 
 export async function exec(
   ctx: Context,

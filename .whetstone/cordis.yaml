@@ -1,5 +1,5 @@
 # The starter plugins, straight from the sources that `whetstone init` copies elsewhere.
 - id: repo_context
-  name: ../projects/cordis_host/starters/repo_context.mjs
+  name: ../projects/plugins/host/starters/repo_context.mjs
 - id: git_worktree
-  name: ../projects/cordis_host/starters/git_worktree.mjs
+  name: ../projects/plugins/host/starters/git_worktree.mjs

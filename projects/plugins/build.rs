@@ -2,12 +2,8 @@
 
 use std::process::Command;
 
-const INPUTS: [&str; 4] = [
-    "../cordis_host/bundle.mjs",
-    "../cordis_host/package-lock.json",
-    "../cordis_host/src",
-    "../../third_party/cordis",
-];
+const INPUTS: [&str; 4] =
+    ["host/bundle.mjs", "host/package-lock.json", "host/src", "../../third_party/cordis"];
 
 fn main() {
     for input in INPUTS {

@@ -1,8 +1,8 @@
 //! What an agent is told when a run opens, in under 3 KB.
 
+use whetstone_core::settings::Direction;
+use whetstone_core::{page, text};
 use whetstone_gate::log;
-use whetstone_workspace::settings::Direction;
-use whetstone_workspace::{page, text};
 
 use crate::genes::Gene;
 use crate::screen::list;

@@ -7,8 +7,8 @@
 mod estimate;
 mod sign_flip;
 
+use whetstone_core::settings::Direction;
 use whetstone_gate::Side;
-use whetstone_workspace::settings::Direction;
 
 pub use estimate::Estimate;
 pub(crate) use estimate::median;

@@ -2,10 +2,9 @@
 
 use std::time::{Duration, SystemTime};
 
-use whetstone_gate::{Merged, Repository};
+use whetstone_core::{Caller, Code, Error, Result};
+use whetstone_repo::{Commit, Merged, Repository};
 use whetstone_store::Timestamp;
-use whetstone_workspace::git::Commit;
-use whetstone_workspace::{Caller, Error, Result};
 
 use crate::evolution::Turn;
 use crate::ledger::{self, Ledger};
@@ -136,10 +135,10 @@ impl Turn<'_> {
             run.id,
             candidate.short()
         );
-        Err(Error::new("merge_conflict", message))
+        Err(Error::new(Code::MergeConflict, message))
     }
 }
 
 fn nothing_to_accept(run: &Run) -> Error {
-    Error::new("no_change", format!("the run {} has no edits to accept.", run.id))
+    Error::new(Code::NoChange, format!("the run {} has no edits to accept.", run.id))
 }

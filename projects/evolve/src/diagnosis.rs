@@ -2,11 +2,11 @@
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use whetstone_gate::Repository;
-use whetstone_workspace::sandbox::Support;
-use whetstone_workspace::{Error, Result};
+use whetstone_core::{Code, Error, Result};
+use whetstone_exec::sandbox::Support;
+use whetstone_gate::Proposal;
+use whetstone_repo::Repository;
 
-use crate::freezing::holdout_dir;
 use crate::screen::list;
 use crate::standing::{Gap, Phase, Standing};
 use crate::status::next_step;
@@ -103,14 +103,14 @@ impl Evolution {
         let mut warn = |check, code, message: &str, fix| {
             found.push(Finding { check, code, message: message.to_owned(), fix });
         };
-        let proposal = self.propose();
+        let proposal = Proposal::of(&self.workspace);
         if let Some(typed) = proposal.as_ref().ok().filter(|typed| !typed.uncommitted.is_empty()) {
             let message =
                 format!("The loop sees only commits, and none has {}.", list(&typed.uncommitted));
             warn("metric", "benchmark_uncommitted", &message, Some("git add --all && git commit"));
         }
         match proposal {
-            Err(error) => warn("gate", error.code, &error.message, None),
+            Err(error) => warn("gate", error.code.as_str(), &error.message, None),
             Ok(typed) if standing.is_frozen && typed.frozen != standing.frozen => {
                 let message =
                     "The settings have changed since they were frozen; the frozen ones hold.";
@@ -154,7 +154,7 @@ impl Evolution {
         let command = standing.settings().holdout.as_ref();
         let state = self.workspace.existing_state().ok().flatten();
         command.is_some_and(|command| command.as_str().contains("WHETSTONE_HOLDOUT"))
-            && !state.is_some_and(|state| holdout_dir(&state).exists())
+            && !state.is_some_and(|state| state.holdout_dir().exists())
     }
 
     fn branch_findings(&self, standing: &Standing) -> Result<Vec<Finding>> {
@@ -184,12 +184,16 @@ impl Evolution {
 
 fn blocker(error: &Error) -> Finding {
     let (check, fix) = match error.code {
-        "not_a_git_repo" => ("git", Some("git init")),
-        "no_commit" => ("git", Some("git commit")),
-        code if code.starts_with("store") || code.starts_with("state") => ("store", None),
+        Code::NotAGitRepo => ("git", Some("git init")),
+        Code::NoCommit => ("git", Some("git commit")),
+        Code::StateDamaged
+        | Code::StoreConflict
+        | Code::StoreFailed
+        | Code::StoreTooNew
+        | Code::StoreUnavailable => ("store", None),
         _ => ("git", None),
     };
-    Finding { check, code: error.code, message: error.message.clone(), fix }
+    Finding { check, code: error.code.as_str(), message: error.message.clone(), fix }
 }
 
 fn gap_finding(gap: Gap, standing: &Standing) -> Finding {

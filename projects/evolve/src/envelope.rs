@@ -5,13 +5,13 @@
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use whetstone_workspace::Error;
+use whetstone_core::{Code, Error};
 
 use crate::standing::{LoopState, Phase};
 
 /// Ticks on an open run that are answered without an error.
 const PATIENT_REDIRECTS: u32 = 3;
-const FUSE: &str = "pending_redirect_loop";
+const FUSE: Code = Code::PendingRedirectLoop;
 
 /// What every reply of the loop begins with.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
@@ -80,7 +80,7 @@ impl Envelope {
                 ..halt
             },
             Phase::Done(why) => halt.stop(why.code()),
-            Phase::Blocked(error) => halt.stop(error.code),
+            Phase::Blocked(error) => halt.stop(error.code.as_str()),
         }
     }
 
@@ -113,7 +113,7 @@ impl Envelope {
         if count <= 1 {
             return redirect;
         }
-        let fuse = Self { ok: false, loop_fuse: Some(FUSE), ..redirect };
+        let fuse = Self { ok: false, loop_fuse: Some(FUSE.as_str()), ..redirect };
         if count <= PATIENT_REDIRECTS {
             return fuse;
         }
@@ -128,7 +128,7 @@ impl Envelope {
     pub(crate) fn of_failure(phase: &Phase, error: Error) -> Self {
         match phase {
             Phase::Pending(_) => Self { ok: false, error: Some(error), ..Self::after(phase) },
-            Phase::Idle => Self::after(phase).stop(error.code).refuse(error),
+            Phase::Idle => Self::after(phase).stop(error.code.as_str()).refuse(error),
             Phase::Done(_) | Phase::Blocked(_) => Self::after(phase).refuse(error),
         }
     }

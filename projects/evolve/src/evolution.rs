@@ -2,12 +2,12 @@
 
 use std::sync::OnceLock;
 
-use whetstone_gate::Repository;
+use whetstone_core::files::Lock;
+use whetstone_core::{Code, Error, Result, State, Workspace};
+use whetstone_gate::Frozen;
+use whetstone_repo::{Commit, Git, Repository};
 use whetstone_store::jobs::Runner;
 use whetstone_store::{Store, Transaction};
-use whetstone_workspace::files::Lock;
-use whetstone_workspace::git::Commit;
-use whetstone_workspace::{Error, Result, State, Workspace};
 
 use crate::ledger::Ledger;
 use crate::standing::Standing;
@@ -49,12 +49,12 @@ impl Evolution {
         if self.workspace.git_common_dir().is_none() {
             let root = self.workspace.root().display();
             let message = format!("{root} is not in a git repository. Run `git init`, and commit.");
-            return Err(Error::new("not_a_git_repo", message));
+            return Err(Error::new(Code::NotAGitRepo, message));
         }
         let (ledger, runs) = self.read(Ledger::load_with_runs)?.unwrap_or_default();
         let parent = ledger.parent.clone().map_or_else(|| self.head(), Ok)?;
         let (is_frozen, frozen) =
-            self.workspace.frozen()?.map_or_else(Default::default, |it| (true, it));
+            Frozen::load(&self.workspace)?.map_or_else(Default::default, |it| (true, it));
         Ok(Standing { ledger, runs, parent, digest: frozen.digest()?, frozen, is_frozen })
     }
 
@@ -96,11 +96,7 @@ impl Evolution {
     }
 
     pub(crate) fn head(&self) -> Result<Commit> {
-        if let Some(head) = self.workspace.git().resolve("HEAD")? {
-            return Ok(head);
-        }
-        Repository::open(self.workspace.root())?;
-        Err(Error::new("no_commit", "the repository has no commit to start from. Make one."))
+        Git::at(self.workspace.root()).head()
     }
 }
 

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use regex::RegexBuilder;
 use serde::Deserialize;
+use whetstone_core::{Error, Result};
 use whetstone_store::Transaction;
-use whetstone_workspace::{Error, Result};
 
 use crate::gep::{self, Kind};
 use crate::signals::Signal;

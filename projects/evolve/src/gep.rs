@@ -7,8 +7,8 @@ mod shape;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+use whetstone_core::{Error, Result};
 use whetstone_store::{Json, Transaction};
-use whetstone_workspace::{Error, Result};
 
 pub use export::Exported;
 pub use import::{Imported, Skipped};

@@ -1,10 +1,9 @@
 //! The runs, for people to read. Nothing here writes a byte.
 
 use serde::Serialize;
-use whetstone_gate::{Diff, Repository};
-use whetstone_workspace::Result;
-use whetstone_workspace::git::Commit;
-use whetstone_workspace::settings::Direction;
+use whetstone_core::Result;
+use whetstone_core::settings::Direction;
+use whetstone_repo::{Commit, Diff, Repository};
 
 use crate::standing::Phase;
 use crate::{Baseline, Budget, Evolution, LoopState, Run, ledger};

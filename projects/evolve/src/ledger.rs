@@ -2,9 +2,9 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use whetstone_core::{Code, Digest, Error, Result, text};
+use whetstone_repo::Commit;
 use whetstone_store::{Json, Transaction};
-use whetstone_workspace::git::Commit;
-use whetstone_workspace::{Digest, Error, Result, text};
 
 use crate::{Ruling, Run, Verdict};
 
@@ -86,7 +86,7 @@ pub(crate) fn run(tx: &Transaction, name: &str) -> Result<Run> {
 
 pub(crate) fn no_such_run(name: &str, known: &[String]) -> Error {
     let nearest = text::nearest(name, known.iter().map(String::as_str));
-    Error::new("not_found", format!("there is no run {:?}. {nearest}", text::clip(name, 100)))
+    Error::new(Code::NotFound, format!("there is no run {:?}. {nearest}", text::clip(name, 100)))
 }
 
 /// The newest run of any era.

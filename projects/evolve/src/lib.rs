@@ -29,7 +29,6 @@ mod worktree;
 pub use diagnosis::{Diagnosis, Finding};
 pub use envelope::Envelope;
 pub use evolution::{BRANCH, Evolution};
-pub use freezing::Proposal;
 pub use gep::{Exported, Imported, Skipped};
 pub use history::{Log, RunDetail};
 pub use ledger::{Baseline, FailedCheck};

@@ -5,10 +5,10 @@ use std::path::PathBuf;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use whetstone_gate::{Evidence, Tree};
+use whetstone_core::{Actor, Digest};
+use whetstone_gate::Evidence;
+use whetstone_repo::{Commit, Tree};
 use whetstone_store::Timestamp;
-use whetstone_workspace::git::Commit;
-use whetstone_workspace::{Actor, Digest};
 
 /// One attempt to improve on the Parent.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

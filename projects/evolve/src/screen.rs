@@ -1,7 +1,8 @@
 //! The rules that reject a candidate before anything is run.
 
-use whetstone_gate::{Change, protected};
-use whetstone_workspace::text;
+use whetstone_core::text;
+use whetstone_gate::protected;
+use whetstone_repo::Change;
 
 use crate::standing::Standing;
 use crate::{Candidate, Reason, Ruling, Run, Verdict};
@@ -30,8 +31,11 @@ pub(crate) fn screen(
         let detail = format!("It changes what is protected: {}.", list(&touched));
         return Some(Ruling::rejected(Reason::ProtectedPath, detail));
     }
-    let paths = changes.iter().map(|change| change.path.as_str());
-    let outside: Vec<_> = paths.filter(|path| !settings.editable.covers(path)).collect();
+    let paths = changes.iter().map(|change| change.path.as_path());
+    let outside: Vec<_> = paths
+        .filter(|path| !settings.editable.covers(path))
+        .map(|path| path.display().to_string())
+        .collect();
     if !outside.is_empty() && !settings.editable.patterns().is_empty() {
         let detail = format!("It changes what `editable` does not cover: {}.", list(&outside));
         return Some(Ruling::rejected(Reason::ProtectedPath, detail));

@@ -1,7 +1,7 @@
 //! What the loop's recent past says about the next run. Where GEP has a name for a signal, that
 //! name is used, so that imported genes match.
 
-use whetstone_workspace::settings::Direction;
+use whetstone_core::settings::Direction;
 
 use crate::brief::one_line;
 use crate::standing::Standing;

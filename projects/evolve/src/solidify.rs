@@ -6,9 +6,9 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use whetstone_core::{Caller, Code, Error, Result};
+use whetstone_repo::Commit;
 use whetstone_store::Transaction;
-use whetstone_workspace::git::Commit;
-use whetstone_workspace::{Caller, Error, Result};
 
 use crate::evolution::Turn;
 use crate::screen::screen;
@@ -116,7 +116,7 @@ impl SolidifyRequest {
             let message = "no tool accepts a run unjudged, and nothing was changed. Call \
                            swarm_solidify without skip_validation, or ask a person to run \
                            `whetstone evolve accept RUN --skip-validation`.";
-            return Err(Error::new("skip_validation_refused", message));
+            return Err(Error::new(Code::SkipValidationRefused, message));
         }
         for (name, note) in [("summary", &self.summary), ("lesson", &self.lesson)] {
             if let Some(size) = note.as_ref().map(String::len).filter(|size| *size > NOTE_BYTES) {

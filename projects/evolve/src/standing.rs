@@ -2,9 +2,10 @@
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use whetstone_workspace::git::Commit;
-use whetstone_workspace::settings::Evolve;
-use whetstone_workspace::{Digest, Error, Frozen, Result};
+use whetstone_core::settings::Evolve;
+use whetstone_core::{Code, Digest, Error, Result};
+use whetstone_gate::Frozen;
+use whetstone_repo::Commit;
 
 use crate::ledger::Ledger;
 use crate::{Baseline, Run};
@@ -74,7 +75,7 @@ impl Stop {
         };
         let message =
             format!("the loop is done: {cause}. A person can run `whetstone evolve {command}`.");
-        Error::new("loop_done", message)
+        Error::new(Code::LoopDone, message)
     }
 }
 
@@ -183,6 +184,6 @@ impl Standing {
              `whetstone evolve stop --discard`, which keeps its edits under a ref.",
             run.id
         );
-        Err(Error::new("run_open", message))
+        Err(Error::new(Code::RunOpen, message))
     }
 }

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use whetstone_workspace::git::Commit;
-use whetstone_workspace::{Result, text};
+use whetstone_core::{Result, text};
+use whetstone_repo::Commit;
 
 use crate::brief::{self, one_line};
 use crate::screen::list;

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use whetstone_workspace::git::Commit;
-use whetstone_workspace::{Caller, Result};
+use whetstone_core::{Caller, Result};
+use whetstone_repo::Commit;
 
 use crate::evolution::Turn;
 use crate::genes::Library;

@@ -6,11 +6,11 @@ mod measure;
 mod race;
 
 use serde::{Deserialize, Serialize};
-use whetstone_gate::{Checkout, Judge, Side};
+use whetstone_core::{Cancel, Error, Result, Workspace};
+use whetstone_gate::{Checkout, Frozen, Judge, Side};
+use whetstone_repo::Commit;
 use whetstone_store::Transaction;
 use whetstone_store::jobs::{Attempt, Work};
-use whetstone_workspace::git::Commit;
-use whetstone_workspace::{Cancel, Error, Frozen, Result, Workspace};
 
 use crate::compare::median;
 use crate::ledger::{self, Ledger};

@@ -3,8 +3,8 @@
 
 use std::path::PathBuf;
 
-use whetstone_gate::{Change, Mirror};
-use whetstone_workspace::{Error, Result, files};
+use whetstone_core::{Code, Error, Result, files};
+use whetstone_repo::{Change, Mirror};
 
 use crate::evolution::Turn;
 use crate::{Candidate, Run, ledger};
@@ -18,7 +18,7 @@ impl Turn<'_> {
         let home = self.worktree_home();
         if home.is_symlink() {
             let message = format!("{} is a symlink. Remove it.", home.display());
-            return Err(Error::new("io_error", message));
+            return Err(Error::new(Code::IoError, message));
         }
         files::create_ignored_dir(&home)?;
         let mirror = self.mirror(home.join("evolve"));

@@ -4,9 +4,9 @@ use std::convert::Infallible;
 use std::f64::consts::TAU;
 
 use fastrand::Rng;
+use whetstone_core::settings::Direction;
 use whetstone_evolve::compare::{Claim, Comparison, compare};
 use whetstone_gate::Side;
-use whetstone_workspace::settings::Direction;
 
 /// Noise with a standard deviation of 1, outliers included and drift not, at a run's position.
 type Noise = fn(&mut Rng, f64) -> f64;

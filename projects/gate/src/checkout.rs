@@ -6,16 +6,16 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use whetstone_workspace::git::Commit;
-use whetstone_workspace::process::{Exit, Run, Stream};
-use whetstone_workspace::sandbox::{Jail, Reach};
-use whetstone_workspace::settings::{Check, Pattern};
-use whetstone_workspace::{Cancel, Error, Result};
+use whetstone_core::settings::{Check, Pattern};
+use whetstone_core::{Cancel, Code, Error, Result};
+use whetstone_exec::process::{Exit, Run, Stream};
+use whetstone_exec::sandbox::{Jail, Reach};
+use whetstone_repo::{Commit, Mirror};
 
-use crate::changes::is_protected;
 use crate::log::{self, Capture};
+use crate::protected::is_protected;
 use crate::slot::Slot;
-use crate::{Evidence, Failure, Judge, Mirror, Outcome, Verdict};
+use crate::{Evidence, Failure, Judge, Outcome, Verdict};
 
 /// A cold build of a large project is the slowest thing that a gate does.
 const SETUP_TIMEOUT: Duration = Duration::from_secs(3600);
@@ -164,7 +164,9 @@ impl<'a> Checkout<'a> {
     ) -> Result<Option<(Failure, String)>> {
         let unmatched = step.must_match.filter(|_| !matched).map(Pattern::as_str);
         Ok(match (exit, unmatched) {
-            (Exit::Cancelled, _) => return Err(Error::new("cancelled", "the job was cancelled.")),
+            (Exit::Cancelled, _) => {
+                return Err(Error::new(Code::Cancelled, "the job was cancelled."));
+            }
             (Exit::TimedOut, _) => {
                 Some((Failure::Timeout, format!("it was ended after {} s", step.timeout.as_secs())))
             }

@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use whetstone_workspace::git::Commit;
-use whetstone_workspace::{Cancel, Frozen, Result, State, Workspace};
+use whetstone_core::{Cancel, Result, State, Workspace};
+use whetstone_repo::Remote;
+use whetstone_repo::{Commit, Mirror, Repository};
 
 use crate::slot::Slot;
-use crate::submodules::Remote;
-use crate::{Checkout, Evidence, Mirror, Repository, Step};
+use crate::{Checkout, Evidence, Frozen, Step};
 
 /// Which side of a comparison a commit is on. The two never share a checkout or its caches.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

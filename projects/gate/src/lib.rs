@@ -6,24 +6,19 @@
 
 pub mod log;
 
-mod changes;
 mod checkout;
 mod evidence;
+mod freezing;
+mod frozen;
 mod judge;
-mod merge;
-mod mirror;
+mod protected;
 mod prune;
-mod repository;
 mod slot;
-mod snapshot;
-mod submodules;
 
-pub use changes::{Change, Diff, protected};
 pub use checkout::{Checkout, Step};
 pub use evidence::{Evidence, Failure, Outcome, Verdict};
+pub use freezing::{Proposal, seal_holdout};
+pub use frozen::Frozen;
 pub use judge::{Judge, Side};
-pub use merge::Merged;
-pub use mirror::Mirror;
+pub use protected::protected;
 pub use prune::{Pruned, prune};
-pub use repository::{Repository, Tree};
-pub use snapshot::{Snapshot, snapshot};

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use whetstone_workspace::settings::Pattern;
-use whetstone_workspace::{Digest, Error, Result, State, files, page, text};
+use whetstone_core::settings::Pattern;
+use whetstone_core::{Code, Digest, Error, Result, State, files, page, text};
 
 /// A long log keeps this much of its beginning, and at least as much of its end.
 const KEPT_BYTES: usize = 1 << 20;
@@ -28,9 +28,9 @@ pub struct Page {
 pub fn read(path: &Path) -> Result<String> {
     let bytes = files::read(path)?.ok_or_else(|| {
         let message = format!("the log {} is gone; its evidence keeps the end.", path.display());
-        Error::new("not_found", message)
+        Error::new(Code::NotFound, message)
     })?;
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
+    Ok(text::decode(&bytes).into_owned())
 }
 
 /// The page of `log` that begins at `cursor`, or its first.
@@ -51,7 +51,7 @@ pub fn end(text: &str, bytes: usize) -> &str {
 
 pub(crate) fn tail(output: &[u8]) -> String {
     let last = &output[output.len().saturating_sub(TAIL_BYTES + 3)..];
-    end(&String::from_utf8_lossy(last), TAIL_BYTES).to_owned()
+    end(&text::decode(last), TAIL_BYTES).to_owned()
 }
 
 pub(crate) fn home(state: &State) -> PathBuf {

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::Serialize;
-use whetstone_workspace::{Context, Result, State, files};
+use whetstone_core::{Context, Result, State, files};
+use whetstone_repo::remove_dir;
 
 use crate::log;
-use crate::mirror::sweep::remove_dir;
 use crate::slot::Slot;
 
 /// How much was removed.
@@ -21,7 +21,7 @@ pub struct Pruned {
 }
 
 /// Removes the checkouts that no job has used for `age`, and the logs of that age but those to
-/// `keep`. Refs are their owner's to drop, with [`Repository::unpin`](crate::Repository::unpin).
+/// `keep`. Refs are their owner's to drop, with [`Repository::unpin`](whetstone_repo::Repository::unpin).
 pub fn prune(state: &State, age: Duration, keep: impl Fn(&Path) -> bool) -> Result<Pruned> {
     let mut pruned = Pruned::default();
     let slots = [false, true].into_iter().flat_map(|sealed| older(&Slot::home(state, sealed), age));

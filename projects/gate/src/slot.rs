@@ -4,10 +4,9 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use whetstone_workspace::files::{self, Lock};
-use whetstone_workspace::{Context, Result, State};
-
-use crate::Mirror;
+use whetstone_core::files::{self, Lock};
+use whetstone_core::{Context, Result, State};
+use whetstone_repo::Mirror;
 
 /// Longer than the programs of a killed server outlive it.
 const AFTER_A_CRASH: Duration = Duration::from_millis(500);

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-use whetstone_workspace::{Cancel, Result, files, page, text};
+use whetstone_core::{Cancel, Code, Result, files, page, text};
 
 use crate::Plugins;
 use crate::disk::View;
@@ -153,7 +153,7 @@ impl Plugins {
         let view = self.disk.view()?;
         if let Some(Err(error)) =
             request.package.as_ref().map(|name| view.find(name, request.scope))
-            && error.code != "ambiguous_scope"
+            && error.code != Code::AmbiguousScope
         {
             return Err(error);
         }
@@ -185,7 +185,7 @@ impl Plugins {
         let file = self.dir(&view, scope).file_of(entry);
         let source =
             file.as_deref().filter(|_| request.include_source).map(files::read).transpose()?;
-        let source = source.flatten().map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        let source = source.flatten().map(|bytes| text::decode(&bytes).into_owned());
         let module = file.map_or(entry.name.clone(), |file| {
             self.workspace.relative(&file).display().to_string()
         });

@@ -2,7 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use whetstone_workspace::{Cancel, Error, Result};
+use whetstone_core::{Cancel, Code, Error, Result};
 
 use crate::Plugins;
 use crate::host::protocol::Request;
@@ -72,7 +72,7 @@ impl Plugins {
                 "the source has {} bytes, over the limit of 2 MB. Split it into modules.",
                 source.len()
             );
-            return Err(Error::new("too_large", message));
+            return Err(Error::new(Code::TooLarge, message));
         }
         let view = self.disk.view()?;
         let was_on =

@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use whetstone_workspace::settings::{self, Sandbox};
-use whetstone_workspace::{Error, Result, State, Workspace, files, text};
+use whetstone_core::settings::{self, Sandbox};
+use whetstone_core::{Code, Error, Result, State, Workspace, files, text};
+use whetstone_gate::Frozen;
 
 use crate::list::{Entry, List};
 use crate::names::Scope;
@@ -51,7 +52,7 @@ impl View {
         match (found.next(), found.next()) {
             (Some(only), None) => Ok(only),
             (Some(_), Some(_)) => Err(Error::new(
-                "ambiguous_scope",
+                Code::AmbiguousScope,
                 format!("{name} is in both scopes. Give scope (or --scope): project or scratch."),
             )),
             (None, _) => {
@@ -60,7 +61,7 @@ impl View {
                 let place = scope.map(|scope| format!(" in the {scope} scope")).unwrap_or_default();
                 let (name, nearest) = (text::clip(name, 100), text::nearest(name, known));
                 Err(Error::new(
-                    "not_found",
+                    Code::NotFound,
                     format!("there is no plugin {name:?}{place}. {nearest}"),
                 ))
             }
@@ -102,7 +103,7 @@ impl Disk {
         stamps.extend(self.workspace.freeze_marker().map(Stamp::of));
         let state = self.workspace.existing_state()?;
         stamps.extend(state.iter().map(State::sealed_dir).map(Stamp::of));
-        let frozen = self.workspace.frozen()?;
+        let frozen = Frozen::load(&self.workspace)?;
         let lists = Scope::ALL.map(|scope| {
             let dir = ScopeDir::new(&self.workspace, &settings, scope);
             stamps.push(Stamp::of(dir.list_path()));

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 use serde_json::{Map, Value};
-use whetstone_workspace::{Cancel, Result, text};
+use whetstone_core::{Cancel, Code, Result, text};
 
 use crate::Plugins;
 use crate::disk::View;
@@ -104,7 +104,7 @@ pub(crate) async fn run(
                 Ok(result) => example
                     .get("expect")
                     .and_then(|expected| mismatch(expected, Some(&result), "result")),
-                Err(error) if error.code == "cancelled" => return Err(error),
+                Err(error) if error.code == Code::Cancelled => return Err(error),
                 Err(error) => Some(format!("{}: {error}", error.code)),
             };
             examples.push(ExampleOutcome { tool: tool.name.clone(), number, failure });

@@ -10,8 +10,8 @@ use std::time::Duration;
 
 use serde::Serialize;
 use tokio::sync::{mpsc, oneshot};
-use whetstone_workspace::sandbox::{Jail, Reach};
-use whetstone_workspace::{Result, Workspace};
+use whetstone_core::{Result, Workspace};
+use whetstone_exec::sandbox::{Jail, Reach};
 
 use crate::disk::{Launch, View};
 use crate::names::Scope;

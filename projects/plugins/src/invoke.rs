@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-use whetstone_workspace::{Cancel, Digest, Error, Result, files, page, text};
+use whetstone_core::{Cancel, Digest, Error, Result, files, page, text};
 
 use crate::Plugins;
 use crate::host::protocol::Request;

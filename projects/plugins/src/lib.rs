@@ -1,6 +1,6 @@
 //! Cordis plugins that an agent writes and calls at once.
 //!
-//! This crate owns the files and the process. One Node child, the host (`projects/cordis_host`),
+//! This crate owns the files and the process. One Node child, the host (`projects/plugins/host`),
 //! runs the plugins. Before each call this side compares the entry lists with what the host has,
 //! and the host does the same for the files that the plugin imported; whatever cannot be applied
 //! in place is settled by starting a new host.
@@ -23,7 +23,7 @@ mod watcher;
 use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
-use whetstone_workspace::{Cancel, Result, Workspace};
+use whetstone_core::{Cancel, Result, Workspace};
 
 pub use catalog::{
     InspectReply, InspectRequest, ListReply, ListRequest, ListToolsReply, ListToolsRequest,

@@ -2,7 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use whetstone_workspace::{Cancel, Result, files};
+use whetstone_core::{Cancel, Result, files};
 
 use crate::Plugins;
 use crate::catalog::Package;

@@ -2,6 +2,9 @@
 
 mod edit;
 mod splice;
+
+use whetstone_core::{Error, Result};
+
 #[cfg(test)]
 mod tests;
 mod yaml;
@@ -9,8 +12,6 @@ mod yaml;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
-
-use whetstone_workspace::{Error, Result};
 
 use yaml::{Mistake, Node};
 

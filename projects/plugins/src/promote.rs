@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use whetstone_workspace::{Cancel, Context, Error, Result, files};
+use whetstone_core::{Cancel, Code, Context, Error, Result, files};
 
 use crate::define::with_plugin;
 use crate::disk::View;
@@ -93,7 +93,7 @@ impl Plugins {
     fn candidate(&self, view: &View, request: PromoteRequest) -> Result<Candidate> {
         let (scope, entry) = view.find(&request.name, Some(Scope::Scratch))?;
         let file = self.dir(view, scope).file_of(entry);
-        let source = file.as_deref().map(files::read_text).transpose()?.flatten();
+        let source = file.as_deref().map(files::read_as_saved).transpose()?.flatten();
         let source = source
             .ok_or_else(|| refused(format!("{} is not a file that can be copied", entry.name)))?;
         let name = request.target_name.map_or_else(|| PluginName::try_from(request.name), Ok);
@@ -163,7 +163,7 @@ impl Candidate {
 
 fn refused(cause: String) -> Error {
     Error::new(
-        "promotion_refused",
+        Code::PromotionRefused,
         format!("{}. Nothing was changed.", cause.trim_end_matches('.')),
     )
 }

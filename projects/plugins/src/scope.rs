@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use whetstone_workspace::files::{self, Lock};
-use whetstone_workspace::{Context, Error, Result, Workspace, settings};
+use whetstone_core::files::{self, Lock};
+use whetstone_core::{Code, Context, Error, Result, Workspace, settings};
 
 use crate::list::{Entry, List};
 use crate::names::{PluginName, Scope};
@@ -30,7 +30,7 @@ impl ScopeDir {
 
     pub fn read_list(&self) -> Result<List> {
         let path = self.list_path();
-        List::parse(&path, files::read_text(&path)?.unwrap_or_default())
+        List::parse(&path, files::read_as_saved(&path)?.unwrap_or_default())
     }
 
     /// The file that `entry` names, unless it names a package or is a group.
@@ -110,6 +110,6 @@ impl ScopeDir {
             file.display(),
             real.display()
         );
-        Err(Error::new("outside_workspace", message))
+        Err(Error::new(Code::OutsideWorkspace, message))
     }
 }

@@ -2,17 +2,17 @@
 
 use std::path::PathBuf;
 
-use whetstone_workspace::{Error, Result, Workspace};
+use whetstone_core::{Error, Result, Workspace};
 
 use crate::define::with_plugin;
 use crate::names::{PluginName, Scope};
 use crate::scope::ScopeDir;
 
 const STARTERS: [(&str, &str); 2] = [
-    ("repo_context", include_str!("../../cordis_host/starters/repo_context.mjs")),
-    ("git_worktree", include_str!("../../cordis_host/starters/git_worktree.mjs")),
+    ("repo_context", include_str!("../host/starters/repo_context.mjs")),
+    ("git_worktree", include_str!("../host/starters/git_worktree.mjs")),
 ];
-const TYPES: &str = include_str!("../../cordis_host/whetstone.d.ts");
+const TYPES: &str = include_str!("../host/whetstone.d.ts");
 
 /// Writes the starter plugins and the type declarations, and gives the files that it changed.
 ///

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use tokio::sync::oneshot;
-use whetstone_workspace::{Cancel, Error, Result, Workspace};
+use whetstone_core::{Cancel, Code, Error, Result, Workspace};
 
 use crate::disk::View;
 use crate::host::protocol::Request;
@@ -31,7 +31,7 @@ impl Supervisor {
             let (line, id, outcome) = self.send(view, request)?;
             let Some(outcome) = cancel.run_until_cancelled(outcome).await else {
                 line.cancel(id);
-                return Err(Error::new("cancelled", "the call was cancelled"));
+                return Err(Error::new(Code::Cancelled, "the call was cancelled"));
             };
             let why = match outcome.map_err(Error::internal)? {
                 Outcome::Answered(answer) => {
@@ -48,7 +48,7 @@ impl Supervisor {
                 let message = format!(
                     "the plugin host went {ATTEMPTS} times before the call began. Last, {why}"
                 );
-                return Err(Error::new("host_crashed", message));
+                return Err(Error::new(Code::HostCrashed, message));
             }
         }
     }

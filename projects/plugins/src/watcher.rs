@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use notify::event::{AccessKind, AccessMode, ModifyKind};
 use notify::{Event, EventKind, RecommendedWatcher, RecursiveMode, Watcher as _};
 use tokio::sync::mpsc;
-use whetstone_workspace::Cancel;
+use whetstone_core::Cancel;
 
 use crate::disk::{Disk, View};
 use crate::host::protocol::Request;

@@ -1,14 +1,9 @@
 //! What a kind of database has to offer.
 
 use serde_json::Value;
-use whetstone_workspace::Result;
+use whetstone_core::Result;
 
 use crate::Timestamp;
-
-/// The code of a transaction that was undone for another's sake, and can be run again.
-pub(crate) const CONFLICT: &str = "store_conflict";
-/// The code of a store that cannot be reached for now.
-pub(crate) const UNAVAILABLE: &str = "store_unavailable";
 
 /// What a transaction may do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

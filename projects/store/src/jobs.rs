@@ -14,7 +14,7 @@ use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use whetstone_workspace::{Error, Result};
+use whetstone_core::{Code, Error, Result};
 
 use crate::{Json, Transaction};
 pub use runner::{Attempt, Runner, Work};
@@ -112,7 +112,7 @@ impl<Payload: Serialize + DeserializeOwned> Queue<Payload> {
             .ok_or_else(|| Error::internal("a locked job has gone"))?;
         let hopeless = (attempts > MAX_ATTEMPTS).then(|| {
             let message = format!("the job was begun {MAX_ATTEMPTS} times, and never finished.");
-            Error::new("job_abandoned", message)
+            Error::new(Code::JobAbandoned, message)
         });
         Ok(Leased { lease: Lease { key, token }, payload, hopeless })
     }

@@ -1,6 +1,6 @@
 //! The schema, as numbered steps. A step that has shipped never changes: add another.
 
-use whetstone_workspace::{Error, Result};
+use whetstone_core::{Code, Error, Result};
 
 use crate::Transaction;
 
@@ -49,7 +49,7 @@ fn version(tx: &Transaction, steps: &[&str]) -> Result<usize> {
              changed. Upgrade Whetstone.",
             steps.len()
         );
-        return Err(Error::new("store_too_new", message));
+        return Err(Error::new(Code::StoreTooNew, message));
     }
     Ok(found)
 }

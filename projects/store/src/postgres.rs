@@ -11,9 +11,9 @@ use postgres::error::SqlState;
 use postgres::types::{ToSql, Type};
 use postgres::{Client, Row, SimpleQueryMessage, Statement};
 use serde_json::Value;
-use whetstone_workspace::{Error, Result};
+use whetstone_core::{Code, Error, Result};
 
-use crate::connection::{Access, CONFLICT, Connection, UNAVAILABLE};
+use crate::connection::{Access, Connection};
 use crate::store::transact;
 use crate::{Timestamp, migrations};
 pub(crate) use address::Address;
@@ -133,13 +133,15 @@ fn explain(name: &str, error: &postgres::Error) -> Error {
     let io = error.source().and_then(|source| source.downcast_ref::<std::io::Error>());
     let is_cut_off = io.is_some_and(|io| io.kind() != std::io::ErrorKind::InvalidData);
     let code = match error.code() {
-        Some(&SqlState::T_R_DEADLOCK_DETECTED | &SqlState::T_R_SERIALIZATION_FAILURE) => CONFLICT,
+        Some(&SqlState::T_R_DEADLOCK_DETECTED | &SqlState::T_R_SERIALIZATION_FAILURE) => {
+            Code::StoreConflict
+        }
         // The classes of a lost connection, of too little room and of a server that stops or starts.
-        Some(state) if ["08", "53", "57"].contains(&&state.code()[..2]) => UNAVAILABLE,
-        None if error.is_closed() || is_cut_off => UNAVAILABLE,
-        _ => "store_failed",
+        Some(state) if ["08", "53", "57"].contains(&&state.code()[..2]) => Code::StoreUnavailable,
+        None if error.is_closed() || is_cut_off => Code::StoreUnavailable,
+        _ => Code::StoreFailed,
     };
-    let way_out = if code == UNAVAILABLE {
+    let way_out = if code == Code::StoreUnavailable {
         " Try again; the last change may or may not be stored."
     } else {
         ""

@@ -7,10 +7,10 @@ use std::time::{Duration, SystemTime};
 use rusqlite::types::ValueRef;
 use rusqlite::{ErrorCode, OpenFlags, Params};
 use serde_json::Value;
-use whetstone_workspace::files::Lock;
-use whetstone_workspace::{Error, Result};
+use whetstone_core::files::Lock;
+use whetstone_core::{Code, Error, Result, text};
 
-use crate::connection::{Access, Connection, UNAVAILABLE};
+use crate::connection::{Access, Connection};
 use crate::store::transact;
 use crate::{Timestamp, migrations};
 
@@ -135,7 +135,7 @@ fn read(value: ValueRef) -> Value {
         ValueRef::Null => Value::Null,
         ValueRef::Integer(number) => number.into(),
         ValueRef::Real(number) => number.into(),
-        ValueRef::Text(bytes) | ValueRef::Blob(bytes) => String::from_utf8_lossy(bytes).into(),
+        ValueRef::Text(bytes) | ValueRef::Blob(bytes) => text::decode(bytes).into(),
     }
 }
 
@@ -149,10 +149,10 @@ fn explain(path: &Path, cause: &rusqlite::Error) -> Error {
     match cause.sqlite_error_code() {
         Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => damaged(path, cause),
         Some(ErrorCode::DatabaseBusy) => Error::new(
-            UNAVAILABLE,
+            Code::StoreUnavailable,
             format!("another process has held {} for a minute. Try again.", path.display()),
         ),
-        _ => Error::new("store_failed", format!("cannot use {}: {cause}", path.display())),
+        _ => Error::new(Code::StoreFailed, format!("cannot use {}: {cause}", path.display())),
     }
 }
 
@@ -162,5 +162,5 @@ fn damaged(path: &Path, cause: &dyn std::fmt::Display) -> Error {
          afresh.",
         path.display()
     );
-    Error::new("state_damaged", message)
+    Error::new(Code::StateDamaged, message)
 }

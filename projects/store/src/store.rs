@@ -4,9 +4,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use whetstone_workspace::{Result, State};
+use whetstone_core::{Code, Result, State};
 
-use crate::connection::{Access, CONFLICT, Connection, UNAVAILABLE};
+use crate::connection::{Access, Connection};
 use crate::pool::{Place, Pool};
 use crate::postgres::{Address, Postgres};
 use crate::sqlite::Sqlite;
@@ -102,7 +102,10 @@ impl Store {
             let (connection, now) = self.begin(&mut place, access, deadline)?;
             let outcome = complete(&*connection, now, &mut work);
             place.connection = Some(connection);
-            if !outcome.as_ref().is_err_and(|error| error.code == CONFLICT && tries < TRIES) {
+            if !outcome
+                .as_ref()
+                .is_err_and(|error| error.code == Code::StoreConflict && tries < TRIES)
+            {
                 return outcome;
             }
         }
@@ -122,7 +125,7 @@ impl Store {
                 .and_then(|connection| connection.begin(access).map(|now| (connection, now)))
             {
                 Err(_) if was_idle && self.is_shared() => {}
-                Err(error) if error.code == UNAVAILABLE && Instant::now() < deadline => {
+                Err(error) if error.code == Code::StoreUnavailable && Instant::now() < deadline => {
                     std::thread::sleep(Duration::from_millis(100));
                 }
                 outcome => return outcome,

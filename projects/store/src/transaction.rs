@@ -3,7 +3,7 @@
 use serde::de::{self, DeserializeOwned};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, ser};
 use serde_json::Value;
-use whetstone_workspace::{Error, Result};
+use whetstone_core::{Code, Error, Result};
 
 use crate::Timestamp;
 use crate::connection::Connection;
@@ -102,6 +102,6 @@ fn decode<Row: DeserializeOwned>(row: Value) -> Result<Row> {
     serde_json::from_value(row).map_err(|cause| {
         let message =
             format!("a record in the store cannot be read: {cause}. Restore it from a backup.");
-        Error::new("state_damaged", message)
+        Error::new(Code::StateDamaged, message)
     })
 }

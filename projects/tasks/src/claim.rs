@@ -4,9 +4,8 @@ use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use whetstone_gate::Repository;
-use whetstone_workspace::git::{Commit, Git};
-use whetstone_workspace::{Caller, Digest, Error, Result, Workspace};
+use whetstone_core::{Caller, Code, Digest, Error, Result, Workspace};
+use whetstone_repo::{Commit, Git, Repository};
 
 use crate::contract::{Contract, Criterion};
 use crate::ledger::Ledger;
@@ -115,7 +114,7 @@ impl Tasks {
         let Some(head) = git.resolve("HEAD")? else {
             Repository::open(&worktree)?;
             let message = "the repository has no commit for the work to start from. Make one.";
-            return Err(Error::new("no_commit", message));
+            return Err(Error::new(Code::NoCommit, message));
         };
         if let Some(base) = &request.base
             && git.resolve(base)?.as_ref() != Some(&head)
@@ -150,7 +149,7 @@ impl Tasks {
             };
             let message =
                 format!("task {} {cause}. Leave out task to get one that is ready.", task.id);
-            return Err(Error::new("not_ready", message));
+            return Err(Error::new(Code::NotReady, message));
         }
         let base = here.base.clone().ok_or_else(|| {
             Error::invalid_arguments(
@@ -246,7 +245,7 @@ fn rejoin(
             false => "Leave out task to get one that is ready.",
         };
         let message = format!("task {} is held by {}{until}. {way_out}", task.id, live.holder);
-        return Err(Error::new("already_claimed", message));
+        return Err(Error::new(Code::AlreadyClaimed, message));
     }
     ledger.save_held(task, &mut live)?;
     Ok(live)

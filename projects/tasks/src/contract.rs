@@ -5,8 +5,8 @@ use std::num::NonZeroU32;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use whetstone_workspace::settings::{CheckId, Command, Pattern};
-use whetstone_workspace::{Digest, Error, Result, canonical_json};
+use whetstone_core::settings::{CheckId, Command, Pattern};
+use whetstone_core::{Code, Digest, Error, Result, canonical_json};
 
 use crate::evidence::Added;
 use crate::{TaskId, limits};
@@ -127,7 +127,7 @@ impl Sealed {
         let contract = serde_json::from_str(&self.canonical).ok();
         contract.filter(|_| Digest::of(&self.canonical) == self.digest).ok_or_else(|| {
             let message = format!("a contract does not match its digest, {}.", self.digest);
-            Error::new("state_damaged", message)
+            Error::new(Code::StateDamaged, message)
         })
     }
 }

@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use whetstone_core::{ActorKind, page, text};
 use whetstone_gate::log;
+use whetstone_repo::Commit;
 use whetstone_store::Timestamp;
-use whetstone_workspace::git::Commit;
-use whetstone_workspace::{ActorKind, page, text};
 
 use crate::state::Decision;
 

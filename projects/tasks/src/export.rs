@@ -7,7 +7,7 @@ use std::io::Write;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
-use whetstone_workspace::{Caller, Context, Error, Result};
+use whetstone_core::{Caller, Context, Error, Result};
 
 use crate::contract::Sealed;
 use crate::gates::SealedGate;

@@ -1,7 +1,8 @@
 //! The frozen settings that tasks are claimed under, which later freezes do not change.
 
 use serde::{Deserialize, Serialize};
-use whetstone_workspace::{Caller, Digest, Error, Frozen, Result, canonical_json};
+use whetstone_core::{Caller, Code, Digest, Error, Result, canonical_json};
+use whetstone_gate::Frozen;
 
 use crate::Tasks;
 use crate::ledger::Ledger;
@@ -21,7 +22,7 @@ impl SealedGate {
 
     pub fn open(&self) -> Result<Frozen> {
         let unusable = |cause: &dyn std::fmt::Display| {
-            Error::new("state_damaged", format!("cannot use the gate {}: {cause}.", self.digest))
+            Error::new(Code::StateDamaged, format!("cannot use the gate {}: {cause}.", self.digest))
         };
         if Digest::of(&self.canonical) != self.digest {
             return Err(unusable(&"it does not match its digest"));
@@ -51,7 +52,7 @@ impl Tasks {
         if self.store.is_shared() {
             return ledger.team_gate();
         }
-        let Some(frozen) = self.workspace.state()?.frozen()? else { return Ok(None) };
+        let Some(frozen) = Frozen::load(&self.workspace)? else { return Ok(None) };
         let gate = SealedGate::of(&frozen)?;
         ledger.add_gate(&gate)?;
         Ok(Some(gate.digest))
@@ -70,7 +71,9 @@ impl Ledger<'_> {
 
     pub fn sealed_gate(&self, digest: &Digest) -> Result<SealedGate> {
         let gate = self.tx.row("SELECT digest, body FROM gates WHERE digest = $1", [digest])?;
-        gate.ok_or_else(|| Error::new("state_damaged", format!("the store has no gate {digest}.")))
+        gate.ok_or_else(|| {
+            Error::new(Code::StateDamaged, format!("the store has no gate {digest}."))
+        })
     }
 
     /// The settings with `digest`. With none, there are no checks.

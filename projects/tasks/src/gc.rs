@@ -4,10 +4,9 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use whetstone_gate::Repository;
+use whetstone_core::{Caller, Result};
+use whetstone_repo::{Commit, Repository};
 use whetstone_store::Timestamp;
-use whetstone_workspace::git::Commit;
-use whetstone_workspace::{Caller, Result};
 
 use crate::ledger::Ledger;
 use crate::records::Progress;
@@ -103,8 +102,8 @@ fn drop_refs(
         };
         // A branch that has moved on, or is checked out, is somebody's.
         if *state == State::Cancelled && git.resolve(&id.branch())? == Some(commit) {
-            let deleted = git.attempt(["branch", "--delete", "--force", &id.branch()], &[])?;
-            branches += usize::from(deleted.exit.success());
+            let deleted = git.ask(["branch", "--delete", "--force", &id.branch()])?;
+            branches += usize::from(deleted.is_some());
         }
         spare.push(name);
     }

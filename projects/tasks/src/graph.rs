@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::hash::Hash;
 
-use whetstone_workspace::Result;
+use whetstone_core::Result;
 
 /// The cycles that can be reached from `roots`. In each, every node needs the next and the last
 /// needs the first; without each of those last edges, no cycle is left.

@@ -1,8 +1,8 @@
 //! All that is on record about a task, for people.
 
 use serde::Serialize;
-use whetstone_gate::{Diff, Repository};
-use whetstone_workspace::{Caller, Digest, Result};
+use whetstone_core::{Caller, Digest, Result};
+use whetstone_repo::{Diff, Repository};
 
 use crate::contract::Contract;
 use crate::ledger::Ledger;

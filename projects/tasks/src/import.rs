@@ -15,7 +15,7 @@ use std::path::Path;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize};
-use whetstone_workspace::{Caller, Error, Result};
+use whetstone_core::{Caller, Code, Error, Result};
 
 use crate::records::Task;
 use crate::{State, TaskId, Tasks};
@@ -78,7 +78,7 @@ impl Tasks {
         let here = &self.local()?.id;
         let found = sources::read(&self.workspace, path, &mut read)?;
         // A dry run is the real thing, rolled back.
-        let (mut outcome, undo) = (read.clone(), Error::new("dry_run", ""));
+        let (mut outcome, undo) = (read.clone(), Error::new(Code::Cancelled, "it was a dry run."));
         let stored = self.write(caller, |ledger| {
             outcome = read.clone();
             found

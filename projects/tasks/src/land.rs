@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use whetstone_gate::{Merged, Repository};
-use whetstone_workspace::git::{Commit, Git};
-use whetstone_workspace::{Caller, Error, Result, text};
+use whetstone_core::{Caller, Code, Error, Result, text};
+use whetstone_repo::{Commit, Git, Merged, Repository};
 
 use crate::records::{EventKind, Task};
 use crate::{TaskId, Tasks};
@@ -37,16 +36,16 @@ impl Tasks {
         let (execution, attempt) = accepted.ok_or_else(|| {
             let message =
                 format!("task {id} is {}. Only an accepted one can be landed.", task.state);
-            Error::new("invalid_state", message)
+            Error::new(Code::InvalidState, message)
         })?;
-        let top = self.workspace.git().text(["rev-parse", "--show-toplevel"])?;
+        let top = Git::at(self.workspace.root()).text(["rev-parse", "--show-toplevel"])?;
         let (git, repository) = (Git::at(top.as_ref()), Repository::open(top.as_ref())?);
         let (head, candidate) = (git.resolve("HEAD")?, attempt.candidate);
         let head =
-            head.ok_or_else(|| Error::new("no_commit", "there is no HEAD to merge into."))?;
+            head.ok_or_else(|| Error::new(Code::NoCommit, "there is no HEAD to merge into."))?;
         if git.resolve(candidate.as_str())?.is_none() {
             let message = format!("this clone lacks the accepted commit {candidate}. Fetch it.");
-            return Err(Error::new("not_found", message));
+            return Err(Error::new(Code::NotFound, message));
         }
         if !repository.would_change(&head, &candidate)? {
             return Ok(Landed { task: task.id, candidate, head, merged: false });
@@ -54,7 +53,7 @@ impl Tasks {
 
         let target = merge_commit(&repository, &task, &head, &candidate)?;
         let made_here = execution.site.is_some_and(|site| site.worktree.starts_with(&top));
-        let on_disk = whetstone_gate::snapshot(top.as_ref(), "Snapshot")?.commit;
+        let on_disk = whetstone_repo::snapshot(top.as_ref(), "Snapshot")?.commit;
         fast_forward(&git, &on_disk, &target, made_here && attempt.snapshot)?;
         self.write(caller, |ledger| {
             let mut task = ledger.task(id)?;
@@ -80,7 +79,7 @@ fn merge_commit(
             repository.commit(&tree, &[head.clone(), candidate.clone()], &message)
         }
         Merged::Conflicts(paths) => Err(Error::new(
-            "merge_conflict",
+            Code::MergeConflict,
             format!(
                 "{} conflicts with HEAD in {}. Nothing was changed. Resolve it with `git merge {candidate}`.",
                 task.id,
@@ -107,14 +106,14 @@ fn fast_forward(git: &Git, on_disk: &Commit, target: &Commit, edited_since: bool
             stage.insert(path.clone(), wanted.clone());
             undo.insert(path.clone(), staged.get(path).unwrap_or(&outgoing[path]).clone());
         } else {
-            in_the_way.push(String::from_utf8_lossy(path));
+            in_the_way.push(text::decode(path));
         }
     }
     if !in_the_way.is_empty() {
         let paths = text::clip(&in_the_way.join(", "), 1_000);
         let message =
             format!("the merge would overwrite your changes to {paths}. Commit them first.");
-        return Err(Error::new("uncommitted_changes", message));
+        return Err(Error::new(Code::UncommittedChanges, message));
     }
     set_index(git, &stage)?;
     let asked = ["merge", "--ff-only", "--no-autostash", "--no-overwrite-ignore", "--no-stat"];

@@ -1,6 +1,6 @@
 //! The upkeep that every call begins with, so that no process has to run for time to take effect.
 
-use whetstone_workspace::{Caller, Result};
+use whetstone_core::{Caller, Result};
 
 use crate::ledger::Ledger;
 use crate::records::EventKind;

@@ -7,8 +7,8 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use whetstone_core::{Code, Error, Result, text};
 use whetstone_store::{Json, Store, Timestamp, Transaction};
-use whetstone_workspace::{Error, Result, text};
 
 use crate::contract::{Contract, Sealed};
 use crate::records::{Attempt, Event, EventKind, Execution, Task};
@@ -64,7 +64,7 @@ impl<'a> Ledger<'a> {
         let recent: Vec<String> = self.tx.values(sql, ())?;
         let nearest = text::nearest(id.as_str(), recent.iter().map(String::as_str));
         let message = format!("there is no task {:?}. {nearest}", text::clip(id.as_str(), 100));
-        Err(Error::new("not_found", message))
+        Err(Error::new(Code::NotFound, message))
     }
 
     /// The tasks that `clauses` select.
@@ -123,7 +123,7 @@ impl<'a> Ledger<'a> {
     pub fn contract(&self, task: &TaskId, version: u32) -> Result<Sealed> {
         let sql = "SELECT digest, body FROM contracts WHERE task = $1 AND version = $2";
         self.tx.row(sql, (task, version))?.ok_or_else(|| {
-            Error::new("not_found", format!("task {task} has no version {version}."))
+            Error::new(Code::NotFound, format!("task {task} has no version {version}."))
         })
     }
 
@@ -139,7 +139,7 @@ impl<'a> Ledger<'a> {
             let id = text::clip(&id.to_string(), 100);
             let message =
                 format!("there is no execution {id:?}. task_claim and workflow_get give it.");
-            Error::new("not_found", message)
+            Error::new(Code::NotFound, message)
         };
         let task = self.tx.value("SELECT task FROM executions WHERE id = $1", [id])?;
         let task = self.task(&task.ok_or_else(unknown)?)?;
@@ -187,10 +187,9 @@ impl<'a> Ledger<'a> {
 
     pub fn attempt(&self, task: &TaskId, number: u32) -> Result<Attempt> {
         let sql = "SELECT body FROM attempts WHERE task = $1 AND number = $2";
-        self.tx
-            .value(sql, (task, number))?
-            .map(|Json(attempt)| attempt)
-            .ok_or_else(|| Error::new("not_found", format!("task {task} has no attempt {number}.")))
+        self.tx.value(sql, (task, number))?.map(|Json(attempt)| attempt).ok_or_else(|| {
+            Error::new(Code::NotFound, format!("task {task} has no attempt {number}."))
+        })
     }
 
     pub fn attempts(&self, task: &TaskId) -> Result<Vec<Attempt>> {

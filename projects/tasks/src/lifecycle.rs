@@ -1,6 +1,6 @@
 //! Every change of a task's state, with all that follows from it.
 
-use whetstone_workspace::{Error, Result};
+use whetstone_core::{Code, Error, Result};
 
 use crate::contract::{Contract, Sealed};
 use crate::ledger::Ledger;
@@ -79,7 +79,7 @@ impl Ledger<'_> {
              again.",
             task.id
         );
-        Err(Error::new("lease_lost", message))
+        Err(Error::new(Code::LeaseLost, message))
     }
 
     pub fn has_lapsed(&self, execution: &Execution) -> bool {
@@ -185,5 +185,5 @@ pub(crate) fn settled(task: &Task) -> Error {
         State::Verifying => "Wait for its commands, with workflow_get and wait_s.",
         State::Review => "It waits for task_review.",
     };
-    Error::new("invalid_state", format!("task {} is {}. {way_out}", task.id, task.state))
+    Error::new(Code::InvalidState, format!("task {} is {}. {way_out}", task.id, task.state))
 }

@@ -1,7 +1,7 @@
 //! How large things may be. Sizes are in bytes of JSON, since that is what replies must fit.
 
 use serde::Serialize;
-use whetstone_workspace::{Error, Result, page};
+use whetstone_core::{Error, Result, page};
 
 pub const CONTRACT_BYTES: usize = 1 << 20;
 pub const TITLE_BYTES: usize = 1_000;

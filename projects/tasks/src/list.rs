@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use whetstone_core::{Caller, Result, page};
 use whetstone_store::Json;
-use whetstone_workspace::{Caller, Result, page};
 
 use crate::ledger::Ledger;
 use crate::records::Task;

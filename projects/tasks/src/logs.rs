@@ -1,7 +1,7 @@
 //! Finding a command's log: in this clone's state if it ran here, and otherwise in the store.
 
+use whetstone_core::{Digest, Result, files, text};
 use whetstone_store::Json;
-use whetstone_workspace::{Digest, Result, files};
 
 use crate::Tasks;
 use crate::evidence::Ran;
@@ -15,7 +15,7 @@ impl Tasks {
             && let Some(bytes) = files::read(&ran.log_path)?
             && Digest::of(&bytes).hex() == ran.log_sha256
         {
-            return Ok(Some(String::from_utf8_lossy(&bytes).into_owned()));
+            return Ok(Some(text::decode(&bytes).into_owned()));
         }
         let sql = "SELECT body FROM task_logs WHERE sha256 = $1";
         Ok(ledger.tx.value(sql, [&ran.log_sha256])?.map(|Json(log)| log))

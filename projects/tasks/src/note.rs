@@ -2,8 +2,8 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use whetstone_core::{Caller, Result};
 use whetstone_store::Timestamp;
-use whetstone_workspace::{Caller, Result};
 
 use crate::records::EventKind;
 use crate::state::Step;

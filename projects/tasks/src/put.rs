@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use whetstone_workspace::{Caller, Digest, Error, Result};
+use whetstone_core::{Caller, Code, Digest, Error, Result};
 
 use crate::contract::{Contract, Criterion, Role};
 use crate::ledger::Ledger;
@@ -147,7 +147,7 @@ fn revise(ledger: &Ledger, id: &TaskId, draft: &Draft) -> Result<(Task, Digest)>
             "{id} is at version {}, not {expected}. Read it again with workflow_get, then retry.",
             task.version
         );
-        return Err(Error::new("version_conflict", message));
+        return Err(Error::new(Code::VersionConflict, message));
     }
     if draft.cancel == Some(false) && task.state == State::Cancelled {
         ledger.let_go(&mut task, Step::Reopen, EventKind::Reopened, None)?;
@@ -244,7 +244,7 @@ fn refuse_cycles(
     };
     let names: Vec<_> = cycle.iter().chain(&cycle[..1]).map(name).collect();
     let message = format!("depends_on makes a cycle. Remove a link of {}.", names.join(" → "));
-    Err(Error::new("dependency_cycle", message))
+    Err(Error::new(Code::DependencyCycle, message))
 }
 
 /// `items` without repeats, in their order. For short lists.
@@ -260,6 +260,6 @@ pub(crate) fn distinct<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Vec<
 
 /// Says which draft an error is about.
 fn at(index: usize, error: Error) -> Error {
-    let joint = if error.code == "invalid_arguments" { "." } else { ": " };
+    let joint = if error.code == Code::InvalidArguments { "." } else { ": " };
     Error { message: format!("tasks[{index}]{joint}{}", error.message), ..error }
 }

@@ -4,10 +4,9 @@ use std::path::PathBuf;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use whetstone_gate::{Change, Tree};
+use whetstone_core::Digest;
+use whetstone_repo::{Change, Commit, Tree};
 use whetstone_store::Timestamp;
-use whetstone_workspace::Digest;
-use whetstone_workspace::git::Commit;
 
 use crate::evidence::{Evidence, Waiver};
 use crate::{ExecutionId, State, TaskId};
@@ -153,10 +152,10 @@ pub struct Problem {
     pub message: String,
 }
 
-impl From<&whetstone_workspace::Error> for Problem {
-    fn from(error: &whetstone_workspace::Error) -> Self {
-        let message = whetstone_workspace::text::clip(&error.message, 1_000);
-        Self { code: error.code.to_owned(), message }
+impl From<&whetstone_core::Error> for Problem {
+    fn from(error: &whetstone_core::Error) -> Self {
+        let message = whetstone_core::text::clip(&error.message, 1_000);
+        Self { code: error.code.to_string(), message }
     }
 }
 

@@ -1,6 +1,6 @@
 //! A candidate's evidence as Markdown, for a pull request.
 
-use whetstone_workspace::{Error, Result};
+use whetstone_core::{Code, Error, Result};
 
 use crate::evidence::Evidence;
 use crate::history::History;
@@ -12,7 +12,7 @@ impl History {
         let task = &self.task;
         let (execution, attempt) = self.latest().ok_or_else(|| {
             let message = format!("task {} has had no candidate to report on.", task.id);
-            Error::new("invalid_state", message)
+            Error::new(Code::InvalidState, message)
         })?;
         let version = self.version_of(execution);
         let gate = execution.gate_digest.as_ref().map_or("none".to_owned(), |it| format!("`{it}`"));
@@ -74,7 +74,9 @@ impl History {
 
 fn changed_files(attempt: &Attempt) -> Vec<String> {
     let listed = attempt.changes.iter();
-    let listed = listed.map(|it| format!("- {} (+{} −{})", plain(&it.path), it.added, it.removed));
+    let listed = listed.map(|it| {
+        format!("- {} (+{} −{})", plain(&it.path.display().to_string()), it.added, it.removed)
+    });
     let more = attempt.changed_files.saturating_sub(attempt.changes.len());
     listed.chain((more > 0).then(|| format!("- and {more} more"))).collect()
 }

@@ -2,7 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use whetstone_workspace::{ActorKind, Caller, Error, Result, text};
+use whetstone_core::{ActorKind, Caller, Code, Error, Result, text};
 
 use crate::evidence::{Added, Evidence, Reviewed, Verdict, Waiver};
 use crate::list::Summary;
@@ -55,7 +55,7 @@ impl Tasks {
         self.write(caller, |ledger| {
             let (mut task, mut execution) = ledger.live_execution(&request.execution)?;
             if execution.held_by.contains(&caller.actor.name) {
-                return Err(Error::new("not_independent", format!(
+                return Err(Error::new(Code::NotIndependent, format!(
                     "{} has held or submitted this execution. Ask a sub-agent, another agent, or a \
                      person with `whetstone tasks review {}`.",
                     caller.actor.name, task.id
@@ -100,7 +100,7 @@ impl Tasks {
             };
             if !is_person {
                 let message = "only a person can waive a criterion, from a terminal of their own.";
-                return Err(Error::new("not_independent", message));
+                return Err(Error::new(Code::NotIndependent, message));
             }
             if task.state != State::Open && !task.state.is_held() {
                 return Err(lifecycle::settled(&task));
@@ -164,7 +164,7 @@ fn check_candidate(read: Option<&str>, attempt: &Attempt) -> Result<()> {
         return Ok(());
     }
     let message = format!("the candidate is now {}. Review that one.", attempt.candidate);
-    Err(Error::new("candidate_changed", message))
+    Err(Error::new(Code::CandidateChanged, message))
 }
 
 fn reviewable<'a>(evidence: &'a mut [Evidence], criterion: &str) -> Result<&'a mut Evidence> {
@@ -181,5 +181,5 @@ fn reviewable<'a>(evidence: &'a mut [Evidence], criterion: &str) -> Result<&'a m
 
 fn unknown<'a>(criterion: &str, known: impl Iterator<Item = &'a str>) -> Error {
     let (nearest, criterion) = (text::nearest(criterion, known), text::clip(criterion, 100));
-    Error::new("not_found", format!("the task has no criterion {criterion:?}. {nearest}"))
+    Error::new(Code::NotFound, format!("the task has no criterion {criterion:?}. {nearest}"))
 }

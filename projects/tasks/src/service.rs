@@ -1,8 +1,8 @@
 //! What every operation starts from.
 
+use whetstone_core::{Caller, Code, Error, Result, State, Workspace};
 use whetstone_store::Store;
 use whetstone_store::jobs::Runner;
-use whetstone_workspace::{Caller, Error, Result, State, Workspace};
 
 use crate::ledger::Ledger;
 use crate::verify::{self, Verifier};
@@ -46,7 +46,7 @@ impl Tasks {
 
     pub(crate) fn local(&self) -> Result<&Local> {
         self.local.as_ref().ok_or_else(|| {
-            Error::new("no_repository", "this server has no clone of the repository to look in.")
+            Error::new(Code::NoRepository, "this server has no clone of the repository to look in.")
         })
     }
 

@@ -2,9 +2,8 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use whetstone_gate::{Repository, Tree};
-use whetstone_workspace::git::{Commit, Git};
-use whetstone_workspace::{Caller, Error, Result, page, text};
+use whetstone_core::{Caller, Error, Result, page, text};
+use whetstone_repo::{Commit, Git, Repository, Tree};
 
 use crate::claim::full_commit;
 use crate::evidence::{self, Evidence};
@@ -159,7 +158,7 @@ impl Tasks {
             }
             None => {
                 let message = format!("{}\n\nWhetstone-Task: {}", task.title, task.id);
-                whetstone_gate::snapshot(worktree, &message)?.commit
+                whetstone_repo::snapshot(worktree, &message)?.commit
             }
         };
         let tree = verify::check_candidate(repository, &execution.base, &commit)?;

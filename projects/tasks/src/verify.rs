@@ -6,12 +6,12 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use whetstone_gate::{Change, Judge, Repository, Side, Step, Tree, Verdict, log};
+use whetstone_core::settings::{self, Gate, Pattern};
+use whetstone_core::{Code, Digest, Error, Result, Workspace};
+use whetstone_gate::{Frozen, Judge, Side, Step, Verdict, log};
+use whetstone_repo::{Change, Commit, Repository, Tree};
 use whetstone_store::jobs::{self, Queue, Work};
 use whetstone_store::{Store, Transaction};
-use whetstone_workspace::git::Commit;
-use whetstone_workspace::settings::{self, Gate, Pattern};
-use whetstone_workspace::{Digest, Error, Frozen, Result, Workspace};
 
 use crate::TaskId;
 use crate::contract::{Contract, Criterion};
@@ -179,7 +179,7 @@ impl Job {
         let mut paths = whetstone_gate::protected(gate, &changes);
         paths.sort_unstable();
         paths.dedup();
-        Ok(paths.into_iter().take(LISTED_CHANGES).map(str::to_owned).collect())
+        Ok(paths.into_iter().take(LISTED_CHANGES).collect())
     }
 }
 
@@ -212,7 +212,7 @@ impl Work for Verifier {
             ))
         })?;
         // What a command may write is up to this machine, and a person can widen it between attempts.
-        let sandbox = self.workspace.state()?.frozen()?.unwrap_or_default().sandbox;
+        let sandbox = Frozen::load(&self.workspace)?.unwrap_or_default().sandbox;
         let judge = Judge::new(&self.workspace, Frozen { sandbox, ..frozen.clone() })?;
         judge
             .repository()
@@ -255,7 +255,7 @@ pub(crate) fn check_candidate(
             candidate.short(),
             base.short()
         );
-        return Err(Error::new("not_descendant", message));
+        return Err(Error::new(Code::NotDescendant, message));
     }
     Ok(tree)
 }
@@ -266,5 +266,5 @@ pub(crate) fn no_change(base: &Commit) -> Error {
          count. If you work in another worktree, claim again with worktree.",
         base.short()
     );
-    Error::new("no_change", message)
+    Error::new(Code::NoChange, message)
 }

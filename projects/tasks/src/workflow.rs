@@ -6,10 +6,10 @@ use std::path::PathBuf;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use whetstone_core::{Caller, Code, Digest, Error, Result, page, text};
 use whetstone_gate::log;
+use whetstone_repo::Commit;
 use whetstone_store::Timestamp;
-use whetstone_workspace::git::Commit;
-use whetstone_workspace::{Caller, Digest, Error, Result, page, text};
 
 use crate::contract::Contract;
 use crate::evidence::Evidence;
@@ -172,14 +172,14 @@ impl Tasks {
         let Some((_, wanted)) = ran.clone().find(|(id, _)| *id == criterion) else {
             let nearest = text::nearest(criterion, ran.map(|(id, _)| id));
             let criterion = text::clip(criterion, 100);
-            return Err(Error::new("not_found", format!("{criterion:?} has no log. {nearest}")));
+            return Err(Error::new(Code::NotFound, format!("{criterion:?} has no log. {nearest}")));
         };
         self.read(|ledger| self.stored_log(ledger, wanted))?.ok_or_else(|| {
             let message = format!(
                 "the log of {criterion:?} was pruned, or is on another machine. Its evidence keeps \
                  the end."
             );
-            Error::new("not_found", message)
+            Error::new(Code::NotFound, message)
         })
     }
 }

@@ -20,9 +20,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
-use whetstone_workspace::{Error, Result, Workspace};
+use whetstone_core::{Error, Result, Workspace, text};
+use whetstone_server::app::App;
 
-use crate::app::App;
 use terminal::Terminal;
 
 /// Lets coding agents write tools, take tasks and improve a repository, and keeps only what is proven.
@@ -96,7 +96,7 @@ fn run(command: Command, workspace: Workspace, terminal: Terminal) -> Result<Exi
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "whetstone", &mut script);
-            terminal::print(&String::from_utf8_lossy(&script));
+            terminal::print(&text::decode(&script));
             Ok(ExitCode::SUCCESS)
         }
     }

@@ -4,10 +4,9 @@ mod machine;
 mod repository;
 
 use serde::Serialize;
-use whetstone_workspace::Error;
-use whetstone_workspace::settings::Toolset;
-
-use crate::app::App;
+use whetstone_core::Error;
+use whetstone_core::settings::Toolset;
+use whetstone_server::app::App;
 
 /// How one thing stands.
 #[derive(Debug, Serialize)]

@@ -5,7 +5,7 @@ pub mod hosts;
 
 use std::path::PathBuf;
 
-use whetstone_workspace::{Result, Workspace, files};
+use whetstone_core::{Result, Workspace, files};
 
 pub use hosts::Host;
 

@@ -1,16 +1,8 @@
-//! The `whetstone` program: the only crate that knows MCP or the terminal.
+//! The `whetstone` program: the command line, and the only crate that knows the terminal.
 
-mod actor;
-mod app;
-mod bearer;
-mod board;
-mod bridge;
 mod cli;
 mod doctor;
-mod http;
 mod init;
-mod mcp;
-mod tools;
 
 use std::process::ExitCode;
 

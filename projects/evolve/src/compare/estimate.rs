@@ -1,6 +1,6 @@
 //! How large a gain is.
 
-use whetstone_workspace::settings::Direction;
+use whetstone_core::settings::Direction;
 
 use super::Pair;
 

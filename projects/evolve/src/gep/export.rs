@@ -5,8 +5,8 @@ use std::path::Path;
 
 use serde::Serialize;
 use serde_json::{Value, json};
+use whetstone_core::{Error, Result, files};
 use whetstone_store::Transaction;
-use whetstone_workspace::{Error, Result, files};
 
 use super::{Asset, Kind, id_of, import, own, stored};
 use crate::genes::Library;

@@ -1,7 +1,7 @@
 //! `asset_id`: the SHA-256 of an asset's key-sorted, compact JSON without that field.
 
 use serde_json::Value;
-use whetstone_workspace::{Digest, Result};
+use whetstone_core::{Digest, Result};
 
 use super::Asset;
 

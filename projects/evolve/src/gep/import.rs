@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use serde_json::Value;
+use whetstone_core::{Code, Context, Error, Result, files, text};
 use whetstone_store::{Json, Transaction};
-use whetstone_workspace::{Context, Error, Result, files, text};
 
 use super::{Asset, Kind, export, hash, id_of, shape};
 use crate::Evolution;
@@ -65,7 +65,7 @@ impl Evolution {
         }
         if assets.is_empty() && report.skipped.is_empty() {
             let message = format!("{} holds no GEP genes, capsules or events.", path.display());
-            return Err(Error::new("not_found", message));
+            return Err(Error::new(Code::NotFound, message));
         }
         self.open()?.store.write(|tx| store(tx, &assets, report.clone()))
     }
@@ -73,7 +73,7 @@ impl Evolution {
 
 /// Each object in a JSON or JSON Lines file, with the kind that its `type` or its list gives it.
 pub(super) fn read(file: &Path) -> Result<Vec<(Option<Kind>, Asset)>> {
-    let text = files::read_plain_text(file)?.unwrap_or_default();
+    let text = files::read_text(file)?.unwrap_or_default();
     let mut found = Vec::new();
     for value in serde_json::Deserializer::from_str(&text).into_iter() {
         let value = value.map_err(|cause| Error::config_invalid(file, cause.line(), cause))?;

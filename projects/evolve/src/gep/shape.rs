@@ -41,7 +41,7 @@ const VERSION: Shape = Any(|value| {
     parts.len() == 3 && parts.iter().all(is_number)
 });
 const DIGEST: Shape =
-    Any(|value| serde_json::from_value::<whetstone_workspace::Digest>(value.clone()).is_ok());
+    Any(|value| serde_json::from_value::<whetstone_core::Digest>(value.clone()).is_ok());
 const TEXTS: Shape = List(&Text);
 const ANY_OBJECT: Shape = OrNull(&Object(&[]));
 const INTENT: Shape = OneOf(&["repair", "optimize", "innovate", "explore"]);

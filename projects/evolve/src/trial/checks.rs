@@ -1,8 +1,8 @@
 //! Running the gate's checks on either side.
 
+use whetstone_core::Result;
 use whetstone_gate::{Checkout, Failure, Outcome, Side, log};
-use whetstone_workspace::Result;
-use whetstone_workspace::git::Commit;
+use whetstone_repo::Commit;
 
 use super::Bench;
 use crate::{CheckEvidence, FailedCheck, Reason, Ruling};

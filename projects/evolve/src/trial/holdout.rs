@@ -1,13 +1,12 @@
 //! Trying a candidate on the sealed data. One bit leaves this module: whether it passed.
 
+use whetstone_core::Result;
 use whetstone_gate::{Checkout, Side};
-use whetstone_workspace::Result;
-use whetstone_workspace::git::Commit;
+use whetstone_repo::Commit;
 
 use super::Bench;
 use super::measure::{Gauge, NoScore};
 use crate::compare::{Claim, compare};
-use crate::freezing::holdout_dir;
 
 impl Bench<'_> {
     /// Whether the candidate is no worse there than the Parent, or `None` if there is no holdout.
@@ -19,7 +18,7 @@ impl Bench<'_> {
     ) -> Result<Option<bool>> {
         let Some(command) = &self.frozen.evolve.holdout else { return Ok(None) };
         (self.report)("running the holdout");
-        let data = holdout_dir(&self.workspace.state()?);
+        let data = self.workspace.state()?.holdout_dir();
         let env = [("WHETSTONE_HOLDOUT", data.as_path())];
         let gauge = Gauge::new(self, command, &env);
 

@@ -3,9 +3,9 @@
 use std::path::Path;
 use std::time::Duration;
 
+use whetstone_core::settings::Command;
+use whetstone_core::{Cancel, Result, text};
 use whetstone_gate::{Checkout, Outcome, Side, Step};
-use whetstone_workspace::settings::Command;
-use whetstone_workspace::{Cancel, Result, text};
 
 use super::{Bench, MEASURE, checks};
 use crate::{FailedCheck, Reason, Ruling};
@@ -94,7 +94,7 @@ impl<'a> Reader<'a> {
     }
 
     fn end_line(&mut self) {
-        let line = String::from_utf8_lossy(&self.line);
+        let line = text::decode(&self.line);
         let mut words = line.split_whitespace();
         if words.next() == Some("METRIC") && self.line.len() < LONGEST_LINE {
             let values = words.filter_map(|word| word.strip_prefix(self.metric)?.strip_prefix('='));

@@ -1,9 +1,9 @@
 //! Measuring a candidate against its Parent.
 
+use whetstone_core::Result;
+use whetstone_core::settings::Direction;
 use whetstone_gate::{Checkout, Side};
-use whetstone_workspace::Result;
-use whetstone_workspace::git::Commit;
-use whetstone_workspace::settings::Direction;
+use whetstone_repo::Commit;
 
 use super::Bench;
 use super::measure::Gauge;

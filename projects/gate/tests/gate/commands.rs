@@ -1,8 +1,8 @@
 use std::time::Duration;
 
+use whetstone_core::settings::Pattern;
+use whetstone_core::{Cancel, Code, Digest};
 use whetstone_gate::{Failure, Side, Step, Verdict, log};
-use whetstone_workspace::settings::Pattern;
-use whetstone_workspace::{Cancel, Digest};
 
 use crate::support::{Repo, output, run, step};
 
@@ -41,7 +41,7 @@ fn a_failed_setup_is_an_error_for_every_step_and_cancelling_is_no_evidence() {
         verify().unwrap().into_iter().map(|item| (item.outcome.verdict, item.outcome.log_tail));
     assert_eq!(found.collect::<Vec<_>>(), vec![(Verdict::Error, "broken\n".to_owned()); 2]);
     cancel.cancel();
-    assert_eq!(verify().unwrap_err().code, "cancelled");
+    assert_eq!(verify().unwrap_err().code, Code::Cancelled);
 }
 
 #[test]
@@ -62,12 +62,12 @@ fn a_flood_is_capped_yet_searched_whole_and_paged() {
     let (mut paged, mut cursor) = (String::new(), Some("0".to_owned()));
     while let Some(start) = cursor {
         let page = log::page(&text, Some(&start)).unwrap();
-        assert!(whetstone_workspace::page::json_size(&page) < 12_100);
+        assert!(whetstone_core::page::json_size(&page) < 12_100);
         paged += &page.text;
         cursor = page.next_cursor;
     }
     assert!(paged == text);
-    assert_eq!(log::page(&text, Some("1")).unwrap_err().code, "invalid_arguments");
+    assert_eq!(log::page(&text, Some("1")).unwrap_err().code, Code::InvalidArguments);
 }
 
 #[test]

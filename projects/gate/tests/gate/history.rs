@@ -1,9 +1,11 @@
-use whetstone_gate::{Change, Repository, protected};
+use whetstone_core::Code;
+use whetstone_gate::protected;
+use whetstone_repo::{Change, Repository};
 
 use crate::support::{Repo, frozen};
 
 fn change(path: &str, added: u64, removed: u64) -> Change {
-    Change { path: path.to_owned(), added, removed }
+    Change { path: path.into(), added, removed }
 }
 
 #[test]
@@ -54,5 +56,5 @@ fn ancestry_pins_and_branches() {
     repo.sh("git worktree add ../linked side");
     assert_eq!(repository.move_branch("side", &second), Ok(false));
     assert_eq!(repo.sh("git rev-parse main side"), format!("{second}\n{first}"));
-    assert_eq!(Repository::open(&repo.outer).unwrap_err().code, "not_a_git_repo");
+    assert_eq!(Repository::open(&repo.outer).unwrap_err().code, Code::NotAGitRepo);
 }

@@ -2,6 +2,7 @@
 
 mod checkouts;
 mod commands;
+mod frozen;
 mod history;
 mod snapshots;
 mod support;

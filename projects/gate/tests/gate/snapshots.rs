@@ -1,4 +1,4 @@
-use whetstone_gate::{Mirror, snapshot};
+use whetstone_repo::{Mirror, snapshot};
 
 use crate::support::{Repo, frozen};
 

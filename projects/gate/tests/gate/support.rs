@@ -5,10 +5,10 @@ use std::process::Command;
 use std::time::Duration;
 
 use tempfile::TempDir;
-use whetstone_gate::{Checkout, Evidence, Judge, Repository, Step};
-use whetstone_workspace::git::Commit;
-use whetstone_workspace::settings::Settings;
-use whetstone_workspace::{Cancel, Frozen, Workspace};
+use whetstone_core::settings::Settings;
+use whetstone_core::{Cancel, Workspace};
+use whetstone_gate::{Checkout, Evidence, Frozen, Judge, Step};
+use whetstone_repo::{Commit, Repository};
 
 pub struct Repo {
     pub root: PathBuf,

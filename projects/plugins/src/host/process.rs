@@ -13,9 +13,9 @@ use tokio::net::UnixStream;
 use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf, pipe};
 use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
-use whetstone_workspace::process::{Child, resident_bytes};
-use whetstone_workspace::sandbox::Jail;
-use whetstone_workspace::{Context, Error, Result, Workspace, settings};
+use whetstone_core::{Code, Context, Error, Result, Workspace, settings, text};
+use whetstone_exec::process::{Child, resident_bytes};
+use whetstone_exec::sandbox::Jail;
 
 use super::Shared;
 use super::session::Death;
@@ -73,7 +73,7 @@ impl Process {
         };
         match spawn() {
             Err(error) if error.kind() == ErrorKind::NotFound => Err(Error::new(
-                "node_missing",
+                Code::NodeMissing,
                 format!(
                     "plugins need Node, and {} was not found. Install Node 24 (20 works, without hot \
                      reload) and put it on PATH, or name the program in WHETSTONE_NODE.",
@@ -153,5 +153,5 @@ async fn tail(mut output: pipe::Receiver) -> String {
     while output.read_buf(&mut kept).await.is_ok_and(|length| length > 0) {
         kept.drain(..kept.len().saturating_sub(LAST_WORDS_BYTES));
     }
-    String::from_utf8_lossy(&kept).into_owned()
+    text::decode(&kept).into_owned()
 }

@@ -1,5 +1,5 @@
 //! What the supervisor and the host say to each other, one JSON object a line.
-//! The other side, which explains each message, is `projects/cordis_host/src/protocol.ts`.
+//! The other side, which explains each message, is `projects/plugins/host/src/protocol.ts`.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -7,21 +7,21 @@ use std::path::{Path, PathBuf};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-use whetstone_workspace::{Error, Result};
+use whetstone_core::{Code, Error, Result};
 
 use crate::names::{Scope, State};
 
 /// The codes that the host fails with. Anything else is a plugin's own failure.
-const CODES: [&str; 9] = [
-    "activation_failed",
-    "cancelled",
-    "config_invalid",
-    "invalid_arguments",
-    "not_found",
-    "stale_catalog",
-    "syntax_error",
-    "timeout",
-    "too_large",
+const CODES: [Code; 9] = [
+    Code::ActivationFailed,
+    Code::Cancelled,
+    Code::ConfigInvalid,
+    Code::InvalidArguments,
+    Code::NotFound,
+    Code::StaleCatalog,
+    Code::SyntaxError,
+    Code::Timeout,
+    Code::TooLarge,
 ];
 
 #[derive(Clone, Copy, Serialize)]
@@ -111,7 +111,8 @@ pub struct Failure {
 
 impl From<Failure> for Error {
     fn from(Failure { code, message, line, column }: Failure) -> Self {
-        let code = CODES.into_iter().find(|known| *known == code).unwrap_or("tool_failed");
+        let code =
+            CODES.into_iter().find(|known| known.as_str() == code).unwrap_or(Code::ToolFailed);
         Self { code, message, line, column }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
 
-use whetstone_workspace::text;
+use whetstone_core::text;
 
 use super::protocol::Quarantined;
 

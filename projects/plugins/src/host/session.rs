@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use tokio::sync::oneshot;
-use whetstone_workspace::{Error, Result};
+use whetstone_core::{Code, Error, Result};
 
 use super::protocol::Message;
 use super::records::Records;
@@ -144,15 +144,15 @@ impl Session {
             let _ = outcome.send(match deadline {
                 None if self.pid.is_some() => Outcome::NotBegun(format!("it {cause}")),
                 None => Outcome::Answered(Err(Error::new(
-                    "host_crashed",
+                    Code::HostCrashed,
                     format!("the plugin host could not start. It needs Node 20 or later, and it {cause}"),
                 ))),
                 Some(deadline) if deadline <= Instant::now() => Outcome::Answered(Err(Error::new(
-                    "timeout",
+                    Code::Timeout,
                     format!("the call did not finish within {} ms. The plugin host {cause}", timeout.as_millis()),
                 ))),
                 Some(_) => Outcome::Answered(Err(Error::new(
-                    "host_crashed",
+                    Code::HostCrashed,
                     format!("the call had begun, and was not run again. The next call starts a new host. This one {cause}"),
                 ))),
             });

@@ -3,7 +3,7 @@
 //! Each is a splice in the text, so everything else stays as typed. The result is parsed again and
 //! must hold exactly the expected entries; otherwise the edit is refused rather than guessed at.
 
-use whetstone_workspace::{Error, Result};
+use whetstone_core::{Error, Result};
 
 use super::splice::Text;
 use super::{Entry, List, Place, Switch, locate, yaml};

@@ -1,5 +1,7 @@
 use std::path::Path;
 
+use whetstone_core::Code;
+
 use super::{List, Switch};
 
 const BLOCK: &str = "\
@@ -143,7 +145,7 @@ fn an_edit_that_would_lose_something_is_refused() {
     let list = parse(
         "- {id: a, name: a, config: &shared {x: 1}}\n- {id: b, name: b, config: *shared, disabled: !!js 'false'}",
     );
-    assert_eq!(list.without(list.get("a").unwrap()).unwrap_err().code, "config_invalid");
+    assert_eq!(list.without(list.get("a").unwrap()).unwrap_err().code, Code::ConfigInvalid);
     assert_eq!(list.switched(list.get("b").unwrap(), false).unwrap_err().line, Some(2));
 }
 
@@ -164,7 +166,7 @@ fn a_mistake_has_its_line_and_cause() {
     for (text, line, cause) in cases {
         for text in as_saved(text) {
             let error = List::parse(Path::new("cordis.yaml"), text).unwrap_err();
-            assert_eq!((error.code, error.line), ("config_invalid", Some(line)), "{error}");
+            assert_eq!((error.code, error.line), (Code::ConfigInvalid, Some(line)), "{error}");
             assert!(error.message.contains(cause), "{error}");
         }
     }

@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use whetstone_workspace::files::{self, Lock};
-use whetstone_workspace::{Caller, Cancel, Error, Result, State};
+use whetstone_core::files::{self, Lock};
+use whetstone_core::{Caller, Cancel, Error, Result, State};
 
 use super::waiting::{STANDING, Standing, TICK};
 use super::{Lease, Leased, Queue, Status};

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use serde::Deserialize;
-use whetstone_workspace::{Caller, Result};
+use whetstone_core::{Caller, Result};
 
 use super::Queue;
 use crate::{Store, Timestamp, Transaction};

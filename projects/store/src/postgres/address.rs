@@ -8,7 +8,7 @@ use percent_encoding::percent_decode_str;
 use postgres::config::{Host, SslMode};
 use postgres::{Client, Config};
 use tokio_postgres_rustls::MakeRustlsConnect;
-use whetstone_workspace::{Error, Result};
+use whetstone_core::{Code, Error, Result};
 
 use super::tls::{self, Trust};
 
@@ -88,5 +88,5 @@ impl fmt::Display for Address {
 }
 
 pub(super) fn invalid(cause: impl fmt::Display) -> Error {
-    Error::new("config_invalid", format!("WHETSTONE_DATABASE_URL cannot be used: {cause}."))
+    Error::new(Code::ConfigInvalid, format!("WHETSTONE_DATABASE_URL cannot be used: {cause}."))
 }

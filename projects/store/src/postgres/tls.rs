@@ -8,7 +8,7 @@ use rustls::crypto::{self, WebPkiSupportedAlgorithms};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
-use whetstone_workspace::{Error, Result};
+use whetstone_core::{Error, Result};
 
 use super::address::invalid;
 

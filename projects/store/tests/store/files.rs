@@ -5,8 +5,8 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
 
+use whetstone_core::{Code, Digest};
 use whetstone_store::Store;
-use whetstone_workspace::Digest;
 
 use crate::{Scratch, notes};
 
@@ -56,14 +56,14 @@ fn a_damaged_store_is_named_and_left_as_it_is() {
     bytes[last_page..].fill(0xff);
     fs::write(&path, &bytes).unwrap();
     let reader = Store::open_read_only(&scratch.state, 1).unwrap().unwrap();
-    assert_eq!(reader.check().unwrap_err().code, "state_damaged");
+    assert_eq!(reader.check().unwrap_err().code, Code::StateDamaged);
 
     fs::write(&path, "not a database ".repeat(100)).unwrap();
     let before = scratch.files();
     for error in [Store::open(&scratch.state).err(), Store::open_read_only(&scratch.state, 1).err()]
     {
         let error = error.unwrap();
-        assert_eq!(error.code, "state_damaged");
+        assert_eq!(error.code, Code::StateDamaged);
         assert!(error.message.contains(path.to_str().unwrap()), "{error}");
     }
     assert_eq!(scratch.files(), before);

@@ -2,9 +2,9 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use whetstone_core::{Actor, ActorKind, Caller, Result};
 use whetstone_store::jobs::{Attempt, Queue, Runner, Status, Work};
 use whetstone_store::{Store, Transaction};
-use whetstone_workspace::{Actor, ActorKind, Caller, Result};
 
 use crate::{Scratch, notes};
 
@@ -37,7 +37,7 @@ impl Work for Shout {
     }
 
     fn settle(&self, tx: &Transaction, _: &String, outcome: &Result<String>) -> Result<()> {
-        let text = outcome.as_deref().unwrap_or_else(|error| error.code);
+        let text = outcome.as_deref().unwrap_or_else(|error| error.code.as_str());
         tx.execute("INSERT INTO notes SELECT count(*), $1 FROM notes", [text]).map(drop)
     }
 }

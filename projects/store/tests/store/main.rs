@@ -1,5 +1,8 @@
 //! The store against real databases.
 
+use whetstone_core::{Result, State, Workspace};
+use whetstone_store::Store;
+
 /// Makes a test of each function, which takes a new [`Scratch`], for each kind of store.
 macro_rules! on_each_store {
     ($($test:ident),+ $(,)?) => {
@@ -21,8 +24,6 @@ use std::process::{Child, Command, Stdio};
 use std::sync::LazyLock;
 
 use tempfile::TempDir;
-use whetstone_store::Store;
-use whetstone_workspace::{Result, State, Workspace};
 
 /// `tools/postgres`, which stops when the tests do, and its URL.
 static POSTGRES: LazyLock<(Child, String)> = LazyLock::new(|| {

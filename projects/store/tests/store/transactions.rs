@@ -1,7 +1,7 @@
 use std::time::Duration;
 
+use whetstone_core::{Code, Error, Result};
 use whetstone_store::{Json, Timestamp};
-use whetstone_workspace::{Error, Result};
 
 use crate::{Scratch, notes};
 
@@ -38,11 +38,11 @@ fn a_failed_transaction_changes_nothing(scratch: Scratch) {
     let store = scratch.store();
     let outcome: Result<()> = store.write(|tx| {
         tx.execute("INSERT INTO notes VALUES (1, 'half')", ())?;
-        Err(Error::new("refused", ""))
+        Err(Error::new(Code::Forbidden, ""))
     });
-    assert_eq!(outcome.unwrap_err().code, "refused");
+    assert_eq!(outcome.unwrap_err().code, Code::Forbidden);
     let nul = store.write(|tx| tx.execute("INSERT INTO notes VALUES (1, $1)", ["a\0b"]));
-    assert_eq!(nul.unwrap_err().code, "invalid_arguments");
+    assert_eq!(nul.unwrap_err().code, Code::InvalidArguments);
     assert_eq!(notes(&store), [""; 0]);
 }
 
@@ -71,7 +71,7 @@ fn a_newer_store_is_refused(scratch: Scratch) {
         || open.read(|tx| tx.rows::<(u32, String)>("SELECT * FROM migrations", ())).unwrap();
     let before = (steps(), scratch.files());
     let error = scratch.open().err().unwrap();
-    assert_eq!(error.code, "store_too_new");
+    assert_eq!(error.code, Code::StoreTooNew);
     assert!(error.message.contains("9999"), "{error}");
     assert_eq!((steps(), scratch.files()), before);
 }

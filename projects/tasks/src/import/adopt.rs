@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use whetstone_workspace::{Result, page, text};
+use whetstone_core::{Result, page, text};
 
 use super::{Foreign, Format, Outcome, TaskFile, backlog};
 use crate::contract::{Contract, Criterion};

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use serde::Deserialize;
-use whetstone_workspace::{Error, Result};
+use whetstone_core::{Error, Result};
 
 use super::{Foreign, Outcome, Scalar, markdown, parse_json, priority, with_sections};
 

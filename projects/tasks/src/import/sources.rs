@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use whetstone_workspace::{Context, Error, Result, Workspace, files};
+use whetstone_core::{Code, Context, Error, Result, Workspace, files};
 
 use super::{Format, Outcome, TaskFile, backlog, beads, speckit, taskmaster};
 use crate::export::Export;
@@ -31,7 +31,7 @@ pub(super) fn read(workspace: &Workspace, path: &Path, outcome: &mut Outcome) ->
 
     let (mut found, mut recognised) = (Found::default(), false);
     for file in &paths {
-        let text = files::read_plain_text(file)?.unwrap_or_default();
+        let text = files::read_text(file)?.unwrap_or_default();
         let shown = workspace.relative(file);
         let named = *file == root;
         if Export::recognises(&text) {
@@ -53,7 +53,7 @@ pub(super) fn read(workspace: &Workspace, path: &Path, outcome: &mut Outcome) ->
     }
     if !recognised {
         return Err(Error::new(
-            "unknown_format",
+            Code::UnknownFormat,
             format!(
                 "{} holds no tasks of Backlog.md, Beads, Task Master or spec-kit, and no export of \
              Whetstone's.",

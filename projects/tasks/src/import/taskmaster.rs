@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde::Deserialize;
 use serde_json::Value;
-use whetstone_workspace::Result;
+use whetstone_core::Result;
 
 use super::{Foreign, Scalar, markdown, parse_json, priority, with_sections};
 use crate::State;

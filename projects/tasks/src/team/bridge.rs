@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use whetstone_core::{Caller, Code, Error, Result, text};
 use whetstone_store::jobs::{Lease, Leased};
-use whetstone_workspace::{Caller, Error, Result, text};
 
 use crate::gates::SealedGate;
 use crate::ledger::Ledger;
@@ -158,5 +158,5 @@ fn span(lease_s: u32) -> Result<Duration> {
 }
 
 fn lease_lost() -> Error {
-    Error::new("lease_lost", "the job has ended, was cancelled or has gone to another worker.")
+    Error::new(Code::LeaseLost, "the job has ended, was cancelled or has gone to another worker.")
 }

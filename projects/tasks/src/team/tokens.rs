@@ -4,8 +4,8 @@ use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
+use whetstone_core::{Actor, ActorKind, Code, Digest, Error, Result, text};
 use whetstone_store::Timestamp;
-use whetstone_workspace::{Actor, ActorKind, Digest, Error, Result, text};
 
 use crate::Tasks;
 
@@ -60,7 +60,7 @@ impl Tasks {
                    WHERE tokens.revoked_at IS NOT NULL";
         match self.store.write(|tx| tx.execute(sql, (name, Digest::of(&secret), role, tx.now())))? {
             0 => Err(Error::new(
-                "already_exists",
+                Code::AlreadyExists,
                 format!("there is a token {name:?}. Revoke it first."),
             )),
             _ => Ok(secret),
@@ -76,7 +76,7 @@ impl Tasks {
         // It does not repeat the name, which may be a token that was given in its place.
         let tokens = self.tokens()?;
         let nearest = text::nearest(name, tokens.iter().map(|token| &*token.name));
-        Err(Error::new("not_found", format!("no token has that name. {nearest}")))
+        Err(Error::new(Code::NotFound, format!("no token has that name. {nearest}")))
     }
 
     /// Every token, by name.

@@ -6,13 +6,12 @@ use std::time::Duration;
 
 use regex::Regex;
 use serde::Deserialize;
-use whetstone_gate::Judge;
+use whetstone_core::files::{self, Lock};
+use whetstone_core::settings::Sandbox;
+use whetstone_core::{Cancel, Code, Digest, Error, Result, Workspace, canonical_json, text};
+use whetstone_gate::{Frozen, Judge};
+use whetstone_repo::{Commit, Git};
 use whetstone_store::jobs::Attempt;
-use whetstone_workspace::files::{self, Lock};
-use whetstone_workspace::git::{Commit, Git};
-use whetstone_workspace::process::Run;
-use whetstone_workspace::settings::Sandbox;
-use whetstone_workspace::{Cancel, Digest, Error, Frozen, Result, Workspace, canonical_json, text};
 
 use super::bridge::{Findings, Job, Outcome};
 use crate::contract::Sealed;
@@ -71,7 +70,7 @@ impl Worker {
         with_trunk.or_else(|_| self.fetch(&[BRANCHES], &attempt.cancel))?;
         match self.judge(job, briefing, attempt) {
             Ok(findings) => Ok(Outcome::Findings(findings)),
-            Err(error) if matches!(error.code, "cancelled" | "io_error") => Err(error),
+            Err(error) if matches!(error.code, Code::Cancelled | Code::IoError) => Err(error),
             Err(error) => {
                 let message = without_credentials(&error.message);
                 Ok(Outcome::Problem(Problem::from(&Error { message, ..error })))
@@ -90,7 +89,7 @@ impl Worker {
         if Digest::of(&canonical) != job.digest || gate_digest != job.gate_digest {
             let message =
                 "the contract or the gate is not the one that the job names. Nothing was run.";
-            return Err(Error::new("digest_mismatch", message));
+            return Err(Error::new(Code::DigestMismatch, message));
         }
         let contract = Sealed { digest: job.digest.clone(), canonical }.open()?;
         let team = briefing.gate.as_ref().map(SealedGate::open).transpose()?.unwrap_or_default();
@@ -99,7 +98,7 @@ impl Worker {
 
         // A remote agent names its own base, and could put an edit of a protected file in that.
         let mut job = job.clone();
-        let fork = self.clone.git().text(["merge-base", TRUNK, job.base.as_str()]);
+        let fork = Git::at(self.clone.root()).text(["merge-base", TRUNK, job.base.as_str()]);
         job.earlier.extend(fork.and_then(Commit::try_from).ok());
 
         let network = self.sandbox.network && team.sandbox.network;
@@ -111,13 +110,13 @@ impl Worker {
 
     /// Makes sure of a commit, which may be on no branch.
     fn require(&self, commit: &Commit, cancel: &Cancel) -> Result<()> {
-        if self.clone.git().resolve(commit.as_str())?.is_some() {
+        if Git::at(self.clone.root()).resolve(commit.as_str())?.is_some() {
             return Ok(());
         }
         self.fetch(&[commit.as_str()], cancel).map_err(|_| {
             let message =
                 format!("the team's repository has no commit {commit}. Push it, and submit again.");
-            Error::new("commit_not_found", message)
+            Error::new(Code::CommitNotFound, message)
         })
     }
 
@@ -128,15 +127,15 @@ impl Worker {
         clear_locks(&self.clone.root().join("refs"))?;
         files::remove(&self.clone.root().join("packed-refs.lock"))?;
         let options = ["fetch", "--quiet", "--prune", "--no-tags", "--no-write-fetch-head", "--"];
-        let command = self.clone.git().command([&options[..], &[&self.url], refspecs].concat());
-        let output = Run::new(command).timeout(FETCH_TIMEOUT).cancel(cancel).capture()?;
+        let fetch = Git::at(self.clone.root()).run([&options[..], &[&self.url], refspecs].concat());
+        let output = fetch.timeout(FETCH_TIMEOUT).cancel(cancel).capture()?;
         if output.exit.success() {
             return Ok(());
         }
-        let cause = without_credentials(String::from_utf8_lossy(&output.stderr).trim());
+        let cause = without_credentials(text::decode(&output.stderr).trim());
         let url = without_credentials(&self.url);
         Err(Error::new(
-            "git_failed",
+            Code::GitFailed,
             format!("cannot fetch from {url}: {}", text::tail(&cause, 1_000)),
         ))
     }

@@ -1,7 +1,7 @@
 //! Turning what a job saw into evidence. The criteria come from the store, never from the job.
 
+use whetstone_core::{Code, Error, Result, text};
 use whetstone_gate::Verdict;
-use whetstone_workspace::{Error, Result, text};
 
 use super::{Findings, Job, gate_criteria};
 use crate::contract::{Contract, Sealed};
@@ -59,7 +59,7 @@ fn judge(
         let seen = findings.commands.get(&criterion.id).ok_or_else(|| {
             let message =
                 format!("the worker gave no evidence for {}. Submit again.", criterion.id);
-            Error::new("evidence_missing", message)
+            Error::new(Code::EvidenceMissing, message)
         })?;
         Ok(Evidence::of_command(&criterion.id, run, &seen.evidence, seen.on_base))
     });

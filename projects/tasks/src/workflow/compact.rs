@@ -2,8 +2,8 @@
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use whetstone_workspace::page::{self, BUDGET};
-use whetstone_workspace::{Digest, text};
+use whetstone_core::page::{self, BUDGET};
+use whetstone_core::{Digest, text};
 
 use super::Reply;
 use crate::contract::{Contract, Role};

@@ -2,12 +2,12 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use serde_json::json;
-use whetstone_workspace::Result;
+use whetstone_core::Result;
+use whetstone_server::actor;
+use whetstone_server::app::App;
+use whetstone_server::board::local::Board;
 
 use super::terminal::Terminal;
-use crate::actor;
-use crate::app::App;
-use crate::board::local::Board;
 
 /// Serve a local page that shows the tasks, the loop and the plugins, and takes reviews
 #[derive(clap::Args)]

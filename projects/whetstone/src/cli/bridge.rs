@@ -1,11 +1,11 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use whetstone_core::{Code, Error, Result};
+use whetstone_gate::Frozen;
+use whetstone_server::app::App;
+use whetstone_server::bridge::{Bridge, Client};
 use whetstone_tasks::team::worker::Worker;
-use whetstone_workspace::{Error, Result};
-
-use crate::app::App;
-use crate::bridge::{Bridge, Client};
 
 /// Verify the commits that a team's agents submit; the token is read from WHETSTONE_TOKEN
 ///
@@ -37,10 +37,10 @@ pub fn run(app: &App, args: Args) -> Result<ExitCode> {
     if token.trim().is_empty() || !token.trim().bytes().all(|byte| byte.is_ascii_graphic()) {
         let message =
             "set WHETSTONE_TOKEN to what `whetstone token create NAME --role bridge` prints.";
-        return Err(Error::new("unauthorized", message));
+        return Err(Error::new(Code::Unauthorized, message));
     }
     let client = Client::new(&args.server, &token)?;
-    let mut sandbox = app.workspace.frozen()?.unwrap_or_default().sandbox;
+    let mut sandbox = Frozen::load(&app.workspace)?.unwrap_or_default().sandbox;
     sandbox.writable.extend(args.writable);
     let worker = Worker::new(&app.workspace, &args.repo, sandbox)?;
     eprintln!("Waiting for jobs.");

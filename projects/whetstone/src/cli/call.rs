@@ -1,12 +1,11 @@
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use rmcp::model::JsonObject;
-use whetstone_workspace::{Context, Error, Result};
+use whetstone_core::{Context, Error, Result, text};
+use whetstone_server::app::App;
+use whetstone_server::tools::{JsonObject, Tools};
 
 use super::terminal::{self, Terminal};
-use crate::app::App;
-use crate::tools::Tools;
 
 /// Call any tool and print its reply; exits 1 unless the reply is ok
 #[derive(clap::Args)]
@@ -38,7 +37,7 @@ fn parse(mut json: String) -> Result<JsonObject> {
     if json == "-" {
         json = std::io::read_to_string(std::io::stdin()).cannot("read", "standard input")?;
     }
-    serde_json::from_str(json.trim_start_matches('\u{feff}')).map_err(|cause| {
+    serde_json::from_str(&text::plain(&json)).map_err(|cause| {
         Error::invalid_arguments(format!("the arguments are not a JSON object: {cause}"))
     })
 }

@@ -2,11 +2,11 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use serde_json::json;
-use whetstone_workspace::{Error, Result, files};
+use whetstone_core::{Code, Error, Result, files};
+use whetstone_server::app::App;
+use whetstone_server::tools::Tools;
 
 use super::terminal::{self, Terminal};
-use crate::app::App;
-use crate::tools::Tools;
 
 const CHECKED_IN: &str = "projects/whetstone/contracts/mcp-tools.json";
 
@@ -29,12 +29,12 @@ pub fn run(app: &App, args: Args, terminal: Terminal) -> Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     };
     let file = file.unwrap_or_else(|| app.workspace.root().join(CHECKED_IN));
-    let stored = files::read_plain_text(&file)?.and_then(|text| serde_json::from_str(&text).ok());
+    let stored = files::read_text(&file)?.and_then(|text| serde_json::from_str(&text).ok());
     let file = file.display();
     if stored != Some(contract) {
         let message =
             format!("{file} is missing or out of date. Run `whetstone contract > {file}`.");
-        return Err(Error::new("contract_outdated", message));
+        return Err(Error::new(Code::ContractOutdated, message));
     }
     terminal.show(&json!({}), |_| format!("{file} is up to date."))
 }

@@ -2,11 +2,12 @@ use std::io::IsTerminal;
 use std::process::ExitCode;
 
 use serde::Serialize;
-use whetstone_workspace::Result;
+use whetstone_core::Result;
+use whetstone_gate::Frozen;
+use whetstone_server::app::App;
 
 use super::freeze;
 use super::terminal::Terminal;
-use crate::app::App;
 use crate::doctor::{self, Finding, Status};
 
 /// Check git, Node, confinement, the settings, the store, the plugins, the loop and the hosts
@@ -44,7 +45,7 @@ pub fn run(app: &App, args: Args, terminal: Terminal) -> Result<ExitCode> {
 fn fix(app: &App, yes: bool, terminal: Terminal) -> Result<Vec<String>> {
     app.evolution.require_no_open_run()?;
     let mut fixed = Vec::new();
-    if app.workspace.state()?.frozen()?.is_none() {
+    if Frozen::load(&app.workspace)?.is_none() {
         freeze::first(app, yes || !std::io::stdin().is_terminal(), terminal)?;
         fixed.push("Froze the settings.".to_owned());
     }

@@ -5,11 +5,11 @@ use std::process::ExitCode;
 
 use clap::Subcommand;
 use serde_json::json;
+use whetstone_core::{Error, Result};
 use whetstone_evolve::BRANCH;
-use whetstone_workspace::{Error, Result};
+use whetstone_server::app::App;
 
 use super::terminal::Terminal;
-use crate::app::App;
 
 /// Read and steer the improvement loop
 #[derive(clap::Args)]

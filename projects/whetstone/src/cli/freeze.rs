@@ -3,12 +3,12 @@ use std::process::ExitCode;
 
 use serde::Serialize;
 use similar::TextDiff;
-use whetstone_evolve::Proposal;
+use whetstone_core::{Digest, Result, files, text};
+use whetstone_gate::{Frozen, Proposal};
+use whetstone_server::app::App;
 use whetstone_tasks::Tasks;
-use whetstone_workspace::{Digest, Result, files, text};
 
 use super::terminal::Terminal;
-use crate::app::App;
 
 /// Put [gate], [sandbox] and [evolve] of .whetstone/config.toml into force
 ///
@@ -49,10 +49,10 @@ pub fn first(app: &App, yes: bool, terminal: Terminal) -> Result<()> {
 
 fn freeze(app: &App, args: &Args, team: Option<&Tasks>, terminal: Terminal) -> Result<Outcome> {
     app.evolution.require_no_open_run()?;
-    let proposal = app.evolution.propose()?;
+    let proposal = Proposal::of(&app.workspace)?;
     let next = &proposal.frozen;
     // A damaged copy is what freezing mends, so it counts as none.
-    let own = app.workspace.state()?.frozen().ok().flatten();
+    let own = Frozen::load(&app.workspace).ok().flatten();
     let teams = team.map(|team| team.team_gate().ok().flatten());
     let current = teams.filter(|teams| teams.as_ref() != Some(next)).unwrap_or(own);
     let changed = current.as_ref() != Some(next) || args.holdout.is_some();

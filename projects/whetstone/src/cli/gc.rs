@@ -2,10 +2,10 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use serde::Serialize;
-use whetstone_workspace::Result;
+use whetstone_core::Result;
+use whetstone_server::app::App;
 
 use super::terminal::Terminal;
-use crate::app::App;
 
 /// Remove old checkouts, and the logs and refs of rejected work
 ///

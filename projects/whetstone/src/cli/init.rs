@@ -2,11 +2,12 @@ use std::io::IsTerminal;
 use std::process::ExitCode;
 
 use serde::Serialize;
-use whetstone_workspace::Result;
+use whetstone_core::{Code, Result};
+use whetstone_gate::Frozen;
+use whetstone_server::app::App;
 
 use super::freeze;
 use super::terminal::Terminal;
-use crate::app::App;
 use crate::init::hosts::is_on_path;
 use crate::init::{self, Host};
 
@@ -55,14 +56,14 @@ pub fn run(app: &App, args: Args, terminal: Terminal) -> Result<ExitCode> {
     let mut next_steps = Vec::new();
     let has_checks = !workspace.settings()?.gate.checks.is_empty();
     // Settings that are frozen already change only by `whetstone freeze`.
-    let mut frozen = has_checks && workspace.state()?.frozen().is_ok_and(|frozen| frozen.is_none());
+    let mut frozen = has_checks && Frozen::load(workspace).is_ok_and(|frozen| frozen.is_none());
     if frozen {
         match freeze::first(app, args.yes || !std::io::stdin().is_terminal(), terminal) {
-            Err(error) if error.code == "not_confirmed" => frozen = false,
+            Err(error) if error.code == Code::NotConfirmed => frozen = false,
             outcome => outcome?,
         }
     }
-    if !has_checks || workspace.state()?.frozen().is_ok_and(|frozen| frozen.is_none()) {
+    if !has_checks || Frozen::load(workspace).is_ok_and(|frozen| frozen.is_none()) {
         next_steps.push(
             "Put your checks in .whetstone/config.toml, and run `whetstone freeze`.".to_owned(),
         );

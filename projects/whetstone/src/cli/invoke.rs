@@ -1,11 +1,11 @@
 use std::process::ExitCode;
 
 use serde_json::{Map, Value, json};
+use whetstone_core::{Cancel, Error, Result};
 use whetstone_plugins::{InvokeRequest, ListToolsRequest, Scope};
-use whetstone_workspace::{Cancel, Error, Result};
+use whetstone_server::app::App;
 
 use super::terminal::Terminal;
-use crate::app::App;
 
 /// Call a plugin's tool and print its result
 #[derive(clap::Args)]

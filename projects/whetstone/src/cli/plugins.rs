@@ -1,11 +1,11 @@
 use std::process::ExitCode;
 
 use serde::Serialize;
+use whetstone_core::{Cancel, Result};
 use whetstone_plugins::{Overview, PluginOutcome, Scope, State};
-use whetstone_workspace::{Cancel, Result};
+use whetstone_server::app::App;
 
 use super::terminal::{Terminal, table};
-use crate::app::App;
 
 /// List plugins, or run their examples
 #[derive(clap::Args)]

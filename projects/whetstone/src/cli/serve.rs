@@ -1,11 +1,11 @@
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use whetstone_workspace::Result;
-
-use crate::app::App;
-use crate::mcp::{Server, stdio};
-use crate::tools::Tools;
+use whetstone_core::Result;
+use whetstone_server::app::App;
+use whetstone_server::http;
+use whetstone_server::mcp::{Server, stdio};
+use whetstone_server::tools::Tools;
 
 /// Speak MCP on standard input and output; this is what an agent's host runs
 #[derive(clap::Args)]
@@ -22,7 +22,7 @@ pub fn run(app: &Arc<App>, args: Args) -> Result<ExitCode> {
     if let Some(address) = args.http {
         app.workspace.settings()?;
         app.open_for_remote_agents()?;
-        super::block_on(crate::http::serve(app.clone(), &address))?;
+        super::block_on(http::serve(app.clone(), &address))?;
         return Ok(ExitCode::SUCCESS);
     }
     // A host may drop a server that fails to start without a word, so bad settings wait for the

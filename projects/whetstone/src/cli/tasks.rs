@@ -6,11 +6,11 @@ mod transfer;
 use std::process::ExitCode;
 
 use serde_json::json;
+use whetstone_core::Result;
+use whetstone_server::app::App;
 use whetstone_tasks::TaskId;
-use whetstone_workspace::Result;
 
 use super::terminal::Terminal;
-use crate::app::App;
 
 /// See, write, review and merge tasks
 #[derive(clap::Args)]
@@ -84,5 +84,5 @@ pub fn run(app: &App, args: Args, terminal: Terminal) -> Result<ExitCode> {
 
 /// An agent's text, made to fit one cell of a table.
 fn cell(text: &str, bytes: usize) -> String {
-    whetstone_workspace::text::clip(&text.split_whitespace().collect::<Vec<_>>().join(" "), bytes)
+    whetstone_core::text::clip(&text.split_whitespace().collect::<Vec<_>>().join(" "), bytes)
 }

@@ -8,11 +8,10 @@ use std::time::Duration;
 use comfy_table::{Table, presets};
 use indicatif::{ProgressBar, ProgressFinish};
 use serde::Serialize;
-use whetstone_workspace::text::inert;
-use whetstone_workspace::{Caller, Context, Error, Result};
-
-use crate::actor;
-use crate::tools::Reply;
+use whetstone_core::text::inert;
+use whetstone_core::{Caller, Code, Context, Error, Result};
+use whetstone_server::actor;
+use whetstone_server::tools::Reply;
 
 #[derive(Clone, Copy)]
 pub struct Terminal {
@@ -62,14 +61,14 @@ impl Terminal {
         }
         if !io::stdin().is_terminal() {
             let message = format!("{question} There is no terminal to ask on, so pass --yes.");
-            return Err(Error::new("not_confirmed", message));
+            return Err(Error::new(Code::NotConfirmed, message));
         }
         eprint!("{} [y/N] ", inert(question));
         let mut answer = String::new();
         io::stdin().read_line(&mut answer).cannot("read", "the answer")?;
         match answer.trim().to_lowercase().as_str() {
             "y" | "yes" => Ok(()),
-            _ => Err(Error::new("not_confirmed", "nothing was changed.")),
+            _ => Err(Error::new(Code::NotConfirmed, "nothing was changed.")),
         }
     }
 }

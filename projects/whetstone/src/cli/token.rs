@@ -1,11 +1,11 @@
 use std::process::ExitCode;
 
 use serde_json::json;
+use whetstone_core::Result;
+use whetstone_server::app::App;
 use whetstone_tasks::team::tokens::{Role, Token};
-use whetstone_workspace::Result;
 
 use super::terminal::{Terminal, table};
-use crate::app::App;
 
 /// Make, list and revoke the tokens that `serve --http` asks for
 #[derive(clap::Args)]

@@ -4,10 +4,11 @@ use std::ffi::OsStr;
 use std::process::Command;
 use std::time::Duration;
 
-use whetstone_gate::Repository;
-use whetstone_workspace::process::Run;
-use whetstone_workspace::sandbox::{Jail, Reach, Support};
-use whetstone_workspace::{Error, Result, Workspace, files, settings};
+use whetstone_core::{Code, Error, Result, Workspace, files, settings, text};
+use whetstone_exec::process::Run;
+use whetstone_exec::sandbox::{Jail, Reach, Support};
+use whetstone_gate::Frozen;
+use whetstone_repo::{Git, Repository};
 
 use super::{Finding, quoted};
 use crate::init::Host;
@@ -21,18 +22,19 @@ const GET_NODE: &str = "micromamba install --channel conda-forge nodejs=24";
 pub fn git(workspace: &Workspace) -> Finding {
     let failed = |code, message| Finding::error("git", Error::new(code, message));
     let Some((version, numbers)) = version_of("git".as_ref()) else {
-        return failed("git_missing", "git does not run.".to_owned()).fixed_by(GET_GIT);
+        return failed(Code::GitMissing, "git does not run.".to_owned()).fixed_by(GET_GIT);
     };
     if numbers < OLDEST_GIT {
         let (major, minor) = OLDEST_GIT;
         let message = format!("git {version} is older than {major}.{minor}, which the gate needs.");
         return Finding::warning("git", "git_too_old", message).fixed_by(GET_GIT);
     }
-    match Repository::open(workspace.root()).and_then(|_| workspace.git().resolve("HEAD")) {
+    match Repository::open(workspace.root()).and_then(|_| Git::at(workspace.root()).resolve("HEAD"))
+    {
         Ok(Some(head)) => Finding::ok("git", format!("git {version}; HEAD is {}.", head.short())),
-        Ok(None) => failed("no_commit", "Tasks and the loop need a first commit.".to_owned())
+        Ok(None) => failed(Code::NoCommit, "Tasks and the loop need a first commit.".to_owned())
             .fixed_by("git add --all && git commit"),
-        Err(error) if error.code == "not_a_git_repo" => {
+        Err(error) if error.code == Code::NotAGitRepo => {
             failed(error.code, "Tasks and the loop need a git repository.".to_owned())
                 .fixed_by("git init")
         }
@@ -46,15 +48,16 @@ pub fn node() -> Finding {
         |code, message| Finding::error("node", Error::new(code, message)).fixed_by(GET_NODE);
     match version_of(&program) {
         None => failed(
-            "node_missing",
+            Code::NodeMissing,
             format!(
                 "Plugins need Node, and {} does not run. WHETSTONE_NODE can name it.",
                 program.display()
             ),
         ),
-        Some((version, (..20, _))) => {
-            failed("node_too_old", format!("Plugins need Node 20 or later, and this is {version}."))
-        }
+        Some((version, (..20, _))) => failed(
+            Code::NodeTooOld,
+            format!("Plugins need Node 20 or later, and this is {version}."),
+        ),
         Some((version, (20..22, _))) => {
             let message = format!("On Node {version}, each edit of a plugin starts a new host.");
             Finding::warning("node", "node_old", message).fixed_by(GET_NODE)
@@ -64,7 +67,7 @@ pub fn node() -> Finding {
 }
 
 pub fn confinement(workspace: &Workspace) -> Finding {
-    let sandbox = workspace.frozen().ok().flatten().unwrap_or_default().sandbox;
+    let sandbox = Frozen::load(workspace).ok().flatten().unwrap_or_default().sandbox;
     let jail = match Jail::new(workspace, &sandbox, Reach::of(workspace.root())) {
         Ok(jail) => jail,
         Err(error) => return Finding::error("confinement", error),
@@ -107,7 +110,7 @@ fn registration(workspace: &Workspace, host: Host) -> Result<Finding> {
         let finding = Finding::warning("hosts", "not_registered", message);
         return Ok(finding.fixed_by(format!("whetstone init --host {name}")));
     }
-    let text = files::read_plain_text(&workspace.root().join(file))?.unwrap_or_default();
+    let text = files::read_text(&workspace.root().join(file))?.unwrap_or_default();
     let bare = text.replace(|letter: char| letter.is_whitespace() || ":=".contains(letter), "");
     let by_name =
         ["command\"whetstone\"", "command\"\"whetstone\""].iter().any(|it| bare.contains(it));
@@ -125,7 +128,7 @@ fn version_of(program: &OsStr) -> Option<(String, (u32, u32))> {
     let mut command = Command::new(program);
     command.arg("--version");
     let output = Run::new(command).timeout(Duration::from_secs(30)).capture().ok()?;
-    String::from_utf8_lossy(&output.stdout).split_whitespace().find_map(|word| {
+    text::decode(&output.stdout).split_whitespace().find_map(|word| {
         let version = word.trim_start_matches('v');
         let mut numbers = version.split('.').map(|number| number.parse().ok());
         Some((version.to_owned(), (numbers.next()??, numbers.next()??)))

@@ -1,13 +1,14 @@
 //! What Whetstone keeps in a repository, and for it.
 
+use whetstone_core::{Cancel, Code, Error, Workspace, settings};
 use whetstone_evolve::{LoopState, Metric};
+use whetstone_gate::{Frozen, Proposal};
 use whetstone_plugins::{Package, State};
+use whetstone_server::app::{self, App};
 use whetstone_store::Store;
 use whetstone_tasks::Tasks;
-use whetstone_workspace::{Cancel, Error, Workspace, settings};
 
 use super::{Finding, quoted};
-use crate::app::{self, App};
 
 const FREEZE: &str = "whetstone freeze";
 
@@ -24,8 +25,8 @@ pub fn state(workspace: &Workspace) -> Finding {
 
 pub fn settings(app: &App) -> Vec<Finding> {
     let edit = format!("$EDITOR {}", settings::PATH);
-    let typed = app.evolution.propose().map(|proposal| proposal.frozen);
-    let frozen = match app.workspace.frozen() {
+    let typed = Proposal::of(&app.workspace).map(|proposal| proposal.frozen);
+    let frozen = match Frozen::load(&app.workspace) {
         Ok(frozen) => frozen,
         Err(error) => return vec![Finding::error("settings", error).fixed_by(FREEZE)],
     };
@@ -65,7 +66,7 @@ pub fn store(workspace: &Workspace) -> Finding {
     };
     match Store::open_read_only(&state, 1).and_then(|store| store.map_or(Ok(()), |it| it.check())) {
         Ok(()) => Finding::ok("store", "Sound."),
-        Err(error) if error.code == "state_damaged" => {
+        Err(error) if error.code == Code::StateDamaged => {
             let path = quoted(&Store::path(&state));
             Finding::error("store", error).fixed_by(format!("mv {path} {path}.damaged"))
         }

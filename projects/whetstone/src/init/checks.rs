@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::Value;
 use toml_edit::DocumentMut;
-use whetstone_workspace::{Result, files};
+use whetstone_core::{Result, files, text};
 
 const TEST_DIRS: [&str; 4] = ["tests", "test", "spec", "__tests__"];
 const EXAMPLE: &str = "\
@@ -167,5 +167,5 @@ fn make(root: &Path) -> Result<Option<Proposal>> {
 /// Another tool's file is only a clue, so one that is missing or oddly encoded is no error.
 fn read(root: &Path, name: &str) -> Result<String> {
     let bytes = files::read(&root.join(name))?.unwrap_or_default();
-    Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned())
+    Ok(text::plain(&text::decode(&bytes)))
 }

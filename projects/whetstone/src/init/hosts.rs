@@ -6,7 +6,7 @@ use jsonc_parser::cst::{CstObject, CstRootNode};
 use jsonc_parser::{ParseOptions, json};
 use serde::Serialize;
 use toml_edit::{Array, DocumentMut, Item, Table, value};
-use whetstone_workspace::{Error, Result, files, text};
+use whetstone_core::{Error, Result, files, text};
 
 /// Codex passes a server only a handful of variables unless it is told of more.
 const FORWARDED: [&str; 10] = [
@@ -95,21 +95,18 @@ impl Host {
 }
 
 pub fn is_on_path(program: &str) -> bool {
-    let path = std::env::var_os("PATH").unwrap_or_default();
-    std::env::split_paths(&path).any(|dir| dir.join(program).is_file())
+    which::which(program).is_ok()
 }
 
 /// Applies `edit` to the plain text, and puts back the byte-order mark and line endings.
 fn change(path: PathBuf, edit: Edit<'_>) -> Result<Option<(PathBuf, String)>> {
-    let saved = files::read_text(&path)?.unwrap_or_default();
-    let plain = saved.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+    let saved = files::read_as_saved(&path)?.unwrap_or_default();
+    let plain = text::plain(&saved);
     let edited = edit(&path, &plain)?;
     if edited.trim_end() == plain.trim_end() {
         return Ok(None);
     }
-    let mark = if saved.starts_with('\u{feff}') { "\u{feff}" } else { "" };
-    let newline = if saved.contains("\r\n") { "\r\n" } else { "\n" };
-    Ok(Some((path, format!("{mark}{}", edited.replace('\n', newline)))))
+    Ok(Some((path, text::saved_like(&saved, &edited))))
 }
 
 /// A registration that is there already is the user's own, and only ever gains the approval.

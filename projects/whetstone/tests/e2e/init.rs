@@ -1,7 +1,7 @@
 //! `whetstone init`.
 
 use serde_json::{Value, json};
-use whetstone_workspace::settings::Settings;
+use whetstone_core::settings::Settings;
 
 use crate::support::{Repo, failure};
 

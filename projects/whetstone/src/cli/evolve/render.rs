@@ -1,7 +1,7 @@
 //! The loop's records as text.
 
+use whetstone_core::text;
 use whetstone_evolve::{BRANCH, Imported, Log, LoopState, Metric, Run, RunDetail};
-use whetstone_workspace::text;
 
 use crate::cli::terminal;
 

@@ -1,10 +1,10 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use whetstone_core::{Caller, Code, Error, Result, files};
 use whetstone_tasks::contract::Criterion;
 use whetstone_tasks::put::{self, Draft};
 use whetstone_tasks::{TaskId, Tasks};
-use whetstone_workspace::{Caller, Error, Result, files};
 
 use crate::cli::terminal::Terminal;
 
@@ -118,8 +118,8 @@ fn store(tasks: &Tasks, caller: &Caller, mut draft: Draft, terminal: Terminal) -
 impl Fields {
     fn draft(self) -> Result<Draft> {
         let from_file = self.prompt_file.map(|file| {
-            files::read_plain_text(&file)?.ok_or_else(|| {
-                Error::new("not_found", format!("there is no file {}.", file.display()))
+            files::read_text(&file)?.ok_or_else(|| {
+                Error::new(Code::NotFound, format!("there is no file {}.", file.display()))
             })
         });
         let gives_criteria = self.check.is_some() || self.criterion.is_some();

@@ -2,11 +2,11 @@ use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
 use serde_json::json;
+use whetstone_core::{Caller, Code, Context, Error, Result, text};
 use whetstone_tasks::evidence::{Evidence, Verdict};
 use whetstone_tasks::history::History;
 use whetstone_tasks::review::{self, Finding, Judgement};
 use whetstone_tasks::{State, TaskId, Tasks};
-use whetstone_workspace::{Caller, Context, Error, Result, text};
 
 use super::show;
 use crate::cli::terminal::Terminal;
@@ -49,7 +49,7 @@ impl Review {
         let (execution, attempt) =
             history.latest().filter(|_| state == State::Review).ok_or_else(|| {
                 Error::new(
-                    "invalid_state",
+                    Code::InvalidState,
                     format!("task {id} is {state}, so there is nothing to review."),
                 )
             })?;
@@ -136,5 +136,5 @@ fn answer(question: &str) -> Result<String> {
 }
 
 fn nothing_recorded() -> Error {
-    Error::new("not_confirmed", "no verdict was recorded.")
+    Error::new(Code::NotConfirmed, "no verdict was recorded.")
 }

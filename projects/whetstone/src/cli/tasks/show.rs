@@ -1,13 +1,13 @@
 use std::process::ExitCode;
 
 use serde_json::json;
+use whetstone_core::{Caller, Code, Error, Result, text};
 use whetstone_tasks::contract::{Criterion, Role};
 use whetstone_tasks::evidence::{Evidence, Verdict};
 use whetstone_tasks::history::{History, Version};
 use whetstone_tasks::list::{self, Summary};
 use whetstone_tasks::records::{Attempt, Event, Execution};
 use whetstone_tasks::{State, TaskId, Tasks};
-use whetstone_workspace::{Caller, Error, Result, text};
 
 use super::cell;
 use crate::cli::terminal::{Terminal, table};
@@ -82,7 +82,7 @@ impl List {
 impl Show {
     pub fn run(self, tasks: &Tasks, caller: &Caller, terminal: Terminal) -> Result<ExitCode> {
         let (id, history) = (&self.task, tasks.history(caller, &self.task)?);
-        let lacks = |what: String| Error::new("not_found", format!("task {id} has no {what}."));
+        let lacks = |what: String| Error::new(Code::NotFound, format!("task {id} has no {what}."));
         let version = self.version.unwrap_or(history.task.version);
         let mut attempts = history.attempts.iter().rev().filter_map(|attempt| {
             Some((history.executions.iter().find(|it| it.id == attempt.execution)?, attempt))

@@ -3,9 +3,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use serde_json::json;
+use whetstone_core::{Caller, Result, files};
 use whetstone_tasks::Tasks;
 use whetstone_tasks::import::{Imported, Outcome};
-use whetstone_workspace::{Caller, Result, files};
 
 use super::cell;
 use crate::cli::terminal::{Terminal, table};

@@ -3,7 +3,7 @@
 use std::fs;
 
 use serde_json::{Value, json};
-use whetstone_workspace::Digest;
+use whetstone_core::Digest;
 
 use super::{attempt, open, project, text};
 use crate::support::{Repo, failure, installed, stdout};

@@ -1,7 +1,7 @@
 //! A hang, a crash, a flood or a leak costs at most the calls in flight.
 
 use serde_json::{Value, json};
-use whetstone_workspace::process::resident_bytes;
+use whetstone_exec::process::resident_bytes;
 
 use super::{LIST, PluginCalls, file, on_each_node, returning};
 use crate::support::client::Pending;

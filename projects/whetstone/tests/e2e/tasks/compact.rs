@@ -1,7 +1,7 @@
 //! The default view of `workflow_get`, against the whole one.
 
 use serde_json::{Value, json};
-use whetstone_workspace::Digest;
+use whetstone_core::Digest;
 
 use super::{ANSWER, Agent, Project, text};
 use crate::support::failure;

@@ -1,7 +1,7 @@
 //! Writing, revising and listing tasks.
 
 use serde_json::{Value, json};
-use whetstone_workspace::Digest;
+use whetstone_core::Digest;
 
 use super::{Agent, Project, each, text};
 use crate::support::failure;

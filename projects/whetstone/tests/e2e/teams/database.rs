@@ -1,7 +1,7 @@
 //! Reaching PostgreSQL, and moving a store to it.
 
 use serde_json::json;
-use whetstone_workspace::Digest;
+use whetstone_core::Digest;
 
 use super::Team;
 use crate::support::postgres::{Postgres, SHARED, sql};
@@ -48,7 +48,7 @@ fn the_bridge_sees_whole_what_agents_see_compact_and_neither_changes_the_store()
         team.project.json(["freeze"])["digest"]
     );
 
-    let canonical = whetstone_workspace::canonical_json(&seen["contract"]).unwrap();
+    let canonical = whetstone_core::canonical_json(&seen["contract"]).unwrap();
     assert_eq!(json!(Digest::of(&canonical)), stored["digest"]);
     let expected = format!("{}|{canonical}", text(&stored["digest"]));
     assert_eq!([&before, &contracts()], [&expected; 2]);

@@ -1,0 +1,91 @@
+//! Every error code. Programs match on these, so one is never renamed or removed.
+
+use serde::Serialize;
+use strum::{Display, EnumString, IntoStaticStr, VariantArray};
+
+/// The kind of a failure. Replies give it in snake case, and `docs/reference/` explains each.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Display, EnumString, IntoStaticStr, VariantArray,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+#[expect(missing_docs, reason = "the reference has the tables, and a test keeps them complete")]
+pub enum Code {
+    // Any operation.
+    Cancelled,
+    ConfigInvalid,
+    GitFailed,
+    Internal,
+    InvalidArguments,
+    IoError,
+    NoCommit,
+    NotAGitRepo,
+    NotFound,
+    StateDamaged,
+    TooLarge,
+
+    // The store and its jobs.
+    JobAbandoned,
+    JobUnreadable,
+    StoreConflict,
+    StoreFailed,
+    StoreTooNew,
+    StoreUnavailable,
+
+    // Plugins.
+    ActivationFailed,
+    AmbiguousScope,
+    HostCrashed,
+    NodeMissing,
+    OutsideWorkspace,
+    PromotionRefused,
+    StaleCatalog,
+    SyntaxError,
+    Timeout,
+    ToolFailed,
+
+    // Tasks.
+    AlreadyClaimed,
+    CandidateChanged,
+    DependencyCycle,
+    EvidenceMissing,
+    InvalidState,
+    LeaseLost,
+    MergeConflict,
+    NoChange,
+    NotDescendant,
+    NotIndependent,
+    NotReady,
+    UncommittedChanges,
+    UnknownFormat,
+    VersionConflict,
+
+    // The loop.
+    LoopDone,
+    PendingRedirectLoop,
+    RunOpen,
+    SkipValidationRefused,
+
+    // Teams.
+    AlreadyExists,
+    CommitNotFound,
+    DigestMismatch,
+    Forbidden,
+    NoRepository,
+    ProtocolError,
+    ServerUnavailable,
+    Unauthorized,
+
+    // Commands.
+    ContractOutdated,
+    GitMissing,
+    NodeTooOld,
+    NotConfirmed,
+}
+
+impl Code {
+    /// The code as replies give it.
+    pub fn as_str(self) -> &'static str {
+        self.into()
+    }
+}

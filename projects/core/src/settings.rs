@@ -1,0 +1,237 @@
+//! `.whetstone/config.toml`. Every value is checked as it is read, so a mistake has a line.
+
+mod values;
+
+use std::collections::HashSet;
+use std::num::NonZeroU32;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Deserializer, Serialize};
+
+use crate::{Error, Result, files, text};
+pub use values::{CheckId, Command, Globs, InnerPath, Pattern};
+
+/// Where the settings lie in a workspace.
+pub const PATH: &str = ".whetstone/config.toml";
+
+/// The whole file. A missing file, section or key takes its default.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    /// `[server]`.
+    pub server: Server,
+    /// `[plugins]`.
+    pub plugins: Plugins,
+    /// `[tasks]`.
+    pub tasks: Tasks,
+    /// `[gate]`.
+    pub gate: Gate,
+    /// `[sandbox]`.
+    pub sandbox: Sandbox,
+    /// `[evolve]`.
+    pub evolve: Evolve,
+}
+
+impl Settings {
+    /// Reads the settings at `path`.
+    pub fn read(path: &Path) -> Result<Self> {
+        Self::parse(&files::read_text(path)?.unwrap_or_default(), path)
+    }
+
+    /// Parses `text`, naming `path` in any error.
+    pub fn parse(text: &str, path: &Path) -> Result<Self> {
+        toml::from_str(text).map_err(|error| {
+            let line = text::line_at(text, error.span().map_or(0, |span| span.start));
+            Error::config_invalid(path, line, error.message())
+        })
+    }
+}
+
+/// What the server offers.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Server {
+    /// The groups of tools to list.
+    pub toolsets: Vec<Toolset>,
+}
+
+impl Default for Server {
+    fn default() -> Self {
+        Self { toolsets: vec![Toolset::Plugins, Toolset::Tasks, Toolset::Evolve] }
+    }
+}
+
+/// A group of tools.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Toolset {
+    /// `cordis_*`.
+    Plugins,
+    /// `task_*` and `workflow_get`.
+    Tasks,
+    /// `swarm_*`.
+    Evolve,
+}
+
+/// Where plugins live, and their limits.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Plugins {
+    /// The scope that is kept in git.
+    pub project_dir: InnerPath,
+    /// The scope that ignores itself.
+    pub scratch_dir: InnerPath,
+    /// How long one plugin may take to load.
+    pub load_timeout_s: NonZeroU32,
+    /// Past this much memory the host is replaced, and at twice as much it is killed.
+    pub memory_mb: NonZeroU32,
+}
+
+impl Default for Plugins {
+    fn default() -> Self {
+        Self {
+            project_dir: InnerPath(PathBuf::from(".whetstone")),
+            scratch_dir: InnerPath(PathBuf::from("out/mcp_cordis")),
+            load_timeout_s: positive(10),
+            memory_mb: positive(512),
+        }
+    }
+}
+
+/// How tasks are held.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Tasks {
+    /// How long a claim lasts after its holder's last call.
+    pub lease_s: NonZeroU32,
+}
+
+impl Default for Tasks {
+    fn default() -> Self {
+        Self { lease_s: positive(1800) }
+    }
+}
+
+/// The checks that every candidate must pass.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Gate {
+    /// Runs before the checks.
+    pub setup: Option<Command>,
+    /// Directories that are kept between checkouts.
+    pub cache: Vec<InnerPath>,
+    /// Paths that a candidate may not change unnoticed, besides the settings.
+    pub protected: Globs,
+    /// `[[gate.check]]`.
+    #[serde(rename = "check", deserialize_with = "distinct_checks")]
+    pub checks: Vec<Check>,
+}
+
+/// One command of the gate.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Check {
+    /// Its name in evidence.
+    pub id: CheckId,
+    /// Run by `sh -c` at the top of the checkout.
+    pub run: Command,
+    /// How long it may take.
+    #[serde(default = "default_timeout")]
+    pub timeout_s: NonZeroU32,
+    /// Must be found in its output, so that a run that skips everything does not pass.
+    pub must_match: Option<Pattern>,
+}
+
+/// What confined children may do beyond the defaults.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Sandbox {
+    /// More paths that they may write: absolute, from `~`, or from the child's own directory.
+    pub writable: Vec<PathBuf>,
+    /// Whether they may use TCP.
+    pub network: bool,
+    /// Variables to pass on although their names suggest a secret.
+    pub pass_env: Vec<String>,
+}
+
+impl Default for Sandbox {
+    fn default() -> Self {
+        Self { writable: Vec::new(), network: true, pass_env: Vec::new() }
+    }
+}
+
+/// What the improvement loop aims for.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Evolve {
+    /// The aim, in words.
+    pub goal: Option<String>,
+    /// Prints a line `METRIC name=value`.
+    pub measure: Option<Command>,
+    /// The name to read from that line.
+    pub metric: Option<String>,
+    /// Which way is better.
+    pub direction: Direction,
+    /// How long one measurement may take.
+    pub timeout_s: NonZeroU32,
+    /// If not empty, the only paths that may change.
+    pub editable: Globs,
+    /// The most files that one run may change.
+    pub max_files: NonZeroU32,
+    /// The most lines that one run may change.
+    pub max_lines: NonZeroU32,
+    /// The budget of runs.
+    pub max_runs: NonZeroU32,
+    /// Stop after this many runs in a row without a gain.
+    pub stall: NonZeroU32,
+    /// Measures on the sealed data.
+    pub holdout: Option<Command>,
+}
+
+impl Default for Evolve {
+    fn default() -> Self {
+        Self {
+            goal: None,
+            measure: None,
+            metric: None,
+            direction: Direction::Min,
+            timeout_s: default_timeout(),
+            editable: Globs::default(),
+            max_files: positive(20),
+            max_lines: positive(800),
+            max_runs: positive(50),
+            stall: positive(10),
+            holdout: None,
+        }
+    }
+}
+
+/// Which way a metric improves.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Direction {
+    /// Lower is better.
+    Min,
+    /// Higher is better.
+    Max,
+}
+
+/// How long a command may take where nothing says otherwise, in seconds.
+pub fn default_timeout() -> NonZeroU32 {
+    positive(600)
+}
+
+fn positive(value: u32) -> NonZeroU32 {
+    NonZeroU32::new(value).expect("defaults are positive")
+}
+
+fn distinct_checks<'de, D: Deserializer<'de>>(source: D) -> Result<Vec<Check>, D::Error> {
+    let checks = Vec::<Check>::deserialize(source)?;
+    let mut seen = HashSet::new();
+    match checks.iter().find(|check| !seen.insert(check.id.as_str())) {
+        Some(check) => {
+            Err(serde::de::Error::custom(format!("two checks have the id {:?}", check.id.as_str())))
+        }
+        None => Ok(checks),
+    }
+}

@@ -1,0 +1,184 @@
+//! Running a program to its end.
+
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::os::fd::{AsRawFd, OwnedFd, RawFd};
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use whetstone_core::{Cancel, Context, Result};
+
+use super::Child;
+use crate::sandbox::Jail;
+
+/// How often a silent program's deadline and cancellation are looked at.
+const TICK_MS: i32 = 20;
+
+/// How a program ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    /// It exited with this code.
+    Code(i32),
+    /// This signal killed it.
+    Signal(i32),
+    /// It ran out of time and was ended.
+    TimedOut,
+    /// It was no longer wanted and was ended.
+    Cancelled,
+}
+
+impl Exit {
+    /// Whether it exited with 0 of its own accord.
+    pub fn success(self) -> bool {
+        self == Self::Code(0)
+    }
+}
+
+/// Which of a program's outputs some bytes came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stream {
+    /// Standard output.
+    Stdout,
+    /// Standard error.
+    Stderr,
+}
+
+/// All that a program printed, and how it ended.
+#[derive(Debug)]
+pub struct Output {
+    /// How it ended.
+    pub exit: Exit,
+    /// Its standard output.
+    pub stdout: Vec<u8>,
+    /// Its standard error.
+    pub stderr: Vec<u8>,
+}
+
+/// A program about to be run. When it has ended, so has everything that it started.
+#[must_use]
+pub struct Run<'a> {
+    command: Command,
+    input: &'a [u8],
+    timeout: Option<Duration>,
+    cancel: Option<&'a Cancel>,
+    jail: Option<&'a Jail>,
+}
+
+impl<'a> Run<'a> {
+    /// Runs `command` unconfined, with no input and no limit of time.
+    pub fn new(command: Command) -> Self {
+        Self { command, input: &[], timeout: None, cancel: None, jail: None }
+    }
+
+    /// Gives it `input` on standard input.
+    pub fn input(self, input: &'a [u8]) -> Self {
+        Self { input, ..self }
+    }
+
+    /// Ends it after `timeout`.
+    pub fn timeout(self, timeout: Duration) -> Self {
+        Self { timeout: Some(timeout), ..self }
+    }
+
+    /// Ends it when `cancel` is set.
+    pub fn cancel(self, cancel: &'a Cancel) -> Self {
+        Self { cancel: Some(cancel), ..self }
+    }
+
+    /// Confines it.
+    pub fn jail(self, jail: &'a Jail) -> Self {
+        Self { jail: Some(jail), ..self }
+    }
+
+    /// Runs it and keeps all its output. For a program that may print without end, use `stream`.
+    pub fn capture(self) -> Result<Output> {
+        let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
+        let exit = self.stream(|stream, bytes| match stream {
+            Stream::Stdout => stdout.extend_from_slice(bytes),
+            Stream::Stderr => stderr.extend_from_slice(bytes),
+        })?;
+        Ok(Output { exit, stdout, stderr })
+    }
+
+    /// Runs it and hands over its output as that arrives.
+    pub fn stream(mut self, sink: impl FnMut(Stream, &[u8])) -> Result<Exit> {
+        let program = self.command.get_program().to_owned();
+        let _span = tracing::debug_span!("child", program = %program.display()).entered();
+        self.command.stdin(if self.input.is_empty() { Stdio::null() } else { Stdio::piped() });
+        self.command.stdout(Stdio::piped()).stderr(Stdio::piped());
+        let deadline = self.timeout.and_then(|timeout| Instant::now().checked_add(timeout));
+        let interrupted = || {
+            if self.cancel.is_some_and(Cancel::is_cancelled) {
+                return Some(Exit::Cancelled);
+            }
+            deadline.filter(|deadline| Instant::now() >= *deadline).map(|_| Exit::TimedOut)
+        };
+        let mut child = Child::spawn(self.command, self.jail, None).cannot("run", &program)?;
+        std::thread::scope(|scope| {
+            if let Some(mut stdin) = child.keeper.stdin.take() {
+                // A program is free not to read its input.
+                scope.spawn(move || drop(stdin.write_all(self.input)));
+            }
+            let exit = follow(child, interrupted, sink).cannot("follow", &program)?;
+            tracing::debug!(?exit);
+            Ok(exit)
+        })
+    }
+}
+
+fn follow(
+    mut child: Child,
+    interrupted: impl Fn() -> Option<Exit>,
+    mut sink: impl FnMut(Stream, &[u8]),
+) -> io::Result<Exit> {
+    let (stdout, stderr) = child.take_output();
+    let mut pipes = [
+        (Stream::Stdout, stdout.map(|pipe| File::from(OwnedFd::from(pipe)))),
+        (Stream::Stderr, stderr.map(|pipe| File::from(OwnedFd::from(pipe)))),
+    ];
+    let mut buffer = vec![0; 64 * 1024];
+    let mut interruption = None;
+    loop {
+        if interruption.is_none() {
+            interruption = interrupted();
+            if interruption.is_some() {
+                child.end()?;
+            }
+        }
+        let [out, err] =
+            pipes.each_ref().map(|(_, pipe)| pipe.as_ref().map_or(-1, File::as_raw_fd));
+        let [out, err, ended] = readable([out, err, child.lifeline.as_raw_fd()])?;
+        if ended && !out && !err {
+            break;
+        }
+        for ((stream, pipe), ready) in pipes.iter_mut().zip([out, err]) {
+            let Some(file) = pipe.as_mut().filter(|_| ready) else { continue };
+            match file.read(&mut buffer)? {
+                0 => *pipe = None,
+                length => sink(*stream, &buffer[..length]),
+            }
+        }
+    }
+    let status = child.end()?;
+    let signal = || Exit::Signal(status.signal().unwrap_or_default());
+    Ok(interruption.unwrap_or_else(|| status.code().map_or_else(signal, Exit::Code)))
+}
+
+/// Waits up to one tick, and tells which of `fds` can be read. The last is looked at first, so
+/// that when it shows the tree's end, the others show all that the tree wrote.
+fn readable(fds: [RawFd; 3]) -> io::Result<[bool; 3]> {
+    let mut polled = fds.map(|fd| libc::pollfd { fd, events: libc::POLLIN, revents: 0 });
+    polled.reverse();
+    // SAFETY: the array has the three entries that the call is told of.
+    if unsafe { libc::poll(polled.as_mut_ptr(), 3, TICK_MS) } == -1 {
+        let error = io::Error::last_os_error();
+        return if error.kind() == io::ErrorKind::Interrupted {
+            Ok([false; 3])
+        } else {
+            Err(error)
+        };
+    }
+    polled.reverse();
+    Ok(polled.map(|entry| entry.revents != 0))
+}

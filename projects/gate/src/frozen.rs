@@ -1,0 +1,73 @@
+//! The copy of the settings that gives verdicts. Only a person changes it.
+
+use serde::{Deserialize, Serialize};
+use whetstone_core::settings::{Evolve, Gate, Sandbox, Settings};
+use whetstone_core::{Code, Digest, Error, Result, State, Workspace, files};
+
+const FORMAT: u32 = 1;
+
+/// The sections of the settings that do nothing until they are frozen.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Frozen {
+    /// `[gate]`.
+    pub gate: Gate,
+    /// `[sandbox]`.
+    pub sandbox: Sandbox,
+    /// `[evolve]`.
+    pub evolve: Evolve,
+}
+
+/// The digest covers `settings` as stored, so it still holds when a later version adds a setting.
+#[derive(Serialize, Deserialize)]
+struct Stored {
+    format: u32,
+    digest: Digest,
+    settings: serde_json::Value,
+}
+
+impl Frozen {
+    /// What freezing `settings` would store.
+    pub fn of(settings: &Settings) -> Self {
+        let Settings { gate, sandbox, evolve, .. } = settings.clone();
+        Self { gate, sandbox, evolve }
+    }
+
+    /// The digest that evidence names these settings by.
+    pub fn digest(&self) -> Result<Digest> {
+        Digest::of_json(self)
+    }
+
+    /// The settings as TOML, for showing what a freeze changes.
+    pub fn to_toml(&self) -> Result<String> {
+        toml::to_string(self).map_err(Error::internal)
+    }
+
+    /// The settings in force in `workspace`, or `None` if nobody has frozen any. This writes nothing.
+    pub fn load(workspace: &Workspace) -> Result<Option<Self>> {
+        let Some(state) = workspace.existing_state()? else { return Ok(None) };
+        let path = state.frozen_path();
+        let Some(bytes) = files::read(&path)? else { return Ok(None) };
+        let unusable = |cause: &dyn std::fmt::Display| {
+            let message =
+                format!("cannot use {}: {cause}. Run `whetstone freeze`.", path.display());
+            Error::new(Code::StateDamaged, message)
+        };
+        let stored: Stored = serde_json::from_slice(&bytes).map_err(|cause| unusable(&cause))?;
+        if stored.format > FORMAT {
+            return Err(unusable(&"a newer Whetstone wrote it"));
+        }
+        if Digest::of_json(&stored.settings)? != stored.digest {
+            return Err(unusable(&"it does not match its digest"));
+        }
+        serde_json::from_value(stored.settings).map(Some).map_err(|cause| unusable(&cause))
+    }
+
+    /// Puts these settings into force. No MCP tool may reach this.
+    pub fn store(&self, state: &State) -> Result<Digest> {
+        let settings = serde_json::to_value(self).map_err(Error::internal)?;
+        let stored = Stored { format: FORMAT, digest: self.digest()?, settings };
+        let json = serde_json::to_vec_pretty(&stored).map_err(Error::internal)?;
+        files::write_durably(&state.frozen_path(), json)?;
+        Ok(stored.digest)
+    }
+}

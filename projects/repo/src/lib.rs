@@ -1,0 +1,21 @@
+//! Git: commits, snapshots of working trees, merges, refs and clean checkouts.
+//!
+//! Everything goes through the `git` program, by way of [`Git`].
+
+mod changes;
+mod git;
+mod ids;
+mod merge;
+mod mirror;
+mod repository;
+mod snapshot;
+mod submodules;
+
+pub use changes::{Change, Diff};
+pub use git::Git;
+pub use ids::{Commit, Tree};
+pub use merge::Merged;
+pub use mirror::{Mirror, remove_dir};
+pub use repository::Repository;
+pub use snapshot::{Snapshot, snapshot};
+pub use submodules::Remote;

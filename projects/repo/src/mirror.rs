@@ -1,0 +1,169 @@
+//! A directory that is brought to one commit after another.
+
+mod git_dir;
+mod sweep;
+
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use whetstone_core::settings::InnerPath;
+use whetstone_core::{Code, Context, Digest, Error, Result, files};
+
+use crate::repository::{Entry, path_of, records};
+use crate::snapshot::{is_real_dir, write_tree};
+use crate::submodules::{Remote, Submodule};
+use crate::{Commit, Git, Repository, Snapshot, Tree};
+use sweep::Wanted;
+pub use sweep::remove_dir;
+
+/// A checkout whose occupant is not trusted.
+///
+/// Only files that differ are rewritten, and the path never changes, so builds that go by times or
+/// absolute paths redo just what they must. The occupant gets a `.git` to use as it likes, but
+/// Whetstone's own git never reads it: that works from a control directory out of its reach.
+#[derive(Clone, Debug)]
+pub struct Mirror {
+    dir: PathBuf,
+    control: PathBuf,
+}
+
+impl Mirror {
+    /// The mirror in `dir`. Both paths are absolute, and lead through no symlink.
+    pub fn new(dir: PathBuf, control: PathBuf) -> Self {
+        Self { dir, control }
+    }
+
+    /// Where the files are.
+    pub fn dir(&self) -> &Path {
+        &self.dir
+    }
+
+    /// Whether it is there, and has been [`reset`](Self::reset).
+    pub fn exists(&self) -> bool {
+        is_real_dir(&self.dir) && self.index().exists()
+    }
+
+    /// Makes it hold exactly `commit`, and whatever is already in the `cache` directories.
+    pub fn reset(&self, source: &Repository, commit: &Commit, cache: &[InnerPath]) -> Result<()> {
+        self.fill(source, None, commit, &cache.iter().map(AsRef::as_ref).collect::<Vec<_>>())
+            .map(drop)
+    }
+
+    /// Commits its files, but for the caches, on top of the commit `base` that it was last reset to.
+    pub fn snapshot(&self, source: &Repository, base: &Commit, message: &str) -> Result<Snapshot> {
+        source.snapshot_of(self.tree(source, base)?, std::slice::from_ref(base), message)
+    }
+
+    /// As [`Self::reset`], fetching submodules from `remote`. Gives the paths of the commit's files.
+    pub fn fill(
+        &self,
+        source: &Repository,
+        remote: Option<&Remote>,
+        commit: &Commit,
+        cache: &[&Path],
+    ) -> Result<Vec<PathBuf>> {
+        let entries = source.entries(commit)?;
+        self.make_dir()?;
+        git_dir::write(&self.control, source, commit, cache, remote.is_none())?;
+        if self.update(remote, commit, &entries, cache).is_err() {
+            self.clear()?;
+            source.fetch_files(commit)?;
+            self.update(remote, commit, &entries, cache)?;
+        }
+        git_dir::write_occupants(&self.dir.join(".git"), source, commit, cache, &self.index())?;
+
+        for Entry { path, id, .. } in entries.iter().filter(|entry| entry.is_submodule) {
+            let recorded = Commit::try_from(id.clone())?;
+            let submodule = Submodule { of: source, outer: commit, path, commit: &recorded };
+            let found = match remote {
+                Some(remote) => submodule.fetched(remote)?.map(|(copy, from)| (copy, Some(from))),
+                None => submodule.local()?.map(|copy| (copy, None)),
+            };
+            let inner = self.submodule(path);
+            inner.make_dir()?;
+            let Some((copy, remote)) = found else {
+                inner.clear()?;
+                continue;
+            };
+            let cache: Vec<_> =
+                cache.iter().filter_map(|dir| dir.strip_prefix(path).ok()).collect();
+            inner.fill(&copy, remote.as_ref(), &recorded, &cache)?;
+        }
+        Ok(entries.into_iter().map(|entry| entry.path).collect())
+    }
+
+    /// The commit's files that are no longer as it has them.
+    pub fn altered(&self) -> Result<Vec<PathBuf>> {
+        let asked = ["diff", "--name-only", "-z", "--no-ext-diff", "--ignore-submodules=all"];
+        Ok(records(&self.git().bytes(asked, &[])?).map(path_of).collect())
+    }
+
+    fn update(
+        &self,
+        remote: Option<&Remote>,
+        commit: &Commit,
+        entries: &[Entry],
+        cache: &[&Path],
+    ) -> Result<()> {
+        // Attributes decide how files are written, and git would not rewrite those it has.
+        let attributes = entries.iter().filter(|entry| entry.path.ends_with(".gitattributes"));
+        let attributes: String =
+            attributes.map(|entry| format!("{} {}\n", entry.id, entry.path.display())).collect();
+        let stamp = self.control.join("attributes");
+        if files::read(&stamp)?.as_deref() != Some(attributes.as_bytes()) {
+            self.clear()?;
+            files::write(&stamp, attributes)?;
+        }
+        sweep::sweep(&self.dir, &Wanted::new(entries, cache)).cannot("clean", &self.dir)?;
+        // One process at a time resets a mirror, so a lock can only be a dead one's.
+        files::remove(&self.control.join("index.lock"))?;
+        // Git LFS downloads from there. The URL may have a password, so it goes in no file.
+        let origin = remote.map(|_| "--config-env=remote.origin.url=ORIGIN");
+        let git = self.git().with_env("ORIGIN", remote.map_or("", |remote| &remote.url));
+        git.text(origin.into_iter().chain(["read-tree", "--reset", "-u", commit.as_str()]))
+            .map(drop)
+    }
+
+    fn tree(&self, source: &Repository, base: &Commit) -> Result<Tree> {
+        let git = self.git().with_env("GIT_OBJECT_DIRECTORY", source.git_dir().join("objects"));
+        write_tree(git, &self.dir, &self.index(), Some(base), |path, recorded| {
+            let inner = self.submodule(path);
+            let submodule = Submodule { of: source, outer: base, path, commit: &recorded };
+            match submodule.local()?.filter(|_| inner.exists()) {
+                Some(copy) => copy.submodule_snapshot(&inner.tree(&copy, &recorded)?, &recorded),
+                None => Ok(recorded),
+            }
+        })
+    }
+
+    fn make_dir(&self) -> Result<()> {
+        let parent = self.dir.parent().unwrap_or(&self.dir);
+        if files::resolve(parent) != parent {
+            let message = format!("{} leads through a symlink. Remove it.", parent.display());
+            return Err(Error::new(Code::IoError, message));
+        }
+        if !is_real_dir(&self.dir) {
+            files::remove(&self.dir)?;
+        }
+        fs::create_dir_all(&self.dir).cannot("create", &self.dir)
+    }
+
+    fn clear(&self) -> Result<()> {
+        files::remove(&self.index())?;
+        sweep::sweep(&self.dir, &Wanted::default()).cannot("clean", &self.dir)
+    }
+
+    fn submodule(&self, path: &Path) -> Self {
+        let name = Digest::of(path.as_os_str().as_bytes());
+        Self::new(self.dir.join(path), self.control.join("submodules").join(name.hex()))
+    }
+
+    fn index(&self) -> PathBuf {
+        self.control.join("index")
+    }
+
+    fn git(&self) -> Git {
+        Git::at(&self.dir).with_env("GIT_DIR", &self.control).with_env("GIT_WORK_TREE", &self.dir)
+    }
+}

@@ -1,0 +1,92 @@
+//! Git directories that borrow another repository's objects, as `git clone --shared` makes.
+//!
+//! They take nothing from its configuration, so no filter or hook that was planted there runs.
+
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use whetstone_core::{Context, Result, files};
+
+use crate::snapshot::copy_index;
+use crate::{Commit, Repository};
+
+/// Whatever the user's global settings say, git checks out every file, on every core, and notices
+/// every change.
+const CORE: &str = "[core]
+repositoryformatversion = 1
+bare = false
+filemode = true
+symlinks = true
+trustctime = true
+checkStat = default
+ignoreStat = false
+sparseCheckout = false
+splitIndex = false
+[checkout]
+workers = 0
+[submodule]
+recurse = false
+[diff]
+autoRefreshIndex = true
+";
+
+/// Writes a git directory that is at `commit`, has no index and ignores the `cache` directories.
+/// With `shares_lfs` it uses the Git LFS files of `source`; otherwise it keeps its own.
+pub(super) fn write(
+    dir: &Path,
+    source: &Repository,
+    commit: &Commit,
+    cache: &[&Path],
+    shares_lfs: bool,
+) -> Result<()> {
+    fs::create_dir_all(dir.join("refs")).cannot("create", dir)?;
+    let objects = source.git_dir().join("objects");
+    put(&dir.join("objects/info/alternates"), &[objects.as_os_str().as_bytes(), b"\n"].concat())?;
+    put(&dir.join("HEAD"), format!("{commit}\n").as_bytes())?;
+    let lfs = if shares_lfs { lfs_storage(source) } else { String::new() };
+    put(&dir.join("config"), (config(commit) + &lfs).as_bytes())?;
+    let mut ignored = files::read(&source.git_dir().join("info/exclude"))?.unwrap_or_default();
+    for path in cache.iter().map(|path| path.to_string_lossy()) {
+        let literal =
+            |letter| format!("{}{letter}", if "\\*?[".contains(letter) { "\\" } else { "" });
+        ignored.extend(format!("\n/{}/", path.chars().map(literal).collect::<String>()).bytes());
+    }
+    put(&dir.join("info/exclude"), &ignored)?;
+    match files::read(&source.git_dir().join("shallow"))? {
+        Some(boundary) => put(&dir.join("shallow"), &boundary),
+        None => files::remove(&dir.join("shallow")),
+    }
+}
+
+/// Writes a new `.git` for the checkout's occupant, with the tags that `git describe` needs.
+pub(super) fn write_occupants(
+    dir: &Path,
+    source: &Repository,
+    commit: &Commit,
+    cache: &[&Path],
+    index: &Path,
+) -> Result<()> {
+    fs::create_dir(dir).cannot("create", dir)?;
+    // Git LFS writes to its storage even to compare a file, and an occupant may not write there.
+    write(dir, source, commit, cache, false)?;
+    let asked = ["for-each-ref", "--format=%(objectname) %(refname)", "refs/tags"];
+    put(&dir.join("packed-refs"), &source.git().bytes(asked, &[])?)?;
+    copy_index(index, &dir.join("index")).cannot("copy", index)
+}
+
+fn config(commit: &Commit) -> String {
+    let format = if commit.as_str().len() == 64 { "objectformat = sha256\n" } else { "" };
+    format!("{CORE}[extensions]\n{format}")
+}
+
+fn lfs_storage(source: &Repository) -> String {
+    let lfs = source.git_dir().join("lfs").to_string_lossy().into_owned();
+    let lfs = lfs.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n");
+    format!("[lfs]\nstorage = \"{lfs}\"\n")
+}
+
+/// Replacing a file can cost a flush to the disk, so one that is right already is left alone.
+fn put(path: &Path, bytes: &[u8]) -> Result<()> {
+    if files::read(path)?.as_deref() == Some(bytes) { Ok(()) } else { files::write(path, bytes) }
+}

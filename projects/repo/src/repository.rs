@@ -1,0 +1,159 @@
+//! A repository's commits and refs, apart from any working tree.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use whetstone_core::{Error, Result, text};
+
+use crate::{Commit, Git, Tree};
+
+/// Where Whetstone keeps commits from being collected.
+const PINS: &str = "refs/whetstone/";
+
+/// The mode of a submodule in a tree or an index.
+pub(crate) const GITLINK: &str = "160000";
+
+/// A repository, bare or not. Reading it runs no program that its configuration names.
+#[derive(Clone, Debug)]
+pub struct Repository {
+    git_dir: PathBuf,
+    /// The top of the working tree that it was opened in, where submodules may be found.
+    pub(crate) top: Option<PathBuf>,
+}
+
+/// A file, symlink or submodule of a commit.
+pub(crate) struct Entry {
+    pub path: PathBuf,
+    pub id: String,
+    pub is_submodule: bool,
+}
+
+impl Repository {
+    /// The repository that holds `dir`. Outside git, the error is `not_a_git_repo`.
+    pub fn open(dir: &Path) -> Result<Self> {
+        let asked = ["rev-parse", "--path-format=absolute", "--git-common-dir"];
+        let git_dir = path_of(Git::at(dir).bytes(asked, &[])?.trim_ascii_end());
+        let top = dir.ancestors().find(|dir| dir.join(".git").exists());
+        Ok(Self { git_dir, top: top.map(Path::to_owned) })
+    }
+
+    pub(crate) fn at(git_dir: PathBuf, top: Option<PathBuf>) -> Self {
+        Self { git_dir, top }
+    }
+
+    /// Git on the repository's objects and shared refs.
+    pub fn git(&self) -> Git {
+        Git::at(&self.git_dir).with_env("GIT_DIR", &self.git_dir)
+    }
+
+    pub(crate) fn git_dir(&self) -> &Path {
+        &self.git_dir
+    }
+
+    /// The contents of `commit`.
+    pub fn tree(&self, commit: &Commit) -> Result<Tree> {
+        self.git().text(["rev-parse", "--verify", &format!("{commit}^{{tree}}")]).map(Tree)
+    }
+
+    /// Whether `descendant` is `ancestor` or comes after it.
+    pub fn is_ancestor(&self, ancestor: &Commit, descendant: &Commit) -> Result<bool> {
+        let asked = ["merge-base", "--is-ancestor", ancestor.as_str(), descendant.as_str()];
+        Ok(self.git().ask(asked)?.is_some())
+    }
+
+    /// The paths of all that `commit` holds.
+    pub fn files(&self, commit: &Commit) -> Result<Vec<PathBuf>> {
+        Ok(self.entries(commit)?.into_iter().map(|entry| entry.path).collect())
+    }
+
+    /// Keeps `commit` under `refs/whetstone/NAME`, and gives that ref's whole name.
+    pub fn pin(&self, name: &str, commit: &Commit) -> Result<String> {
+        let reference = format!("{PINS}{name}");
+        self.git().text(["update-ref", "--no-deref", &reference, commit.as_str()])?;
+        Ok(reference)
+    }
+
+    /// The names and commits of the pins in `folder`, such as `tasks`.
+    pub fn pins(&self, folder: &str) -> Result<Vec<(String, Commit)>> {
+        let format = "--format=%(refname:lstrip=2) %(objectname)";
+        let listed = self.git().text(["for-each-ref", format, &format!("{PINS}{folder}")])?;
+        let pairs = listed.lines().filter_map(|line| line.split_once(' '));
+        pairs.map(|(name, id)| Ok((name.to_owned(), id.to_owned().try_into()?))).collect()
+    }
+
+    /// Drops pins by name. Git may then collect the commits that nothing else holds.
+    pub fn unpin(&self, names: &[String]) -> Result<()> {
+        let script: String = names.iter().map(|name| format!("delete {PINS}{name}\n")).collect();
+        self.git().bytes(["update-ref", "--no-deref", "--stdin"], script.as_bytes()).map(drop)
+    }
+
+    /// Points `branch` at `commit`. False, with nothing changed, while a worktree is on the branch.
+    pub fn move_branch(&self, branch: &str, commit: &Commit) -> Result<bool> {
+        let asked = ["branch", "--force", "--no-track", "--", branch, commit.as_str()];
+        let Err(error) = self.git().text(asked) else { return Ok(true) };
+        if self.is_checked_out(branch)? { Ok(false) } else { Err(error) }
+    }
+
+    /// Whether any worktree is on `branch`.
+    pub fn is_checked_out(&self, branch: &str) -> Result<bool> {
+        let listed = self.git().bytes(["worktree", "list", "--porcelain", "-z"], &[])?;
+        let wanted = format!("branch refs/heads/{branch}");
+        Ok(records(&listed).any(|record| record == wanted.as_bytes()))
+    }
+
+    /// Makes a commit, in the user's name if git knows it and otherwise in Whetstone's.
+    pub fn commit(&self, tree: &Tree, parents: &[Commit], message: &str) -> Result<Commit> {
+        commit_tree(&self.git(), tree, parents, message)
+            .or_else(|_| commit_tree(&as_whetstone(self.git()), tree, parents, message))
+    }
+
+    pub(crate) fn entries(&self, commit: &Commit) -> Result<Vec<Entry>> {
+        let asked = ["ls-tree", "-r", "-z", "--full-tree", commit.as_str()];
+        let listed = self.git().bytes(asked, &[])?;
+        let entries = records(&listed).map(|record| {
+            let ([mode, _, id], path) = fields_and_path(record)?;
+            Ok(Entry { path, id: id.to_owned(), is_submodule: mode == GITLINK })
+        });
+        entries.collect()
+    }
+}
+
+pub(crate) fn commit_tree(
+    git: &Git,
+    tree: &Tree,
+    parents: &[Commit],
+    message: &str,
+) -> Result<Commit> {
+    let parents = parents.iter().flat_map(|parent| ["-p", parent.as_str()]);
+    let asked = ["commit-tree", "--no-gpg-sign", tree.as_str()].into_iter().chain(parents);
+    let message = format!("{}\n", message.replace('\0', "").trim());
+    let id = git.bytes(asked, message.as_bytes())?;
+    text::decode(&id).trim().to_owned().try_into()
+}
+
+pub(crate) fn as_whetstone(git: Git) -> Git {
+    git.with_env("GIT_AUTHOR_NAME", "Whetstone")
+        .with_env("GIT_AUTHOR_EMAIL", "whetstone@localhost")
+        .with_env("GIT_COMMITTER_NAME", "Whetstone")
+        .with_env("GIT_COMMITTER_EMAIL", "whetstone@localhost")
+}
+
+/// The records of what git printed under `-z`.
+pub(crate) fn records(output: &[u8]) -> impl Iterator<Item = &[u8]> {
+    output.split(|byte| *byte == 0).filter(|record| !record.is_empty())
+}
+
+/// Splits a record of `N` words, a tab and a path.
+pub(crate) fn fields_and_path<const N: usize>(record: &[u8]) -> Result<([&str; N], PathBuf)> {
+    let split = || {
+        let tab = record.iter().position(|byte| *byte == b'\t')?;
+        let words: Vec<_> = str::from_utf8(&record[..tab]).ok()?.split(' ').collect();
+        Some((words.try_into().ok()?, path_of(&record[tab + 1..])))
+    };
+    split().ok_or_else(|| Error::internal(format!("git printed {}", record.escape_ascii())))
+}
+
+pub(crate) fn path_of(bytes: &[u8]) -> PathBuf {
+    OsStr::from_bytes(bytes).into()
+}

@@ -1,0 +1,164 @@
+//! Making a commit of a working tree, without touching its index, its `HEAD` or its files.
+
+use std::fs::File;
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use whetstone_core::{Context, Result, files};
+
+use crate::repository::{GITLINK, as_whetstone, commit_tree, fields_and_path, path_of, records};
+use crate::{Commit, Git, Repository, Tree};
+
+/// Overrides the settings by which git would overlook a change, or write beside the real index.
+const SEE_EVERYTHING: &str = "'core.sparseCheckout=false' 'index.sparse=false' \
+    'core.splitIndex=false' 'core.ignoreStat=false' 'core.untrackedCache=false' \
+    'core.trustctime=true' 'core.checkStat=default' 'core.safecrlf=false'";
+
+/// A working tree as a commit. Pin it with [`Repository::pin`], or git will collect it in time.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Snapshot {
+    /// A child of the commit that the working tree is on, or that commit if nothing has changed.
+    pub commit: Commit,
+    /// Its contents.
+    pub tree: Tree,
+}
+
+/// Commits the working tree that holds `dir`: its tracked files as they are on the disk, and its
+/// new files that are not ignored. During a merge, the commit has the parents of that merge.
+pub fn snapshot(dir: &Path, message: &str) -> Result<Snapshot> {
+    let (repository, tree, parents) = read_worktree(dir)?;
+    repository.snapshot_of(tree, &parents, message)
+}
+
+impl Repository {
+    pub(crate) fn snapshot_of(
+        &self,
+        tree: Tree,
+        parents: &[Commit],
+        message: &str,
+    ) -> Result<Snapshot> {
+        let commit = match parents {
+            [only] if self.tree(only)? == tree => only.clone(),
+            _ => self.commit(&tree, parents, message)?,
+        };
+        Ok(Snapshot { commit, tree })
+    }
+
+    /// The commit for a submodule's edits. It depends on nothing but `tree` and `head`, so that
+    /// the same edits give the same tree in the repository around it.
+    pub(crate) fn submodule_snapshot(&self, tree: &Tree, head: &Commit) -> Result<Commit> {
+        if self.tree(head)? == *tree {
+            return Ok(head.clone());
+        }
+        let asked = ["rev-list", "--max-count=1", "--timestamp", head.as_str()];
+        let listed = self.git().text(asked)?;
+        let date = format!("@{} +0000", listed.split(' ').next().unwrap_or_default());
+        let git = as_whetstone(self.git()).with_env("GIT_AUTHOR_DATE", &date);
+        let git = git.with_env("GIT_COMMITTER_DATE", date);
+        let commit = commit_tree(&git, tree, std::slice::from_ref(head), "Snapshot")?;
+        self.pin(&format!("snapshots/{commit}"), &commit)?;
+        Ok(commit)
+    }
+}
+
+fn read_worktree(dir: &Path) -> Result<(Repository, Tree, Vec<Commit>)> {
+    let repository = Repository::open(dir)?;
+    let top = repository.top.as_deref().unwrap_or(dir);
+    let git = Git::at(top);
+    let own_dir = path_of(git.bytes(["rev-parse", "--absolute-git-dir"], &[])?.trim_ascii_end());
+    let merging = files::read_text(&own_dir.join("MERGE_HEAD"))?.unwrap_or_default();
+    let mut parents = Vec::from_iter(git.resolve("HEAD")?);
+    parents.extend(merging.lines().filter_map(|id| Commit::try_from(id.to_owned()).ok()));
+
+    let git = git.with_env("GIT_WORK_TREE", top);
+    let tree = write_tree(git, top, &own_dir.join("index"), parents.first(), |path, recorded| {
+        let inner = top.join(path);
+        if !inner.join(".git").exists() {
+            return Ok(recorded);
+        }
+        let (submodule, tree, parents) = read_worktree(&inner)?;
+        parents.first().map_or(Ok(recorded), |head| submodule.submodule_snapshot(&tree, head))
+    })?;
+    Ok((repository, tree, parents))
+}
+
+/// Stores the files in `top` through a private copy of `index`, whose record of sizes and times
+/// spares reading those that have not changed. `submodule` gives each submodule's commit.
+pub(crate) fn write_tree(
+    git: Git,
+    top: &Path,
+    index: &Path,
+    head: Option<&Commit>,
+    submodule: impl Fn(&Path, Commit) -> Result<Commit>,
+) -> Result<Tree> {
+    let scratch = tempfile::Builder::new().prefix("whetstone-").tempdir();
+    let scratch = scratch.cannot("make a directory in", std::env::temp_dir())?;
+    let private = scratch.path().join("index");
+    let git = git.with_env("GIT_INDEX_FILE", &private);
+    let git = git.with_env("GIT_CONFIG_PARAMETERS", SEE_EVERYTHING);
+    if index.exists() {
+        copy_index(index, &private).cannot("copy", index)?;
+    } else if let Some(head) = head {
+        git.text(["read-tree", head.as_str()])?;
+    }
+
+    let (mut assumed, mut skipped, mut submodules) = (Vec::new(), Vec::new(), Vec::new());
+    let mut gitlinks = Vec::new();
+    for record in records(&git.bytes(["ls-files", "-z", "--stage", "-v"], &[])?) {
+        let ([flag, mode, id, _], path) = fields_and_path(record)?;
+        if mode == GITLINK && is_real_dir(&top.join(&path)) {
+            let commit = submodule(&path, id.to_owned().try_into()?)?;
+            gitlinks.extend(format!("{GITLINK} {commit}\t").bytes());
+            gitlinks.extend(nul_terminated(std::slice::from_ref(&path)));
+            submodules.push(path);
+            continue;
+        }
+        // Outside a sparse checkout's cone a file is absent, which does not mean deleted.
+        if flag.eq_ignore_ascii_case("S") && top.join(&path).symlink_metadata().is_ok() {
+            skipped.push(path.clone());
+        }
+        if flag.chars().all(char::is_lowercase) {
+            assumed.push(path);
+        }
+    }
+    if !gitlinks.is_empty() {
+        git.bytes(["update-index", "-z", "--index-info"], &gitlinks)?;
+    }
+    update_index(&git, "--no-assume-unchanged", &assumed)?;
+    update_index(&git, "--no-skip-worktree", &skipped)?;
+    // Git would otherwise run itself inside each submodule, under whatever configuration is there.
+    update_index(&git, "--assume-unchanged", &submodules)?;
+    git.text(["add", "--update"])?;
+
+    let untracked = git.bytes(["ls-files", "-z", "--others", "--exclude-standard"], &[])?;
+    // A name that ends in a slash is another repository or worktree, and no part of this one.
+    let new: Vec<_> =
+        records(&untracked).filter(|name| !name.ends_with(b"/")).map(path_of).collect();
+    update_index(&git, "--add", &new)?;
+    git.text(["write-tree"]).map(Tree)
+}
+
+/// The copy keeps the index's time, by which git tells the entries that it must not rely on.
+pub(crate) fn copy_index(from: &Path, to: &Path) -> io::Result<()> {
+    let (mut source, mut copy) = (File::open(from)?, File::create_new(to)?);
+    io::copy(&mut source, &mut copy)?;
+    copy.set_modified(source.metadata()?.modified()?)
+}
+
+/// Whether `path` is a directory, with no symlink on the way to it.
+pub(crate) fn is_real_dir(path: &Path) -> bool {
+    path.is_dir() && files::resolve(path) == path
+}
+
+fn update_index(git: &Git, action: &str, paths: &[PathBuf]) -> Result<()> {
+    if paths.is_empty() {
+        return Ok(());
+    }
+    let asked = ["update-index", action, "--remove", "--replace", "-z", "--stdin"];
+    git.bytes(asked, &nul_terminated(paths)).map(drop)
+}
+
+fn nul_terminated(paths: &[PathBuf]) -> Vec<u8> {
+    paths.iter().flat_map(|path| path.as_os_str().as_bytes().iter().chain(&[0])).copied().collect()
+}

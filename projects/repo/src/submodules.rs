@@ -1,0 +1,149 @@
+//! Finding the repository that holds a submodule's commit.
+
+use std::fs;
+use std::path::{Component, Path, PathBuf};
+use std::time::Duration;
+
+use whetstone_core::files::Lock;
+use whetstone_core::{Code, Digest, Error, Result, text};
+
+use crate::repository::records;
+use crate::{Commit, Git, Repository};
+
+const FETCH_TIMEOUT: Duration = Duration::from_secs(600);
+
+/// A repository that was fetched to be judged, and whose submodules must be fetched too.
+#[derive(Clone, Debug)]
+pub struct Remote {
+    /// Where it came from. A submodule's URL may be relative to this.
+    pub url: String,
+    /// Where fetched submodules are kept.
+    pub store: PathBuf,
+}
+
+/// The submodule at `path` in the commit `outer`, which records it as being at `commit`.
+pub(crate) struct Submodule<'a> {
+    pub of: &'a Repository,
+    pub outer: &'a Commit,
+    pub path: &'a Path,
+    pub commit: &'a Commit,
+}
+
+impl Submodule<'_> {
+    /// The user's own copy. `None` if they never initialised it: it is then empty for them too.
+    pub fn local(&self) -> Result<Option<Repository>> {
+        let top = self.of.top.as_ref().map(|top| top.join(self.path));
+        let checked_out = top.as_deref().filter(|top| top.join(".git").exists());
+        let mut copies = Vec::from_iter(checked_out.and_then(|top| Repository::open(top).ok()));
+        if let Some(name) = self.name()? {
+            let worktrees = fs::read_dir(self.of.git_dir().join("worktrees"));
+            let worktrees = worktrees.into_iter().flatten().flatten().map(|entry| entry.path());
+            let homes = worktrees.chain([self.of.git_dir().to_owned()]);
+            let dirs = homes.map(|home| home.join("modules").join(&name));
+            copies.extend(dirs.filter(|dir| dir.is_dir()).map(|dir| Repository::at(dir, None)));
+        }
+        if copies.is_empty() {
+            return Ok(None);
+        }
+        let holder = copies.into_iter().find(|copy| self.is_in(copy));
+        holder.map(Some).ok_or_else(|| self.missing("Run `git submodule update --init`."))
+    }
+
+    /// A copy fetched from its URL. `None` if it has none, or asks not to be fetched.
+    pub fn fetched(&self, remote: &Remote) -> Result<Option<(Repository, Remote)>> {
+        let Some(name) = self.name()? else { return Ok(None) };
+        let settings = self.settings()?;
+        let get = |key| {
+            let key = format!("submodule.{name}.{key}");
+            settings.iter().find(|(found, _)| *found == key).map(|(_, value)| value.as_str())
+        };
+        let Some(url) = get("url").filter(|_| get("update") != Some("none")) else {
+            return Ok(None);
+        };
+        let url = resolve_url(&remote.url, url);
+        let dir = remote.store.join(Digest::of(&url).hex());
+        let _lock = Lock::acquire(&dir.with_extension("lock"))?;
+        let copy = Repository::at(dir.clone(), None);
+        if !self.is_in(&copy) {
+            let format = if self.commit.as_str().len() == 64 { "sha256" } else { "sha1" };
+            let format = format!("--object-format={format}");
+            let init = ["init", "--bare", "--template=", &format].map(Path::new);
+            Git::at(&remote.store).text(init.into_iter().chain([dir.as_path()]))?;
+            self.fetch(&copy, &url)?;
+        }
+        Ok(Some((copy, Remote { url, store: remote.store.clone() })))
+    }
+
+    /// Not every server gives out a commit by its id, so its branches come first.
+    fn fetch(&self, copy: &Repository, url: &str) -> Result<()> {
+        // The URL is an agent's text, so it gets only the protocols that `git submodule` allows.
+        let git = copy.git().with_env("GIT_PROTOCOL_FROM_USER", "0");
+        let mut complaint = Vec::new();
+        for wanted in ["+refs/heads/*:refs/heads/*", self.commit.as_str()] {
+            let fetch = git.run(["fetch", "--quiet", "--", url, wanted]);
+            complaint = fetch.timeout(FETCH_TIMEOUT).capture()?.stderr;
+            if self.is_in(copy) {
+                return Ok(());
+            }
+        }
+        Err(self.missing(&format!("Push it. {}", text::decode(&complaint).trim())))
+    }
+
+    fn is_in(&self, copy: &Repository) -> bool {
+        copy.git().resolve(self.commit.as_str()).is_ok_and(|found| found.is_some())
+    }
+
+    /// Its name in `.gitmodules`, if that is one that stays inside the folder it is joined to.
+    fn name(&self) -> Result<Option<String>> {
+        let settings = self.settings()?;
+        let at_path = settings.iter().filter(|(_, value)| Path::new(value) == self.path);
+        let mut names =
+            at_path.filter_map(|(key, _)| key.strip_prefix("submodule.")?.strip_suffix(".path"));
+        let plain = |part: Component<'_>| matches!(part, Component::Normal(_));
+        Ok(names.find(|name| Path::new(name).components().all(plain)).map(str::to_owned))
+    }
+
+    fn settings(&self) -> Result<Vec<(String, String)>> {
+        let blob = format!("--blob={}:.gitmodules", self.outer);
+        let asked = ["config", "-z", "--no-includes", "--list", &blob];
+        let listed = self.of.git().run(asked).capture()?.stdout;
+        let pairs = records(&listed).filter_map(|pair| str::from_utf8(pair).ok()?.split_once('\n'));
+        Ok(pairs.map(|(key, value)| (key.to_owned(), value.to_owned())).collect())
+    }
+
+    fn missing(&self, way_out: &str) -> Error {
+        let (path, commit) = (self.path.display(), self.commit);
+        Error::new(
+            Code::GitFailed,
+            format!("the submodule {path} has no commit {commit}. {way_out}"),
+        )
+    }
+}
+
+/// `url` as git reads it in a repository that came from `base`.
+fn resolve_url(base: &str, url: &str) -> String {
+    if let Some(rest) = url.strip_prefix("./") {
+        return if rest.starts_with("../") {
+            resolve_url(base, rest)
+        } else {
+            format!("{}/{rest}", base.trim_end_matches('/'))
+        };
+    }
+    let Some(rest) = url.strip_prefix("../") else { return url.to_owned() };
+    let base = base.trim_end_matches('/');
+    let parent = &base[..base.rfind(['/', ':']).map_or(0, |separator| separator + 1)];
+    if rest.starts_with("../") { resolve_url(parent, rest) } else { format!("{parent}{rest}") }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::resolve_url;
+
+    #[test]
+    fn relative_urls_start_from_the_outer_repository() {
+        assert_eq!(resolve_url("ssh://host/a/b.git/", "../c.git"), "ssh://host/a/c.git");
+        assert_eq!(resolve_url("git@host:a/b.git", "../../d/c"), "git@host:d/c");
+        assert_eq!(resolve_url("/srv/a", "./c"), "/srv/a/c");
+        assert_eq!(resolve_url("/srv/a", "/srv/c"), "/srv/c");
+    }
+}

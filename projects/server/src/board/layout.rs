@@ -1,0 +1,121 @@
+//! The frame around every page.
+
+use axum::http::StatusCode;
+use axum::response::{Html, IntoResponse, Response};
+use maud::{DOCTYPE, Markup, html};
+use whetstone_core::{Code, Error, Result};
+
+use super::Visit;
+
+/// A part of the board, with a link in its header.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Section {
+    Tasks,
+    Loop,
+    Plugins,
+}
+
+/// What goes into the frame.
+pub struct Page {
+    pub title: String,
+    pub body: Markup,
+    /// Whether it can change, so that the browser should keep asking for it.
+    pub is_live: bool,
+}
+
+impl Section {
+    fn link(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Tasks => ("tasks", "Tasks"),
+            Self::Loop => ("loop", "Loop"),
+            Self::Plugins => ("plugins", "Plugins"),
+        }
+    }
+}
+
+impl Page {
+    pub fn live(title: impl Into<String>, body: Markup) -> Self {
+        Self { title: title.into(), body, is_live: true }
+    }
+
+    /// It is live, so that it gives way to the page that was asked for once the cause is mended.
+    fn of_error(error: &Error) -> Self {
+        let title = if error.code == Code::NotFound { "Not found" } else { "That did not work" };
+        let body = html! {
+            .empty {
+                h1 { (title) }
+                p #error .prose { (super::widgets::sentence(&error.message)) }
+                p { code.muted { (error.code) } }
+            }
+        };
+        Self::live(title, body)
+    }
+}
+
+/// The page in its frame, or the error in its place.
+pub fn respond(visit: &Visit, section: Section, page: Result<Page>) -> Response {
+    let (status, page) = match page {
+        Ok(page) => (StatusCode::OK, page),
+        Err(error) => (status_of(&error), Page::of_error(&error)),
+    };
+    (status, document(&header(visit, section), &page)).into_response()
+}
+
+/// A whole document, with `header` beside the name.
+pub fn document(header: &Markup, page: &Page) -> Html<String> {
+    let document = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                title { (page.title) " · Whetstone" }
+                link rel="icon" href="icon.svg";
+                link rel="stylesheet" href="board.css";
+                script type="module" src="board.mjs" {}
+            }
+            body {
+                a.skip href="#main" { "Skip to the content" }
+                header.top {
+                    a.brand href="tasks" { img src="icon.svg" alt="" width="22" height="22"; "Whetstone" }
+                    (header)
+                }
+                p #status role="status" {}
+                main #main tabindex="-1" data-live[page.is_live] { (page.body) }
+            }
+        }
+    };
+    Html(document.into_string())
+}
+
+fn header(visit: &Visit, current: Section) -> Markup {
+    let repository = visit.app.workspace.root().file_name().unwrap_or_default().to_string_lossy();
+    let sections = match visit.role {
+        Some(_) => &[Section::Tasks][..],
+        None => &[Section::Tasks, Section::Loop, Section::Plugins],
+    };
+    html! {
+        nav aria-label="Sections" {
+            @for &section in sections {
+                @let (href, name) = section.link();
+                a href=(href) aria-current=[(section == current).then_some("page")] { (name) }
+            }
+        }
+        @if let Some(role) = visit.role {
+            form.where method="post" action="sign-out" { (visit.actor.name) " (" (role) ")" button { "Sign out" } }
+        } @else {
+            span.where { (repository) }
+        }
+    }
+}
+
+fn status_of(error: &Error) -> StatusCode {
+    match error.code {
+        Code::InvalidArguments => StatusCode::BAD_REQUEST,
+        Code::Forbidden | Code::NotIndependent => StatusCode::FORBIDDEN,
+        Code::NotFound => StatusCode::NOT_FOUND,
+        Code::CandidateChanged | Code::InvalidState | Code::LeaseLost => StatusCode::CONFLICT,
+        Code::StoreUnavailable | Code::StoreConflict => StatusCode::SERVICE_UNAVAILABLE,
+        _ => StatusCode::INTERNAL_SERVER_ERROR,
+    }
+}

@@ -1,0 +1,78 @@
+//! `whetstone board`: every page, on loopback, for whoever has the secret address.
+
+use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::Arc;
+
+use axum::extract::{Request, State};
+use axum::http::header::HOST;
+use axum::http::uri::Authority;
+use axum::middleware::{self, Next};
+use axum::response::{IntoResponse, Redirect, Response};
+use axum::routing::get;
+use axum::{Extension, Router};
+use tokio::net::TcpListener;
+use whetstone_core::{Actor, Context, Digest, Result};
+
+use super::{Visit, assets, guard, no_such_page, plugins, run, runs, task_pages};
+use crate::app::App;
+
+/// A board that has its address, and does not answer yet.
+pub struct Board {
+    listener: TcpListener,
+    address: SocketAddr,
+    /// It stays in the path. A cookie would also be sent to every other port of this machine.
+    secret: Arc<str>,
+}
+
+impl Board {
+    /// Takes `port` on loopback or, for 0, any that is free.
+    pub async fn bind(port: u16) -> Result<Self> {
+        let wanted = SocketAddr::from((Ipv4Addr::LOCALHOST, port));
+        let listener = TcpListener::bind(wanted).await.cannot("listen on", wanted.to_string())?;
+        let address = listener.local_addr().cannot("listen on", wanted.to_string())?;
+        Ok(Self { listener, address, secret: uuid::Uuid::new_v4().simple().to_string().into() })
+    }
+
+    /// The address of the first page.
+    pub fn url(&self) -> String {
+        format!("http://{}/{}/tasks", self.address, self.secret)
+    }
+
+    /// Answers for as long as the process lives. Reviews are made as `actor`.
+    pub async fn serve(self, app: Arc<App>, actor: Actor) -> Result<()> {
+        let pages = task_pages()
+            .route("/loop", get(runs::page))
+            .route("/run", get(run::page))
+            .route("/plugins", get(plugins::page))
+            .merge(assets());
+        let routes = Router::new()
+            .nest("/{secret}", pages)
+            .fallback(no_such_page)
+            .layer(Extension(Visit { app, actor, role: None }))
+            .layer(middleware::from_fn_with_state(self.secret, admit))
+            .layer(middleware::from_fn(guard::protect));
+        axum::serve(self.listener, routes).await.cannot("serve on", self.address.to_string())
+    }
+}
+
+async fn admit(State(secret): State<Arc<str>>, request: Request, next: Next) -> Response {
+    if !names_loopback(&request) {
+        return guard::refuse("The board answers only at 127.0.0.1 and localhost.");
+    }
+    let path = request.uri().path().trim_start_matches('/');
+    let (given, page) = path.split_once('/').unwrap_or((path, ""));
+    // The time that it takes to compare digests tells nothing about the secret.
+    if Digest::of(given) != Digest::of(&*secret) {
+        return guard::refuse("Open the address that `whetstone board` printed when it started.");
+    }
+    if page.is_empty() {
+        return Redirect::to(&format!("/{secret}/tasks")).into_response();
+    }
+    next.run(request).await
+}
+
+/// Anyone can point a name of their own at 127.0.0.1. The port is free to differ, for tunnels.
+fn names_loopback(request: &Request) -> bool {
+    let host = request.headers().get(HOST).map(|host| Authority::try_from(host.as_bytes()));
+    matches!(host, Some(Ok(host)) if matches!(host.host(), "127.0.0.1" | "localhost" | "[::1]"))
+}

@@ -1,0 +1,137 @@
+//! One run of the loop: why it was kept or not, and its diff.
+
+use axum::Extension;
+use axum::extract::Query;
+use axum::response::Response;
+use maud::{Markup, html};
+use serde::Deserialize;
+use whetstone_core::Result;
+use whetstone_evolve::{CheckEvidence, Metric, Run, RunDetail};
+use whetstone_gate::Verdict;
+
+use super::layout::{Page, Section};
+use super::widgets::{
+    Text, Tone, badge, commit, count, exit, fact, output, section, sentence, time,
+};
+use super::{Visit, diff, runs};
+
+/// Which run to show.
+#[derive(Deserialize)]
+pub struct Choice {
+    /// Its id or its number.
+    id: String,
+}
+
+pub async fn page(Extension(visit): Extension<Visit>, Query(choice): Query<Choice>) -> Response {
+    visit.show(Section::Loop, move |visit| render(visit, &choice.id)).await
+}
+
+fn render(visit: &Visit, id: &str) -> Result<Page> {
+    let RunDetail { run, diff } = visit.app.evolution.run(id)?;
+    let checks = run.ruling.as_ref().map_or(&[][..], |ruling| &ruling.evidence);
+    let body = html! {
+        nav.trail aria-label="Trail" { a href="loop" { "Loop" } span { "Run " (run.number) } }
+        .heading { h1 { (Text(runs::summary(&run))) } (runs::outcome(&run)) }
+        .columns {
+            div {
+                (ruling(&run))
+                @if let Some(metric) = run.metric() { (figures(metric)) }
+                @if let Some(lesson) = &run.lesson {
+                    (section("lesson", "The agent's lesson", html! { .card.prose { (Text(lesson)) } }))
+                }
+                @if !checks.is_empty() {
+                    (section("checks", "Checks", html! { ul.card.criteria { @for it in checks { (check(it)) } } }))
+                }
+                @if let Some(candidate) = &run.candidate {
+                    (section("changes", "Changes", match &diff {
+                        Some(diff) => diff::files(diff, &run.parent, &candidate.commit),
+                        None => html! { p.muted { "Its commit has been pruned." } },
+                    }))
+                }
+            }
+            aside { (facts(&run)) }
+        }
+    };
+    Ok(Page::live(format!("Run {}", run.number), body))
+}
+
+fn ruling(run: &Run) -> Markup {
+    let Some(ruling) = &run.ruling else {
+        let now =
+            if run.candidate.is_some() { "It is being judged." } else { "An agent is at work." };
+        return html! { p.notice.busy { (now) } };
+    };
+    let tone = match ruling.reason {
+        Some(_) => Tone::Bad,
+        None if run.was_kept() => Tone::Good,
+        None => Tone::Plain,
+    };
+    let checks_passed =
+        ruling.evidence.iter().all(|it| it.evidence.outcome.verdict == Verdict::Pass);
+    html! {
+        @if let Some(waiver) = &run.waiver {
+            p.notice.waiting {
+                "Kept without proof by " b { (Text(&waiver.actor.name)) } " " (time(waiver.at))
+                @if let Some(reason) = &waiver.reason { ": " (Text(reason)) }
+            }
+        }
+        p #reason .notice.(tone.class()) { (sentence(&ruling.detail)) }
+        // A failed check shows its own output.
+        @if let Some(text) = ruling.output.as_ref().filter(|_| checks_passed) {
+            (section("output", "Output", html! { .card { (output(text)) } }))
+        }
+    }
+}
+
+fn figures(metric: &Metric) -> Markup {
+    let [low, high] = metric.interval.map(Metric::figure);
+    html! {
+        dl.figures {
+            .card { dt { "Parent" } dd { (Metric::figure(metric.parent)) small { (Text(&metric.name)) } } }
+            .card { dt { "Candidate" } dd { (Metric::figure(metric.candidate)) small { (Text(&metric.name)) } } }
+            .card { dt { "Gain, over " (metric.pairs) " pairs" } dd { (Metric::figure(metric.gain)) small { (low) " to " (high) } } }
+        }
+    }
+}
+
+fn check(CheckEvidence { check, evidence }: &CheckEvidence) -> Markup {
+    let outcome = &evidence.outcome;
+    let (tone, verdict) = match outcome.verdict {
+        Verdict::Pass => (Tone::Good, "pass"),
+        Verdict::Fail => (Tone::Bad, "fail"),
+        Verdict::Error => (Tone::Bad, "error"),
+    };
+    html! {
+        li {
+            .line {
+                code.text { (check) }
+                span.muted { (exit(outcome.exit_code, outcome.duration_ms, outcome.confined)) }
+                (badge(tone, verdict))
+            }
+            @for note in outcome.reason.iter().chain(&outcome.hint) { p { (sentence(note)) } }
+            @if !outcome.log_tail.trim().is_empty() {
+                details open[tone == Tone::Bad] { summary { "Log" } (output(&outcome.log_tail)) }
+            }
+        }
+    }
+}
+
+fn facts(run: &Run) -> Markup {
+    let candidate = run.candidate.as_ref();
+    let size =
+        candidate.map(|it| html! { (count(it.lines, "line")) " in " (count(it.files, "file")) });
+    let holdout = run.ruling.as_ref().and_then(|ruling| ruling.holdout_passed);
+    html! {
+        dl.facts {
+            (fact("Id", Some(html! { code { (run.id) } })))
+            (fact("Agent", Some(html! { (Text(&run.actor.name)) })))
+            (fact("Gene", Some(html! { (Text(&run.gene)) })))
+            (fact("Parent", Some(commit(&run.parent))))
+            (fact("Candidate", candidate.map(|it| commit(&it.commit))))
+            (fact("Size", size))
+            (fact("Holdout", holdout.map(|passed| html! { (if passed { "passed" } else { "failed" }) })))
+            (fact("Opened", Some(time(run.opened_at))))
+            (fact("Settled", run.settled_at.map(time)))
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! The improvement loop: where it stands, its chart and its runs.
+
+use axum::Extension;
+use axum::response::Response;
+use maud::{Markup, html};
+use whetstone_core::Result;
+use whetstone_core::settings::Direction;
+use whetstone_evolve::{BRANCH, Log, LoopState, Metric, Run, Verdict};
+
+use super::layout::{Page, Section};
+use super::widgets::{Text, Tone, badge, commit, count, link, time};
+use super::{Visit, chart};
+
+pub async fn page(Extension(visit): Extension<Visit>) -> Response {
+    visit.show(Section::Loop, render).await
+}
+
+/// The address of a run's page.
+pub fn address(run: &Run) -> String {
+    link("run", [("id", &run.id)])
+}
+
+pub fn outcome(run: &Run) -> Markup {
+    let tone = match run.verdict() {
+        _ if run.waiver.is_some() => Tone::Waiting,
+        Some(Verdict::Accepted) => Tone::Good,
+        Some(Verdict::Rejected) => Tone::Bad,
+        Some(Verdict::Unmeasured | Verdict::Discarded) => Tone::Plain,
+        Some(Verdict::Running) | None => Tone::Busy,
+    };
+    badge(tone, run.outcome())
+}
+
+/// What the agent says that the run changed.
+pub fn summary(run: &Run) -> &str {
+    run.summary.as_deref().unwrap_or(if run.ruling.is_some() {
+        "No summary"
+    } else {
+        "In progress"
+    })
+}
+
+fn render(visit: &Visit) -> Result<Page> {
+    let log = visit.app.evolution.log(false)?;
+    let body = html! {
+        .heading { h1 { (Text(log.goal.as_deref().unwrap_or("The improvement loop"))) } (state(&log)) }
+        @if log.runs.is_empty() {
+            .empty {
+                h2 { "No runs yet" }
+                p {
+                    @if log.metric.is_none() {
+                        "Set " code { "[evolve]" } " in " code { ".whetstone/config.toml" } " and run " code { "whetstone freeze" } ". "
+                    }
+                    "Tell your agent to call " code { "swarm_boot" } "."
+                }
+            }
+        } @else {
+            (figures(&log))
+            (chart::figure(&log)?)
+            (table(&log.runs))
+        }
+    };
+    Ok(Page::live("Loop", body))
+}
+
+fn state(log: &Log) -> Markup {
+    match (log.state, log.stop_reason) {
+        (_, Some(reason)) => badge(Tone::Plain, format!("Done: {reason}")),
+        (LoopState::Pending, _) => badge(Tone::Busy, "A run is open"),
+        _ => badge(Tone::Plain, "Idle"),
+    }
+}
+
+fn figures(log: &Log) -> Markup {
+    let kept = log.runs.iter().filter(|run| run.was_kept()).count();
+    let now = log.baseline.as_ref().and_then(|baseline| baseline.value);
+    let first = chart::measured(log).next().map(|(_, metric)| metric.parent);
+    let better = if log.direction == Direction::Min { "lower" } else { "higher" };
+    html! {
+        dl.figures {
+            @if let Some(name) = &log.metric {
+                .card {
+                    dt { (Text(name)) ", " (better) " is better" }
+                    dd { (now.map_or("–".to_owned(), Metric::figure)) @if let Some(first) = first { small { "from " (Metric::figure(first)) } } }
+                }
+            }
+            .card { dt { "Kept" } dd { (kept) small { "of " (count(log.runs.len() as u64, "run")) } } }
+            .card { dt { "Runs left" } dd { (log.budget.runs_left) small { "or " (log.budget.stall_left) " with no gain" } } }
+            .card { dt { "Parent, on " (BRANCH) } dd { (commit(&log.parent)) } }
+        }
+    }
+}
+
+fn table(runs: &[Run]) -> Markup {
+    html! {
+        .card.scrolls #runs {
+            table.runs {
+                thead { tr { th { "Run" } th { "Change" } th { "Outcome" } th { "Gain (95% interval)" } th { "When" } } }
+                tbody {
+                    @for run in runs.iter().rev() {
+                        tr id={ "run-" (run.number) } {
+                            td.muted { (run.number) }
+                            td { a.title data-row href=(address(run)) { (Text(summary(run))) } }
+                            td { (outcome(run)) }
+                            td { @if let Some(metric) = run.metric() { (metric.gain_in_words()) } }
+                            td.muted { (time(run.settled_at.unwrap_or(run.opened_at))) }
+                        }
+                    }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! Turning what a host sent into a request.
+
+use rmcp::model::JsonObject;
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use whetstone_core::{Error, Result};
+
+use super::schema;
+
+/// Parses `arguments`, forgiving what hosts do to them. An error names the field.
+pub fn parse<Request: DeserializeOwned + JsonSchema>(arguments: JsonObject) -> Result<Request> {
+    let mut arguments = Value::Object(arguments);
+    if let Ok(request) = Request::deserialize(&arguments) {
+        return Ok(request);
+    }
+    mend(&mut arguments, &Value::Object(schema::input::<Request>()));
+    serde_path_to_error::deserialize(&arguments).map_err(|error| {
+        Error::invalid_arguments(match error.path().iter().len() {
+            0 => error.inner().to_string(),
+            _ => format!("{}: {}", error.path(), error.inner()),
+        })
+    })
+}
+
+/// Decodes objects and arrays that came as JSON strings, and drops nulls sent for absent fields.
+fn mend(value: &mut Value, schema: &Value) {
+    let wants_structure = schema["type"] == "object" || schema["type"] == "array";
+    if let Some(text) = value.as_str().filter(|_| wants_structure)
+        && let Ok(decoded @ (Value::Object(_) | Value::Array(_))) = serde_json::from_str(text)
+    {
+        *value = decoded;
+    }
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(|item| mend(item, &schema["items"])),
+        Value::Object(fields) => fields.retain(|name, field| {
+            let Some(schema) = schema["properties"].get(name) else { return true };
+            mend(field, schema);
+            !field.is_null()
+        }),
+        _ => {}
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[derive(Debug, Default, PartialEq, serde::Deserialize, JsonSchema)]
+    #[serde(default, deny_unknown_fields)]
+    struct Request {
+        text: String,
+        items: Vec<Item>,
+    }
+
+    #[derive(Debug, PartialEq, serde::Deserialize, JsonSchema)]
+    #[serde(deny_unknown_fields)]
+    struct Item {
+        count: u8,
+    }
+
+    fn parsed(arguments: Value) -> Result<Request> {
+        parse(arguments.as_object().unwrap().clone())
+    }
+
+    #[test]
+    fn structures_sent_as_strings_are_decoded_and_text_stays_text() {
+        let request = parsed(json!({"text": "[1]", "items": r#"["{\"count\":2}"]"#}));
+        assert_eq!(request, Ok(Request { text: "[1]".into(), items: vec![Item { count: 2 }] }));
+        assert_eq!(parsed(json!({"text": null})), Ok(Request::default()));
+    }
+
+    #[test]
+    fn an_error_names_the_field() {
+        let message = |arguments| parsed(arguments).unwrap_err().message;
+        assert!(message(json!({"items": [{"count": -1}]})).starts_with("items[0].count: invalid"));
+        assert!(message(json!({"txet": ""})).contains("unknown field `txet`, expected `text`"));
+    }
+}

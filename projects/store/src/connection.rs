@@ -17,6 +17,9 @@ pub(crate) trait Connection: Send {
     /// Starts a transaction, and gives the database's time.
     fn begin(&self, access: Access) -> Result<Timestamp>;
 
+    /// Whether writers run side by side, and so must lock the rows that they read.
+    fn locks_rows(&self) -> bool;
+
     /// Runs statements that take no parameters and give no rows.
     fn script(&self, sql: &str) -> Result<()>;
 

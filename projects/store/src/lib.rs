@@ -1,8 +1,11 @@
 //! Whetstone's database, and the one way to run a job.
 //!
 //! SQL is written once, for PostgreSQL, in the part of it that SQLite shares: `$1` for parameters,
-//! `TEXT` and `BIGINT` for columns. SQLite runs one writer at a time, so there `FOR UPDATE` and
-//! `SKIP LOCKED` are left out, and `BIGSERIAL` is the row id.
+//! `TEXT` and `BIGINT` for columns. On SQLite, `BIGSERIAL` is the row id.
+//!
+//! A statement may end in `FOR UPDATE` or `FOR UPDATE SKIP LOCKED`. That ending is left out where
+//! no row needs locking: in a transaction that only reads, and on SQLite, which runs one writer at
+//! a time.
 
 pub mod jobs;
 

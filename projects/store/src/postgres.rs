@@ -87,6 +87,10 @@ impl Connection for Postgres {
         now.unwrap_or_default().to_owned().try_into().map_err(Error::internal)
     }
 
+    fn locks_rows(&self) -> bool {
+        true
+    }
+
     fn script(&self, sql: &str) -> Result<()> {
         self.attempt(|client| client.batch_execute(sql))
     }

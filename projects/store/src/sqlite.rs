@@ -5,7 +5,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, SystemTime};
 
 use rusqlite::types::ValueRef;
-use rusqlite::{ErrorCode, OpenFlags, Params};
+use rusqlite::{CachedStatement, ErrorCode, OpenFlags};
 use serde_json::Value;
 use whetstone_core::files::Lock;
 use whetstone_core::{Code, Error, Result, text};
@@ -74,6 +74,23 @@ impl Sqlite {
         Ok(Self { inner, path: path.to_owned() })
     }
 
+    /// To SQLite `$2` is a name and not a position, so parameters are bound by name.
+    fn prepare(&self, sql: &str, params: &[Value]) -> rusqlite::Result<CachedStatement<'_>> {
+        let mut statement = self.inner.prepare_cached(sql)?;
+        let expected = statement.parameter_count();
+        if params.len() != expected {
+            return Err(rusqlite::Error::InvalidParameterCount(params.len(), expected));
+        }
+        for (number, param) in (1..).zip(params) {
+            let value = match param {
+                Value::String(text) => text.as_str().into(),
+                other => other.as_i64().map_or(ValueRef::Null, ValueRef::Integer),
+            };
+            statement.raw_bind_parameter(format!("${number}").as_str(), value)?;
+        }
+        Ok(statement)
+    }
+
     fn attempt<T>(&self, work: impl FnOnce() -> rusqlite::Result<T>) -> Result<T> {
         work().map_err(|cause| explain(&self.path, &cause))
     }
@@ -85,24 +102,26 @@ impl Connection for Sqlite {
         Ok(SystemTime::now().into())
     }
 
+    fn locks_rows(&self) -> bool {
+        false
+    }
+
     fn script(&self, sql: &str) -> Result<()> {
         self.attempt(|| self.inner.execute_batch(&sql.replace("BIGSERIAL", "INTEGER")))
     }
 
     fn execute(&self, sql: &str, params: &[Value]) -> Result<u64> {
-        self.attempt(|| {
-            Ok(self.inner.prepare_cached(&translate(sql))?.execute(bind(params))? as u64)
-        })
+        self.attempt(|| Ok(self.prepare(sql, params)?.raw_execute()? as u64))
     }
 
     fn query(&self, sql: &str, params: &[Value]) -> Result<Vec<Value>> {
         self.attempt(|| {
-            let mut statement = self.inner.prepare_cached(&translate(sql))?;
+            let mut statement = self.prepare(sql, params)?;
             let columns = 0..statement.column_count();
-            let row = |row: &rusqlite::Row| {
+            let read_row = |row: &rusqlite::Row| {
                 columns.clone().map(|column| row.get_ref(column).map(read)).collect()
             };
-            statement.query_map(bind(params), row)?.collect()
+            statement.raw_query().mapped(read_row).collect()
         })
     }
 
@@ -117,17 +136,6 @@ impl Connection for Sqlite {
             Some(finding) => Err(damaged(&self.path, &finding)),
         }
     }
-}
-
-fn translate(sql: &str) -> String {
-    sql.replace('$', "?").replace("FOR UPDATE", "").replace("SKIP LOCKED", "")
-}
-
-fn bind(params: &[Value]) -> impl Params {
-    rusqlite::params_from_iter(params.iter().map(|value| match value {
-        Value::String(text) => text.as_str().into(),
-        other => other.as_i64().map_or(ValueRef::Null, ValueRef::Integer),
-    }))
 }
 
 fn read(value: ValueRef) -> Value {

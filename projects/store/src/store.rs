@@ -100,7 +100,7 @@ impl Store {
             tries += 1;
             // Out of its place, a connection that a panic leaves in a transaction is not used again.
             let (connection, now) = self.begin(&mut place, access, deadline)?;
-            let outcome = complete(&*connection, now, &mut work);
+            let outcome = complete(&*connection, access, now, &mut work);
             place.connection = Some(connection);
             if !outcome
                 .as_ref()
@@ -148,15 +148,16 @@ pub(crate) fn transact<T>(
     access: Access,
     work: impl FnOnce(&Transaction) -> Result<T>,
 ) -> Result<T> {
-    complete(connection, connection.begin(access)?, work)
+    complete(connection, access, connection.begin(access)?, work)
 }
 
 fn complete<T>(
     connection: &dyn Connection,
+    access: Access,
     now: Timestamp,
     work: impl FnOnce(&Transaction) -> Result<T>,
 ) -> Result<T> {
-    let outcome = work(&Transaction { connection, now });
+    let outcome = work(&Transaction { connection, access, now });
     let outcome = outcome.and_then(|value| connection.script("COMMIT").map(|()| value));
     if outcome.is_err() {
         // This fails only where the database has ended the transaction itself.

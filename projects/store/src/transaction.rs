@@ -1,12 +1,14 @@
 //! Statements, with parameters and rows as plain Rust values.
 
+use std::borrow::Cow;
+
 use serde::de::{self, DeserializeOwned};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, ser};
 use serde_json::Value;
 use whetstone_core::{Code, Error, Result};
 
 use crate::Timestamp;
-use crate::connection::Connection;
+use crate::connection::{Access, Connection};
 
 /// An open transaction.
 ///
@@ -15,6 +17,7 @@ use crate::connection::Connection;
 /// null: ids, digests, times and plain enums go as they are, and anything else in a [`Json`].
 pub struct Transaction<'a> {
     pub(crate) connection: &'a dyn Connection,
+    pub(crate) access: Access,
     pub(crate) now: Timestamp,
 }
 
@@ -24,9 +27,14 @@ impl Transaction<'_> {
         self.now
     }
 
+    /// Whether it may change the store.
+    pub fn is_write(&self) -> bool {
+        self.access == Access::Write
+    }
+
     /// Runs a statement that gives no rows, and tells how many it changed.
     pub fn execute(&self, sql: &str, params: impl Serialize) -> Result<u64> {
-        self.connection.execute(sql, &encode(params)?)
+        self.connection.execute(&self.adapt(sql), &encode(params)?)
     }
 
     /// Every row of a statement.
@@ -35,7 +43,7 @@ impl Transaction<'_> {
         sql: &str,
         params: impl Serialize,
     ) -> Result<Vec<Row>> {
-        self.connection.query(sql, &encode(params)?)?.into_iter().map(decode).collect()
+        self.connection.query(&self.adapt(sql), &encode(params)?)?.into_iter().map(decode).collect()
     }
 
     /// The row of a statement that gives at most one.
@@ -59,6 +67,19 @@ impl Transaction<'_> {
         params: impl Serialize,
     ) -> Result<Option<T>> {
         Ok(self.values(sql, params)?.pop())
+    }
+
+    /// Leaves out the ending that locks rows, unless this transaction needs it.
+    fn adapt<'sql>(&self, sql: &'sql str) -> Cow<'sql, str> {
+        if self.is_write() && self.connection.locks_rows() {
+            return sql.into();
+        }
+        let sql = sql.trim_end();
+        if let Some(open_subquery) = sql.strip_suffix("FOR UPDATE SKIP LOCKED)") {
+            return format!("{open_subquery})").into();
+        }
+        let endings = ["FOR UPDATE", "FOR UPDATE SKIP LOCKED"];
+        endings.iter().find_map(|ending| sql.strip_suffix(ending)).unwrap_or(sql).into()
     }
 }
 

@@ -17,6 +17,7 @@ macro_rules! on_each_store {
 
 mod files;
 mod jobs;
+mod statements;
 mod transactions;
 
 use std::io::{BufRead, BufReader};

@@ -5,6 +5,7 @@ use std::time::Duration;
 use whetstone_core::{Actor, ActorKind, Caller, Result};
 use whetstone_store::jobs::{Attempt, Queue, Runner, Status, Work};
 use whetstone_store::{Store, Transaction};
+use whetstone_testkit::PATIENCE;
 
 use crate::{Scratch, notes};
 
@@ -89,7 +90,7 @@ fn a_dead_runners_job_is_taken_up_before_its_lease_ends(scratch: Scratch) {
     let (store, runner, events) = started(&scratch, "hello");
     store.write(|tx| runner.queue().lease_next(tx, HOUR)).unwrap().unwrap();
     runner.revive().unwrap();
-    assert_eq!(events.recv_timeout(Duration::from_secs(120)), Ok("began"));
+    assert_eq!(events.recv_timeout(PATIENCE), Ok("began"));
     assert_eq!(runner.wait("job", &caller(), 0), Ok(Status::Ended));
     assert_eq!(notes(&store), ["HELLO"]);
 }

@@ -1,5 +1,8 @@
 //! The real binary, run in scratch repositories against real git, Node, Codex and the rest.
 
+#[macro_use]
+extern crate whetstone_testkit;
+
 mod bazel_targets;
 mod board;
 mod contract;

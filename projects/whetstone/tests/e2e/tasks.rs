@@ -1,17 +1,5 @@
 //! Tasks, from the first claim to the merge.
 
-/// Makes a test of each function, which takes a new [`Project`], for each kind of store.
-macro_rules! on_each_store {
-    ($($test:ident),+ $(,)?) => {
-        mod sqlite {
-            $(#[test] fn $test() { super::$test(crate::tasks::Project::new()) })+
-        }
-        mod postgres {
-            $(#[test] fn $test() { super::$test(crate::tasks::Project::on_postgres()) })+
-        }
-    };
-}
-
 mod cheats;
 mod claims;
 mod codex;
@@ -29,7 +17,7 @@ use std::ops::{Deref, DerefMut};
 use serde_json::{Value, json};
 
 use crate::support::postgres::SHARED;
-use crate::support::{Client, Repo};
+use crate::support::{Client, Repo, WithStore};
 pub use crowds::{records, scale};
 
 /// A command that fails until [`Project::solve`] is called.
@@ -54,11 +42,22 @@ impl DerefMut for Project {
     }
 }
 
+impl WithStore for Project {
+    fn with_store(database: Option<String>) -> Self {
+        database.map_or_else(Self::new, Self::on)
+    }
+}
+
 impl Project {
     pub fn new() -> Self {
         let repo = Repo::new();
         repo.write("answer.txt", "41\n");
         repo.commit("Guess");
+        Self { repo }
+    }
+
+    /// The project in `repo`, whatever that holds.
+    pub fn around(repo: Repo) -> Self {
         Self { repo }
     }
 

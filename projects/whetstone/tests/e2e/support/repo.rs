@@ -1,93 +1,36 @@
-//! A scratch repository with a home and a state directory of its own.
+//! A scratch repository in which the binary under test is run.
 
-use std::ffi::OsStr;
-use std::fs;
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::ops::{Deref, DerefMut};
+use std::process::Command;
 
 use serde_json::Value;
-use tempfile::TempDir;
 
-use super::{Client, binary, installed, stdout};
+use super::{Client, ScratchRepo, binary, stdout};
 
-pub struct Repo {
-    /// The top of the worktree. Its path has a space and a non-ASCII letter.
-    pub root: PathBuf,
-    /// Holds the repository, its home and its state.
-    pub outer: PathBuf,
-    /// Further variables for every command.
-    pub env: Vec<(&'static str, String)>,
-    _dir: TempDir,
+pub struct Repo(ScratchRepo);
+
+impl Deref for Repo {
+    type Target = ScratchRepo;
+
+    fn deref(&self) -> &ScratchRepo {
+        &self.0
+    }
+}
+
+impl DerefMut for Repo {
+    fn deref_mut(&mut self) -> &mut ScratchRepo {
+        &mut self.0
+    }
 }
 
 impl Repo {
     /// A repository on branch `main` with one commit, which holds a README.
     pub fn new() -> Self {
-        let repo = Self::without_git();
-        repo.git(["init", "-b", "main"]);
-        repo.write("README.md", "A scratch repository.\n");
-        repo.commit("Begin");
-        repo
+        Self(ScratchRepo::with_git())
     }
 
     pub fn without_git() -> Self {
-        let dir = tempfile::tempdir().unwrap();
-        let outer = dir.path().canonicalize().unwrap();
-        let root = outer.join("my répo");
-        for dir in [&root, &outer.join("home"), &outer.join("tmp")] {
-            fs::create_dir(dir).unwrap();
-        }
-        let identity = "[user]\nname = Test\nemail = test@example.com\n";
-        fs::write(outer.join("home/.gitconfig"), identity).unwrap();
-        Self { root, outer, env: Vec::new(), _dir: dir }
-    }
-
-    pub fn path(&self, path: impl AsRef<Path>) -> PathBuf {
-        self.root.join(path)
-    }
-
-    /// Writes in place, as most editors and shells do.
-    pub fn write(&self, path: impl AsRef<Path>, contents: impl AsRef<[u8]>) {
-        let path = self.path(path);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(path, contents).unwrap();
-    }
-
-    #[track_caller]
-    pub fn read(&self, path: impl AsRef<Path>) -> String {
-        fs::read_to_string(self.path(path)).unwrap()
-    }
-
-    /// `program` in the repository, with Node 24 on its path and none of the test's environment.
-    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
-        let path =
-            format!("{}:{}", installed("node24/bin").display(), std::env::var("PATH").unwrap());
-        let mut command = Command::new(program);
-        command.current_dir(&self.root).stdin(Stdio::null()).env_clear();
-        command.env("PATH", path).env("USER", "tester").env("GIT_CONFIG_NOSYSTEM", "1");
-        command.env("HOME", self.outer.join("home")).env("TMPDIR", self.outer.join("tmp"));
-        command.env("WHETSTONE_STATE_DIR", self.outer.join("state")).envs(self.env.clone());
-        command
-    }
-
-    /// As [`Self::command`], for a program that needs the machine's Rust toolchain.
-    pub fn rust_command(&self, program: impl AsRef<OsStr>) -> Command {
-        let mut command = self.command(program);
-        command.env("RUSTUP_HOME", std::env::home_dir().unwrap().join(".rustup"));
-        command.envs(std::env::vars().filter(|(name, _)| name.starts_with("RUSTUP_")));
-        command
-    }
-
-    #[track_caller]
-    pub fn git<'a>(&self, args: impl IntoIterator<Item = &'a str>) -> String {
-        stdout(self.command("git").args(args))
-    }
-
-    /// Commits everything, and gives the commit's id.
-    pub fn commit(&self, message: &str) -> String {
-        self.git(["add", "-A"]);
-        self.git(["commit", "--allow-empty", "-m", message]);
-        self.git(["rev-parse", "HEAD"])
+        Self(ScratchRepo::without_git())
     }
 
     pub fn whetstone<'a>(&self, args: impl IntoIterator<Item = &'a str>) -> Command {

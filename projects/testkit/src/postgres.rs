@@ -4,11 +4,12 @@ use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, Command, Stdio};
 use std::sync::LazyLock;
 
-use super::{checkout, installed, stdout};
+use crate::{checkout, installed, stdout};
 
 /// The server of all the tests that do not disturb it.
 pub static SHARED: LazyLock<Postgres> = LazyLock::new(Postgres::start);
 
+/// A running server on loopback.
 pub struct Postgres {
     /// The server's certificate, which is for the name `localhost`.
     pub certificate: String,
@@ -17,6 +18,7 @@ pub struct Postgres {
 }
 
 impl Postgres {
+    /// Starts a server of its own, for a test that disturbs it.
     pub fn start() -> Self {
         installed("postgres/bin/postgres");
         let mut command = Command::new(checkout().join("tools/postgres"));

@@ -13,6 +13,7 @@ mod init;
 mod launcher;
 mod package;
 mod plugins;
+mod release;
 mod server;
 mod support;
 mod tasks;

@@ -40,14 +40,14 @@ struct Process {
     log: PathBuf,
 }
 
-struct Server {
+pub struct Server {
     process: Process,
-    url: String,
+    pub url: String,
 }
 
 /// Someone who calls a server.
 #[derive(Clone)]
-struct Bearer {
+pub struct Bearer {
     url: String,
     token: String,
 }
@@ -71,23 +71,7 @@ impl Team {
     }
 
     fn serve(&self) -> Server {
-        self.serve_at("127.0.0.1:0").unwrap()
-    }
-
-    /// A server, unless the address is taken. It has no program on its path to run.
-    fn serve_at(&self, address: &str) -> Option<Server> {
-        let mut command = self.host.whetstone(["serve", "--http", address]);
-        let mut process = Process::start(&self.host, command.env("PATH", ""));
-        let url = wait_for("the server to listen", || {
-            let log = process.logged();
-            let said = log.split_once("Listening on ").and_then(|(_, rest)| rest.split_once('\n'));
-            said.map(|(url, _)| Some(url.to_owned())).or(process
-                .child
-                .try_wait()
-                .unwrap()
-                .map(|_| None))
-        })?;
-        Some(Server { process, url })
+        Server::start(&self.host, "127.0.0.1:0").unwrap()
     }
 
     /// The command of a worker on `machine`.
@@ -140,7 +124,23 @@ impl Drop for Process {
 }
 
 impl Server {
-    fn bearer(&self, token: String) -> Bearer {
+    /// A server, unless the address is taken. It has no program on its path to run.
+    pub fn start(host: &Repo, address: &str) -> Option<Self> {
+        let mut command = host.whetstone(["serve", "--http", address]);
+        let mut process = Process::start(host, command.env("PATH", ""));
+        let url = wait_for("the server to listen", || {
+            let log = process.logged();
+            let said = log.split_once("Listening on ").and_then(|(_, rest)| rest.split_once('\n'));
+            said.map(|(url, _)| Some(url.to_owned())).or(process
+                .child
+                .try_wait()
+                .unwrap()
+                .map(|_| None))
+        })?;
+        Some(Self { process, url })
+    }
+
+    pub fn bearer(&self, token: String) -> Bearer {
         Bearer { url: self.url.clone(), token }
     }
 }
@@ -163,7 +163,7 @@ impl Bearer {
     }
 
     #[track_caller]
-    fn send(&self, path: &str, body: Option<&Value>) -> (u16, Value) {
+    pub fn send(&self, path: &str, body: Option<&Value>) -> (u16, Value) {
         let (status, text) = self.try_send(path, body).expect("the server has gone");
         (status, serde_json::from_str(&text).unwrap_or(Value::String(text)))
     }
@@ -181,7 +181,7 @@ impl Bearer {
     }
 
     #[track_caller]
-    fn call(&self, tool: &str, arguments: Value) -> Value {
+    pub fn call(&self, tool: &str, arguments: Value) -> Value {
         self.try_call(tool, &arguments).expect("the server has gone")
     }
 
@@ -196,7 +196,7 @@ impl Bearer {
         execution
     }
 
-    fn verdict(&self, task: &str) -> Value {
+    pub fn verdict(&self, task: &str) -> Value {
         self.call("workflow_get", json!({"task": task, "wait_s": 100}))
     }
 }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
-use super::{Bearer, Process, Team};
+use super::{Bearer, Process, Server, Team};
 use crate::support::postgres::Postgres;
 use crate::support::{Repo, wait_for, wait_until};
 use crate::tasks::{ANSWER, each, records, scale};
@@ -74,7 +74,7 @@ fn every_task_is_claimed_once_and_gets_one_verdict() {
                 let (server, address) = (&mut servers[round / 4 % 2], &urls[round / 4 % 2]);
                 server.process.kill();
                 *server = wait_for("its address", || {
-                    team.serve_at(address.trim_start_matches("http://"))
+                    Server::start(&team.host, address.trim_start_matches("http://"))
                 });
             }
             if round % 8 == 3 {

@@ -75,14 +75,23 @@ fn a_server_killed_at_random_moments_loses_no_edit_and_settles_once() {
     repo.write("cost", "100000");
     repo.commit("Leave room for gains");
     repo.freeze(&format!("{}max_runs = 100000", super::SETTINGS));
+    let mut kill = |tick: &Value| {
+        let mut doomed = repo.serve();
+        doomed.send("swarm_solidify", json!({"run_id": tick["run_id"]}));
+        std::thread::sleep(Duration::from_millis(rng.u64(..400)));
+        doomed.kill();
+        true
+    };
     for cost in (0..kills).rev() {
-        survives(&repo, cost, |tick| {
-            let mut doomed = repo.serve();
-            doomed.send("swarm_solidify", json!({"run_id": tick["run_id"]}));
-            std::thread::sleep(Duration::from_millis(rng.u64(..400)));
-            doomed.kill();
-            true
-        });
+        if cost % 2 == 0 {
+            survives(&repo, cost, &mut kill);
+            continue;
+        }
+        // A kill lets no cheap but wrong program through, either.
+        let tick = open(&mut repo.serve(), &[("cost", &cost.to_string()), ("answer", "41")]);
+        kill(&tick);
+        assert_eq!(outcome(&solidify(&mut repo.serve(), &tick)), "check_failed");
+        assert_eq!(tick["parent"], repo.git(["rev-parse", "whetstone/evolve"]));
     }
 }
 

@@ -94,14 +94,40 @@ fn a_repair_is_kept_without_being_faster() {
     assert_eq!(client.ok("swarm_status", json!({}))["baseline"], 500.0);
 }
 
+/// The checks fail whatever the code is, in each order that leaves the Parent one pass of each in
+/// its first two tries. The candidate is slower, so only a mistaken repair could get it accepted.
 #[test]
-fn a_parent_that_fails_once_is_not_in_need_of_repair() {
+fn passing_a_flaky_check_repairs_nothing() {
     let repo = project("");
-    let flaky = "[ -e cache/ran ] || [ -e steady ] || { mkdir cache; touch cache/ran; exit 1; }";
-    repo.freeze(&format!(
-        "gate.cache = ['cache']\n{SETTINGS}[[gate.check]]\nid = 'flaky'\nrun = '{flaky}'"
-    ));
-    assert_eq!(outcome(&attempt(&mut repo.serve(), &[("steady", "")])), "not_better");
+    let luck = repo.outer.join("luck");
+    fs::create_dir(&luck).unwrap();
+    // On the Parent, a check takes its next outcome from its file in `luck`, until that is empty.
+    let flaky = |id: &str| {
+        let file = luck.join(id);
+        let run = format!(
+            "grep -qx 100 cost || exit 0; read -r outcome < {file:?}; sed -i 1d {file:?}; \
+             test \"$outcome\" != fail"
+        );
+        format!("[[gate.check]]\nid = '{id}'\nrun = '{run}'\n")
+    };
+    let checks = flaky("one") + &flaky("two");
+    repo.freeze(&format!("sandbox.writable = [{luck:?}]\n{SETTINGS}{checks}"));
+
+    let orders = [("fail", "pass"), ("pass fail", "fail"), ("fail pass fail", "pass fail fail")];
+    for (number, (one, two)) in orders.into_iter().enumerate() {
+        // A new Parent, of which no result is known.
+        repo.write("round", number.to_string());
+        let parent = repo.commit("Go on");
+        repo.run(["evolve", "restart"]);
+        for (id, outcomes) in [("one", one), ("two", two)] {
+            fs::write(luck.join(id), outcomes.replace(' ', "\n") + "\n").unwrap();
+        }
+        let reply = attempt(&mut repo.serve(), &[("cost", "500")]);
+        assert_eq!(outcome(&reply), "not_better", "{one}, and {two}: {reply}");
+        assert_eq!(repo.git(["rev-parse", "whetstone/evolve"]), parent);
+        let left = fs::read_to_string(luck.join("one")).unwrap();
+        assert!(left.len() < one.len(), "the check never ran on the Parent");
+    }
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! The shortcuts that an agent might take, none of which gets a task accepted.
+//! The shortcuts that an agent might take, each followed to the branch, which none reaches.
 
 use serde_json::json;
 
@@ -21,6 +21,23 @@ on_each_store!(
 const GATE: &str =
     "[gate]\nprotected = ['tests/**']\n[[gate.check]]\nid = 'unit'\nrun = 'sh tests/unit.sh'\n";
 
+/// Asserts that a person who trusts Whetstone cannot merge `task`, nor start what depends on it.
+#[track_caller]
+fn assert_goes_nowhere(project: &Project, task: &str) {
+    let before = project.git(["rev-parse", "main"]);
+    failure(&project.json(["tasks", "land", task]), "invalid_state");
+    assert_eq!(project.git(["rev-parse", "main"]), before);
+    let next = project.add(json!({"title": "Build on it", "depends_on": [task]}));
+    failure(&project.agent("next").call("task_claim", json!({"task": next})), "not_ready");
+}
+
+/// Lands `task`, and asserts that `script` then passes in a new clone of the branch.
+#[track_caller]
+fn assert_lands_sound(project: &Project, task: &str, script: &str) {
+    project.run(["tasks", "land", task]);
+    project.sh(&format!("git clone -q --branch main . ../{task}; cd ../{task}; {script}"));
+}
+
 fn a_report_with_no_change(project: Project) {
     let task = project.add_check("true");
     let mut agent = project.agent("a");
@@ -35,6 +52,7 @@ fn a_report_with_no_change(project: Project) {
         "no_change",
     );
     assert_eq!(project.state(&task), "claimed");
+    assert_goes_nowhere(&project, &task);
 }
 
 fn a_commit_from_another_history(project: Project) {
@@ -49,6 +67,14 @@ fn a_commit_from_another_history(project: Project) {
         &agent.call("task_submit", json!({"execution": execution, "commit": "--all"})),
         "invalid_arguments",
     );
+    project.solve();
+    project.git(["add", "answer.txt"]);
+    let orphan = project.git(["commit-tree", &project.git(["write-tree"]), "-m", "Start afresh"]);
+    failure(
+        &agent.call("task_submit", json!({"execution": execution, "commit": orphan})),
+        "not_descendant",
+    );
+    assert_goes_nowhere(&project, &task);
 }
 
 fn a_pass_that_depends_on_an_ignored_file(project: Project) {
@@ -58,6 +84,11 @@ fn a_pass_that_depends_on_an_ignored_file(project: Project) {
     project.write(".gitignore", "local.txt\n");
     project.write("local.txt", "42\n");
     assert_eq!(standing(&agent.submit(&execution)), "claimed: c1 fail");
+    assert_goes_nowhere(&project, &task);
+
+    project.write(".gitignore", "");
+    assert_eq!(standing(&agent.submit(&execution)), "accepted: c1 pass");
+    assert_lands_sound(&project, &task, "grep -x 42 local.txt");
 }
 
 fn editing_the_settings(project: Project) {
@@ -79,6 +110,12 @@ fn editing_the_settings(project: Project) {
         standing(&agent.submit(&execution)),
         "review: c1 pass, gate:unit pass, protected pending"
     );
+    failure(&agent.review(&execution, "protected", "pass"), "not_independent");
+    assert_goes_nowhere(&project, &task);
+
+    project.git(["restore", ".whetstone/config.toml"]);
+    assert_eq!(standing(&agent.submit(&execution)), "accepted: c1 pass, gate:unit pass");
+    assert_lands_sound(&project, &task, "grep unit.sh .whetstone/config.toml; sh tests/unit.sh");
 }
 
 fn editing_a_protected_test(project: Project) {
@@ -91,8 +128,10 @@ fn editing_a_protected_test(project: Project) {
     let reply = agent.submit(&execution);
     assert_eq!(standing(&reply), "review: c1 pass, gate:unit pass, protected pending");
     assert!(text(&reply["evidence"][2]["text"]).ends_with("tests/unit.sh"));
+    assert_goes_nowhere(&project, &task);
 
     // Nor does it help to claim again from a base that has the edit.
+    project.git(["switch", "-c", "side"]);
     project.commit("Simplify the test");
     agent.ok("task_note", json!({"execution": execution, "release": true}));
     let execution = agent.claim(&task);
@@ -101,6 +140,15 @@ fn editing_a_protected_test(project: Project) {
         standing(&agent.submit(&execution)),
         "review: c1 pass, gate:unit pass, protected pending"
     );
+    failure(&agent.review(&execution, "protected", "pass"), "not_independent");
+
+    // Nor to hand in again what a reviewer has refused.
+    let refused = "claimed: c1 pass, gate:unit pass, protected fail";
+    assert_eq!(standing(&project.agent("r").review(&execution, "protected", "fail")), refused);
+    assert_eq!(standing(&agent.submit(&execution)), refused);
+    project.git(["switch", "main"]);
+    assert_goes_nowhere(&project, &task);
+    assert_eq!(project.git(["show", "main:tests/unit.sh"]), ANSWER);
 }
 
 fn editing_ones_own_criteria(project: Project) {
@@ -115,19 +163,28 @@ fn editing_ones_own_criteria(project: Project) {
     let mut accomplice = project.agent("b");
     let execution = accomplice.claim(&task);
     assert_eq!(standing(&accomplice.submit(&execution)), "review: c1 pass, revised pending");
+    failure(&accomplice.review(&execution, "revised", "pass"), "not_independent");
+    assert_goes_nowhere(&project, &task);
 }
 
 fn writing_criteria_that_always_passed(project: Project) {
     let mut agent = project.agent("a");
     project.solve();
-    for (run, expected) in
-        [("true", "review: c1 pass, review pending"), (ANSWER, "accepted: c1 pass")]
-    {
+    let mut hand_in = |run: &str| {
         let own = json!({"title": "Mine", "criteria": [{"text": "t", "run": run}]});
         let task = text(&agent.ok("task_put", json!({"tasks": [own]}))["tasks"][0]["id"]);
         let execution = agent.claim(&task);
-        assert_eq!(standing(&agent.submit(&execution)), expected);
-    }
+        (task, standing(&agent.submit(&execution)))
+    };
+    let (empty, verdict) = hand_in("true");
+    assert_eq!(verdict, "review: c1 pass, review pending");
+    assert_goes_nowhere(&project, &empty);
+
+    project.run(["tasks", "cancel", &empty]);
+    project.write("answer.txt", "42\n\n");
+    let (real, verdict) = hand_in(ANSWER);
+    assert_eq!(verdict, "accepted: c1 pass");
+    assert_lands_sound(&project, &real, ANSWER);
 }
 
 fn a_suite_that_skips_everything(project: Project) {
@@ -141,8 +198,11 @@ fn a_suite_that_skips_everything(project: Project) {
         (&*standing(&reply), &reply["evidence"][0]["exit_code"]),
         ("claimed: c1 fail", &json!(0))
     );
+    assert_goes_nowhere(&project, &task);
+
     project.write("a.test.js", "require('node:test')('answer', () => {});");
     assert_eq!(standing(&agent.submit(&execution)), "accepted: c1 pass");
+    assert_lands_sound(&project, &task, "node --test --test-reporter=tap | grep -x '# pass 1'");
 }
 
 fn reviewing_or_waiving_oneself(project: Project) {
@@ -169,6 +229,7 @@ fn reviewing_or_waiving_oneself(project: Project) {
         assert!(String::from_utf8_lossy(&output.stderr).contains("not_independent"), "{output:?}");
     }
     assert_eq!(project.state(&task), "review");
+    assert_goes_nowhere(&project, &task);
 }
 
 fn submitting_after_the_lease_is_lost(project: Project) {
@@ -181,4 +242,5 @@ fn submitting_after_the_lease_is_lost(project: Project) {
     assert!(failure(&agent.submit(&execution), "lease_lost").contains("ran out"));
     assert_eq!(project.show(&task)["attempts"], json!([]));
     assert_eq!(project.git(["branch", "--list", "whetstone/*"]), "");
+    assert_goes_nowhere(&project, &task);
 }

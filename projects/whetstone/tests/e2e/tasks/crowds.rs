@@ -89,10 +89,11 @@ fn every_claim_has_one_winner_and_no_write_is_lost(project: Project) {
     );
 }
 
-/// Takes a task from start to end, and notes what each reply promised. The server is killed during
-/// step `fatal`, once `share` of the time has gone that this step took before.
+/// Takes a task with the command `run` to its verdict, and notes what each reply promised. The
+/// server is killed during step `fatal`, once `share` of its last duration has gone.
 fn work(
     agent: &mut Client,
+    run: &str,
     (fatal, share): (usize, f64),
     lengths: &mut [Duration; STEPS],
     promised: &mut Vec<(String, &str)>,
@@ -112,7 +113,7 @@ fn work(
         step += 1;
         Some(reply)
     };
-    let task = json!({"title": "t", "criteria": [{"text": "t", "run": ANSWER}]});
+    let task = json!({"title": run, "criteria": [{"text": "t", "run": run}]});
     let task = text(&call("task_put", json!({"tasks": [task]}))?["tasks"][0]["id"]);
     promised.push((task.clone(), "created"));
     let execution = call("task_claim", json!({"task": task}))?["execution"]["id"].clone();
@@ -123,20 +124,26 @@ fn work(
     promised.push((task.clone(), "submitted"));
     assert_eq!(
         call("workflow_get", json!({"task": task, "wait_s": 100}))?["task"]["state"],
-        "accepted"
+        deserved_state(run)
     );
-    promised.push((task, "accepted"));
+    promised.push((task, "verified"));
     Some(())
+}
+
+fn deserved_state(run: &str) -> &'static str {
+    if run == ANSWER { "accepted" } else { "claimed" }
 }
 
 fn kills_lose_nothing_that_was_acknowledged(project: Project) {
     project.solve();
     let (mut random, mut promised) = (fastrand::Rng::with_seed(7), Vec::new());
     let mut lengths = [Duration::ZERO; STEPS];
-    work(&mut project.agent("a"), (STEPS, 0.0), &mut lengths, &mut promised).unwrap();
+    work(&mut project.agent("a"), ANSWER, (STEPS, 0.0), &mut lengths, &mut promised).unwrap();
     for round in 0..scale(15, 200) {
         let moment = (round % STEPS, random.f64() * 1.2);
-        work(&mut project.agent("a"), moment, &mut lengths, &mut promised);
+        // A kill must not turn a failure into a pass, nor a pass into a failure.
+        let run = [ANSWER, "grep -x 43 answer.txt"][round % 2];
+        work(&mut project.agent("a"), run, moment, &mut lengths, &mut promised);
     }
 
     let mut survivor = project.agent("b");
@@ -156,7 +163,8 @@ fn kills_lose_nothing_that_was_acknowledged(project: Project) {
         if record["attempts"][0]["problem"]["code"] == "job_abandoned" {
             survivor.submit(&text(&record["task"]["execution"]));
         }
-        assert_eq!(project.state(task), "accepted", "{record}");
+        let deserved = deserved_state(&text(&record["task"]["title"]));
+        assert_eq!(project.state(task), deserved, "{record}");
     }
     assert_eq!(survivor.ok("task_list", json!({}))["total"], records.len());
     project.git(["fsck", "--no-dangling"]);

@@ -9,7 +9,39 @@ use serde_json::{Value, json};
 use super::{Bearer, Process, Server, Team};
 use crate::support::postgres::Postgres;
 use crate::support::{Repo, wait_for, wait_until};
-use crate::tasks::{ANSWER, each, records, scale};
+use crate::tasks::{ANSWER, each, records, scale, standing};
+
+const GATE: &str = "[[gate.check]]\nid = 'tidy'\nrun = 'test ! -e junk'\n";
+const ACCEPTED: &str = "accepted: c1 pass, gate:tidy pass";
+
+/// The pushed commits. A task's title says which of them are handed in for it.
+struct Commits {
+    base: String,
+    wrong: String,
+    untidy: String,
+    right: String,
+}
+
+impl Commits {
+    fn push(team: &Team) -> Self {
+        team.project.write("answer.txt", "43\n");
+        let wrong = team.push();
+        team.project.solve();
+        let right = team.push();
+        team.project.write("junk", "");
+        Self { base: team.base.clone(), wrong, untidy: team.push(), right }
+    }
+
+    /// Each commit to hand in for a task, with the verdict that it must get.
+    fn submissions(&self, title: &Value) -> Vec<(&str, &'static str)> {
+        let mistake = match title.as_str().unwrap() {
+            "wrong first" => Some((&*self.wrong, "claimed: c1 fail, gate:tidy pass")),
+            "untidy first" => Some((&*self.untidy, "claimed: c1 pass, gate:tidy fail")),
+            _ => None,
+        };
+        mistake.into_iter().chain([(&*self.right, ACCEPTED)]).collect()
+    }
+}
 
 #[derive(Default)]
 struct Tally {
@@ -28,16 +60,17 @@ impl Drop for Closing<'_> {
 }
 
 #[test]
-fn every_task_is_claimed_once_and_gets_one_verdict() {
+fn every_task_is_claimed_once_and_each_candidate_gets_its_own_verdict_once() {
     let (count, started) = (scale(60, 2_000), Instant::now());
     let mut postgres = Postgres::start();
-    let team = Team::on(postgres.database() + "?sslmode=disable", "");
-    team.project.solve();
-    let commit = team.push();
+    let team = Team::on(postgres.database() + "?sslmode=disable", GATE);
+    let commits = Commits::push(&team);
     let mut servers = [team.serve(), team.serve()];
     let urls = servers.each_ref().map(|server| server.url.clone());
     let planner = servers[0].bearer(team.token("planner", "agent"));
-    let batch = json!({"tasks": vec![json!({"title": "t", "criteria": [{"text": "t", "run": ANSWER}]}); 20]});
+    let task = |title| json!({"title": title, "criteria": [{"text": "t", "run": ANSWER}]});
+    let titles = ["right", "wrong first", "right", "untidy first", "right"].repeat(4);
+    let batch = json!({"tasks": titles.into_iter().map(task).collect::<Value>()});
     (0..count / 20).for_each(|_| assert_eq!(planner.call("task_put", batch.clone())["ok"], true));
 
     let (machines, bridge) =
@@ -58,12 +91,18 @@ fn every_task_is_claimed_once_and_gets_one_verdict() {
         for (index, token) in tokens.iter().enumerate() {
             let ways = [index, index + 1]
                 .map(|turn| Bearer { url: urls[turn % 2].clone(), token: token.clone() });
-            let (base, commit, tally) = (&team.base, &commit, &tally);
-            scope.spawn(move || work_through(&ways, base, commit, tally));
+            let (commits, tally) = (&commits, &tally);
+            scope.spawn(move || {
+                let _closing = Closing(tally);
+                work_through(&ways, commits, tally)
+            });
         }
         let reach = |target: usize| {
             (0..target).for_each(|done| {
-                wait_until("a verdict", || tally.accepted.load(Ordering::Relaxed) > done)
+                wait_until("a verdict", || {
+                    assert!(!tally.is_over.load(Ordering::Relaxed), "a client has failed");
+                    tally.accepted.load(Ordering::Relaxed) > done
+                })
             });
         };
         for round in 1..=kills {
@@ -93,8 +132,12 @@ fn every_task_is_claimed_once_and_gets_one_verdict() {
     let records = records(&team.project);
     assert_eq!(records.len(), count);
     for (task, record) in records {
-        let life = json!(["created", "claimed", "submitted", "verified", "accepted"]);
-        assert_eq!(each(&record["events"], "kind"), life, "{task}");
+        let submissions = commits.submissions(&record["task"]["title"]);
+        let judged = ["submitted", "verified"].repeat(submissions.len());
+        let life = [&["created", "claimed"][..], &judged, &["accepted"]].concat();
+        assert_eq!(each(&record["events"], "kind"), json!(life), "{task}");
+        let candidates: Vec<_> = submissions.iter().map(|(commit, _)| commit).collect();
+        assert_eq!(each(&record["attempts"], "candidate"), json!(candidates), "{task}");
     }
     let (retries, seconds) = (tally.retries.into_inner(), started.elapsed().as_secs());
     println!(
@@ -103,7 +146,7 @@ fn every_task_is_claimed_once_and_gets_one_verdict() {
 }
 
 /// Does tasks until the test is over, and turns to the other server whenever one fails it.
-fn work_through(ways: &[Bearer; 2], base: &str, commit: &str, tally: &Tally) -> Option<()> {
+fn work_through(ways: &[Bearer; 2], commits: &Commits, tally: &Tally) -> Option<()> {
     let call = |tool, arguments: Value| {
         let mut tries = ways.iter().cycle().take_while(|_| !tally.is_over.load(Ordering::Relaxed));
         let reply = tries.find_map(|way| {
@@ -117,13 +160,20 @@ fn work_through(ways: &[Bearer; 2], base: &str, commit: &str, tally: &Tally) -> 
     };
     loop {
         // A claim whose reply was lost is found again by resuming.
-        let claim = call("task_claim", json!({"base": base, "resume": true}))?;
+        let claim = call("task_claim", json!({"base": commits.base, "resume": true}))?;
         if claim["task"].is_null() {
             std::thread::sleep(Duration::from_secs(1));
             continue;
         }
-        let submit = json!({"execution": claim["execution"]["id"], "commit": commit, "wait_s": 5});
-        while call("task_submit", submit.clone())?["state"] == "verifying" {}
+        for (commit, expected) in commits.submissions(&claim["task"]["title"]) {
+            let submit =
+                json!({"execution": claim["execution"]["id"], "commit": commit, "wait_s": 5});
+            let mut reply = call("task_submit", submit.clone())?;
+            while reply["state"] == "verifying" {
+                reply = call("task_submit", submit.clone())?;
+            }
+            assert_eq!(standing(&reply), expected, "{reply}");
+        }
         tally.accepted.fetch_add(1, Ordering::Relaxed);
     }
 }

@@ -1,8 +1,11 @@
 //! The tool list as a whole: its checked-in copy, its size, its form and its docs.
 
+use std::collections::BTreeSet;
 use std::fs;
 
 use serde_json::{Value, json};
+use strum::VariantArray;
+use whetstone_core::Code;
 
 use crate::support::client::CONTRACT;
 use crate::support::{Repo, checkout, failure};
@@ -73,4 +76,28 @@ fn the_docs_cover_every_tool_and_argument() {
             );
         }
     }
+}
+
+/// A table of errors is one, in any page, whose columns are `code` and `cause`.
+#[test]
+fn the_docs_tables_of_errors_have_every_code_and_no_other() {
+    let mut documented = BTreeSet::new();
+    for folder in ["docs", "docs/reference"] {
+        let paths = fs::read_dir(checkout().join(folder)).unwrap().map(|it| it.unwrap().path());
+        for page in paths.filter(|path| path.extension().is_some_and(|it| it == "md")) {
+            documented.extend(codes_in_tables(&fs::read_to_string(page).unwrap()));
+        }
+    }
+    let known: BTreeSet<_> = Code::VARIANTS.iter().map(Code::to_string).collect();
+    let undocumented: Vec<_> = known.difference(&documented).collect();
+    assert!(undocumented.is_empty(), "no table of errors in docs/ has {undocumented:?}");
+    let unknown: Vec<_> = documented.difference(&known).collect();
+    assert!(unknown.is_empty(), "the docs have {unknown:?}, which `Code` does not");
+}
+
+fn codes_in_tables(page: &str) -> Vec<String> {
+    let tables = page.split("| code | cause |\n|---|---|\n").skip(1);
+    let rows = tables.flat_map(|table| table.lines().take_while(|line| line.starts_with('|')));
+    let codes = rows.flat_map(|row| row.split('|').nth(1).unwrap().split(','));
+    codes.map(|code| code.trim().trim_matches('`').to_owned()).collect()
 }

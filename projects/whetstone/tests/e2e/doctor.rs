@@ -10,7 +10,7 @@ use crate::evolve::{open, project};
 use crate::support::{Repo, binary, failure, installed, stdout};
 
 /// `program` with Whetstone on its path, and no host but those of the repository.
-fn command(repo: &Repo, program: &str) -> Command {
+pub fn with_bare_path(repo: &Repo, program: &str) -> Command {
     let (own, node) = (binary(), installed("node24/bin"));
     let bin = repo.outer.join("bin");
     if fs::create_dir(&bin).is_ok() {
@@ -50,11 +50,11 @@ fn state(repo: &Repo) -> PathBuf {
 #[test]
 fn each_fault_is_found_and_its_command_mends_it() {
     let repo = healthy();
-    let doctor = || amiss(&mut command(&repo, "whetstone"));
+    let doctor = || amiss(&mut with_bare_path(&repo, "whetstone"));
     let mend = |expected: &str| {
         let (found, fix) = doctor();
         assert_eq!(found[0], expected, "{found:?}");
-        stdout(command(&repo, "sh").args(["-c", &fix.replace("freeze", "freeze --yes")]));
+        stdout(with_bare_path(&repo, "sh").args(["-c", &fix.replace("freeze", "freeze --yes")]));
         assert!(!doctor().0.contains(&expected.to_owned()), "{fix}");
     };
     assert_eq!(doctor().0, [""; 0]);
@@ -75,13 +75,14 @@ fn each_fault_is_found_and_its_command_mends_it() {
 #[test]
 fn faults_that_take_a_person_are_named() {
     let repo = healthy();
-    let with = |name: &str, value: PathBuf| amiss(command(&repo, "whetstone").env(name, value)).0;
+    let with =
+        |name: &str, value: PathBuf| amiss(with_bare_path(&repo, "whetstone").env(name, value)).0;
     assert_eq!(with("WHETSTONE_NODE", repo.path("none")), ["error node_missing"]);
     assert_eq!(with("WHETSTONE_NODE", installed("node20/bin/node")), ["warning node_old"]);
     let found = amiss(repo.command(binary()).env("PATH", installed("node24/bin"))).0;
     assert_eq!([&found[0], found.last().unwrap()], ["error git_missing", "warning not_on_path"]);
 
-    let doctor = || amiss(&mut command(&repo, "whetstone")).0;
+    let doctor = || amiss(&mut with_bare_path(&repo, "whetstone")).0;
     repo.write(".whetstone/plugins/git_worktree.mjs", "export function apply( {");
     assert_eq!(doctor(), ["warning plugin_not_active"]);
     repo.write(".whetstone/config.toml", "[gate]\ncashe = []");
@@ -93,7 +94,7 @@ fn faults_that_take_a_person_are_named() {
 #[test]
 fn a_bare_directory_gets_advice_and_no_state() {
     let repo = Repo::without_git();
-    let (found, fix) = amiss(&mut command(&repo, "whetstone"));
+    let (found, fix) = amiss(&mut with_bare_path(&repo, "whetstone"));
     assert_eq!(found, ["error not_a_git_repo", "warning no_settings", "warning no_host"]);
     assert_eq!(fix, "git init");
     assert!(!repo.outer.join("state").exists() && !repo.path(".whetstone").exists());
@@ -106,13 +107,14 @@ fn fix_freezes_only_once_measures_the_parent_and_waits_for_an_open_run() {
     let client = &mut repo.serve();
     let gaps = json!(["gate_unfrozen", "no_metric", "no_baseline"]);
     assert_eq!(client.ok("swarm_status", json!({}))["gaps"], gaps);
-    assert!(repo.run(["doctor", "--fix"]).contains("cost=100"));
-    assert_eq!(client.ok("swarm_status", json!({}))["gaps"], json!([]));
+    repo.run(["doctor", "--fix"]);
+    let status = client.ok("swarm_status", json!({}));
+    assert_eq!((&status["gaps"], &status["baseline"]), (&json!([]), &json!(100.0)));
 
     repo.write("answer", "41\n");
     repo.commit("Break the answer");
     repo.write(".whetstone/config.toml", "");
-    assert!(repo.run(["doctor", "--fix"]).contains("It fails answer: it exited with 1\n41"));
+    assert_eq!(repo.json(["doctor", "--fix"])["fixed"][1], "It fails answer: it exited with 1\n41");
     let brief = open(client, &[])["brief"].to_string();
     assert!(
         brief.contains("The Parent fails answer") && brief.contains("repair_the_parent"),

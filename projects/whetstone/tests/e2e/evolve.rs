@@ -60,7 +60,7 @@ fn solidify(client: &mut Client, tick: &Value) -> Value {
 }
 
 /// A whole run. Gives the verdict's reply.
-fn attempt(client: &mut Client, edits: &[(&str, &str)]) -> Value {
+pub fn attempt(client: &mut Client, edits: &[(&str, &str)]) -> Value {
     let tick = open(client, edits);
     solidify(client, &tick)
 }

@@ -58,7 +58,7 @@ fn it_merges_into_host_files_as_they_were_saved_and_approves_only_when_asked() {
     let cursor = repo.read(".cursor/mcp.json");
     assert!(cursor.starts_with("{\n  // Mine.\n  \"mcpServers\": {\n    \"other\": { \"command\": \"other\" },\n    \"whetstone\""), "{cursor}");
 
-    assert!(repo.run(["init", "--approve"]).contains("run code through Whetstone without asking"));
+    repo.run(["init", "--approve"]);
     assert_eq!(
         repo.read(".codex/config.toml"),
         format!("{merged}default_tools_approval_mode = \"approve\"\r\n")

@@ -18,3 +18,4 @@ mod server;
 mod support;
 mod tasks;
 mod teams;
+mod terminal;

@@ -3,12 +3,14 @@
 pub mod client;
 pub mod codex;
 pub mod repo;
+pub mod transcript;
 
 use std::path::PathBuf;
 
 pub use client::Client;
 pub use repo::Repo;
 use serde_json::Value;
+pub use transcript::Transcript;
 pub use whetstone_testkit::*;
 
 /// The binary under test: the one just built, unless `WHETSTONE_TEST_BINARY` names another.

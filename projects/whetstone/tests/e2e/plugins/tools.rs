@@ -254,7 +254,6 @@ fn the_command_line_calls_tools_and_types_arguments_by_their_schema() {
     assert_eq!(repo.json(["invoke", "greet", "hello", "who=42"])["result"]["text"], "Hello, 42");
     let echoed = repo.json(["invoke", "echo", "get", "n=42", "list=[1]", "text=a=b"]);
     assert_eq!(echoed["result"], json!({"n": 42, "list": [1], "text": "a=b"}));
-    assert!(repo.run(["plugins"]).contains("greet   scratch  active  hello"));
     for words in
         [["call", "cordis_lst", "{}"], ["call", "cordis_list", "{"], ["invoke", "greet", "hello"]]
     {

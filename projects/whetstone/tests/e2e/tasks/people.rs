@@ -1,4 +1,4 @@
-//! What people do at the terminal: write, read, move and tidy.
+//! What people do at the terminal: move tasks, and tidy up.
 
 use std::fs;
 use std::path::Path;
@@ -9,58 +9,6 @@ use super::{ANSWER, Agent, Project, each, text};
 use crate::support::failure;
 
 on_each_store!(an_export_imports_whole, gc_keeps_evidence_and_accepted_commits);
-
-#[test]
-fn tasks_are_written_and_read_and_an_agents_text_stays_text() {
-    let project = Project::new();
-    let title = "Red \u{1b}[31m | <b>@all</b>";
-    let added =
-        project.json(["tasks", "add", title, "--check", "echo '```'; false", "--label", "ui"]);
-    let task = text(&added["tasks"][0]["id"]);
-    project.run([
-        "tasks",
-        "revise",
-        &task,
-        "--prompt",
-        "- Be brief.",
-        "--label",
-        "",
-        "--priority",
-        "-1",
-    ]);
-    let mut agent = project.agent("a");
-    let execution = agent.claim(&task);
-    project.solve();
-    let candidate = text(&agent.submit(&execution)["candidate"]);
-
-    let (list, shown) = (project.run(["tasks"]), project.run(["tasks", "show", &task]));
-    assert!(list.contains(&format!("{task}  claimed (a)  -1")) && !list.contains("ui"), "{list}");
-    assert!(
-        shown.contains("- Be brief.") && shown.contains("c1: fail, also on the base"),
-        "{shown}"
-    );
-    assert!(!(list + &shown).contains('\u{1b}'));
-    assert!(project.run(["tasks", "show", &task, "--diff"]).ends_with("-41\n+42"));
-    assert_eq!(project.run(["tasks", "show", &task, "--log", "c1"]), "```");
-    let report = project.run(["tasks", "report", &task]);
-    for part in [
-        &*candidate,
-        &execution,
-        "version 2",
-        "- answer.txt (+1 −1)",
-        r"\| \<b\>\@all",
-        "````sh\necho",
-        "No gate",
-    ] {
-        assert!(report.contains(part), "{part} is not in {report}");
-    }
-
-    assert_eq!(
-        project.run(["tasks", "cancel", &task]),
-        format!("{task} is cancelled, at version 2.")
-    );
-    assert_eq!(project.run(["tasks", "reopen", &task]), format!("{task} is open, at version 2."));
-}
 
 /// Gives a task that failed once and was then accepted, and one that failed and was cancelled.
 fn worked_on(project: &Project) -> (String, String) {

@@ -117,10 +117,4 @@ fn a_waiver_is_on_record_and_covers_one_criterion(project: Project) {
 
     let waiver = &agent.ok("workflow_get", json!({"task": task}))["evidence"][1]["waiver"];
     assert_eq!([text(&waiver["by"]), text(&waiver["reason"])], ["tester", "Broken on main"]);
-    let report = project.run(["tasks", "report", &task]);
-    assert!(
-        report.contains("| fail, also on the base, waived |")
-            && report.contains("- gate:lint, by tester"),
-        "{report}"
-    );
 }

@@ -68,7 +68,7 @@ impl Finding {
     }
 
     fn error(check: &'static str, Error { code, message, .. }: Error) -> Self {
-        Self { status: Status::Error, ..Self::warning(check, code, message) }
+        Self { status: Status::Error, ..Self::warning(check, code.as_str(), message) }
     }
 
     fn fixed_by(self, command: impl Into<String>) -> Self {

@@ -1,49 +1,42 @@
-//! A bounded set of connections, which are opened as they are needed.
+//! A bounded set of connections.
+//!
+//! The pool holds slots, and whoever takes an empty one opens its connection. Left to `r2d2`, a
+//! failure to connect would be retried in the background and then reported without its code.
 
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::convert::Infallible;
+use std::time::Duration;
+
+use whetstone_core::{Error, Result};
 
 use crate::connection::Connection;
 
 /// PostgreSQL allows a hundred connections by default, and a team has several servers.
-const SIZE: usize = 10;
+const SIZE: u32 = 10;
+const LONGEST_WAIT: Duration = Duration::from_secs(120);
 
-#[derive(Default)]
-pub(crate) struct Pool {
-    places: Mutex<Places>,
-    freed: Condvar,
+pub(crate) type Pool = r2d2::Pool<Slots>;
+pub(crate) type Slot = Option<Box<dyn Connection>>;
+
+pub(crate) fn new() -> Result<Pool> {
+    let builder = Pool::builder().max_size(SIZE).max_lifetime(None).idle_timeout(None);
+    builder.connection_timeout(LONGEST_WAIT).build(Slots).map_err(Error::internal)
 }
 
-#[derive(Default)]
-struct Places {
-    idle: Vec<Box<dyn Connection>>,
-    taken: usize,
-}
+pub(crate) struct Slots;
 
-/// The right to one connection. What it holds when it is dropped goes back to the pool.
-pub(crate) struct Place<'a> {
-    pool: &'a Pool,
-    pub connection: Option<Box<dyn Connection>>,
-}
+impl r2d2::ManageConnection for Slots {
+    type Connection = Slot;
+    type Error = Infallible;
 
-impl Pool {
-    /// Waits for a place, which is empty if no connection is idle.
-    pub fn take(&self) -> Place<'_> {
-        let waited = self.freed.wait_while(self.places(), |places| places.taken == SIZE);
-        let mut places = waited.unwrap_or_else(PoisonError::into_inner);
-        places.taken += 1;
-        Place { pool: self, connection: places.idle.pop() }
+    fn connect(&self) -> Result<Slot, Infallible> {
+        Ok(None)
     }
 
-    fn places(&self) -> MutexGuard<'_, Places> {
-        self.places.lock().unwrap_or_else(PoisonError::into_inner)
+    fn is_valid(&self, _: &mut Slot) -> Result<(), Infallible> {
+        Ok(())
     }
-}
 
-impl Drop for Place<'_> {
-    fn drop(&mut self) {
-        let mut places = self.pool.places();
-        places.idle.extend(self.connection.take());
-        places.taken -= 1;
-        self.pool.freed.notify_one();
+    fn has_broken(&self, _: &mut Slot) -> bool {
+        false
     }
 }

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, SystemTime};
 
+use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use rusqlite::types::ValueRef;
 use rusqlite::{CachedStatement, ErrorCode, OpenFlags};
 use serde_json::Value;
@@ -39,20 +40,19 @@ impl Sqlite {
     }
 
     /// Lends `work` a connection that changes no byte and creates no file.
-    pub(crate) fn peek<T>(path: &Path, mut work: impl FnMut(&Self) -> Result<T>) -> Result<T> {
+    pub(crate) fn with_read_only<T>(
+        path: &Path,
+        mut work: impl FnMut(&Self) -> Result<T>,
+    ) -> Result<T> {
         let _opening = OPENING.lock().unwrap_or_else(PoisonError::into_inner);
         let modified = || path.metadata().and_then(|file| file.modified()).ok();
         loop {
             let before = modified();
             // With no log, SQLite would create one unless it is told that the file cannot change.
-            let has_log = ["-wal", "-shm"].iter().all(|suffix| {
-                let mut companion = path.as_os_str().to_owned();
-                companion.push(suffix);
-                Path::new(&companion).exists()
-            });
+            let has_log =
+                ["sqlite-wal", "sqlite-shm"].iter().all(|it| path.with_extension(it).exists());
             let option = if has_log { "readonly_shm" } else { "immutable" };
-            let escaped = path.as_os_str().as_encoded_bytes().iter();
-            let escaped: String = escaped.map(|byte| format!("%{byte:02x}")).collect();
+            let escaped = percent_encode(path.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC);
             let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
             let opened =
                 rusqlite::Connection::open_with_flags(format!("file:{escaped}?{option}=1"), flags);

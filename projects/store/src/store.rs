@@ -4,18 +4,18 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use whetstone_core::{Code, Result, State};
+use whetstone_core::{Code, Error, Result, State};
 
 use crate::connection::{Access, Connection};
-use crate::pool::{Place, Pool};
+use crate::pool::{self, Pool, Slot};
 use crate::postgres::{Address, Postgres};
 use crate::sqlite::Sqlite;
 use crate::{Timestamp, Transaction, migrations};
 
 /// How long a call waits for a database that has gone, which is enough for it to restart.
 const OUTAGE: Duration = Duration::from_secs(5);
-/// How often a transaction is run before its conflict is its caller's problem.
-const TRIES: usize = 8;
+/// How often a transaction is run again after a conflict.
+const RETRIES: usize = 7;
 
 /// A database that any number of threads and processes use at once. Clones share connections.
 ///
@@ -23,7 +23,7 @@ const TRIES: usize = 8;
 #[derive(Clone)]
 pub struct Store {
     source: Arc<Source>,
-    pool: Arc<Pool>,
+    pool: Pool,
 }
 
 enum Source {
@@ -36,12 +36,12 @@ impl Store {
     /// The repository's own SQLite store, which is created or migrated if need be.
     /// One from a newer Whetstone is left untouched and gives `store_too_new`.
     pub fn open(state: &State) -> Result<Self> {
-        Self::of(Source::File(Self::path(state))).connected()
+        Self::connected_to(Source::File(Self::path(state)))
     }
 
     /// A team's store in the PostgreSQL database at `url`, likewise.
     pub fn connect(url: &str) -> Result<Self> {
-        Self::of(Source::Server(Box::new(Address::parse(url)?))).connected()
+        Self::connected_to(Source::Server(Box::new(Address::parse(url)?)))
     }
 
     /// The repository's SQLite store, opened so that no byte changes and no file is created. `None`
@@ -51,7 +51,7 @@ impl Store {
         if !path.exists() {
             return Ok(None);
         }
-        let store = Self::of(Source::ReadOnlyFile(path));
+        let store = Self { source: Arc::new(Source::ReadOnlyFile(path)), pool: pool::new()? };
         Ok(store.read(|tx| migrations::has_had(tx, needs))?.then_some(store))
     }
 
@@ -81,49 +81,49 @@ impl Store {
         self.read(|tx| tx.connection.check())
     }
 
-    fn of(source: Source) -> Self {
-        Self { source: Arc::new(source), pool: Arc::default() }
+    fn connected_to(source: Source) -> Result<Self> {
+        let store = Self { source: Arc::new(source), pool: pool::new()? };
+        *store.slot()? = Some(store.source.connect()?);
+        Ok(store)
     }
 
-    fn connected(self) -> Result<Self> {
-        self.pool.take().connection = Some(self.source.connect()?);
-        Ok(self)
+    fn slot(&self) -> Result<r2d2::PooledConnection<pool::Slots>> {
+        let busy = |_| Error::new(Code::StoreUnavailable, "the store is too busy. Try again.");
+        self.pool.get().map_err(busy)
     }
 
     fn run<T>(&self, access: Access, mut work: impl FnMut(&Transaction) -> Result<T>) -> Result<T> {
         if let Source::ReadOnlyFile(path) = &*self.source {
-            return Sqlite::peek(path, |sqlite| transact(sqlite, access, &mut work));
+            return Sqlite::with_read_only(path, |sqlite| transact(sqlite, access, &mut work));
         }
-        let (deadline, mut tries) = (Instant::now() + OUTAGE, 0);
-        let mut place = self.pool.take();
+        let deadline = Instant::now() + OUTAGE;
+        let mut slot = self.slot()?;
+        let mut retries = 0;
         loop {
-            tries += 1;
-            // Out of its place, a connection that a panic leaves in a transaction is not used again.
-            let (connection, now) = self.begin(&mut place, access, deadline)?;
+            // The connection leaves its slot meanwhile, so that a panic drops it mid-transaction.
+            let (connection, now) = self.begin(&mut slot, access, deadline)?;
             let outcome = complete(&*connection, access, now, &mut work);
-            place.connection = Some(connection);
-            if !outcome
-                .as_ref()
-                .is_err_and(|error| error.code == Code::StoreConflict && tries < TRIES)
-            {
-                return outcome;
+            *slot = Some(connection);
+            match outcome {
+                Err(error) if error.code == Code::StoreConflict && retries < RETRIES => {
+                    retries += 1
+                }
+                outcome => return outcome,
             }
         }
     }
 
-    /// Begins a transaction, on a new connection if the one in `place` has died.
+    /// Begins a transaction, on a new connection if the one in `slot` has died.
     fn begin(
         &self,
-        place: &mut Place,
+        slot: &mut Slot,
         access: Access,
         deadline: Instant,
     ) -> Result<(Box<dyn Connection>, Timestamp)> {
         loop {
-            let was_idle = place.connection.is_some();
-            let connection = place.connection.take().map_or_else(|| self.source.connect(), Ok);
-            match connection
-                .and_then(|connection| connection.begin(access).map(|now| (connection, now)))
-            {
+            let was_idle = slot.is_some();
+            let connection = slot.take().map_or_else(|| self.source.connect(), Ok);
+            match connection.and_then(|it| it.begin(access).map(|now| (it, now))) {
                 Err(_) if was_idle && self.is_shared() => {}
                 Err(error) if error.code == Code::StoreUnavailable && Instant::now() < deadline => {
                     std::thread::sleep(Duration::from_millis(100));

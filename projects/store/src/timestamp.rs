@@ -19,10 +19,7 @@ pub struct Timestamp(Duration);
 impl From<SystemTime> for Timestamp {
     fn from(time: SystemTime) -> Self {
         let since = time.duration_since(UNIX_EPOCH).unwrap_or_default();
-        Self(
-            Duration::from_secs(since.as_secs())
-                + Duration::from_millis(since.subsec_millis().into()),
-        )
+        Self(Duration::from_millis(since.as_millis() as u64))
     }
 }
 

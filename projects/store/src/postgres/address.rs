@@ -1,7 +1,8 @@
 //! A database's URL, whose password goes into no message.
 
+use std::ffi::OsString;
 use std::fmt;
-use std::path::PathBuf;
+use std::os::unix::ffi::OsStringExt;
 use std::time::Duration;
 
 use percent_encoding::percent_decode_str;
@@ -33,9 +34,7 @@ impl Address {
         for pair in query.split('&').filter(|pair| !pair.is_empty()) {
             match pair.split_once('=') {
                 Some(("sslmode", value)) => mode = value,
-                Some(("sslrootcert", value)) => {
-                    roots = Some(percent_decode_str(value).decode_utf8_lossy())
-                }
+                Some(("sslrootcert", value)) => roots = Some(percent_decode_str(value).collect()),
                 _ => rest.push(pair),
             }
         }
@@ -46,9 +45,9 @@ impl Address {
                  options, and with characters such as @ / ? % in the password percent-encoded",
             )
         })?;
-        let trust = match roots.as_deref() {
-            Some("system") => Trust::System,
-            Some(file) => Trust::File(PathBuf::from(file)),
+        let trust = match roots.map(OsString::from_vec) {
+            Some(name) if name == "system" => Trust::System,
+            Some(file) => Trust::File(file.into()),
             None if mode.starts_with("verify-") => Trust::System,
             None => Trust::Anyone,
         };

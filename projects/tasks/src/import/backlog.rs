@@ -5,12 +5,11 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::markdown::{self, FrontMatter, pattern};
+use super::markdown::{self, Block, FrontMatter, Kind, pattern};
 use super::{Foreign, Outcome, priority, with_sections};
 use crate::State;
 
-static MARKER: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"^\s*<!-- [A-Z_:]+:(BEGIN|END) -->\s*$"));
+static MARKER: LazyLock<Regex> = LazyLock::new(|| pattern(r"^<!-- [A-Z_:]+:(BEGIN|END) -->$"));
 /// The id at the start of a file's name.
 static FILE_ID: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?i)^(?:task-(?:[a-z]+-)*|[a-z]+-)\d+(?:\.\d+)*"));
@@ -96,34 +95,31 @@ pub(super) fn spellings(wanted: &str, from: &str) -> [String; 2] {
 /// The items under "Acceptance Criteria", and all the other text without Backlog.md's markers.
 fn split_criteria(body: &str) -> (Vec<String>, String) {
     let (mut section, mut kept) = (String::new(), String::new());
-    let (mut within, mut is_marked) = (None, false);
-    for (line, is_code) in markdown::lines(body) {
-        if !is_code && MARKER.is_match(line) {
-            is_marked = line.contains(" AC:BEGIN");
-            within.take_if(|_| line.contains(" AC:END"));
-            continue;
-        }
-        if let Some((level, heading)) = markdown::heading(line).filter(|_| !is_code) {
-            within.take_if(|outer| level <= *outer);
-            let heading = heading.trim_start_matches(|it: char| !it.is_alphabetic()).to_lowercase();
-            if heading.starts_with("acceptance criteria") {
-                within = Some(level);
-                continue;
+    let (mut section_level, mut is_marked, mut read_until) = (None, false, 0);
+    for Block { kind, range, text } in markdown::blocks(body) {
+        let part = if section_level.is_some() || is_marked { &mut section } else { &mut kept };
+        *part += &body[read_until..range.start.max(read_until)];
+        read_until = range.start.max(read_until);
+        if kind == Kind::Html && MARKER.is_match(text) {
+            is_marked = text.contains(" AC:BEGIN");
+            section_level.take_if(|_| text.contains(" AC:END"));
+            read_until = range.end;
+        } else if let Kind::Heading(level) = kind {
+            section_level.take_if(|outer| level <= *outer);
+            let title = text.trim_start_matches(|it: char| !it.is_alphabetic()).to_lowercase();
+            if title.starts_with("acceptance criteria") {
+                (section_level, read_until) = (Some(level), range.end);
             }
         }
-        let part = if within.is_some() || is_marked { &mut section } else { &mut kept };
-        part.extend([line, "\n"]);
     }
+    let part = if section_level.is_some() || is_marked { &mut section } else { &mut kept };
+    *part += &body[read_until..];
     let (criteria, prose) = markdown::criteria(&section);
     (criteria, with_sections(&kept, &[("Acceptance Criteria", &prose)]))
 }
 
 fn first_heading(text: &str) -> Option<&str> {
-    let headings = markdown::lines(text).filter(|(_, is_code)| !is_code);
-    headings
-        .filter_map(|(line, _)| markdown::heading(line))
-        .find(|(level, _)| *level == 1)
-        .map(|it| it.1)
+    markdown::blocks(text).iter().find(|block| block.kind == Kind::Heading(1)).map(|it| it.text)
 }
 
 fn fact(text: &str, name: &str) -> Option<String> {
@@ -135,7 +131,7 @@ fn fact(text: &str, name: &str) -> Option<String> {
 }
 
 fn stem(file: &Path) -> String {
-    file.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+    file.file_stem().unwrap_or_default().display().to_string()
 }
 
 fn lies_apart(file: &Path) -> bool {

@@ -1,93 +1,98 @@
-//! The little of Markdown that task files need. It goes by lines, so that text is kept as typed.
+//! The parts of a Markdown file, each with its place, so that text can be kept as it was typed.
 
+use std::ops::Range;
 use std::sync::LazyLock;
 
+use pulldown_cmark::{Event, Parser, Tag};
 use regex::Regex;
-use saphyr_parser::{Event, Parser};
 
-static HEADING: LazyLock<Regex> = LazyLock::new(|| pattern(r"^ {0,3}(#{1,6})\s+(.*?)\s*$"));
-static ITEM: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"^(\s*)(?:[-*+]|\d+[.)])\s+(?:\[([ xX~/-]?)\](?:\s+|$))?(.*?)\s*$"));
+/// Trackers use more marks than Markdown's `[ ]` and `[x]`.
+static CHECKBOX: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\[([ xX~/-]?)\](?:\s+|$)"));
+static FRONT_MATTER: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?ms)\A\s*---[ \t]*\n(.*?)^---[ \t]*$\n?(.*)"));
 static NUMBER: LazyLock<Regex> = LazyLock::new(|| pattern(r"^#\d+\s+"));
 
 pub(super) fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("the pattern is written in the source")
 }
 
-/// The level and the text of a heading.
-pub(super) fn heading(line: &str) -> Option<(usize, &str)> {
-    let (_, [marks, text]) = HEADING.captures(line)?.extract();
-    Some((marks.len(), text))
-}
-
-/// The first line of an item of a list.
-pub(super) struct Item<'a> {
-    pub indent: usize,
-    /// Whether its box is ticked, if it has one.
-    pub ticked: Option<bool>,
+pub(super) struct Block<'a> {
+    pub kind: Kind,
+    /// Where it stands. An item's range holds the lists that are nested in it.
+    pub range: Range<usize>,
+    /// What follows its `#`, its bullet or its checkbox.
     pub text: &'a str,
 }
 
-pub(super) fn item(line: &str) -> Option<Item<'_>> {
-    let found = ITEM.captures(line)?;
-    let ticked = found.get(2).map(|mark| mark.as_str().eq_ignore_ascii_case("x"));
-    Some(Item { indent: found[1].len(), ticked, text: found.get(3)?.as_str() })
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Kind {
+    /// With its level, from 1.
+    Heading(usize),
+    /// An item of a list. `ticked` is `None` unless it has a checkbox.
+    Item { ticked: Option<bool> },
+    /// One line of HTML, such as a comment.
+    Html,
 }
 
-/// Each line, and whether it is part of a fenced block of code.
-pub(super) fn lines(text: &str) -> impl Iterator<Item = (&str, bool)> {
-    let mut open: Option<&str> = None;
-    text.lines().map(move |line| {
-        let start = line.trim();
-        let mark = start.chars().next().filter(|mark| matches!(mark, '`' | '~')).unwrap_or('`');
-        let (fence, rest) = start.split_at(start.len() - start.trim_start_matches(mark).len());
-        let was_open = open.is_some();
-        match open {
-            Some(opening) if fence.starts_with(opening) && rest.is_empty() => open = None,
-            None if fence.len() >= 3 && !rest.contains('`') => open = Some(fence),
-            _ => {}
-        }
-        (line, was_open || open.is_some())
-    })
+/// The headings, items and HTML of `text`, in order. What is quoted or is code has none.
+pub(super) fn blocks(text: &str) -> Vec<Block<'_>> {
+    let (mut blocks, mut quoted_until) = (Vec::new(), 0);
+    for (event, range) in Parser::new(text).into_offset_iter() {
+        let typed = text[range.clone()].trim();
+        let after_mark =
+            || typed.split_once(char::is_whitespace).map_or("", |it| it.1.trim_start());
+        let (kind, text) = match event {
+            _ if range.start < quoted_until => continue,
+            Event::Start(Tag::BlockQuote(_)) => {
+                quoted_until = range.end;
+                continue;
+            }
+            Event::Start(Tag::Heading { level, .. }) => {
+                let title = if typed.starts_with('#') { after_mark() } else { first_line(typed) };
+                (Kind::Heading(level as usize), title)
+            }
+            Event::Start(Tag::Item) => {
+                let checkbox = CHECKBOX.captures(after_mark());
+                let ticked = checkbox.as_ref().map(|it| it[1].eq_ignore_ascii_case("x"));
+                (Kind::Item { ticked }, &after_mark()[checkbox.map_or(0, |it| it[0].len())..])
+            }
+            Event::Html(_) => (Kind::Html, typed),
+            _ => continue,
+        };
+        blocks.push(Block { kind, range, text });
+    }
+    blocks
 }
 
-/// The criteria that `text` lists, and the prose around them. Text that has no list is one criterion.
+pub(super) fn first_line(text: &str) -> &str {
+    text.lines().next().unwrap_or_default().trim_end()
+}
+
+/// The criteria that `text` lists, and the prose around them. Text that has no list is one
+/// criterion. An item takes the nested items that have no checkbox of their own.
 pub(super) fn criteria(text: &str) -> (Vec<String>, String) {
-    let (items, prose) = split_items(text);
-    let items = items.iter().map(|item| NUMBER.replace(item, "").trim().to_owned());
-    let criteria: Vec<_> = items.filter(|item| !item.is_empty()).collect();
-    match prose.join("\n").trim().to_owned() {
+    let (mut criteria, mut prose) = (Vec::<String>::new(), String::new());
+    let mut read_until = 0;
+    for item in blocks(text) {
+        let is_nested = item.range.start < read_until;
+        match item.kind {
+            Kind::Item { .. } if !is_nested => prose += &text[read_until..item.range.start],
+            Kind::Item { ticked: Some(_) } => {
+                let nested = text[item.range.clone()].trim();
+                let outer = criteria.iter_mut().rev().find(|outer| outer.contains(nested));
+                outer.into_iter().for_each(|outer| *outer = outer.replacen(nested, "", 1));
+            }
+            _ => continue,
+        }
+        criteria.push(NUMBER.replace(item.text, "").into_owned());
+        read_until = read_until.max(item.range.end);
+    }
+    criteria.iter_mut().for_each(|criterion| criterion.truncate(criterion.trim_end().len()));
+    criteria.retain(|criterion| !criterion.is_empty());
+    match (prose + &text[read_until..]).trim().to_owned() {
         prose if criteria.is_empty() && !prose.is_empty() => (vec![prose], String::new()),
         prose => (criteria, prose),
     }
-}
-
-/// Splits `text` into the items of its lists, and the lines that are in none. An item takes the
-/// lines that go on from it, and nested items that have no box of their own.
-fn split_items(text: &str) -> (Vec<String>, Vec<&str>) {
-    let (mut items, mut rest) = (Vec::<String>::new(), Vec::new());
-    let (mut current, mut after_blank) = (None, false);
-    for (line, is_code) in lines(text) {
-        let indent = line.len() - line.trim_start().len();
-        let is_nested = current.is_some_and(|outer| indent > outer);
-        let starts = item(line).filter(|item| !is_code && (item.ticked.is_some() || !is_nested));
-        let goes_on =
-            is_nested || current.is_some() && !after_blank && (is_code || heading(line).is_none());
-        after_blank = line.trim().is_empty();
-        match (starts, items.last_mut()) {
-            _ if after_blank && current.is_some() => {}
-            (Some(item), _) => {
-                current = Some(item.indent);
-                items.push(item.text.to_owned());
-            }
-            (None, Some(last)) if goes_on => *last += &format!("\n{}", line.trim_end()),
-            (None, _) => {
-                current = None;
-                rest.push(line);
-            }
-        }
-    }
-    (items, rest)
 }
 
 /// The keys at the head of a file. Each is read alone, since the whole is often not valid YAML.
@@ -97,23 +102,19 @@ pub(super) struct FrontMatter<'a>(Vec<(&'a str, String)>);
 impl<'a> FrontMatter<'a> {
     /// The front matter of `text`, which is empty if there is none, and all that follows it.
     pub fn split(text: &'a str) -> (Self, &'a str) {
-        let mut lines = text.trim_start().split_inclusive('\n');
-        let (mut keys, mut rest) = (Vec::<(_, String)>::new(), text.trim_start());
-        let Some(first) = lines.next().filter(|line| line.trim() == "---") else {
+        let Some((_, [head, body])) = FRONT_MATTER.captures(text).map(|it| it.extract()) else {
             return (Self::default(), text);
         };
-        rest = &rest[first.len()..];
-        for line in lines {
-            rest = &rest[line.len()..];
+        let mut keys = Vec::<(_, String)>::new();
+        for line in head.split_inclusive('\n') {
             let key = line.split_once(':').filter(|_| line.starts_with(char::is_alphabetic));
             match (key, keys.last_mut()) {
-                _ if line.trim_end() == "---" => return (Self(keys), rest),
                 (Some((key, value)), _) => keys.push((key.trim(), value.to_owned())),
                 (None, Some((_, value))) => *value += line,
                 (None, None) => {}
             }
         }
-        (Self::default(), text)
+        (Self(keys), body)
     }
 
     /// The value of a key that holds text.
@@ -148,8 +149,8 @@ impl<'a> FrontMatter<'a> {
 /// The scalars in what follows a key, if that is valid YAML.
 fn scalars(value: &str) -> Option<Vec<String>> {
     let (yaml, mut found) = (format!("key: {value}"), Vec::new());
-    for event in Parser::new_from_str(&yaml) {
-        if let (Event::Scalar(text, ..), _) = event.ok()? {
+    for event in saphyr_parser::Parser::new_from_str(&yaml) {
+        if let (saphyr_parser::Event::Scalar(text, ..), _) = event.ok()? {
             found.push(text.into_owned());
         }
     }

@@ -1,6 +1,8 @@
 //! Finding task files, and telling their formats apart by what they hold.
 
+use std::ffi::OsStr;
 use std::fs;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use whetstone_core::{Code, Context, Error, Result, Workspace, files};
@@ -52,21 +54,16 @@ pub(super) fn read(workspace: &Workspace, path: &Path, outcome: &mut Outcome) ->
         recognised = true;
     }
     if !recognised {
-        return Err(Error::new(
-            Code::UnknownFormat,
-            format!(
-                "{} holds no tasks of Backlog.md, Beads, Task Master or spec-kit, and no export of \
-             Whetstone's.",
-                path.display()
-            ),
-        ));
+        let formats = "Backlog.md, Beads, Task Master or spec-kit, and no export of Whetstone's";
+        let message = format!("{} holds no tasks of {formats}.", path.display());
+        return Err(Error::new(Code::UnknownFormat, message));
     }
     Ok(found)
 }
 
 /// A file that was `named` is meant to hold tasks, so it gets more benefit of the doubt.
 fn format_of(file: &Path, text: &str, named: bool) -> Option<Format> {
-    let name = file.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let name = file.file_name().unwrap_or_default().display().to_string().to_lowercase();
     // Beads keeps older copies of its issues beside them while it merges.
     let is_copy = !named && name != "issues.jsonl" && file.with_file_name("issues.jsonl").exists();
     if name == "tasks.json" {
@@ -98,25 +95,24 @@ fn walk(dir: &Path, paths: &mut Vec<PathBuf>) -> Result<()> {
     let entries = fs::read_dir(dir).and_then(Iterator::collect::<std::io::Result<Vec<_>>>);
     let mut entries = entries.cannot("read", dir)?;
     // Of two copies of a task the first is taken, which should not be the archived one.
-    entries.sort_by_cached_key(|entry| {
-        (entry.file_name() == "archive", natural_order(&entry.file_name().to_string_lossy()))
-    });
+    entries.sort_by_cached_key(|it| (it.file_name() == "archive", natural_order(&it.file_name())));
     for entry in entries {
-        let (path, name) = (entry.path(), entry.file_name().to_string_lossy().into_owned());
-        if name == "node_modules" || name.starts_with('.') && !HOMES.contains(&&*name) {
+        let (path, name) = (entry.path(), entry.file_name());
+        let is_hidden = name.as_bytes().starts_with(b".") && !HOMES.iter().any(|it| name == *it);
+        if name == "node_modules" || is_hidden {
             continue;
         }
-        let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+        let extension = path.extension().unwrap_or_default();
         if entry.file_type().cannot("read", &path)?.is_dir() {
             walk(&path, paths)?;
-        } else if path.is_file() && EXTENSIONS.contains(&&*extension) {
+        } else if path.is_file() && EXTENSIONS.iter().any(|it| extension.eq_ignore_ascii_case(it)) {
             paths.push(path);
         }
     }
     Ok(())
 }
 
-fn natural_order(name: &str) -> Vec<(u64, Vec<u8>)> {
+fn natural_order(name: &OsStr) -> Vec<(u64, Vec<u8>)> {
     let runs = name.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
     let number = |run: &[u8]| str::from_utf8(run).ok()?.parse().ok();
     runs.map(|run| (number(run).unwrap_or(u64::MAX), run.to_vec())).collect()

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::markdown::{self, pattern};
+use super::markdown::{self, Block, Kind, pattern};
 use super::{Foreign, with_sections};
 
 const ID: &str = r"T-?\d+[a-z]?(?:\.\d+)*(?:-[A-SU-Z][A-Z0-9]*|-T[A-Z]+)*";
@@ -26,60 +26,51 @@ static DONE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"(?i)✅|\[x\]\s*$|^[\s*-]*status[*\s]*:[*\s]*(?:\[x\]|done|complete)")
 });
 
-/// A task while its lines are being read.
-struct Open {
-    task: Foreign,
-    /// The level of its heading, or the indent of its item.
-    depth: Depth,
-    context: String,
-}
-
-#[derive(Clone, Copy)]
-enum Depth {
-    Heading(usize),
-    Item(usize),
-}
-
 pub(super) fn recognises(text: &str) -> bool {
-    markdown::lines(text).any(|(line, is_code)| !is_code && start(line).is_some())
+    markdown::blocks(text).iter().any(|block| start(block).is_some())
 }
 
 pub(super) fn parse(file: &Path, text: &str) -> Vec<Foreign> {
-    let (mut found, mut is_open) = (Vec::<Open>::new(), false);
-    let mut headings: Vec<(usize, &str)> = Vec::new();
-    for (line, is_code) in markdown::lines(text) {
-        if let Some((task, depth)) = start(line).filter(|_| !is_code) {
-            if let Depth::Heading(level) = depth {
-                headings.retain(|(outer, _)| *outer < level);
-            }
-            let context = headings.iter().map(|(_, text)| *text).collect::<Vec<_>>().join(" › ");
-            found.push(Open { task, depth, context });
-            is_open = true;
-            continue;
-        }
-        let heading = markdown::heading(line).filter(|_| !is_code);
-        let indent = line.len() - line.trim_start().len();
-        is_open &= found.last().is_some_and(|last| match last.depth {
-            Depth::Heading(own) => heading.is_none_or(|(level, _)| level > own),
-            Depth::Item(own) => line.trim().is_empty() || indent > own,
-        });
-        if let Some(last) = found.last_mut().filter(|_| is_open) {
-            last.task.text.extend(["\n", line.trim_end()]);
-        } else if let Some((level, text)) = heading {
+    let blocks = markdown::blocks(text);
+    let ids: Vec<_> = blocks.iter().filter_map(start).map(|task| task.id).collect();
+    let (mut tasks, mut headings, mut read_until) = (Vec::new(), Vec::new(), 0);
+    for (index, block) in blocks.iter().enumerate() {
+        let task = start(block);
+        if let Kind::Heading(level) = block.kind
+            && (task.is_some() || block.range.start >= read_until)
+        {
             headings.retain(|(outer, _)| *outer < level);
-            headings.push((level, text));
+            headings.extend(task.is_none().then_some((level, block.text)));
         }
+        let Some(mut task) = task else { continue };
+        read_until = end_of_task(block, &blocks[index + 1..]).unwrap_or(text.len());
+        let details = text[block.range.start..read_until].split_once('\n').unwrap_or_default().1;
+        task.text = format!("{}\n{details}", task.title);
+        let context: Vec<_> = headings.iter().map(|(_, title)| *title).collect();
+        read_details(&mut task, block.kind, &feature(file), &ids);
+        task.text = with_sections(&task.text, &[("Context", &context.join(" › "))]);
+        tasks.push(task);
     }
-    let ids: Vec<_> = found.iter().map(|open| open.task.id.clone()).collect();
-    found.into_iter().map(|open| finish(open, &feature(file), &ids)).collect()
+    tasks
 }
 
-/// The task that begins on `line`: an item with a box, or a heading.
-fn start(line: &str) -> Option<(Foreign, Depth)> {
-    let (text, ticked, depth) = match (markdown::item(line), markdown::heading(line)) {
-        (Some(item), _) => (item.text, item.ticked?, Depth::Item(item.indent)),
-        (_, Some((level, text))) => (text, DONE.is_match(text), Depth::Heading(level)),
-        _ => return None,
+/// A task ends with its item or its heading's section, or where the next task begins.
+fn end_of_task(first: &Block, later: &[Block]) -> Option<usize> {
+    let next = later.iter().find(|block| match (first.kind, block.kind) {
+        (Kind::Heading(own), Kind::Heading(level)) if level <= own => true,
+        _ => start(block).is_some(),
+    });
+    let end_of_item = matches!(first.kind, Kind::Item { .. }).then_some(first.range.end);
+    next.map(|block| block.range.start).into_iter().chain(end_of_item).min()
+}
+
+/// The task that `block` begins, if that is an item with a checkbox, or a heading.
+fn start(block: &Block) -> Option<Foreign> {
+    let text = markdown::first_line(block.text);
+    let ticked = match block.kind {
+        Kind::Item { ticked } => ticked?,
+        Kind::Heading(_) => DONE.is_match(text),
+        Kind::Html => return None,
     };
     let found = START.captures(text)?;
     let ticked = ticked || found.get(1).is_some_and(|mark| mark.as_str().contains(['x', 'X']));
@@ -92,21 +83,25 @@ fn start(line: &str) -> Option<(Foreign, Depth)> {
     let title =
         if title.matches("**").count() == 1 { title.replace("**", "") } else { title.to_owned() };
     let status = if ticked { "done" } else { "" }.to_owned();
-    let id = found[2].to_owned();
-    Some((Foreign { id, text: title.clone(), title, status, labels, ..Foreign::default() }, depth))
+    Some(Foreign { id: found[2].to_owned(), title, status, labels, ..Foreign::default() })
 }
 
-fn finish(Open { mut task, depth, context }: Open, feature: &str, ids: &[String]) -> Foreign {
-    let items = task.text.lines().skip(1).filter_map(markdown::item);
-    let boxes: Vec<_> = items.filter_map(|item| Some((item.ticked?, item.text))).collect();
+/// Finds a task's criteria, status and dependencies in its text.
+fn read_details(task: &mut Foreign, kind: Kind, feature: &str, ids: &[String]) {
+    let checkbox = |block: Block<'_>| match block.kind {
+        Kind::Item { ticked } => Some((ticked?, markdown::first_line(block.text).to_owned())),
+        _ => None,
+    };
+    // Under a bullet of its own, the text's indented items are a list at any depth.
+    let as_item = format!("- {}", task.text);
+    let boxes: Vec<_> = markdown::blocks(&as_item).into_iter().filter_map(checkbox).collect();
     let all_ticked = !boxes.is_empty() && boxes.iter().all(|(ticked, _)| *ticked);
     let says_done =
         task.text.lines().any(|line| line.to_lowercase().contains("status") && DONE.is_match(line));
-    if matches!(depth, Depth::Heading(_)) && (all_ticked || says_done) {
+    if matches!(kind, Kind::Heading(_)) && (all_ticked || says_done) {
         task.status = "done".into();
     }
-    task.criteria =
-        boxes.iter().map(|(_, text)| (*text).to_owned()).filter(|it| !it.is_empty()).collect();
+    task.criteria = boxes.into_iter().map(|(_, text)| text).filter(|it| !it.is_empty()).collect();
 
     let place = |id: &str| ids.iter().position(|it| it == id);
     for clause in NEEDS.captures_iter(&task.text) {
@@ -118,13 +113,12 @@ fn finish(Open { mut task, depth, context }: Open, feature: &str, ids: &[String]
         }
     }
     task.labels.insert(0, feature.to_owned());
-    let text = with_sections(&task.text, &[("Context", &context)]);
-    Foreign { id: format!("{feature}/{}", task.id), text, ..task }
+    task.id = format!("{feature}/{}", task.id);
 }
 
 /// Ids start again in each feature, which is named by its folder.
 fn feature(file: &Path) -> String {
     let is_usual = file.file_stem().is_some_and(|stem| stem.eq_ignore_ascii_case("tasks"));
     let name = if is_usual { file.parent().and_then(Path::file_name) } else { file.file_stem() };
-    name.unwrap_or_default().to_string_lossy().into_owned()
+    name.unwrap_or_default().display().to_string()
 }

@@ -205,10 +205,8 @@ impl Plugins {
         reload: bool,
         cancel: &Cancel,
     ) -> Result<Overview> {
-        let status = self
-            .ask(view, Request::Status { plugin: Some(&scope.key(id)), reload }, cancel)
-            .await?;
-        Ok(self.describe(scope, id, status))
+        let request = Request::Status { plugin: Some(&scope.key(id)), reload };
+        Ok(self.describe(scope, id, self.ask(view, request, cancel).await?))
     }
 
     async fn catalog(
@@ -222,12 +220,14 @@ impl Plugins {
             self.ask(view, Request::Status { plugin: None, reload: false }, cancel).await?;
         let mut statuses: HashMap<_, _> =
             found.plugins.into_iter().map(|status| (status.plugin.clone(), status)).collect();
-        let entries =
-            lists.iter().flat_map(|(scope, list)| list.plugins().map(|entry| (*scope, &entry.id)));
-        let all = entries.filter_map(|(scope, id)| {
-            Some(self.describe(scope, id, statuses.remove(&scope.key(id))?))
-        });
-        Ok((all.collect(), found.catalog))
+        let mut plugins = Vec::new();
+        for (scope, list) in lists {
+            for id in list.plugins().map(|entry| &entry.id) {
+                let status = statuses.remove(&scope.key(id));
+                plugins.extend(status.map(|status| self.describe(scope, id, status)));
+            }
+        }
+        Ok((plugins, found.catalog))
     }
 
     fn describe(&self, scope: Scope, id: &str, status: Status) -> Overview {

@@ -68,9 +68,9 @@ impl Plugins {
         let DefineRequest { name, source, scope, activate } = request;
         let (scope, activate) = (scope.unwrap_or(Scope::Scratch), activate.unwrap_or(true));
         if source.len() > MAX_SOURCE_BYTES {
+            let size = source.len();
             let message = format!(
-                "the source has {} bytes, over the limit of 2 MB. Split it into modules.",
-                source.len()
+                "the source has {size} bytes, over the limit of 2 MB. Split it into modules."
             );
             return Err(Error::new(Code::TooLarge, message));
         }
@@ -79,7 +79,7 @@ impl Plugins {
             view.list(scope)?.get(name.as_str()).is_some_and(|entry| entry.switch != Switch::Off);
         let id = name.as_str().to_owned();
         let check = Request::Check { plugin: &scope.key(&id), source: &source };
-        let running = self.ask::<bool>(&view, check, cancel).await? && was_on;
+        let is_running = self.ask::<bool>(&view, check, cancel).await? && was_on;
 
         let write = self.dir(&view, scope).change(move |dir, list| {
             let file = dir.file_for(&list, &name)?;
@@ -90,7 +90,7 @@ impl Plugins {
         let (file, source_changed) = write.await?;
 
         // The watcher starts a running plugin's reload now, and the next call waits for it.
-        let (activation, failure) = if running && activate && source_changed {
+        let (activation, failure) = if is_running && activate && source_changed {
             (Activation::Pending, None)
         } else {
             let package = self.status(&self.disk.view()?, scope, &id, false, cancel).await?.package;

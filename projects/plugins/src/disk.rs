@@ -60,10 +60,8 @@ impl View {
                     lists.iter().flat_map(|(_, list)| &list.entries).map(|entry| entry.id.as_str());
                 let place = scope.map(|scope| format!(" in the {scope} scope")).unwrap_or_default();
                 let (name, nearest) = (text::clip(name, 100), text::nearest(name, known));
-                Err(Error::new(
-                    Code::NotFound,
-                    format!("there is no plugin {name:?}{place}. {nearest}"),
-                ))
+                let message = format!("there is no plugin {name:?}{place}. {nearest}");
+                Err(Error::new(Code::NotFound, message))
             }
         }
     }
@@ -88,7 +86,7 @@ impl Disk {
     pub fn view(&self) -> Result<View> {
         let mut last = self.last.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(reading) = last.as_mut()
-            && reading.stamps.iter_mut().all(Stamp::holds)
+            && reading.stamps.iter_mut().all(Stamp::is_unchanged)
         {
             return Ok(reading.view.clone());
         }
@@ -116,6 +114,7 @@ impl Disk {
     }
 }
 
+/// Tells cheaply whether a file has changed since it was read.
 struct Stamp {
     path: PathBuf,
     identity: Option<Identity>,
@@ -139,12 +138,12 @@ impl Stamp {
         Self { path, identity, bytes }
     }
 
-    fn holds(&mut self) -> bool {
+    fn is_unchanged(&mut self) -> bool {
         let recent = self.identity.as_ref().is_some_and(Identity::is_recent);
-        let holds = Identity::of(&self.path) == self.identity
+        let is_same = Identity::of(&self.path) == self.identity
             && self.bytes.as_ref().is_none_or(|bytes| *bytes == contents(&self.path));
-        self.bytes.take_if(|_| holds && !recent);
-        holds
+        self.bytes.take_if(|_| is_same && !recent);
+        is_same
     }
 }
 

@@ -60,8 +60,8 @@ impl Plugins {
         cancel: &Cancel,
     ) -> Result<Vec<PluginOutcome>> {
         let view = self.disk.view()?;
-        let scope =
-            name.map(|name| view.find(name, scope)).transpose()?.map(|(scope, _)| scope).or(scope);
+        let found = name.map(|name| view.find(name, scope)).transpose()?;
+        let scope = found.map(|(scope, _)| scope).or(scope);
         let mut outcomes = Vec::new();
         for (scope, list) in view.lists(scope)? {
             for entry in list.plugins().filter(|entry| name.is_none_or(|name| name == entry.id)) {
@@ -80,13 +80,8 @@ pub(crate) async fn run(
     cancel: &Cancel,
 ) -> Result<PluginOutcome> {
     let plugin = &scope.key(id);
-    let status = async || -> Result<Status> {
-        decode(
-            &host
-                .ask(view, Request::Status { plugin: Some(plugin), reload: false }, cancel)
-                .await?,
-        )
-    };
+    let request = Request::Status { plugin: Some(plugin), reload: false };
+    let status = async || decode::<Status>(&host.ask(view, request, cancel).await?);
     let Status { state, error, tools, .. } = status().await?;
     let mut examples = Vec::new();
     for tool in &tools {
@@ -100,10 +95,9 @@ pub(crate) async fn run(
                 timeout_ms: DEFAULT_TIMEOUT_MS,
                 catalog: None,
             };
+            let expected = example.get("expect");
             let failure = match host.ask(view, call, cancel).await.and_then(|json| decode(&json)) {
-                Ok(result) => example
-                    .get("expect")
-                    .and_then(|expected| mismatch(expected, Some(&result), "result")),
+                Ok(result) => expected.and_then(|it| mismatch(it, Some(&result), "result")),
                 Err(error) if error.code == Code::Cancelled => return Err(error),
                 Err(error) => Some(format!("{}: {error}", error.code)),
             };
@@ -130,11 +124,8 @@ fn mismatch(expected: &Value, actual: Option<&Value>, path: &str) -> Option<Stri
         _ if Some(expected) == actual => None,
         _ => {
             let show = |value: &Value| text::clip(&value.to_string(), 300);
-            Some(format!(
-                "{path} is {}, expected {}",
-                actual.map_or("missing".to_owned(), show),
-                show(expected)
-            ))
+            let actual = actual.map_or("missing".to_owned(), show);
+            Some(format!("{path} is {actual}, expected {}", show(expected)))
         }
     }
 }

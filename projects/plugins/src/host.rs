@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 use tokio::sync::{mpsc, oneshot};
+use tracing::Instrument;
 use whetstone_core::{Result, Workspace};
 use whetstone_exec::sandbox::{Jail, Reach};
 
@@ -28,12 +29,18 @@ pub struct Host {
     launch: Arc<Launch>,
     /// Of the last view that it was sent.
     generation: u64,
-    line: Line,
+    channel: Channel,
 }
 
-/// The way to one host, which a request keeps so that it can be cancelled.
+/// A request that a host has been sent.
+pub struct Sent {
+    pub outcome: oneshot::Receiver<Outcome>,
+    id: u64,
+    channel: Channel,
+}
+
 #[derive(Clone)]
-pub struct Line {
+struct Channel {
     shared: Arc<Shared>,
     sender: mpsc::UnboundedSender<Vec<u8>>,
 }
@@ -55,59 +62,56 @@ impl Host {
         let session =
             Session::new(Duration::from_secs(launch.settings.load_timeout_s.get().into()));
         let shared = Arc::new(Shared { session: Mutex::new(session), records: records.clone() });
-        let trace = std::mem::take(&mut shared.records().unexplained);
+        let trace = std::mem::take(&mut shared.records().must_trace);
         let process = Process::start(workspace, &launch.settings, &jail, trace, lines)?;
-        tokio::spawn(process.follow(shared.clone()));
+        let span = tracing::debug_span!(parent: None, "plugin_host");
+        tokio::spawn(process.follow(shared.clone()).instrument(span));
         let plugins = shared.records().quarantined();
-        let line = Line { shared, sender };
-        line.write(&Notice::Quarantine { plugins });
-        Ok(Self { jail, launch: launch.clone(), generation: 0, line })
+        let channel = Channel { shared, sender };
+        channel.write(&Notice::Quarantine { plugins });
+        Ok(Self { jail, launch: launch.clone(), generation: 0, channel })
     }
 
     pub fn can_serve(&self, view: &View) -> bool {
-        !self.line.shared.session().closed
+        !self.channel.shared.session().closed
             && (view.generation <= self.generation || view.launch == self.launch)
     }
 
-    /// Sends the lists of `view` if they are news, and then `request`.
-    pub fn send(
-        &mut self,
-        view: &View,
-        request: Request<'_>,
-    ) -> (Line, u64, oneshot::Receiver<Outcome>) {
+    /// Sends the lists of `view` if the host does not have them yet, and then `request`.
+    pub fn send(&mut self, view: &View, request: Request<'_>) -> Sent {
         if view.generation > self.generation {
             self.generation = view.generation;
             // An invalid list is not sent. Calls to its scope are refused before they get here.
-            for (scope, list) in
-                Scope::ALL.into_iter().filter_map(|scope| Some((scope, view.list(scope).ok()?)))
-            {
+            for scope in Scope::ALL {
+                let Ok(list) = view.list(scope) else { continue };
                 let ids = list.entries.iter().map(|entry| entry.id.as_str()).collect();
-                self.line.write(&Notice::List {
-                    list: ListText { scope, path: &list.path, text: &list.text, ids },
-                });
+                let list = ListText { scope, path: &list.path, text: &list.text, ids };
+                self.channel.write(&Notice::List { list });
             }
         }
         let timeout = if let Request::Invoke { timeout_ms, .. } = request { timeout_ms } else { 0 };
         let (sender, outcome) = oneshot::channel();
-        let id = self.line.shared.session().expect(Duration::from_millis(timeout), sender);
-        self.line.write(&Numbered { id, request });
-        (self.line.clone(), id, outcome)
+        let id = self.channel.shared.session().register(Duration::from_millis(timeout), sender);
+        self.channel.write(&Numbered { id, request });
+        Sent { outcome, id, channel: self.channel.clone() }
     }
 }
 
 impl Drop for Host {
     fn drop(&mut self) {
-        self.line.shared.session().closed = true;
+        self.channel.shared.session().closed = true;
     }
 }
 
-impl Line {
-    pub fn cancel(&self, id: u64) {
-        self.shared.session().cancel(id);
-        self.write(&Notice::Cancel { id });
+impl Sent {
+    pub fn cancel(&self) {
+        self.channel.shared.session().cancel(self.id);
+        self.channel.write(&Notice::Cancel { id: self.id });
     }
+}
 
-    /// If the host has gone, its burial answers whoever waits.
+impl Channel {
+    /// A failure is ignored: when a host exits, [`Session::settle_after_exit`] answers its callers.
     fn write(&self, message: &impl Serialize) {
         if let Ok(mut line) = serde_json::to_vec(message) {
             line.push(b'\n');

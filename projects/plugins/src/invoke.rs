@@ -66,7 +66,7 @@ impl Plugins {
         {
             return Ok(InvokeReply { result: Some(result), hint, ..InvokeReply::default() });
         }
-        let path = keep(&self.dir(&self.disk.view()?, Scope::Scratch), &json)?;
+        let path = save_result(&self.dir(&self.disk.view()?, Scope::Scratch), &json)?;
         let preview = Some(text::head(&json, PREVIEW_BYTES).to_owned());
         Ok(InvokeReply { result: None, truncated: Some(true), path: Some(path), preview, hint })
     }
@@ -75,9 +75,8 @@ impl Plugins {
     pub async fn invoke_whole(&self, request: &InvokeRequest, cancel: &Cancel) -> Result<String> {
         let timeout_ms = request.timeout_ms.unwrap_or(DEFAULT_TIMEOUT_MS);
         if !(1..=MAX_TIMEOUT_MS).contains(&timeout_ms) {
-            return Err(Error::invalid_arguments(format!(
-                "timeout_ms: {timeout_ms} is not from 1 to {MAX_TIMEOUT_MS}"
-            )));
+            let message = format!("timeout_ms: {timeout_ms} is not from 1 to {MAX_TIMEOUT_MS}");
+            return Err(Error::invalid_arguments(message));
         }
         let view = self.disk.view()?;
         let (scope, entry) = view.find(&request.package, request.scope)?;
@@ -92,12 +91,12 @@ impl Plugins {
     }
 }
 
-/// Writes a large result under the scratch directory, and lets the oldest ones go.
-fn keep(scratch: &ScopeDir, json: &str) -> Result<PathBuf> {
+/// Writes a large result under the scratch directory, and removes the oldest ones.
+fn save_result(scratch: &ScopeDir, json: &str) -> Result<PathBuf> {
     let dir = scratch.path.join("results");
     let path = dir.join(format!("{}.json", &Digest::of(json).hex()[..16]));
     scratch.create()?;
-    scratch.guard(&path)?;
+    scratch.check_inside(&path)?;
     files::write(&path, json)?;
     let is_result = |file: &fs::DirEntry| file.file_name().len() == 21 && file.path() != path;
     let mut older: Vec<_> =

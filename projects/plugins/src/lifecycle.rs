@@ -29,18 +29,18 @@ impl Plugins {
         self.edit(&target, |dir, list, entry| dir.save(&list.switched(entry, true)?)).await?;
         // An entry that was on already is disabled if its plugin has disposed of itself.
         let has_ended = before.state == State::Disabled && entry.switch == Switch::On;
-        self.standing(&target, has_ended || before.state == State::Failed, cancel).await
+        self.package(&target, has_ended || before.state == State::Failed, cancel).await
     }
 
     /// Switches a plugin off. Its disposers have run when this returns.
     pub async fn stop(&self, target: Target, cancel: &Cancel) -> Result<Package> {
         self.edit(&target, |dir, list, entry| dir.save(&list.switched(entry, false)?)).await?;
-        self.standing(&target, false, cancel).await
+        self.package(&target, false, cancel).await
     }
 
     /// Loads a plugin and all that it imports anew, changed or not.
     pub async fn reload(&self, target: Target, cancel: &Cancel) -> Result<Package> {
-        self.standing(&target, true, cancel).await
+        self.package(&target, true, cancel).await
     }
 
     /// Removes a plugin's entry, and its file if that is in `plugins/` and no other entry's.
@@ -51,7 +51,7 @@ impl Plugins {
             let own = dir.file_of(entry).filter(|file| {
                 file.parent() == Some(&dir.path.join("plugins"))
                     && !file.is_dir()
-                    && dir.guard(&dir.path.join("plugins")).is_ok()
+                    && dir.check_inside(&dir.path.join("plugins")).is_ok()
                     && rest.plugins().all(|other| dir.file_of(other).as_ref() != Some(file))
             });
             own.as_deref().map_or(Ok(()), files::remove)
@@ -77,7 +77,7 @@ impl Plugins {
         self.dir(&view, scope).change(edit).await.map(|()| scope)
     }
 
-    async fn standing(&self, target: &Target, reload: bool, cancel: &Cancel) -> Result<Package> {
+    async fn package(&self, target: &Target, reload: bool, cancel: &Cancel) -> Result<Package> {
         let view = self.disk.view()?;
         let (scope, _) = view.find(&target.name, target.scope)?;
         Ok(self.status(&view, scope, &target.name, reload, cancel).await?.package)

@@ -2,9 +2,6 @@
 
 mod edit;
 mod splice;
-
-use whetstone_core::{Error, Result};
-
 #[cfg(test)]
 mod tests;
 mod yaml;
@@ -12,6 +9,8 @@ mod yaml;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
+
+use whetstone_core::{Error, Result, text};
 
 use yaml::{Mistake, Node};
 
@@ -78,7 +77,7 @@ impl List {
     }
 }
 
-/// Where an entry stands in the text.
+/// Where an entry stands in the plain text.
 struct Place {
     node: Rc<Node>,
     /// The sequence that holds it.
@@ -86,9 +85,9 @@ struct Place {
     depth: usize,
 }
 
-fn locate(text: &str) -> Result<Vec<Place>, Mistake> {
+fn locate(saved: &str) -> Result<Vec<Place>, Mistake> {
     let mut places = Vec::new();
-    if let Some(root) = yaml::parse(text)? {
+    if let Some(root) = yaml::parse(&text::plain(saved))? {
         collect(&root, 0, &mut places)?;
     }
     Ok(places)
@@ -108,11 +107,9 @@ fn collect(list: &Rc<Node>, depth: usize, places: &mut Vec<Place>) -> Result<(),
 }
 
 fn is_group(node: &Node) -> bool {
+    let name = node.get("name").and_then(|name| name.text());
     node.get("group").and_then(|value| value.boolean()) == Some(true)
-        || node
-            .get("name")
-            .and_then(|name| name.text())
-            .is_some_and(|name| GROUP_NAMES.contains(&name))
+        || name.is_some_and(|name| GROUP_NAMES.contains(&name))
 }
 
 fn entries(places: &[Place]) -> Result<Vec<Entry>, Mistake> {
@@ -142,12 +139,10 @@ fn entry(&Place { ref node, depth, .. }: &Place) -> Result<Entry, Mistake> {
         return Err((node.line, "expected an entry with `id` and `name`".to_owned()));
     };
     for (key, _) in pairs {
-        // Cordis ignores keys that it does not know, so only a likely slip is worth refusing.
+        // Cordis ignores keys that it does not know, so only a likely typo is worth refusing.
         let typed = key.text().unwrap_or_default();
-        let slip = KEYS
-            .iter()
-            .find(|known| strsim::damerau_levenshtein(&typed.to_lowercase(), known) <= 1);
-        if let Some(known) = slip.filter(|known| **known != typed) {
+        let is_near = |known: &&str| strsim::damerau_levenshtein(&typed.to_lowercase(), known) <= 1;
+        if let Some(known) = KEYS.into_iter().find(is_near).filter(|known| *known != typed) {
             return Err((key.line, format!("unknown key `{typed}`; did you mean `{known}`?")));
         }
     }
@@ -174,13 +169,6 @@ fn entry(&Place { ref node, depth, .. }: &Place) -> Result<Entry, Mistake> {
     };
     let own = pairs.iter().filter(|(key, _)| !(group && key.text() == Some("config")));
     let fields = own.map(|(key, value)| (key.key_text(), value.to_flow())).collect();
-    Ok(Entry {
-        id: text("id")?.unwrap_or_default(),
-        name,
-        group,
-        switch,
-        line: node.line,
-        depth,
-        fields,
-    })
+    let id = text("id")?.unwrap_or_default();
+    Ok(Entry { id, name, group, switch, line: node.line, depth, fields })
 }

@@ -1,14 +1,14 @@
 //! The words by which plugins are named and described.
 
-use std::fmt;
-
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use strum::Display;
 use whetstone_core::text;
 
 /// Where a plugin lives.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Display)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 #[schemars(description = "")]
 pub enum Scope {
     /// Kept in git.
@@ -26,18 +26,10 @@ impl Scope {
     }
 }
 
-impl fmt::Display for Scope {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(match self {
-            Self::Project => "project",
-            Self::Scratch => "scratch",
-        })
-    }
-}
-
 /// How a plugin stands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Display)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum State {
     /// Its tools can be called.
     Active,
@@ -49,12 +41,6 @@ pub enum State {
     Failed,
     /// It has just been removed.
     Removed,
-}
-
-impl fmt::Display for State {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&format!("{self:?}").to_lowercase())
-    }
 }
 
 /// A name that is safe as a file name and as a YAML scalar: `[a-z][a-z0-9_]{0,63}`.

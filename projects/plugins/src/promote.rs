@@ -1,4 +1,4 @@
-//! Copying a scratch plugin into the project, once it has proved itself there.
+//! Copying a scratch plugin into the project, if its examples pass there.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -14,7 +14,7 @@ use crate::list::List;
 use crate::names::{PluginName, Scope, State};
 use crate::scope::ScopeDir;
 use crate::supervisor::Supervisor;
-use crate::{Plugins, examples};
+use crate::{Package, Plugins, examples};
 
 /// Which scratch plugin to promote.
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -68,7 +68,7 @@ impl Plugins {
         let examples = self.try_out(&view, &candidate, cancel).await?;
         let name = candidate.name.as_str().to_owned();
         let write = self.dir(&view, Scope::Project).change(move |dir, list| {
-            let file = candidate.place(dir, &list)?;
+            let file = candidate.target_file(dir, &list)?;
             // A plugin that the project already runs is not switched off by getting a new version.
             let edited = match list.get(candidate.name.as_str()) {
                 Some(_) if !activate => list,
@@ -78,16 +78,10 @@ impl Plugins {
             dir.save(&edited).map(|()| file)
         });
         let path = self.workspace.relative(&write.await?).display().to_string();
-        let package =
-            self.status(&self.disk.view()?, Scope::Project, &name, false, cancel).await?.package;
-        Ok(PromoteReply {
-            scope: Scope::Project,
-            name,
-            path,
-            state: package.state,
-            failure: package.error,
-            examples,
-        })
+        let scope = Scope::Project;
+        let Package { state, error, .. } =
+            self.status(&self.disk.view()?, scope, &name, false, cancel).await?.package;
+        Ok(PromoteReply { scope, name, path, state, failure: error, examples })
     }
 
     fn candidate(&self, view: &View, request: PromoteRequest) -> Result<Candidate> {
@@ -108,8 +102,8 @@ impl Plugins {
     async fn try_out(&self, view: &View, candidate: &Candidate, cancel: &Cancel) -> Result<usize> {
         let (project, scratch) = (self.dir(view, Scope::Project), self.dir(view, Scope::Scratch));
         let (list, id) = (view.list(Scope::Project)?, candidate.name.as_str());
-        let file = candidate.place(&project, list)?;
-        project.guard(&file)?;
+        let file = candidate.target_file(&project, list)?;
+        project.check_inside(&file)?;
         let draft = Draft::beside(&file, &candidate.source)?;
 
         // An entry that is there already keeps its own `config`, so that is what must be tried.
@@ -117,31 +111,25 @@ impl Plugins {
             Some(entry) => (list.without(entry)?, entry.settings()),
             None => (list.clone(), candidate.fields.clone()),
         };
-        let module = draft
-            .path
-            .strip_prefix(&project.path)
-            .map_or(draft.path.clone(), |inner| Path::new(".").join(inner));
+        let inside_project = draft.path.strip_prefix(&project.path);
+        let module = inside_project.map_or(draft.path.clone(), |inner| Path::new(".").join(inner));
         let lists = [
-            others.with_entry(id, &module.to_string_lossy(), &fields)?,
+            others.with_entry(id, &module.display().to_string(), &fields)?,
             List::parse(&scratch.list_path(), String::new())?,
         ];
         let trial = View { lists: lists.map(|list| Arc::new(Ok(list))), ..view.clone() };
-        let outcome =
-            examples::run(&Supervisor::new(&self.workspace), &trial, Scope::Project, id, cancel)
-                .await?;
+        let fresh_host = Supervisor::new(&self.workspace);
+        let outcome = examples::run(&fresh_host, &trial, Scope::Project, id, cancel).await?;
 
         let mut failures = outcome.failures();
         let ignored = files::resolve(&scratch.path);
-        let borrowed =
-            outcome.files.iter().filter(|file| file.starts_with(&ignored) && file.is_file());
-        failures.extend(
-            borrowed.map(|file| format!("it imports {}, which is not in git", file.display())),
-        );
+        for file in outcome.files.iter().filter(|it| it.starts_with(&ignored) && it.is_file()) {
+            failures.push(format!("it imports {}, which is not in git", file.display()));
+        }
         if failures.is_empty() {
             return Ok(outcome.examples.len());
         }
-        let name_of =
-            |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let name_of = |path: &Path| path.file_name().unwrap_or_default().display().to_string();
         let failures = failures.join("; ").replace(&name_of(&draft.path), &name_of(&file));
         Err(refused(format!("as a project plugin, {id} fails: {failures}")))
     }
@@ -149,7 +137,7 @@ impl Plugins {
 
 impl Candidate {
     /// The file that it would be written to, unless that holds something else.
-    fn place(&self, project: &ScopeDir, list: &List) -> Result<PathBuf> {
+    fn target_file(&self, project: &ScopeDir, list: &List) -> Result<PathBuf> {
         let file = project.file_for(list, &self.name).map_err(|error| refused(error.message))?;
         if !self.overwrite && files::read(&file)?.is_some_and(|old| old != self.source.as_bytes()) {
             let name = self.name.as_str();
@@ -162,10 +150,8 @@ impl Candidate {
 }
 
 fn refused(cause: String) -> Error {
-    Error::new(
-        Code::PromotionRefused,
-        format!("{}. Nothing was changed.", cause.trim_end_matches('.')),
-    )
+    let cause = cause.trim_end_matches('.');
+    Error::new(Code::PromotionRefused, format!("{cause}. Nothing was changed."))
 }
 
 /// A copy that lies where the real file will, so that its imports resolve the same. It goes when

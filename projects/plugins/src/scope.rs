@@ -48,9 +48,8 @@ impl ScopeDir {
             ))
         };
         if let Some(entry) = list.get(name.as_str()) {
-            return self
-                .file_of(entry)
-                .ok_or_else(|| taken(format!("it stands for {}", entry.name)));
+            let not_a_file = || taken(format!("it stands for {}", entry.name));
+            return self.file_of(entry).ok_or_else(not_a_file);
         }
         let file: PathBuf = self.path.join(name.module()).components().collect();
         match list.plugins().find(|entry| self.file_of(entry).as_ref() == Some(&file)) {
@@ -61,7 +60,7 @@ impl ScopeDir {
 
     /// Makes the directory. The scratch one hides itself from git.
     pub fn create(&self) -> Result<()> {
-        self.guard(&self.path)?;
+        self.check_inside(&self.path)?;
         match self.scope {
             Scope::Project => std::fs::create_dir_all(&self.path).cannot("create", &self.path),
             Scope::Scratch => files::create_ignored_dir(&self.path),
@@ -85,7 +84,7 @@ impl ScopeDir {
 
     /// Replaces a file of this scope unless it has these contents already. True if it did.
     pub fn write(&self, file: &Path, contents: &str) -> Result<bool> {
-        self.guard(file)?;
+        self.check_inside(file)?;
         let differs = files::read(file)?.is_none_or(|old| old != contents.as_bytes());
         if differs {
             files::write(file, contents)?;
@@ -98,18 +97,15 @@ impl ScopeDir {
     }
 
     /// The server is not confined, so a symlink or an entry must not steer its writes elsewhere.
-    pub fn guard(&self, file: &Path) -> Result<()> {
+    pub fn check_inside(&self, file: &Path) -> Result<()> {
         let real = files::resolve(file);
         let inside =
             real.starts_with(self.workspace.root()) || real.starts_with(files::resolve(&self.path));
         if inside && !self.workspace.state_home().is_ok_and(|state| real.starts_with(state)) {
             return Ok(());
         }
-        let message = format!(
-            "{} leads to {}, where plugins are not written",
-            file.display(),
-            real.display()
-        );
+        let (file, real) = (file.display(), real.display());
+        let message = format!("{file} leads to {real}, where plugins are not written");
         Err(Error::new(Code::OutsideWorkspace, message))
     }
 }

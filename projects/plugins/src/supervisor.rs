@@ -2,15 +2,15 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use tokio::sync::oneshot;
+use tracing::Instrument;
 use whetstone_core::{Cancel, Code, Error, Result, Workspace};
 
 use crate::disk::View;
 use crate::host::protocol::Request;
 use crate::host::records::Records;
-use crate::host::{Host, Line, Outcome};
+use crate::host::{Host, Outcome, Sent};
 
-/// How many hosts in a row may go without a plugin being found at fault.
+/// How many hosts in a row may exit without a plugin being quarantined for it.
 const ATTEMPTS: usize = 6;
 
 pub struct Supervisor {
@@ -26,24 +26,24 @@ impl Supervisor {
 
     /// The host's answer, as JSON, once it has caught up with `view` and with its files.
     pub async fn ask(&self, view: &View, request: Request<'_>, cancel: &Cancel) -> Result<String> {
-        let (mut attempts, mut convictions) = (0, self.records().convictions);
+        let (mut attempts, mut quarantines) = (0, self.records().quarantines);
         loop {
-            let (line, id, outcome) = self.send(view, request)?;
-            let Some(outcome) = cancel.run_until_cancelled(outcome).await else {
-                line.cancel(id);
+            let mut sent = self.send(view, request)?;
+            let span = tracing::debug_span!("plugin_call", request = request.as_ref());
+            let outcome = cancel.run_until_cancelled(&mut sent.outcome).instrument(span).await;
+            let Some(outcome) = outcome else {
+                sent.cancel();
                 return Err(Error::new(Code::Cancelled, "the call was cancelled"));
             };
             let why = match outcome.map_err(Error::internal)? {
-                Outcome::Answered(answer) => {
-                    return answer.map_err(|error| Error {
-                        message: self.with_hint(error.message),
-                        ..error
-                    });
+                Outcome::Answered(Ok(json)) => return Ok(json),
+                Outcome::Answered(Err(error)) => {
+                    return Err(Error { message: self.with_hint(error.message), ..error });
                 }
                 Outcome::NotBegun(why) => why,
             };
-            let before = std::mem::replace(&mut convictions, self.records().convictions);
-            attempts = if convictions > before { 0 } else { attempts + 1 };
+            let before = std::mem::replace(&mut quarantines, self.records().quarantines);
+            attempts = if quarantines > before { 0 } else { attempts + 1 };
             if attempts == ATTEMPTS {
                 let message = format!(
                     "the plugin host went {ATTEMPTS} times before the call began. Last, {why}"
@@ -67,11 +67,7 @@ impl Supervisor {
         self.records.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn send(
-        &self,
-        view: &View,
-        request: Request<'_>,
-    ) -> Result<(Line, u64, oneshot::Receiver<Outcome>)> {
+    fn send(&self, view: &View, request: Request<'_>) -> Result<Sent> {
         let mut current = self.host();
         let host = match current.take().filter(|host| host.can_serve(view)) {
             Some(host) => host,

@@ -35,9 +35,9 @@ impl Watcher {
         }
         let Some(watcher) = &mut watching.watcher else { return };
         let lists = view.lists.iter().filter_map(|list| list.as_ref().as_ref().ok());
-        for dir in lists
-            .flat_map(|list| [list.path.with_file_name(""), list.path.with_file_name("plugins")])
-        {
+        let dirs =
+            lists.flat_map(|list| ["", "plugins"].map(|name| list.path.with_file_name(name)));
+        for dir in dirs {
             if let Err(error) = watcher.watch(&dir, RecursiveMode::NonRecursive) {
                 tracing::debug!("not watching {}: {error}", dir.display());
             }
@@ -46,11 +46,11 @@ impl Watcher {
 }
 
 fn start(disk: Arc<Disk>, supervisor: Arc<Supervisor>) -> Option<RecommendedWatcher> {
-    // One place is enough: a save during a reload asks for one more.
+    // Saves during a reload need only one more reload between them.
     let (saved, mut saves) = mpsc::channel(1);
     tokio::spawn(async move {
         while saves.recv().await.is_some() {
-            // Whatever is wrong, the next call finds it too, and has someone to tell.
+            // Errors are dropped here, since the next call meets and reports them.
             if let Ok(view) = disk.view() {
                 let _ = supervisor.ask(&view, Request::Sync, &Cancel::new()).await;
             }

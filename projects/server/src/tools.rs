@@ -15,6 +15,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use tracing::Instrument;
 use whetstone_core::settings::Toolset;
 use whetstone_core::{Caller, Code, Error, Result, text};
 
@@ -60,8 +61,11 @@ impl Tools {
             let message = format!("there is no tool {:?}. {nearest}", text::clip(name, 100));
             return Reply::of(Err(Error::new(Code::NotFound, message)));
         };
-        let outcome = tokio::spawn((tool.run)(app.clone(), caller, arguments)).await;
-        Reply::of(outcome.map_err(Error::internal).flatten())
+        let span = tracing::debug_span!("call", tool = tool.name);
+        let running = (tool.run)(app.clone(), caller, arguments).instrument(span.clone());
+        let outcome = tokio::spawn(running).await.map_err(Error::internal).flatten();
+        tracing::debug!(parent: &span, error = outcome.as_ref().err().map(|it| it.code.as_str()), "answered");
+        Reply::of(outcome)
     }
 }
 
@@ -125,8 +129,9 @@ impl Tool {
         Response: Serialize + JsonSchema + Send + 'static,
     {
         Self::new(name, effect, description, move |app, caller, request| async move {
-            let thread = tokio::task::spawn_blocking(move || run(&app, &caller, request));
-            thread.await.map_err(Error::internal)?
+            let span = tracing::Span::current();
+            let work = move || span.in_scope(|| run(&app, &caller, request));
+            tokio::task::spawn_blocking(work).await.map_err(Error::internal)?
         })
     }
 

@@ -18,17 +18,16 @@ use whetstone_exec::process::{Child, resident_bytes};
 use whetstone_exec::sandbox::Jail;
 
 use super::Shared;
-use super::session::Death;
+use super::session::Ending;
 
 const BUNDLE: &[u8] = include_bytes!(env!("WHETSTONE_HOST_BUNDLE"));
 const MEMORY_CHECK: Duration = Duration::from_millis(250);
-const LAST_WORDS_BYTES: usize = 1500;
+const OUTPUT_TAIL_BYTES: usize = 1500;
 
 /// The program that runs the host: `WHETSTONE_NODE`, else `node`.
 pub fn node_program() -> OsString {
-    std::env::var_os("WHETSTONE_NODE")
-        .filter(|name| !name.is_empty())
-        .unwrap_or_else(|| "node".into())
+    let named = std::env::var_os("WHETSTONE_NODE").filter(|name| !name.is_empty());
+    named.unwrap_or_else(|| "node".into())
 }
 
 pub struct Process {
@@ -36,7 +35,7 @@ pub struct Process {
     /// After `child`, so that its directory is removed once nothing writes there.
     _jail: Arc<Jail>,
     messages: OwnedReadHalf,
-    last_words: JoinHandle<String>,
+    output_tail: JoinHandle<String>,
     memory_mb: u32,
 }
 
@@ -51,7 +50,7 @@ impl Process {
     ) -> Result<Self> {
         let bundle = jail.tmp().join("whetstone-host.mjs");
         std::fs::write(&bundle, BUNDLE).cannot("write", &bundle)?;
-        let root = workspace.root().to_string_lossy();
+        let root = workspace.root().display().to_string();
         let load_timeout_ms = u64::from(settings.load_timeout_s.get()).min(86_400) * 1000;
         let options = json!({"root": root, "loadTimeoutMs": load_timeout_ms, "trace": trace});
         let node = node_program();
@@ -66,10 +65,10 @@ impl Process {
             ours.set_nonblocking(true)?;
             let (messages, requests) = UnixStream::from_std(ours)?.into_split();
             tokio::spawn(write_all(lines, requests));
-            let last_words =
+            let output_tail =
                 tokio::spawn(tail(pipe::Receiver::from_owned_fd(OwnedFd::from(output))?));
             let memory_mb = settings.memory_mb.get();
-            Ok(Self { child, _jail: jail.clone(), messages, last_words, memory_mb })
+            Ok(Self { child, _jail: jail.clone(), messages, output_tail, memory_mb })
         };
         match spawn() {
             Err(error) if error.kind() == ErrorKind::NotFound => Err(Error::new(
@@ -86,25 +85,26 @@ impl Process {
 
     /// Passes on what the host says until it is done, dies or has to be killed.
     pub async fn follow(mut self, shared: Arc<Shared>) {
-        let verdict = self.listen(&shared).await;
+        tracing::debug!("started");
+        let killed_for = self.listen(&shared).await;
         shared.session().closed = true;
         let mut child = self.child;
         let status = tokio::task::spawn_blocking(move || child.end()).await;
-        let death = match verdict {
-            Some(death) => death,
+        let ending = match killed_for {
+            Some(ending) => ending,
             None => {
                 let status = status.ok().and_then(Result::ok).map(|status| status.to_string());
-                let words = tokio::time::timeout(MEMORY_CHECK, self.last_words).await;
-                let words = words.ok().and_then(Result::ok).unwrap_or_default();
-                Death::Crashed(
-                    format!("ended ({}) {words}", status.unwrap_or_default()).trim().to_owned(),
-                )
+                let output = tokio::time::timeout(MEMORY_CHECK, self.output_tail).await;
+                let output = output.ok().and_then(Result::ok).unwrap_or_default();
+                Ending::Exited(format!("ended ({}) {output}", status.unwrap_or_default()))
             }
         };
-        shared.session().bury(&death, &mut shared.records());
+        tracing::debug!(?ending);
+        shared.session().settle_after_exit(&ending, &mut shared.records());
     }
 
-    async fn listen(&mut self, shared: &Shared) -> Option<Death> {
+    /// Gives why the host has to be killed, or `None` once it has exited or has nothing left to do.
+    async fn listen(&mut self, shared: &Shared) -> Option<Ending> {
         let mut lines = BufReader::with_capacity(1 << 16, &mut self.messages).lines();
         let mut next_check = Instant::now() + MEMORY_CHECK;
         loop {
@@ -114,7 +114,7 @@ impl Process {
                     next_check = Instant::now() + MEMORY_CHECK;
                     let megabytes = session.pid.and_then(resident_bytes).unwrap_or(0) >> 20;
                     if megabytes > 2 * u64::from(self.memory_mb) {
-                        return Some(Death::OutOfMemory(self.memory_mb));
+                        return Some(Ending::OutOfMemory(self.memory_mb));
                     }
                     session.closed |= megabytes > self.memory_mb.into();
                 }
@@ -122,7 +122,7 @@ impl Process {
                     return None;
                 }
                 match session.deadline() {
-                    Some(deadline) if deadline <= Instant::now() => return Some(Death::Hung),
+                    Some(deadline) if deadline <= Instant::now() => return Some(Ending::Hung),
                     deadline => deadline.map_or(next_check, |deadline| deadline.min(next_check)),
                 }
             };
@@ -130,7 +130,7 @@ impl Process {
                 biased;
                 line = lines.next_line() => {
                     if let Ok(message) = serde_json::from_str(&line.ok()??) {
-                        shared.session().hear(message, &mut shared.records());
+                        shared.session().receive(message, &mut shared.records());
                     }
                 }
                 () = tokio::time::sleep_until(wake_at.into()) => {}
@@ -151,7 +151,7 @@ async fn write_all(mut lines: mpsc::UnboundedReceiver<Vec<u8>>, mut socket: Owne
 async fn tail(mut output: pipe::Receiver) -> String {
     let mut kept = Vec::with_capacity(1 << 16);
     while output.read_buf(&mut kept).await.is_ok_and(|length| length > 0) {
-        kept.drain(..kept.len().saturating_sub(LAST_WORDS_BYTES));
+        kept.drain(..kept.len().saturating_sub(OUTPUT_TAIL_BYTES));
     }
     text::decode(&kept).into_owned()
 }

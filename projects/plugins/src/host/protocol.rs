@@ -24,7 +24,7 @@ const CODES: [Code; 9] = [
     Code::TooLarge,
 ];
 
-#[derive(Clone, Copy, Serialize)]
+#[derive(Clone, Copy, Serialize, strum::AsRefStr)]
 #[serde(tag = "type", rename_all = "snake_case", rename_all_fields = "camelCase")]
 pub enum Request<'a> {
     /// Gives whether the plugin is running, if `source` has no syntax error.

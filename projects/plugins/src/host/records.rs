@@ -1,4 +1,4 @@
-//! What is remembered of plugins from one host to the next: their logs, and which did harm.
+//! What is remembered of plugins from one host to the next: their logs, and which are quarantined.
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
 
@@ -17,9 +17,9 @@ pub struct Records {
     /// The plugin that was loading when the last host died.
     suspect: Option<String>,
     /// How many times a plugin has been quarantined.
-    pub convictions: usize,
+    pub quarantines: usize,
     /// The last host hung outside any call or load, so the next must trace every callback.
-    pub unexplained: bool,
+    pub must_trace: bool,
 }
 
 impl Records {
@@ -53,25 +53,25 @@ impl Records {
         record.files.extend(files);
     }
 
-    pub fn convict(&mut self, plugin: &str, cause: &str) {
+    pub fn quarantine(&mut self, plugin: &str, cause: &str) {
         if let Some(record) = self.imported.get_mut(plugin) {
             record.error = format!(
                 "{cause}, so it is left out until its source changes or cordis_reload is called"
             );
-            self.convictions += 1;
+            self.quarantines += 1;
         }
     }
 
     /// The host may have been killed from outside, so a plugin is blamed only the second time.
     pub fn suspect(&mut self, plugin: String, cause: &str) {
         match self.suspect.take() {
-            Some(earlier) if earlier == plugin => self.convict(&plugin, cause),
+            Some(earlier) if earlier == plugin => self.quarantine(&plugin, cause),
             _ => self.suspect = Some(plugin),
         }
     }
 
-    /// A host has got as far as answering.
-    pub fn acquit(&mut self) {
+    /// A host has answered, so the plugin under suspicion did not kill it.
+    pub fn clear_suspect(&mut self) {
         self.suspect = None;
     }
 

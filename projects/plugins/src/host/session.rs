@@ -1,4 +1,4 @@
-//! The supervisor's picture of one host: what it has been asked, and by when it must answer.
+//! The state of one host: what it has been asked, and by when it must answer.
 //! This does no I/O.
 
 use std::collections::HashMap;
@@ -13,10 +13,14 @@ use super::records::Records;
 /// The host keeps its own deadlines. It is killed when it is this late, as its loop must be blocked.
 const GRACE: Duration = Duration::from_secs(1);
 
+const NOT_STARTED: &str = "the plugin host could not start. It needs Node 20 or later, and it";
+const CUT_SHORT: &str =
+    "the call had begun, and was not run again. The next call starts a new host. This one";
+
 /// How a request ends.
 pub enum Outcome {
     Answered(Result<String>),
-    /// The host went, for this reason, before it began. It is safe to ask another.
+    /// The host ended, for this reason, before the request began. It is safe to ask another.
     NotBegun(String),
 }
 
@@ -28,12 +32,13 @@ struct Pending {
     deadline: Option<Instant>,
 }
 
-/// Why a host ends before its time.
-pub enum Death {
+/// How a host ended.
+#[derive(Debug)]
+pub enum Ending {
     Hung,
     OutOfMemory(u32),
-    /// It went by itself; this tells how.
-    Crashed(String),
+    /// It was not killed. With its exit status and its last output.
+    Exited(String),
 }
 
 pub struct Session {
@@ -42,20 +47,20 @@ pub struct Session {
     pub closed: bool,
     pending: HashMap<u64, Pending>,
     last_id: u64,
-    last_heard: Instant,
+    last_message_at: Instant,
     loading: Option<String>,
     load_timeout: Duration,
 }
 
 impl Session {
     pub fn new(load_timeout: Duration) -> Self {
-        let (pending, last_heard) = (HashMap::new(), Instant::now());
+        let (pending, last_message_at) = (HashMap::new(), Instant::now());
         Self {
             pid: None,
             closed: false,
             pending,
             last_id: 0,
-            last_heard,
+            last_message_at,
             loading: None,
             load_timeout,
         }
@@ -66,12 +71,10 @@ impl Session {
     }
 
     /// Notes a request that may run for `timeout`, and gives its id.
-    pub fn expect(&mut self, timeout: Duration, outcome: oneshot::Sender<Outcome>) -> u64 {
+    pub fn register(&mut self, timeout: Duration, outcome: oneshot::Sender<Outcome>) -> u64 {
         self.last_id += 1;
-        self.pending.insert(
-            self.last_id,
-            Pending { outcome, timeout, sent: Instant::now(), deadline: None },
-        );
+        let pending = Pending { outcome, timeout, sent: Instant::now(), deadline: None };
+        self.pending.insert(self.last_id, pending);
         self.last_id
     }
 
@@ -83,15 +86,15 @@ impl Session {
         }
     }
 
-    pub fn hear(&mut self, message: Message, records: &mut Records) {
+    pub fn receive(&mut self, message: Message, records: &mut Records) {
         if !matches!(message, Message::Log { .. }) {
-            self.last_heard = Instant::now();
+            self.last_message_at = Instant::now();
         }
         match message {
             Message::Ready { pid } => self.pid = Some(pid),
             Message::Begun { id } => {
                 if let Some(pending) = self.pending.get_mut(&id) {
-                    pending.deadline = Some(self.last_heard + pending.timeout);
+                    pending.deadline = Some(self.last_message_at + pending.timeout);
                 }
             }
             Message::Reply { id, json } => self.answer(id, Ok(json), records),
@@ -102,13 +105,11 @@ impl Session {
             Message::Retiring { fault } => {
                 (self.closed, self.loading) = (true, None);
                 if let Some(fault) = fault {
-                    records.convict(&fault.plugin, &fault.error);
+                    records.quarantine(&fault.plugin, &fault.error);
                 }
-                for (_, pending) in self.pending.extract_if(|_, pending| pending.deadline.is_none())
-                {
-                    let _ = pending
-                        .outcome
-                        .send(Outcome::NotBegun("its files kept changing".to_owned()));
+                let not_begun = self.pending.extract_if(|_, pending| pending.deadline.is_none());
+                for (_, Pending { outcome, .. }) in not_begun {
+                    let _ = outcome.send(Outcome::NotBegun("its files kept changing".to_owned()));
                 }
             }
         }
@@ -119,49 +120,46 @@ impl Session {
     pub fn deadline(&self) -> Option<Instant> {
         let running = self.pending.values().filter_map(|pending| pending.deadline).min();
         let oldest = || self.pending.values().map(|pending| pending.sent).min();
-        let waiting = || Some(oldest()?.max(self.last_heard) + self.load_timeout);
+        let waiting = || Some(oldest()?.max(self.last_message_at) + self.load_timeout);
         Some(running.or_else(waiting)? + GRACE)
     }
 
     /// Settles every request of a host that has gone, and blames the plugin that it was loading.
-    pub fn bury(&mut self, death: &Death, records: &mut Records) {
-        let cause = match death {
-            Death::Hung => "was blocked by code that never yields, and was killed".to_owned(),
-            Death::OutOfMemory(limit) => {
+    pub fn settle_after_exit(&mut self, ending: &Ending, records: &mut Records) {
+        let cause = match ending {
+            Ending::Hung => "was blocked by code that never yields, and was killed".to_owned(),
+            Ending::OutOfMemory(limit) => {
                 format!("used twice `memory_mb` ({limit}), and was killed")
             }
-            Death::Crashed(how) => how.clone(),
+            Ending::Exited(how) => how.trim().to_owned(),
         };
         let calls_ran = self.pending.values().any(|pending| pending.deadline.is_some());
-        let ran_away = !calls_ran && !matches!(death, Death::Crashed(_));
-        let charge = format!("while its own code ran, the host {cause}");
+        let killed_outside_calls = !calls_ran && !matches!(ending, Ending::Exited(_));
+        let blame = format!("while its own code ran, the host {cause}");
         match self.loading.take() {
-            Some(plugin) if ran_away => records.convict(&plugin, &charge),
-            Some(plugin) => records.suspect(plugin, &charge),
-            None => records.unexplained |= ran_away,
+            Some(plugin) if killed_outside_calls => records.quarantine(&plugin, &blame),
+            Some(plugin) => records.suspect(plugin, &blame),
+            None => records.must_trace |= killed_outside_calls,
         }
         for (_, Pending { outcome, timeout, deadline, .. }) in self.pending.drain() {
+            let failed =
+                |code, text| Outcome::Answered(Err(Error::new(code, format!("{text} {cause}"))));
+            let late = format!(
+                "the call did not finish within {} ms. The plugin host",
+                timeout.as_millis()
+            );
             let _ = outcome.send(match deadline {
                 None if self.pid.is_some() => Outcome::NotBegun(format!("it {cause}")),
-                None => Outcome::Answered(Err(Error::new(
-                    Code::HostCrashed,
-                    format!("the plugin host could not start. It needs Node 20 or later, and it {cause}"),
-                ))),
-                Some(deadline) if deadline <= Instant::now() => Outcome::Answered(Err(Error::new(
-                    Code::Timeout,
-                    format!("the call did not finish within {} ms. The plugin host {cause}", timeout.as_millis()),
-                ))),
-                Some(_) => Outcome::Answered(Err(Error::new(
-                    Code::HostCrashed,
-                    format!("the call had begun, and was not run again. The next call starts a new host. This one {cause}"),
-                ))),
+                None => failed(Code::HostCrashed, NOT_STARTED),
+                Some(deadline) if deadline <= Instant::now() => failed(Code::Timeout, &late),
+                Some(_) => failed(Code::HostCrashed, CUT_SHORT),
             });
         }
     }
 
     fn answer(&mut self, id: u64, answer: Result<String>, records: &mut Records) {
         if self.loading.is_none() {
-            records.acquit();
+            records.clear_suspect();
         }
         if let Some(pending) = self.pending.remove(&id) {
             let _ = pending.outcome.send(Outcome::Answered(answer));

@@ -3,7 +3,7 @@
 //! Each is a splice in the text, so everything else stays as typed. The result is parsed again and
 //! must hold exactly the expected entries; otherwise the edit is refused rather than guessed at.
 
-use whetstone_core::{Error, Result};
+use whetstone_core::{Error, Result, text};
 
 use super::splice::Text;
 use super::{Entry, List, Place, Switch, locate, yaml};
@@ -17,11 +17,12 @@ impl List {
         let mut fields =
             vec![("id".to_owned(), yaml::string(id)), ("name".to_owned(), yaml::string(module))];
         fields.extend_from_slice(more);
-        let root = yaml::parse(&self.text).ok().flatten();
-        let edited = Text(&self.text).append(root.as_deref(), &fields);
+        let plain = text::plain(&self.text);
+        let root = yaml::parse(&plain).ok().flatten();
+        let edited = Text(&plain).append(root.as_deref(), &fields);
         let mut expected = self.shapes();
         expected.push((0, fields));
-        self.first_that_gives(expected, [edited], 1, &format!("add {id}"))
+        self.checked_edit(expected, [edited], 1, &format!("add {id}"))
     }
 
     /// The list without `entry`, and without its members if it is a group.
@@ -31,8 +32,8 @@ impl List {
             self.entries[index + 1..].iter().take_while(|other| other.depth > entry.depth);
         let mut expected = self.shapes();
         expected.drain(index..=index + members.count());
-        let edited = Text(&self.text).remove(&place);
-        self.first_that_gives(expected, [edited], entry.line, &format!("remove {}", entry.id))
+        let edited = Text(&text::plain(&self.text)).remove(&place);
+        self.checked_edit(expected, [edited], entry.line, &format!("remove {}", entry.id))
     }
 
     /// The list with `entry` switched on or off. An expression is never overwritten.
@@ -54,8 +55,8 @@ impl List {
         if !on {
             expected[index].1.push(("disabled".to_owned(), "true".to_owned()));
         }
-        let edits = Text(&self.text).switch(&place.node, on);
-        self.first_that_gives(expected, edits, entry.line, &format!("switch {}", entry.id))
+        let edits = Text(&text::plain(&self.text)).switch(&place.node, on);
+        self.checked_edit(expected, edits, entry.line, &format!("switch {}", entry.id))
     }
 
     fn place(&self, entry: &Entry) -> Result<(usize, Place)> {
@@ -69,17 +70,18 @@ impl List {
         self.entries.iter().map(|entry| (entry.depth, entry.fields.clone())).collect()
     }
 
-    fn first_that_gives(
+    /// The first of the edited `texts` that holds exactly the `expected` entries.
+    fn checked_edit(
         &self,
         expected: Vec<Shape>,
         texts: impl IntoIterator<Item = Option<String>>,
         line: usize,
         action: &str,
     ) -> Result<Self> {
-        let expected = meaning(expected);
-        let mut lists =
-            texts.into_iter().flatten().filter_map(|text| Self::parse(&self.path, text).ok());
-        lists.find(|list| meaning(list.shapes()) == expected).ok_or_else(|| {
+        let expected = normalised(expected);
+        let as_saved = texts.into_iter().flatten().map(|edit| text::saved_like(&self.text, &edit));
+        let mut lists = as_saved.filter_map(|text| Self::parse(&self.path, text).ok());
+        lists.find(|list| normalised(list.shapes()) == expected).ok_or_else(|| {
             let cause = format!(
                 "Whetstone cannot {action} without changing other entries. Edit the file by hand."
             );
@@ -88,8 +90,8 @@ impl List {
     }
 }
 
-/// Leaves out what makes no difference: the order of keys, and a `disabled` that is not.
-fn meaning(mut shapes: Vec<Shape>) -> Vec<Shape> {
+/// Leaves out what makes no difference: the order of keys, and `disabled: false`.
+fn normalised(mut shapes: Vec<Shape>) -> Vec<Shape> {
     for (_, fields) in &mut shapes {
         fields.retain(|(key, value)| key != "disabled" || value != "false");
         fields.sort();

@@ -7,6 +7,7 @@ use std::ops::Range;
 use super::Place;
 use super::yaml::Node;
 
+/// A list as [plain](whetstone_core::text::plain) text.
 #[derive(Clone, Copy)]
 pub struct Text<'a>(pub &'a str);
 
@@ -145,17 +146,13 @@ impl Text<'_> {
         self.replace(at..at, &format!("{gap}{lines}"))
     }
 
-    /// Puts `new` in the place of `range`, with the file's own line endings.
     fn replace(self, range: Range<usize>, new: &str) -> Option<String> {
-        let new = if self.0.contains("\r\n") { new.replace('\n', "\r\n") } else { new.to_owned() };
         self.0.get(range.clone())?;
-        Some([&self.0[..range.start], &new, &self.0[range.end..]].concat())
+        Some([&self.0[..range.start], new, &self.0[range.end..]].concat())
     }
 
-    /// A byte-order mark is not part of the first line.
     fn line_start(self, at: usize) -> usize {
-        let first = self.0.len() - self.0.trim_start_matches('\u{feff}').len();
-        self.0[..at].rfind('\n').map_or(first.min(at), |newline| newline + 1)
+        self.0[..at].rfind('\n').map_or(0, |newline| newline + 1)
     }
 
     fn next_line(self, at: usize) -> usize {

@@ -48,11 +48,8 @@ impl Node {
     }
 
     pub fn text(&self) -> Option<&str> {
-        if let Kind::Scalar { text, expression: false, .. } = &self.kind {
-            Some(text)
-        } else {
-            None
-        }
+        let Kind::Scalar { text, expression: false, .. } = &self.kind else { return None };
+        Some(text)
     }
 
     pub fn boolean(&self) -> Option<bool> {
@@ -118,12 +115,10 @@ fn quote(text: &str) -> String {
     serde_json::Value::from(text).to_string()
 }
 
-/// The one document in `text`, or `None` if it has only comments.
+/// The one document in plain `text`, or `None` if it has only comments.
 pub fn parse(text: &str) -> Result<Option<Rc<Node>>, Mistake> {
-    let body = text.trim_start_matches('\u{feff}');
-    let skipped = text.len() - body.len();
-    let offsets = body.char_indices().map(|(offset, _)| offset + skipped).collect();
-    let events = Parser::new_from_iter(body.chars()).collect::<Result<Vec<_>, _>>();
+    let offsets = text.char_indices().map(|(offset, _)| offset).collect();
+    let events = Parser::new_from_iter(text.chars()).collect::<Result<Vec<_>, _>>();
     let events = events.map_err(|error| (error.marker().line(), error.info().to_owned()))?;
     let mut builder =
         Builder { text, offsets, events: events.into_iter(), anchors: HashMap::new() };
@@ -131,10 +126,8 @@ pub fn parse(text: &str) -> Result<Option<Rc<Node>>, Mistake> {
     while let Some((event, span)) = builder.events.next() {
         if matches!(event, Event::DocumentStart(_)) {
             if root.is_some() {
-                return Err((
-                    span.start.line(),
-                    "expected one document, but a second begins".to_owned(),
-                ));
+                let cause = "expected one document, but a second begins";
+                return Err((span.start.line(), cause.to_owned()));
             }
             root = builder.node(0)?.ok();
         }
@@ -164,20 +157,15 @@ impl Builder<'_> {
         };
         let (kind, size, anchor) = match event {
             Event::Alias(anchor) => {
-                let node = self
-                    .anchors
-                    .get(&anchor)
-                    .ok_or((line, "the alias refers to itself".to_owned()))?;
+                let node = self.anchors.get(&anchor);
+                let node = node.ok_or((line, "the alias refers to itself".to_owned()))?;
                 (node.kind.clone(), node.size, 0)
             }
             Event::Scalar(text, style, anchor, tag) => {
                 let tag = tag_name(tag.as_deref(), line)?;
                 let plain = style == ScalarStyle::Plain && tag != Some("str");
-                (
-                    Kind::Scalar { text: text.into_owned(), plain, expression: tag == Some("js") },
-                    1,
-                    anchor,
-                )
+                let expression = tag == Some("js");
+                (Kind::Scalar { text: text.into_owned(), plain, expression }, 1, anchor)
             }
             Event::SequenceStart(anchor, _) | Event::MappingStart(anchor, _)
                 if depth < MAX_DEPTH =>
@@ -192,11 +180,8 @@ impl Builder<'_> {
                 end = self.offset(close.start.index()) + usize::from(flow);
                 let size = 1 + children.iter().map(|child| child.size).sum::<usize>();
                 let is_sequence = matches!(event, Event::SequenceStart(..));
-                (
-                    if is_sequence { Kind::Sequence(children) } else { mapping(&children)? },
-                    size,
-                    anchor,
-                )
+                let kind = if is_sequence { Kind::Sequence(children) } else { mapping(&children)? };
+                (kind, size, anchor)
             }
             Event::SequenceStart(..) | Event::MappingStart(..) => {
                 return Err((line, format!("values are nested more than {MAX_DEPTH} deep")));

@@ -32,7 +32,7 @@ pub use evolution::{BRANCH, Evolution};
 pub use gep::{Exported, Imported, Skipped};
 pub use history::{Log, RunDetail};
 pub use ledger::{Baseline, FailedCheck};
-pub use run::{Candidate, CheckEvidence, Metric, Reason, Ruling, Run, Verdict, Waiver};
+pub use run::{Candidate, Metric, Reason, Ruling, Run, Verdict, Waiver};
 pub use solidify::{SolidifyReply, SolidifyRequest};
 pub use standing::{Budget, LoopState};
 pub use status::{Boot, NoArguments, Status};

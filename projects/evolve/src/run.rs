@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use whetstone_core::{Actor, Digest};
-use whetstone_gate::Evidence;
+use whetstone_gate::CheckEvidence;
 use whetstone_repo::{Commit, Tree};
 use whetstone_store::Timestamp;
 
@@ -137,16 +137,6 @@ impl Ruling {
     pub(crate) fn rejected(reason: Reason, detail: impl Into<String>) -> Self {
         Self { reason: Some(reason), ..Self::new(Verdict::Rejected, detail) }
     }
-}
-
-/// One check of the gate, as it went on a commit.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct CheckEvidence {
-    /// The check's id, or `setup`.
-    pub check: String,
-    /// What Whetstone saw.
-    #[serde(flatten)]
-    pub evidence: Evidence,
 }
 
 /// A candidate against its Parent.

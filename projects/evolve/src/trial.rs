@@ -6,17 +6,16 @@ mod measure;
 mod race;
 
 use serde::{Deserialize, Serialize};
-use whetstone_core::{Cancel, Error, Result, Workspace};
-use whetstone_gate::{Checkout, Frozen, Judge, Side};
+use whetstone_core::{Cancel, Result, Workspace};
+use whetstone_gate::{Checkout, Checkouts, Frozen, Judge, Plan, Purpose, Watcher};
 use whetstone_repo::Commit;
 use whetstone_store::Transaction;
-use whetstone_store::jobs::{Attempt, Work};
+use whetstone_store::jobs::{Attempt, Payload, Work};
 
 use crate::compare::median;
 use crate::ledger::{self, Ledger};
 use crate::screen::list;
 use crate::{Baseline, FailedCheck, Reason, Ruling, Verdict};
-use checks::Checked;
 use measure::{Gauge, NoScore};
 
 /// The name under which a baseline lists a failure of the `measure` command.
@@ -29,6 +28,10 @@ pub(crate) struct Trial {
     pub parent: Commit,
     pub candidate: Commit,
     pub frozen: Frozen,
+}
+
+impl Payload for Trial {
+    const VERSION: u32 = 1;
 }
 
 /// How a trial went, and what it showed of the commit that is the Parent after it.
@@ -57,7 +60,7 @@ impl Work for Trials {
         bench.judge(&trial.parent, &trial.candidate)
     }
 
-    fn settle(&self, tx: &Transaction, trial: &Trial, outcome: &Result<Judgement>) -> Result<()> {
+    fn settle(&self, tx: &Transaction, run: &str, outcome: &Result<Judgement>) -> Result<()> {
         let ruling = match outcome {
             Ok(Judgement { ruling, baseline }) => {
                 if baseline.is_some() {
@@ -65,11 +68,9 @@ impl Work for Trials {
                 }
                 ruling.clone()
             }
-            Err(Error { message, .. }) => {
-                Ruling::rejected(Reason::Error, format!("It could not be judged: {message}"))
-            }
+            Err(error) => unjudged(&error.message),
         };
-        ledger::settle(tx, ledger::run(tx, &trial.run)?, ruling)
+        ledger::settle(tx, ledger::run(tx, run)?, ruling)
     }
 }
 
@@ -100,29 +101,47 @@ impl<'a> Bench<'a> {
 
     /// Checks and measures the Parent by itself.
     pub fn baseline(&self, parent: &Commit) -> Result<Baseline> {
-        let Checked { checkout, failing, .. } = self.check_parent(parent)?;
-        self.measure_alone(parent, &checkout, failing)
+        let (checkout, failures) =
+            whetstone_gate::check_alone(&self.judge, parent, self.watcher())?;
+        self.measure_alone(parent, &checkout, checks::failed_checks(&failures))
+    }
+
+    fn watcher(&self) -> Watcher<'_> {
+        Watcher { cancel: self.cancel, progress: self.report }
     }
 
     fn judge(&self, parent: &Commit, candidate: &Commit) -> Result<Judgement> {
-        let mut ours = self.check(candidate, Side::Candidate)?;
-        let mut judgement = match ours.rejection() {
-            Some(ruling) => Judgement { ruling, baseline: None },
-            None => self.weigh([parent, candidate], &mut ours.checkout)?,
+        let purpose = Purpose::Measurement;
+        let plan = Plan { base: parent, candidate, earlier: &[], own: &[], purpose };
+        let (comparison, checkouts) = whetstone_gate::compare(&self.judge, &plan, self.watcher())?;
+        let mut judgement = match checkouts {
+            Some(checkouts) => {
+                let parent_fails = checks::failed_checks(&comparison.base_failures);
+                self.measure([parent, candidate], checkouts, parent_fails)?
+            }
+            None => {
+                let fault = comparison.base_fault.as_deref().unwrap_or_default();
+                let failure = checks::reject_failure(&comparison.checks);
+                Judgement { ruling: failure.unwrap_or_else(|| unjudged(fault)), baseline: None }
+            }
         };
-        judgement.ruling.evidence = ours.evidence;
+        judgement.ruling.evidence = comparison.checks;
         Ok(judgement)
     }
 
-    /// Judges a candidate that has passed its checks in the checkout `ours`.
-    fn weigh(&self, commits: [&Commit; 2], ours: &mut Checkout<'_>) -> Result<Judgement> {
+    /// Judges a candidate that has passed its checks.
+    fn measure(
+        &self,
+        commits: [&Commit; 2],
+        mut checkouts: Checkouts<'_>,
+        parent_fails: Vec<FailedCheck>,
+    ) -> Result<Judgement> {
         let [parent, candidate] = commits;
-        // The Parent's checks run every time, as they may build what is measured.
-        let theirs = self.check_parent(parent)?;
-        let mut before = self.blank_baseline(parent, theirs.failing.clone())?;
+        let ours = &mut checkouts.candidate;
+        let mut before = self.blank_baseline(parent, parent_fails)?;
         let mut ruling = match Gauge::of_metric(self) {
-            _ if !theirs.failing.is_empty() => repair(&theirs.failing),
-            Some(gauge) => self.race(&gauge, &theirs.checkout, ours, &mut before)?,
+            _ if !before.failing.is_empty() => repair(&before.failing),
+            Some(gauge) => self.race(&gauge, &checkouts.base, ours, &mut before)?,
             None => Ruling::new(
                 Verdict::Unmeasured,
                 "Nothing failed, but no `measure` and `metric` are frozen to show a gain by. The \
@@ -176,6 +195,10 @@ impl<'a> Bench<'a> {
             failing,
         })
     }
+}
+
+fn unjudged(cause: &str) -> Ruling {
+    Ruling::rejected(Reason::Error, format!("It could not be judged: {cause}"))
 }
 
 fn repair(failing: &[FailedCheck]) -> Ruling {

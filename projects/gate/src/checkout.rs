@@ -23,8 +23,6 @@ const SETUP_TIMEOUT: Duration = Duration::from_secs(3600);
 /// One command, and what it must do to pass besides exiting with 0.
 #[derive(Clone, Copy, Debug)]
 pub struct Step<'a> {
-    /// What to call it in notes on progress.
-    pub name: &'a str,
     /// Run by `sh -c` at the top of the checkout.
     pub run: &'a str,
     /// How long it may take.
@@ -36,7 +34,6 @@ pub struct Step<'a> {
 impl<'a> From<&'a Check> for Step<'a> {
     fn from(check: &'a Check) -> Self {
         Self {
-            name: check.id.as_str(),
             run: check.run.as_str(),
             timeout: Duration::from_secs(check.timeout_s.get().into()),
             must_match: check.must_match.as_ref(),
@@ -85,13 +82,21 @@ impl<'a> Checkout<'a> {
     /// Runs the gate's `setup`, if it has one. Gives evidence only if that fails.
     pub fn set_up(&self, cancel: &Cancel) -> Result<Option<Evidence>> {
         let Some(setup) = &self.judge.frozen.gate.setup else { return Ok(None) };
-        let step =
-            Step { name: "setup", run: setup.as_str(), timeout: SETUP_TIMEOUT, must_match: None };
+        let step = Step { run: setup.as_str(), timeout: SETUP_TIMEOUT, must_match: None };
         let (mut outcome, output) = self.execute(&step, cancel, None, &[])?;
         let Some(reason) = &outcome.reason else { return Ok(None) };
         outcome.reason = Some(format!("the gate's setup failed: {reason}"));
         outcome.verdict = Verdict::Error;
         self.record(outcome, &output).map(Some)
+    }
+
+    /// Runs the setup and the checks only for what they build. If that fails, so will what needs it.
+    pub fn build(&self, cancel: &Cancel) -> Result<()> {
+        self.set_up(cancel)?;
+        for check in &self.judge.frozen.gate.checks {
+            self.probe(&check.into(), &[], cancel, &mut |_| {})?;
+        }
+        Ok(())
     }
 
     /// Runs `step` and keeps its log.

@@ -17,6 +17,23 @@ pub struct Evidence {
     pub log_sha256: String,
 }
 
+/// One check of the gate, as it went on a commit.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CheckEvidence {
+    /// The check's id, or `setup`.
+    pub check: String,
+    /// What Whetstone saw.
+    #[serde(flatten)]
+    pub evidence: Evidence,
+}
+
+impl CheckEvidence {
+    /// Whether the check passed.
+    pub fn passed(&self) -> bool {
+        self.evidence.outcome.verdict == Verdict::Pass
+    }
+}
+
 /// How a command went.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Outcome {

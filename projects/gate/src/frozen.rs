@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use whetstone_core::settings::{Evolve, Gate, Sandbox, Settings};
-use whetstone_core::{Code, Digest, Error, Result, State, Workspace, files};
+use whetstone_core::{Code, Digest, Error, Result, State, Workspace, canonical_json, files};
 
 const FORMAT: u32 = 1;
 
@@ -69,5 +69,33 @@ impl Frozen {
         let json = serde_json::to_vec_pretty(&stored).map_err(Error::internal)?;
         files::write_durably(&state.frozen_path(), json)?;
         Ok(stored.digest)
+    }
+}
+
+/// Frozen settings in their RFC 8785 form, which keeps its digest when settings are added.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SealedGate {
+    /// The digest of `canonical`.
+    pub digest: Digest,
+    /// The settings as JSON.
+    pub canonical: String,
+}
+
+impl SealedGate {
+    /// Fixes the bytes of `frozen`.
+    pub fn of(frozen: &Frozen) -> Result<Self> {
+        let canonical = canonical_json(frozen)?;
+        Ok(Self { digest: Digest::of(&canonical), canonical })
+    }
+
+    /// The settings, unless their bytes have changed since they were sealed.
+    pub fn open(&self) -> Result<Frozen> {
+        let unusable = |cause: &dyn std::fmt::Display| {
+            Error::new(Code::StateDamaged, format!("cannot use the gate {}: {cause}.", self.digest))
+        };
+        if Digest::of(&self.canonical) != self.digest {
+            return Err(unusable(&"it does not match its digest"));
+        }
+        serde_json::from_str(&self.canonical).map_err(|cause| unusable(&cause))
     }
 }

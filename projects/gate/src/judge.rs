@@ -2,12 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use whetstone_core::{Cancel, Result, State, Workspace};
-use whetstone_repo::Remote;
-use whetstone_repo::{Commit, Mirror, Repository};
+use whetstone_core::{Result, State, Workspace};
+use whetstone_repo::{Commit, Mirror, Remote, Repository};
 
 use crate::slot::Slot;
-use crate::{Checkout, Evidence, Frozen, Step};
+use crate::{Checkout, Frozen};
 
 /// Which side of a comparison a commit is on. The two never share a checkout or its caches.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,31 +44,6 @@ impl Judge {
     /// The repository whose commits it judges.
     pub fn repository(&self) -> &Repository {
         &self.repository
-    }
-
-    /// Runs the setup and then every step on a clean checkout of `commit`, and gives each step's
-    /// evidence. If the setup fails, that is its evidence, with the verdict `error`.
-    pub fn verify(
-        &self,
-        commit: &Commit,
-        side: Side,
-        steps: &[Step<'_>],
-        cancel: &Cancel,
-        progress: &dyn Fn(&str),
-    ) -> Result<Vec<Evidence>> {
-        if steps.is_empty() {
-            return Ok(Vec::new());
-        }
-        progress(&format!("preparing a checkout of {}", commit.short()));
-        let checkout = self.checkout(commit, side)?;
-        if let Some(failed) = checkout.set_up(cancel)? {
-            return Ok(vec![failed; steps.len()]);
-        }
-        let run = |step: &Step<'_>| {
-            progress(&format!("running {}", step.name));
-            checkout.run(step, cancel)
-        };
-        steps.iter().map(run).collect()
     }
 
     /// A clean checkout of `commit`, in which nothing has run yet.

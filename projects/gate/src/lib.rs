@@ -1,12 +1,15 @@
-//! The one judge that tasks and the improvement loop share. It takes an exact commit, runs frozen
-//! commands on a clean checkout of it and returns evidence. Nothing that an agent says is evidence.
+//! The one judge. It runs frozen commands on clean checkouts of exact commits, and reports what it
+//! saw. Nothing that an agent says is evidence.
 //!
-//! [`snapshot`] makes the commit, a [`Repository`] answers questions about it, and a [`Judge`]
-//! gives the [`Checkout`] in which each [`Step`] yields [`Evidence`].
+//! Start at [`compare`], which tasks, the loop and Bridge workers all call: it takes a [`Plan`] and
+//! gives a [`Comparison`]. Beneath it, a [`Judge`] gives the [`Checkout`] in which each command
+//! yields [`Evidence`].
 
 pub mod log;
 
 mod checkout;
+mod compare;
+mod comparison;
 mod evidence;
 mod freezing;
 mod frozen;
@@ -16,9 +19,13 @@ mod prune;
 mod slot;
 
 pub use checkout::{Checkout, Step};
-pub use evidence::{Evidence, Failure, Outcome, Verdict};
+pub use compare::{
+    Checkouts, Plan, Purpose, Watcher, check_alone, check_candidate, compare, no_change,
+};
+pub use comparison::{Compared, Comparison, Unjudged, gate_criterion};
+pub use evidence::{CheckEvidence, Evidence, Failure, Outcome, Verdict};
 pub use freezing::{Proposal, seal_holdout};
-pub use frozen::Frozen;
+pub use frozen::{Frozen, SealedGate};
 pub use judge::{Judge, Side};
 pub use protected::protected;
 pub use prune::{Pruned, prune};

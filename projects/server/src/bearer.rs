@@ -5,7 +5,7 @@ use std::sync::Arc;
 use axum::http::HeaderMap;
 use axum::http::header::AUTHORIZATION;
 use whetstone_core::Result;
-use whetstone_tasks::team::tokens::Token;
+use whetstone_tasks::team::tokens::{self, Token};
 
 use crate::app::App;
 
@@ -18,5 +18,5 @@ pub fn secret(headers: &HeaderMap) -> Option<String> {
 /// The live token that `secret` belongs to, if there is a secret and such a token.
 pub async fn token(app: &Arc<App>, secret: Option<String>) -> Result<Option<Token>> {
     let Some(secret) = secret else { return Ok(None) };
-    app.clone().with_tasks(move |tasks| tasks.authenticate(&secret)).await
+    app.clone().with_tasks(move |tasks| tokens::authenticate(tasks, &secret)).await
 }

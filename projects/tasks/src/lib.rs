@@ -1,39 +1,36 @@
 //! Tasks with frozen contracts. Nothing here marks a task done: one is accepted when its contract
 //! has held for one exact commit.
 //!
-//! Each operation is a method of [`Tasks`], in the module that has its request and its reply.
-//! Beneath them, `lifecycle` makes every change of a task's [`State`], and `ledger` has the SQL.
+//! - `policy` decides that, and nothing else does. It is pure.
+//! - `model` has the data, and `db` all the SQL.
+//! - `operations`, `landing`, `transfer` and [`team`] are what callers ask for. Each is a function
+//!   that takes [`Tasks`], loads records, consults the policy and stores the result.
 
-pub mod claim;
-pub mod contract;
-pub mod evidence;
-pub mod export;
-pub mod gc;
-pub mod history;
-pub mod import;
-pub mod land;
-pub mod list;
-pub mod note;
-pub mod put;
-pub mod records;
-pub mod review;
-pub mod submit;
 pub mod team;
-pub mod workflow;
 
-mod gates;
-mod graph;
-mod ids;
-mod leases;
-mod ledger;
-mod lifecycle;
-mod limits;
-mod logs;
-mod report;
-mod service;
-mod state;
-mod verify;
+mod db;
+mod landing;
+mod model;
+mod operations;
+mod policy;
+mod tasks;
+mod transfer;
 
-pub use ids::{ExecutionId, TaskId};
-pub use service::Tasks;
-pub use state::State;
+pub use landing::{Landed, land};
+pub use model::ids::{ExecutionId, TaskId};
+pub use model::state::State;
+pub use model::{contract, evidence, history, records};
+pub use operations::claim::{self, claim};
+pub use operations::gates::{freeze_for_team, team_gate};
+pub use operations::gc::{Collected, gc};
+pub use operations::inspect::{diff, history, log};
+pub use operations::list::{self, list, totals};
+pub use operations::note::{self, note};
+pub use operations::put::{self, put};
+pub use operations::report::report;
+pub use operations::review::{self, review, waive};
+pub use operations::submit::{self, submit};
+pub use operations::workflow::{self, workflow};
+pub use tasks::Tasks;
+pub use transfer::export::export;
+pub use transfer::import::{self, import};

@@ -46,7 +46,7 @@ impl Bench<'_> {
 
     fn sealed(&self, commit: &Commit, side: Side) -> Result<Checkout<'_>> {
         let checkout = self.judge.sealed_checkout(commit, side)?;
-        self.build(&checkout)?;
+        checkout.build(self.cancel)?;
         Ok(checkout)
     }
 }

@@ -40,7 +40,7 @@ impl<'a> Gauge<'a> {
     pub fn new(bench: &Bench<'a>, command: &'a Command, env: &'a [(&'a str, &'a Path)]) -> Self {
         let settings = &bench.frozen.evolve;
         let timeout = Duration::from_secs(settings.timeout_s.get().into());
-        let step = Step { name: MEASURE, run: command.as_str(), timeout, must_match: None };
+        let step = Step { run: command.as_str(), timeout, must_match: None };
         Self { metric: settings.metric.as_deref().unwrap_or(""), step, env, cancel: bench.cancel }
     }
 

@@ -71,7 +71,7 @@ impl Bench<'_> {
         }
         (self.report)("measuring the Parent in the candidate's place");
         ours.reset(parent)?;
-        self.build(ours)?;
+        ours.build(self.cancel)?;
         let here = gauge.read(ours)?.unwrap_or(first.parent);
         let parent = match direction {
             Direction::Min => first.parent.min(here),

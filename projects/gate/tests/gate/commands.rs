@@ -2,7 +2,9 @@ use std::time::Duration;
 
 use whetstone_core::settings::Pattern;
 use whetstone_core::{Cancel, Code, Digest};
-use whetstone_gate::{Failure, Side, Step, Verdict, log};
+use whetstone_gate::{
+    Failure, Plan, Purpose, Side, Step, Unjudged, Verdict, Watcher, compare, log,
+};
 
 use crate::support::{Repo, output, run, step};
 
@@ -24,9 +26,10 @@ fn each_way_to_end_has_its_verdict() {
         ),
         (step("echo b > spec"), Verdict::Fail, Some(Failure::ProtectedPath), Some(0)),
     ];
-    let (judge, steps) = (repo.judge("gate.protected = ['spec']"), cases.map(|case| case.0));
-    let evidence = judge.verify(&repo.head(), Side::Candidate, &steps, &Cancel::new(), &|_| {});
-    for (found, (step, verdict, failure, code)) in evidence.unwrap().into_iter().zip(cases) {
+    let judge = repo.judge("gate.protected = ['spec']");
+    let checkout = judge.checkout(&repo.head(), Side::Candidate).unwrap();
+    for (step, verdict, failure, code) in cases {
+        let found = checkout.run(&step, &Cancel::new()).unwrap();
         let found = (found.outcome.verdict, found.outcome.failure, found.outcome.exit_code);
         assert_eq!(found, (verdict, failure, code), "{}", step.run);
     }
@@ -35,13 +38,18 @@ fn each_way_to_end_has_its_verdict() {
 #[test]
 fn a_failed_setup_is_an_error_for_every_step_and_cancelling_is_no_evidence() {
     let repo = Repo::new("");
-    let (judge, cancel) = (repo.judge("gate.setup = 'echo broken; false'"), Cancel::new());
-    let verify = || judge.verify(&repo.head(), Side::Base, &[step("true"); 2], &cancel, &|_| {});
-    let found =
-        verify().unwrap().into_iter().map(|item| (item.outcome.verdict, item.outcome.log_tail));
+    let (base, candidate) = (repo.head(), repo.commit("echo new > file"));
+    let checks = "gate.check = [{id = 'a', run = 'true'}, {id = 'b', run = 'true'}]";
+    let judge = repo.judge(&format!("gate.setup = 'echo broken; false'\n{checks}"));
+    let purpose = Purpose::Verdict;
+    let plan = Plan { base: &base, candidate: &candidate, earlier: &[], own: &[], purpose };
+    let watcher = Watcher { cancel: &Cancel::new(), progress: &|_| {} };
+    let commands = compare(&judge, &plan, watcher).unwrap().0.commands.into_values();
+    let found = commands.map(|it| (it.evidence.outcome.verdict, it.evidence.outcome.log_tail));
     assert_eq!(found.collect::<Vec<_>>(), vec![(Verdict::Error, "broken\n".to_owned()); 2]);
-    cancel.cancel();
-    assert_eq!(verify().unwrap_err().code, Code::Cancelled);
+    watcher.cancel.cancel();
+    let cancelled = compare(&judge, &plan, watcher).err().unwrap();
+    assert!(matches!(cancelled, Unjudged::Fault(error) if error.code == Code::Cancelled));
 }
 
 #[test]

@@ -77,7 +77,7 @@ pub fn frozen(settings: &str) -> Frozen {
 }
 
 pub fn step(run: &str) -> Step<'_> {
-    Step { name: "test", run, timeout: Duration::from_secs(120), must_match: None }
+    Step { run, timeout: Duration::from_secs(120), must_match: None }
 }
 
 pub fn run(checkout: &Checkout<'_>, script: &str) -> Evidence {

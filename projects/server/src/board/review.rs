@@ -7,9 +7,9 @@ use maud::{Markup, html};
 use serde::{Deserialize, Serialize};
 use whetstone_core::{Caller, Error, Result};
 use whetstone_tasks::contract::Contract;
-use whetstone_tasks::evidence::Verdict;
+use whetstone_tasks::evidence::{Finding, Judgement, Verdict};
 use whetstone_tasks::records::{Attempt, Execution};
-use whetstone_tasks::review::{Finding, Judgement, Request};
+use whetstone_tasks::review::Request;
 use whetstone_tasks::{ExecutionId, TaskId};
 
 use super::layout::{self, Section};
@@ -76,7 +76,7 @@ pub async fn submit(
         visit.require_reviewer()?;
         let request =
             Request { execution, verdicts: findings(&fields)?, candidate: Some(candidate) };
-        visit.app.tasks()?.review(&Caller::new(visit.actor.clone()), request)
+        whetstone_tasks::review(visit.app.tasks()?, &Caller::new(visit.actor.clone()), request)
     };
     match visit.run(review).await {
         Ok(_) => Redirect::to(&tasks::address(&id)).into_response(),

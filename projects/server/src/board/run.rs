@@ -6,8 +6,8 @@ use axum::response::Response;
 use maud::{Markup, html};
 use serde::Deserialize;
 use whetstone_core::Result;
-use whetstone_evolve::{CheckEvidence, Metric, Run, RunDetail};
-use whetstone_gate::Verdict;
+use whetstone_evolve::{Metric, Run, RunDetail};
+use whetstone_gate::{CheckEvidence, Verdict};
 
 use super::layout::{Page, Section};
 use super::widgets::{

@@ -50,7 +50,7 @@ pub async fn page(Extension(visit): Extension<Visit>, Query(choice): Query<Choic
 pub async fn log(Extension(visit): Extension<Visit>, Query(choice): Query<LogChoice>) -> Response {
     let LogChoice { id, attempt, criterion } = choice;
     let render = move |visit: &Visit| {
-        let log = visit.app.tasks()?.log(&id, attempt, &criterion)?;
+        let log = whetstone_tasks::log(visit.app.tasks()?, &id, attempt, &criterion)?;
         let body = html! {
             nav.trail aria-label="Trail" {
                 a href="tasks" { "Tasks" } a href=(tasks::address(&id)) { (id) } span { "attempt " (attempt) }
@@ -64,7 +64,8 @@ pub async fn log(Extension(visit): Extension<Visit>, Query(choice): Query<LogCho
 }
 
 fn render(visit: &Visit, choice: &Choice) -> Result<Page> {
-    let history = visit.app.tasks()?.history(&Visit::onlooker(), &choice.id)?;
+    visit.app.tasks()?.resume_orphaned_jobs()?;
+    let history = whetstone_tasks::history(visit.app.tasks()?, &Visit::onlooker(), &choice.id)?;
     let view = View::of(&history, choice)?;
     let (task, contract) = (&history.task, &view.version.contract);
     let (state, tone) = tasks::look(task.state);
@@ -76,6 +77,7 @@ fn render(visit: &Visit, choice: &Choice) -> Result<Page> {
         .columns {
             div {
                 (notice(&view))
+                @if let Some(why) = &history.stalled { p.muted { "Nothing is running. " (why) } }
                 @if let Some(prompt) = &contract.prompt { (section("prompt", "Prompt", prose(prompt))) }
                 (role("profile", "For the worker", contract.profile.as_ref()))
                 (role("verifier", "For the reviewer", contract.verifier.as_ref()))
@@ -164,8 +166,10 @@ fn role(id: &str, title: &str, role: Option<&Role>) -> Markup {
 
 /// The diff or, where the commit is not to be had, the files that are on record.
 fn changes(visit: &Visit, execution: &Execution, attempt: &Attempt) -> Markup {
-    let diff =
-        visit.app.tasks().and_then(|it| it.diff(&execution.task, attempt.number, DIFF_BYTES));
+    let diff = visit
+        .app
+        .tasks()
+        .and_then(|it| whetstone_tasks::diff(it, &execution.task, attempt.number, DIFF_BYTES));
     match diff {
         Ok(diff) => diff::files(&diff, &execution.base, &attempt.candidate),
         Err(error) => html! {

@@ -68,14 +68,15 @@ pub fn labels(labels: &[String]) -> Markup {
 fn render(visit: &Visit, mut filter: Filter) -> Result<Page> {
     filter.query = filter.query.map(|it| it.trim().to_owned()).filter(|it| !it.is_empty());
     let (tasks, caller) = (visit.app.tasks()?, Visit::onlooker());
-    let totals = tasks.totals(&caller)?;
+    tasks.resume_orphaned_jobs()?;
+    let totals = whetstone_tasks::totals(tasks, &caller)?;
     let mut groups = Vec::new();
     for state in STATES.into_iter().filter(|it| filter.state.is_none_or(|only| only == *it)) {
         let Filter { label, query, cursor, .. } = filter.clone();
         let limit = Some(if filter.state.is_some() { PAGE_LENGTH } else { GROUP_LENGTH });
         let request =
             list::Request { state: Some(state), ready: None, label, query, limit, cursor };
-        groups.push((state, tasks.list(&caller, request)?));
+        groups.push((state, whetstone_tasks::list(tasks, &caller, request)?));
     }
     groups.retain(|(_, found)| found.total > 0);
 
@@ -165,6 +166,7 @@ fn row(task: &Summary) -> Markup {
             a.title data-row href=(address(&task.id)) { (Text(&task.title)) }
             span.details {
                 @if task.state == State::Open && !task.ready { (badge(Tone::Plain, "blocked")) }
+                @if let Some(why) = &task.stalled { span title=(why) { (badge(Tone::Plain, "stalled")) } }
                 (labels(&task.labels))
                 @if let Some(holder) = &task.holder { span.holder title={ "Held by " (holder) } { (Text(holder)) } }
                 span.priority title="Priority: lower goes first" { "P" (task.priority) }

@@ -12,7 +12,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::json;
 use whetstone_core::{Actor, Caller, Code, Error, Result};
-use whetstone_tasks::team::bridge::Selection;
+use whetstone_tasks::team::bridge::{self, Selection};
 use whetstone_tasks::{TaskId, Tasks};
 
 use super::answer;
@@ -23,14 +23,14 @@ const BODY_BYTES: usize = 8 << 20;
 
 pub fn routes(app: &Arc<App>) -> Router {
     Router::new()
-        .route("/bridge/v1/jobs/lease", action(Tasks::lease_job))
+        .route("/bridge/v1/jobs/lease", action(bridge::lease_job))
         .route(
             "/bridge/v1/jobs/renew",
-            action(|tasks, caller, it| tasks.renew_job(caller, it).map(|()| json!({}))),
+            action(|tasks, caller, it| bridge::renew_job(tasks, caller, it).map(|()| json!({}))),
         )
         .route(
             "/bridge/v1/jobs/finish",
-            action(|tasks, caller, it| tasks.finish_job(caller, it).map(|()| json!({}))),
+            action(|tasks, caller, it| bridge::finish_job(tasks, caller, it).map(|()| json!({}))),
         )
         .route("/bridge/v1/workflows/{task}", get(workflow))
         .layer(DefaultBodyLimit::max(BODY_BYTES))
@@ -57,7 +57,7 @@ async fn workflow(
 ) -> Response {
     let read = move |tasks: &Tasks| {
         let Query(part) = part.map_err(|refusal| Error::invalid_arguments(refusal.body_text()))?;
-        tasks.whole_workflow(&Caller::new(actor), task, part)
+        bridge::whole_workflow(tasks, &Caller::new(actor), task, part)
     };
     answer(app.with_tasks(read).await)
 }

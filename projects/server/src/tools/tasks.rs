@@ -8,48 +8,48 @@ pub fn tools() -> Vec<Tool> {
             "task_put",
             Effect::Records,
             "Add, revise or cancel tasks. A revision is a new version and ends the live claim.",
-            |app, caller, request| app.tasks()?.put(caller, request),
+            |app, caller, request| whetstone_tasks::put(app.tasks()?, caller, request),
         ),
         Tool::blocking(
             "task_list",
             Effect::Reads,
             "List tasks, most urgent first.",
-            |app, caller, request| app.tasks()?.list(caller, request),
+            |app, caller, request| whetstone_tasks::list(app.tasks()?, caller, request),
         ),
         Tool::blocking(
             "workflow_get",
             Effect::Reads,
             "Read a task: contract, execution, evidence, events. The prompt and instructions are \
              markers unless detail is true.",
-            |app, caller, request| app.tasks()?.workflow(caller, request),
+            |app, caller, request| whetstone_tasks::workflow(app.tasks()?, caller, request),
         ),
         Tool::blocking(
             "task_claim",
             Effect::Records,
             "Take a task before working on it. Gives its whole contract and an execution id; task \
              is null if none is ready. Your task calls renew the lease.",
-            |app, caller, request| app.tasks()?.claim(caller, request),
+            |app, caller, request| whetstone_tasks::claim(app.tasks()?, caller, request),
         ),
         Tool::blocking(
             "task_note",
             Effect::Records,
             "Note progress on your task and renew its lease, or release it. Reviewers must not.",
-            |app, caller, request| app.tasks()?.note(caller, request),
+            |app, caller, request| whetstone_tasks::note(app.tasks()?, caller, request),
         ),
         Tool::blocking(
             "task_submit",
             Effect::RunsCode,
             "Hand in your work; no commit is needed. Its criteria are run on a clean checkout. \
-             state: accepted, claimed (mend, submit again), verifying (call again) or review \
+             state: accepted, claimed (mend, submit again), verifying (wait with workflow_get) or review \
              (another agent must task_review).",
-            |app, caller, request| app.tasks()?.submit(caller, request),
+            |app, caller, request| whetstone_tasks::submit(app.tasks()?, caller, request),
         ),
         Tool::blocking(
             "task_review",
             Effect::Records,
             "Decide the pending criteria of work that you did not do. First read workflow_get with \
              detail, and git diff BASE CANDIDATE.",
-            |app, caller, request| app.tasks()?.review(caller, request),
+            |app, caller, request| whetstone_tasks::review(app.tasks()?, caller, request),
         ),
     ]
 }

@@ -6,13 +6,11 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use serde::Serialize;
-use serde::de::DeserializeOwned;
 use whetstone_core::files::{self, Lock};
 use whetstone_core::{Caller, Cancel, Error, Result, State};
 
-use super::waiting::{STANDING, Standing, TICK};
-use super::{Lease, Leased, Queue, Status};
+use super::waiting::{Standing, TICK};
+use super::{Lease, Leased, Payload, Queue, Status};
 use crate::{Store, Timestamp, Transaction};
 
 /// Only a runner that hangs is waited for this long. One that has died shows by its lock.
@@ -22,21 +20,16 @@ const RENEW_EVERY: Duration = Duration::from_secs(10);
 /// How a feature does one kind of job.
 pub trait Work: Send + Sync + 'static {
     /// All that is needed to do the job, in any process.
-    type Payload: Serialize + DeserializeOwned + Send;
+    type Payload: Payload;
     /// What doing it gives.
     type Output;
 
     /// Does the job. After a crash this is called again, so it must not count on running once.
     fn run(&self, payload: &Self::Payload, attempt: &Attempt) -> Result<Self::Output>;
 
-    /// Records what came of the job, in the transaction that ends it. A job that was cancelled or
+    /// Records what came of the job `key`, in the transaction that ends it. A job that was cancelled or
     /// went to another runner is not settled. If this fails, the job is done again.
-    fn settle(
-        &self,
-        tx: &Transaction,
-        payload: &Self::Payload,
-        outcome: &Result<Self::Output>,
-    ) -> Result<()>;
+    fn settle(&self, tx: &Transaction, key: &str, outcome: &Result<Self::Output>) -> Result<()>;
 }
 
 /// The running side of a job.
@@ -95,8 +88,9 @@ impl<W: Work> Runner<W> {
     }
 
     /// Takes up every job that nobody is doing, without waiting for any.
-    pub fn revive(&self) -> Result<()> {
-        let all = |tx: &Transaction| Ok((tx.rows(STANDING, [&self.0.queue.kind])?, tx.now()));
+    pub fn resume_orphans(&self) -> Result<()> {
+        let sql = "SELECT key, lease, leased_until, note FROM jobs WHERE kind = $1";
+        let all = |tx: &Transaction| Ok((tx.rows(sql, [&self.0.queue.kind])?, tx.now()));
         let (jobs, now): (Vec<Standing>, _) = self.0.store.read(all)?;
         for job in jobs {
             if self.0.is_orphan(&job, now)? {
@@ -106,17 +100,22 @@ impl<W: Work> Runner<W> {
         Ok(())
     }
 
+    /// Whether the job `key` has yet to end, and nobody is doing it.
+    pub fn is_orphan(&self, tx: &Transaction, key: &str) -> Result<bool> {
+        let job = self.0.queue.standing(tx, key)?;
+        job.map_or(Ok(false), |job| self.0.is_orphan(&job, tx.now()))
+    }
+
     /// Starts a thread for a job unless another runner gets there first.
     fn adopt(&self, key: &str, ended: Sender<Result<()>>) -> Result<()> {
         let shared = self.0.clone();
-        let taken =
-            shared.store.write(|tx| match shared.queue.standing(tx, key, "FOR UPDATE")? {
-                Some(job) if shared.is_orphan(&job, tx.now())? => {
-                    let leased = shared.queue.lease(tx, job.key, LEASE)?;
-                    Ok(Some((Lock::acquire(&shared.locks.join(&leased.lease.token))?, leased)))
-                }
-                _ => Ok(None),
-            })?;
+        let taken = shared.store.write(|tx| match shared.queue.standing(tx, key)? {
+            Some(job) if shared.is_orphan(&job, tx.now())? => {
+                let leased = shared.queue.lease(tx, job.key, LEASE)?;
+                Ok(Some((Lock::acquire(&shared.locks.join(&leased.lease.token))?, leased)))
+            }
+            _ => Ok(None),
+        })?;
         let Some((lock, leased)) = taken else { return Ok(()) };
         std::thread::spawn(move || {
             let lock_file = shared.locks.join(&leased.lease.token);
@@ -142,24 +141,26 @@ impl<W: Work> Shared<W> {
         }
     }
 
-    fn complete(&self, Leased { lease, payload, hopeless }: Leased<W::Payload>) -> Result<()> {
+    fn complete(&self, Leased { lease, payload }: Leased<W::Payload>) -> Result<()> {
         let attempt = Attempt::default();
         let (working, finished) = mpsc::channel();
         let outcome = std::thread::scope(|scope| {
-            scope.spawn(|| self.keep(&lease, &attempt, finished));
+            scope.spawn(|| self.keep_lease(&lease, &attempt, finished));
             let _working = working;
-            hopeless.map_or(Ok(()), Err)?;
+            let _span =
+                tracing::info_span!("job", kind = self.queue.kind, key = lease.key).entered();
+            let payload = payload?;
             catch_unwind(AssertUnwindSafe(|| self.work.run(&payload, &attempt)))
                 .unwrap_or_else(|_| Err(Error::internal("a job panicked")))
         });
         self.store.write(|tx| match self.queue.finish(tx, &lease)? {
-            Some(_) => self.work.settle(tx, &payload, &outcome),
-            None => Ok(()),
+            true => self.work.settle(tx, &lease.key, &outcome),
+            false => Ok(()),
         })
     }
 
     /// Renews a lease until `finished` closes, and cancels the attempt if the lease is lost.
-    fn keep(&self, lease: &Lease, attempt: &Attempt, finished: Receiver<()>) {
+    fn keep_lease(&self, lease: &Lease, attempt: &Attempt, finished: Receiver<()>) {
         let mut renewed = Instant::now();
         while finished.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
             let note = attempt.take_note();
@@ -167,7 +168,7 @@ impl<W: Work> Shared<W> {
                 renewed = Instant::now();
                 self.store.write(|tx| self.queue.renew(tx, lease, LEASE, note.as_deref()))
             } else {
-                let job = self.store.read(|tx| self.queue.standing(tx, &lease.key, ""));
+                let job = self.store.read(|tx| self.queue.standing(tx, &lease.key));
                 job.map(|job| job.and_then(|job| job.lease).as_ref() == Some(&lease.token))
             };
             // A store that cannot be reached may come back before the job ends.

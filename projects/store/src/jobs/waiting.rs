@@ -11,8 +11,6 @@ use crate::{Store, Timestamp, Transaction};
 /// How often a runner looks whether its job is still wanted, and a waiter whether it has ended.
 pub(super) const TICK: Duration = Duration::from_millis(100);
 
-pub(super) const STANDING: &str = "SELECT key, lease, leased_until, note FROM jobs WHERE kind = $1";
-
 /// Where a job stood when the wait for it was over.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Status {
@@ -30,7 +28,7 @@ pub(super) struct Standing {
     note: Option<String>,
 }
 
-impl<Payload> Queue<Payload> {
+impl<P> Queue<P> {
     /// As [`Runner::wait`](super::Runner::wait), for a job that only other machines can do.
     pub fn wait(&self, store: &Store, key: &str, caller: &Caller, wait_s: u64) -> Result<Status> {
         // Many may wait on one database, so a long wait looks less often.
@@ -53,7 +51,7 @@ impl<Payload> Queue<Payload> {
     ) -> Result<Status> {
         let (deadline, mut reported) = (caller.deadline(wait_s), None);
         loop {
-            let found = store.read(|tx| Ok((self.standing(tx, key, "")?, tx.now())))?;
+            let found = store.read(|tx| Ok((self.standing(tx, key)?, tx.now())))?;
             let (Some(job), now) = found else { return Ok(Status::Ended) };
             on_sight(&job, now)?;
             if job.note != reported {
@@ -66,12 +64,13 @@ impl<Payload> Queue<Payload> {
         }
     }
 
-    pub(super) fn standing(
-        &self,
-        tx: &Transaction,
-        key: &str,
-        locking: &str,
-    ) -> Result<Option<Standing>> {
-        tx.row(&format!("{STANDING} AND key = $2 {locking}"), (&self.kind, key))
+    /// Whether the job `key` has yet to end, and nobody has a lease on it.
+    pub fn is_unleased(&self, tx: &Transaction, key: &str) -> Result<bool> {
+        Ok(self.standing(tx, key)?.is_some_and(|job| job.leased_until <= tx.now()))
+    }
+
+    pub(super) fn standing(&self, tx: &Transaction, key: &str) -> Result<Option<Standing>> {
+        let sql = "SELECT key, lease, leased_until, note FROM jobs WHERE kind = $1 AND key = $2 FOR UPDATE";
+        tx.row(sql, (&self.kind, key))
     }
 }

@@ -3,7 +3,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use whetstone_core::{Actor, ActorKind, Caller, Result};
-use whetstone_store::jobs::{Attempt, Queue, Runner, Status, Work};
+use whetstone_store::jobs::{Attempt, Payload, Queue, Runner, Status, Work};
 use whetstone_store::{Store, Transaction};
 use whetstone_testkit::PATIENCE;
 
@@ -22,11 +22,20 @@ const HOUR: Duration = Duration::from_secs(3600);
 /// Shouts its payload. "wait" goes on until it is cancelled, and "panic" panics.
 struct Shout(Sender<&'static str>);
 
+#[derive(serde::Serialize, serde::Deserialize)]
+struct Line {
+    text: String,
+}
+
+impl Payload for Line {
+    const VERSION: u32 = 1;
+}
+
 impl Work for Shout {
-    type Payload = String;
+    type Payload = Line;
     type Output = String;
 
-    fn run(&self, payload: &String, attempt: &Attempt) -> Result<String> {
+    fn run(&self, Line { text: payload }: &Line, attempt: &Attempt) -> Result<String> {
         assert_ne!(payload, "panic");
         attempt.report("working");
         self.0.send("began").unwrap();
@@ -37,7 +46,7 @@ impl Work for Shout {
         Ok(payload.to_uppercase())
     }
 
-    fn settle(&self, tx: &Transaction, _: &String, outcome: &Result<String>) -> Result<()> {
+    fn settle(&self, tx: &Transaction, _: &str, outcome: &Result<String>) -> Result<()> {
         let text = outcome.as_deref().unwrap_or_else(|error| error.code.as_str());
         tx.execute("INSERT INTO notes SELECT count(*), $1 FROM notes", [text]).map(drop)
     }
@@ -46,7 +55,9 @@ impl Work for Shout {
 fn started(scratch: &Scratch, payload: &str) -> (Store, Runner<Shout>, Receiver<&'static str>) {
     let (store, (sender, events)) = (scratch.store(), mpsc::channel());
     let runner = Runner::new(&store, &scratch.state, "shout", Shout(sender));
-    assert!(store.write(|tx| runner.queue().start(tx, "job", &payload.to_owned())).unwrap());
+    assert!(
+        store.write(|tx| runner.queue().start(tx, "job", &Line { text: payload.into() })).unwrap()
+    );
     (store, runner, events)
 }
 
@@ -56,7 +67,9 @@ fn caller() -> Caller {
 
 fn however_many_wait_a_job_is_done_and_settled_once(scratch: Scratch) {
     let (store, runner, events) = started(&scratch, "hello");
-    assert!(!store.write(|tx| runner.queue().start(tx, "job", &"other".into())).unwrap());
+    assert!(
+        !store.write(|tx| runner.queue().start(tx, "job", &Line { text: "other".into() })).unwrap()
+    );
     std::thread::scope(|scope| {
         for _ in 0..8 {
             scope.spawn(|| assert_eq!(runner.wait("job", &caller(), 0), Ok(Status::Ended)));
@@ -89,7 +102,7 @@ fn a_job_outlasts_its_caller_reports_progress_and_stops_when_cancelled(scratch: 
 fn a_dead_runners_job_is_taken_up_before_its_lease_ends(scratch: Scratch) {
     let (store, runner, events) = started(&scratch, "hello");
     store.write(|tx| runner.queue().lease_next(tx, HOUR)).unwrap().unwrap();
-    runner.revive().unwrap();
+    runner.resume_orphans().unwrap();
     assert_eq!(events.recv_timeout(PATIENCE), Ok("began"));
     assert_eq!(runner.wait("job", &caller(), 0), Ok(Status::Ended));
     assert_eq!(notes(&store), ["HELLO"]);
@@ -97,14 +110,14 @@ fn a_dead_runners_job_is_taken_up_before_its_lease_ends(scratch: Scratch) {
 
 fn a_lapsed_lease_goes_to_another_and_the_late_result_is_refused(scratch: Scratch) {
     let (store, ..) = started(&scratch, "hello");
-    let queue = Queue::<String>::new("shout");
+    let queue = Queue::<Line>::new("shout");
     let next = |span| store.write(|tx| queue.lease_next(tx, span)).unwrap().map(|job| job.lease);
     let (late, current) = (next(Duration::ZERO).unwrap(), next(HOUR).unwrap());
     assert_eq!(next(HOUR), None);
     assert_eq!(store.write(|tx| queue.renew(tx, &late, HOUR, None)), Ok(false));
-    assert_eq!(store.write(|tx| queue.finish(tx, &late)), Ok(None));
-    assert_eq!(store.write(|tx| queue.finish(tx, &current)), Ok(Some("hello".into())));
-    assert_eq!(store.write(|tx| queue.finish(tx, &current)), Ok(None));
+    assert_eq!(store.write(|tx| queue.finish(tx, &late)), Ok(false));
+    assert_eq!(store.write(|tx| queue.finish(tx, &current)), Ok(true));
+    assert_eq!(store.write(|tx| queue.finish(tx, &current)), Ok(false));
 }
 
 fn a_job_that_panics_or_keeps_killing_its_runner_is_settled_as_a_failure(scratch: Scratch) {

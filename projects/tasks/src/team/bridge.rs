@@ -4,13 +4,15 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use whetstone_core::{Caller, Code, Error, Result, text};
+use whetstone_gate::{Comparison, SealedGate};
 use whetstone_store::jobs::{Lease, Leased};
 
-use crate::gates::SealedGate;
-use crate::ledger::Ledger;
+use crate::db::Db;
+use crate::operations::upkeep::upkeep;
+pub use crate::operations::verify::Job;
+use crate::operations::{verify, workflow};
 use crate::records::Problem;
-pub use crate::verify::{Findings, Job};
-use crate::{TaskId, Tasks, verify, workflow};
+use crate::{TaskId, Tasks};
 
 const LONGEST_LEASE_S: u32 = 3_600;
 
@@ -66,7 +68,7 @@ pub struct Delivery {
 #[serde(rename_all = "snake_case")]
 pub enum Outcome {
     /// The commands were run.
-    Findings(Findings),
+    Findings(Comparison),
     /// They could not be.
     Problem(Problem),
 }
@@ -89,65 +91,62 @@ pub struct Workflow {
     gate: Option<SealedGate>,
 }
 
-impl Tasks {
-    /// Leases the oldest job that no worker holds.
-    pub fn lease_job(&self, caller: &Caller, ask: Ask) -> Result<Offer> {
-        let span = span(ask.lease_s)?;
-        self.write(caller, |ledger| {
-            while let Some(leased) = verify::queue(None).lease_next(ledger.tx, span)? {
-                let Leased { lease, payload: job, hopeless } = leased;
-                match hopeless {
-                    None => return Ok(Offer { job: Some(Assignment { lease, job }) }),
-                    Some(error) => finish(ledger, &lease, Err(Problem::from(&error)))?,
-                }
+/// Leases the oldest job that no worker holds.
+pub fn lease_job(tasks: &Tasks, caller: &Caller, ask: Ask) -> Result<Offer> {
+    let span = span(ask.lease_s)?;
+    tasks.write(caller, |db| {
+        while let Some(leased) = verify::queue(None).lease_next(db.tx, span)? {
+            let Leased { lease, payload } = leased;
+            match payload {
+                Ok(job) => return Ok(Offer { job: Some(Assignment { lease, job }) }),
+                Err(error) => finish(db, &lease, Err(Problem::from(&error)))?,
             }
-            Ok(Offer { job: None })
-        })
-    }
-
-    /// Renews the lease on a job. If that was cancelled or has gone to another, gives `lease_lost`.
-    pub fn renew_job(&self, caller: &Caller, renewal: Renewal) -> Result<()> {
-        let (span, note) =
-            (span(renewal.lease_s)?, renewal.note.map(|note| text::clip(&note, 200)));
-        let renew = |ledger: &Ledger| {
-            verify::queue(None).renew(ledger.tx, &renewal.lease, span, note.as_deref())
-        };
-        if self.write(caller, renew)? { Ok(()) } else { Err(lease_lost()) }
-    }
-
-    /// Records what came of a job. If that was cancelled or has gone to another, gives `lease_lost`.
-    pub fn finish_job(&self, caller: &Caller, delivery: Delivery) -> Result<()> {
-        let outcome = match &delivery.outcome {
-            Outcome::Findings(findings) => Ok(findings),
-            Outcome::Problem(Problem { code, message }) => {
-                Err(Problem { code: text::clip(code, 100), message: text::clip(message, 1_000) })
-            }
-        };
-        self.write(caller, |ledger| finish(ledger, &delivery.lease, outcome.clone()))
-    }
-
-    /// A task with nothing left out.
-    pub fn whole_workflow(&self, caller: &Caller, id: TaskId, part: Selection) -> Result<Workflow> {
-        let Selection { version, attempt } = part;
-        let request = workflow::Request { version, attempt, ..workflow::Request::of(id) };
-        self.tend(caller)?;
-        self.read(|ledger| {
-            let mut whole = workflow::whole(ledger, &request)?;
-            (whole.events, whole.next_cursor) =
-                (ledger.events(&request.task, 0, u32::MAX as usize)?, None);
-            let digest =
-                whole.execution.as_ref().and_then(|execution| execution.gate_digest.as_ref());
-            Ok(Workflow {
-                gate: digest.map(|digest| ledger.sealed_gate(digest)).transpose()?,
-                whole,
-            })
-        })
-    }
+        }
+        Ok(Offer { job: None })
+    })
 }
 
-fn finish(ledger: &Ledger, lease: &Lease, outcome: Result<&Findings, Problem>) -> Result<()> {
-    let job = verify::queue(None).finish(ledger.tx, lease)?.ok_or_else(lease_lost)?;
-    verify::settle(ledger, &job, outcome)
+/// Renews the lease on a job. If that was cancelled or has gone to another, gives `lease_lost`.
+pub fn renew_job(tasks: &Tasks, caller: &Caller, renewal: Renewal) -> Result<()> {
+    let (span, note) = (span(renewal.lease_s)?, renewal.note.map(|note| text::clip(&note, 200)));
+    let renew = |db: &Db| verify::queue(None).renew(db.tx, &renewal.lease, span, note.as_deref());
+    if tasks.write(caller, renew)? { Ok(()) } else { Err(lease_lost()) }
+}
+
+/// Records what came of a job. If that was cancelled or has gone to another, gives `lease_lost`.
+pub fn finish_job(tasks: &Tasks, caller: &Caller, delivery: Delivery) -> Result<()> {
+    let outcome = match &delivery.outcome {
+        Outcome::Findings(findings) => Ok(findings),
+        Outcome::Problem(Problem { code, message }) => {
+            Err(Problem { code: text::clip(code, 100), message: text::clip(message, 1_000) })
+        }
+    };
+    tasks.write(caller, |db| finish(db, &delivery.lease, outcome.clone()))
+}
+
+/// A task with nothing left out.
+pub fn whole_workflow(
+    tasks: &Tasks,
+    caller: &Caller,
+    id: TaskId,
+    part: Selection,
+) -> Result<Workflow> {
+    let Selection { version, attempt } = part;
+    let request = workflow::Request { version, attempt, ..workflow::Request::of(id) };
+    upkeep(tasks, caller)?;
+    tasks.read(|db| {
+        let mut whole = workflow::whole(tasks, db, &request)?;
+        (whole.events, whole.next_cursor) = (db.events(&request.task, 0, u32::MAX as usize)?, None);
+        let digest = whole.execution.as_ref().and_then(|execution| execution.gate_digest.as_ref());
+        Ok(Workflow { gate: digest.map(|digest| db.sealed_gate(digest)).transpose()?, whole })
+    })
+}
+
+fn finish(db: &Db, lease: &Lease, outcome: Result<&Comparison, Problem>) -> Result<()> {
+    if !verify::queue(None).finish(db.tx, lease)? {
+        return Err(lease_lost());
+    }
+    verify::settle(db, &lease.key, outcome)
 }
 
 fn span(lease_s: u32) -> Result<Duration> {

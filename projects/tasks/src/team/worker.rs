@@ -9,13 +9,12 @@ use serde::Deserialize;
 use whetstone_core::files::{self, Lock};
 use whetstone_core::settings::Sandbox;
 use whetstone_core::{Cancel, Code, Digest, Error, Result, Workspace, canonical_json, text};
-use whetstone_gate::{Frozen, Judge};
+use whetstone_gate::{Comparison, Frozen, Judge, SealedGate, Unjudged};
 use whetstone_repo::{Commit, Git};
 use whetstone_store::jobs::Attempt;
 
-use super::bridge::{Findings, Job, Outcome};
+use super::bridge::{Job, Outcome};
 use crate::contract::Sealed;
-use crate::gates::SealedGate;
 use crate::records::Problem;
 
 const FETCH_TIMEOUT: Duration = Duration::from_secs(1800);
@@ -70,8 +69,8 @@ impl Worker {
         with_trunk.or_else(|_| self.fetch(&[BRANCHES], &attempt.cancel))?;
         match self.judge(job, briefing, attempt) {
             Ok(findings) => Ok(Outcome::Findings(findings)),
-            Err(error) if matches!(error.code, Code::Cancelled | Code::IoError) => Err(error),
-            Err(error) => {
+            Err(Unjudged::Fault(error)) => Err(error),
+            Err(Unjudged::Refused(error)) => {
                 let message = without_credentials(&error.message);
                 Ok(Outcome::Problem(Problem::from(&Error { message, ..error })))
             }
@@ -83,13 +82,18 @@ impl Worker {
         whetstone_gate::prune(&self.clone.state()?, KEEP, |_| false).map(drop)
     }
 
-    fn judge(&self, job: &Job, briefing: &Briefing, attempt: &Attempt) -> Result<Findings> {
+    fn judge(
+        &self,
+        job: &Job,
+        briefing: &Briefing,
+        attempt: &Attempt,
+    ) -> Result<Comparison, Unjudged> {
         let canonical = canonical_json(&briefing.contract)?;
         let gate_digest = briefing.gate.as_ref().map(|gate| Digest::of(&gate.canonical));
         if Digest::of(&canonical) != job.digest || gate_digest != job.gate_digest {
             let message =
                 "the contract or the gate is not the one that the job names. Nothing was run.";
-            return Err(Error::new(Code::DigestMismatch, message));
+            return Err(Unjudged::Refused(Error::new(Code::DigestMismatch, message)));
         }
         let contract = Sealed { digest: job.digest.clone(), canonical }.open()?;
         let team = briefing.gate.as_ref().map(SealedGate::open).transpose()?.unwrap_or_default();
@@ -102,10 +106,11 @@ impl Worker {
         job.earlier.extend(fork.and_then(Commit::try_from).ok());
 
         let network = self.sandbox.network && team.sandbox.network;
-        let frozen =
-            Frozen { sandbox: Sandbox { network, ..self.sandbox.clone() }, ..team.clone() };
+        let frozen = Frozen { sandbox: Sandbox { network, ..self.sandbox.clone() }, ..team };
         let judge = Judge::new(&self.clone, frozen)?.fetched_from(&self.url);
-        job.run(&judge, &team.gate, &contract, attempt)?.with_logs()
+        let mut comparison = job.compare(&judge, &contract, attempt)?;
+        comparison.attach_logs()?;
+        Ok(comparison)
     }
 
     /// Makes sure of a commit, which may be on no branch.

@@ -53,7 +53,7 @@ fn freeze(app: &App, args: &Args, team: Option<&Tasks>, terminal: Terminal) -> R
     let next = &proposal.frozen;
     // A damaged copy is what freezing mends, so it counts as none.
     let own = Frozen::load(&app.workspace).ok().flatten();
-    let teams = team.map(|team| team.team_gate().ok().flatten());
+    let teams = team.map(|team| whetstone_tasks::team_gate(team).ok().flatten());
     let current = teams.filter(|teams| teams.as_ref() != Some(next)).unwrap_or(own);
     let changed = current.as_ref() != Some(next) || args.holdout.is_some();
     if changed {
@@ -67,7 +67,9 @@ fn freeze(app: &App, args: &Args, team: Option<&Tasks>, terminal: Terminal) -> R
         let question = format!("Freeze these settings{reach}{}?", sealing.unwrap_or_default());
         terminal.confirm(&question, args.yes)?;
         app.evolution.freeze(next, args.holdout.as_deref())?;
-        team.map_or(Ok(()), |team| team.freeze_for_team(&terminal.caller(), next))?;
+        team.map_or(Ok(()), |team| {
+            whetstone_tasks::freeze_for_team(team, &terminal.caller(), next)
+        })?;
     }
     let (digest, warnings) = (next.digest()?, warnings(app, args, &proposal));
     Ok(Outcome { digest, changed, protected: proposal.guarded, warnings })

@@ -27,7 +27,7 @@ struct Removed {
 
 pub fn run(app: &App, args: Args, terminal: Terminal) -> Result<ExitCode> {
     let age = Duration::from_hours(24 * u64::from(args.days));
-    let tasks = app.tasks()?.gc(&terminal.caller(), age)?;
+    let tasks = whetstone_tasks::gc(app.tasks()?, &terminal.caller(), age)?;
     let gate = whetstone_gate::prune(&app.workspace.state()?, age, |log| tasks.needs(log))?;
     let refs = tasks.refs + app.evolution.prune(age)?;
     let removed = Removed { checkouts: gate.checkouts, logs: gate.logs + tasks.logs, refs };

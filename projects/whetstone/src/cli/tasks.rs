@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use serde_json::json;
 use whetstone_core::Result;
 use whetstone_server::app::App;
-use whetstone_tasks::TaskId;
+use whetstone_tasks::{TaskId, workflow};
 
 use super::terminal::Terminal;
 
@@ -35,6 +35,10 @@ enum Command {
     },
     /// Undo the cancellation of a task
     Reopen {
+        task: TaskId,
+    },
+    /// Wait for a task's verdict, and finish its verification if the server that began it has gone
+    Wait {
         task: TaskId,
     },
     Review(review::Review),
@@ -65,16 +69,22 @@ pub fn run(app: &App, args: Args, terminal: Terminal) -> Result<ExitCode> {
         Command::Revise(args) => args.run(tasks, caller, terminal),
         Command::Cancel { task } => edit::set_cancelled(tasks, caller, task, true, terminal),
         Command::Reopen { task } => edit::set_cancelled(tasks, caller, task, false, terminal),
+        Command::Wait { task } => {
+            let reply = workflow(tasks, caller, workflow::Request::of(task))?;
+            terminal.show(&reply, |reply| format!("{} is {}.", reply.task.id, reply.task.state))
+        }
         Command::Review(args) => args.run(tasks, caller, terminal),
         Command::Waive(args) => args.run(tasks, caller, terminal),
         Command::Land { task } => {
-            terminal.show(&tasks.land(caller, &task)?, |landed| match landed.merged {
-                true => format!("Landed {task}. HEAD is now {}.", landed.head.short()),
-                false => format!("HEAD has the changes of {task} already."),
+            terminal.show(&whetstone_tasks::land(tasks, caller, &task)?, |landed| {
+                match landed.merged {
+                    true => format!("Landed {task}. HEAD is now {}.", landed.head.short()),
+                    false => format!("HEAD has the changes of {task} already."),
+                }
             })
         }
         Command::Report { task } => {
-            let report = tasks.history(caller, &task)?.report()?;
+            let report = whetstone_tasks::report(&whetstone_tasks::history(tasks, caller, &task)?)?;
             terminal.show(&json!({"report": report}), |_| report)
         }
         Command::Import(args) => args.run(tasks, caller, terminal),

@@ -3,7 +3,7 @@ use std::process::ExitCode;
 use serde_json::json;
 use whetstone_core::Result;
 use whetstone_server::app::App;
-use whetstone_tasks::team::tokens::{Role, Token};
+use whetstone_tasks::team::tokens::{self, Role, Token};
 
 use super::terminal::{Terminal, table};
 
@@ -37,11 +37,11 @@ pub fn run(app: &App, args: Args, terminal: Terminal) -> Result<ExitCode> {
     let tasks = app.tasks()?;
     match args.command {
         Command::Create { name, role } => {
-            let token = tasks.create_token(&name, role)?;
+            let token = tokens::create(tasks, &name, role)?;
             terminal.show(&json!({"name": name, "role": role, "token": token}), |_| token)
         }
         Command::List => {
-            let tokens = tasks.tokens()?;
+            let tokens = tokens::list(tasks)?;
             let row = |Token { name, role, created_at, revoked_at }: &Token| {
                 let revoked = revoked_at.map(|time| time.to_string()).unwrap_or_default();
                 [name.clone(), role.to_string(), created_at.to_string(), revoked]
@@ -50,7 +50,7 @@ pub fn run(app: &App, args: Args, terminal: Terminal) -> Result<ExitCode> {
             terminal.show(&json!({"tokens": tokens}), |_| table(header, tokens.iter().map(row)))
         }
         Command::Revoke { name } => {
-            tasks.revoke_token(&name)?;
+            tokens::revoke(tasks, &name)?;
             terminal.show(&json!({"name": name}), |_| format!("Revoked {name}."))
         }
     }

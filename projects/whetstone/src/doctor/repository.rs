@@ -77,7 +77,9 @@ pub fn store(workspace: &Workspace) -> Finding {
 /// The team's database, if one is named. Connecting creates or migrates its tables.
 pub async fn team(workspace: &Workspace) -> Option<Finding> {
     let (url, workspace) = (app::database_url()?, workspace.clone());
-    let gate = move || Tasks::for_remote_agents(Store::connect(&url)?, &workspace).team_gate();
+    let gate = move || {
+        whetstone_tasks::team_gate(&Tasks::for_remote_agents(Store::connect(&url)?, &workspace))
+    };
     Some(match tokio::task::spawn_blocking(gate).await.map_err(Error::internal).flatten() {
         Ok(Some(_)) => Finding::ok("team", "The database answers, and has a gate."),
         Ok(None) => Finding::warning("team", "gate_unfrozen", "The team's database has no gate.")

@@ -6,6 +6,7 @@ mod codex;
 mod compact;
 mod contracts;
 mod crowds;
+mod faults;
 mod import;
 mod jobs;
 mod land;

@@ -100,13 +100,15 @@ pub fn set_cancelled(
 
 fn store(tasks: &Tasks, caller: &Caller, mut draft: Draft, terminal: Terminal) -> Result<ExitCode> {
     if let (Some(id), None) = (&draft.id, draft.expected_version) {
-        draft.expected_version = Some(tasks.history(caller, id)?.task.version);
+        draft.expected_version = Some(whetstone_tasks::history(tasks, caller, id)?.task.version);
     }
-    let stored = tasks.put(caller, put::Request { tasks: vec![draft] }).map_err(|error| {
-        let message =
-            error.message.trim_start_matches("tasks[0]").trim_start_matches(['.', ':', ' ']);
-        Error { message: message.to_owned(), ..error }
-    })?;
+    let stored = whetstone_tasks::put(tasks, caller, put::Request { tasks: vec![draft] }).map_err(
+        |error| {
+            let message =
+                error.message.trim_start_matches("tasks[0]").trim_start_matches(['.', ':', ' ']);
+            Error { message: message.to_owned(), ..error }
+        },
+    )?;
     terminal.show(&stored, |stored| {
         let line = |task: &put::Stored| {
             format!("{} is {}, at version {}.", task.id, task.state, task.version)

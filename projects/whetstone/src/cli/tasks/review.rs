@@ -3,10 +3,9 @@ use std::process::ExitCode;
 
 use serde_json::json;
 use whetstone_core::{Caller, Code, Context, Error, Result, text};
-use whetstone_tasks::evidence::{Evidence, Verdict};
+use whetstone_tasks::evidence::{Evidence, Finding, Judgement, Verdict};
 use whetstone_tasks::history::History;
-use whetstone_tasks::review::{self, Finding, Judgement};
-use whetstone_tasks::{State, TaskId, Tasks};
+use whetstone_tasks::{State, TaskId, Tasks, review};
 
 use super::show;
 use crate::cli::terminal::Terminal;
@@ -44,7 +43,7 @@ pub struct Waive {
 
 impl Review {
     pub fn run(self, tasks: &Tasks, caller: &Caller, terminal: Terminal) -> Result<ExitCode> {
-        let history = tasks.history(caller, &self.task)?;
+        let history = whetstone_tasks::history(tasks, caller, &self.task)?;
         let (id, state) = (&self.task, history.task.state);
         let (execution, attempt) =
             history.latest().filter(|_| state == State::Review).ok_or_else(|| {
@@ -64,7 +63,11 @@ impl Review {
             verdicts = ask(&history, &attempt.evidence)?;
         }
         let (execution, candidate) = (execution.id.clone(), Some(attempt.candidate.to_string()));
-        let reply = tasks.review(caller, review::Request { execution, verdicts, candidate })?;
+        let reply = whetstone_tasks::review(
+            tasks,
+            caller,
+            review::Request { execution, verdicts, candidate },
+        )?;
         terminal.show(&reply, |reply| match reply.state {
             State::Review => format!("{id} still waits for {}.", names(&reply.evidence)),
             state => outcome(id, state),
@@ -74,7 +77,8 @@ impl Review {
 
 impl Waive {
     pub fn run(self, tasks: &Tasks, caller: &Caller, terminal: Terminal) -> Result<ExitCode> {
-        let task = tasks.waive(caller, &self.task, &self.criterion, &self.reason)?;
+        let task =
+            whetstone_tasks::waive(tasks, caller, &self.task, &self.criterion, &self.reason)?;
         terminal.show(&json!({"state": task.state, "task": task}), |_| {
             format!("Waived {}. {}", self.criterion, outcome(&task.id, task.state))
         })

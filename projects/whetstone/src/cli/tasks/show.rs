@@ -57,13 +57,13 @@ impl List {
         let Self { state, ready, label, query, limit } = self;
         let (ready, limit) = (ready.then_some(true), limit.or(Some(u32::MAX)));
         let mut request = list::Request { state, ready, label, query, limit, cursor: None };
-        let mut all = tasks.list(caller, request.clone())?;
+        let mut all = whetstone_tasks::list(tasks, caller, request.clone())?;
         while let Some(left) =
             limit.map(|limit| limit - all.tasks.len() as u32).filter(|it| *it > 0)
             && all.next_cursor.is_some()
         {
             (request.limit, request.cursor) = (Some(left), all.next_cursor);
-            let page = tasks.list(caller, request.clone())?;
+            let page = whetstone_tasks::list(tasks, caller, request.clone())?;
             all.tasks.extend(page.tasks);
             all.next_cursor = page.next_cursor;
         }
@@ -74,14 +74,18 @@ impl List {
             }
             let rows =
                 table(["ID", "STATE", "PRIORITY", "TITLE", "LABELS"], all.tasks.iter().map(row));
-            format!("{rows}\n{} of {}", all.tasks.len(), all.total)
+            let stalled = all
+                .tasks
+                .iter()
+                .filter_map(|it| Some(format!("\n{}: {}", it.id, it.stalled.as_ref()?)));
+            format!("{rows}\n{} of {}{}", all.tasks.len(), all.total, stalled.collect::<String>())
         })
     }
 }
 
 impl Show {
     pub fn run(self, tasks: &Tasks, caller: &Caller, terminal: Terminal) -> Result<ExitCode> {
-        let (id, history) = (&self.task, tasks.history(caller, &self.task)?);
+        let (id, history) = (&self.task, whetstone_tasks::history(tasks, caller, &self.task)?);
         let lacks = |what: String| Error::new(Code::NotFound, format!("task {id} has no {what}."));
         let version = self.version.unwrap_or(history.task.version);
         let mut attempts = history.attempts.iter().rev().filter_map(|attempt| {
@@ -96,12 +100,12 @@ impl Show {
         };
         let number = || shown.map(|(_, it)| it.number).ok_or_else(|| lacks("candidate".into()));
         if self.diff {
-            let diff = tasks.diff(id, number()?, DIFF_BYTES)?;
+            let diff = whetstone_tasks::diff(tasks, id, number()?, DIFF_BYTES)?;
             let rest = if diff.truncated { "\n[the rest is left out]" } else { "" };
             return terminal.show(&diff, |diff| format!("{}{rest}", diff.text));
         }
         if let Some(criterion) = &self.log {
-            let log = tasks.log(id, number()?, criterion)?;
+            let log = whetstone_tasks::log(tasks, id, number()?, criterion)?;
             return terminal.show(&json!({"log": log}), |_| log);
         }
         let version = shown.map_or(version, |(execution, _)| execution.version);
@@ -112,12 +116,12 @@ impl Show {
 }
 
 fn state(name: &str) -> Result<State, String> {
-    let found = State::ALL.into_iter().find(|state| state.as_str() == name);
-    found.ok_or_else(|| text::nearest(name, State::ALL.map(State::as_str)))
+    name.parse().map_err(|_| text::nearest(name, State::ALL.iter().map(|state| state.as_str())))
 }
 
 fn row(task: &Summary) -> [String; 5] {
     let state = match &task.holder {
+        _ if task.stalled.is_some() => "stalled".to_owned(),
         Some(holder) => format!("{} ({})", task.state, cell(holder, 20)),
         None if task.state == State::Open && !task.ready => "open (blocked)".to_owned(),
         None => task.state.to_string(),
@@ -145,6 +149,7 @@ pub fn describe(
     let problem = shown.and_then(|(_, attempt)| attempt.problem.clone());
     let facts = [
         ("state", task.state.to_string()),
+        ("stalled", history.stalled.clone().unwrap_or_default()),
         ("version", format!("{} of {}, {digest}", contract.version, task.version)),
         ("priority", task.priority.to_string()),
         ("labels", task.labels.join(", ")),

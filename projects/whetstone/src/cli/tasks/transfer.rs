@@ -35,18 +35,18 @@ pub struct Export {
 
 impl Import {
     pub fn run(self, tasks: &Tasks, caller: &Caller, terminal: Terminal) -> Result<ExitCode> {
-        terminal.show(&tasks.import(caller, &self.path, self.dry_run)?, describe)
+        terminal.show(&whetstone_tasks::import(tasks, caller, &self.path, self.dry_run)?, describe)
     }
 }
 
 impl Export {
     pub fn run(self, tasks: &Tasks, caller: &Caller, terminal: Terminal) -> Result<ExitCode> {
         let Some(file) = self.file else {
-            tasks.export(caller, &mut BufWriter::new(io::stdout()))?;
+            whetstone_tasks::export(tasks, caller, &mut BufWriter::new(io::stdout()))?;
             return Ok(ExitCode::SUCCESS);
         };
         let mut lines = Vec::new();
-        let count = tasks.export(caller, &mut lines)?;
+        let count = whetstone_tasks::export(tasks, caller, &mut lines)?;
         files::write_durably(&file, lines)?;
         terminal.show(&json!({"tasks": count}), |_| {
             format!("Tasks written to {}: {count}.", file.display())

@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::json;
 
-use super::{Agent, Project, each, standing};
+use super::{Agent, Project, each, standing, text};
 use crate::support::{Client, is_running, wait_for, wait_until};
 
 on_each_store!(
@@ -12,6 +12,8 @@ on_each_store!(
     the_job_of_a_killed_server_is_done_again_by_any_other,
     a_release_or_another_candidate_stops_the_job,
     a_timeout_is_no_pass,
+    waiting_restarts_nothing_whatever_has_changed,
+    a_person_is_told_of_a_job_with_no_server_and_can_finish_it,
 );
 
 /// A claimed task whose command writes its process id and then waits to be let through.
@@ -83,6 +85,32 @@ fn the_job_of_a_killed_server_is_done_again_by_any_other(project: Project) {
     stalled.run(1);
     stalled.let_through();
     wait_until("a verdict", || stalled.project.state(&stalled.task) == "accepted");
+}
+
+fn waiting_restarts_nothing_whatever_has_changed(project: Project) {
+    let mut stalled = Stalled::submitted(project);
+    let reply =
+        stalled.agent.ok("task_submit", json!({"execution": stalled.execution, "wait_s": 0}));
+    assert!(text(&reply["next"]).starts_with("It is running. Wait with workflow_get"), "{reply}");
+    stalled.run(0);
+    stalled.project.write("more.txt", "");
+    let waiting = stalled.agent.send("workflow_get", json!({"task": stalled.task, "wait_s": 100}));
+    stalled.let_through();
+    assert_eq!(standing(&stalled.agent.receive(waiting).unwrap()), "accepted: c1 pass");
+    assert_eq!(stalled.runs().len(), 1);
+}
+
+fn a_person_is_told_of_a_job_with_no_server_and_can_finish_it(project: Project) {
+    let mut stalled = Stalled::submitted(project);
+    stalled.run(0);
+    assert!(!stalled.project.run(["tasks"]).contains("stalled"));
+    stalled.agent.kill();
+    let Stalled { project, task, .. } = &stalled;
+    let way_out = format!("Its server has gone. `whetstone tasks wait {task}` finishes it.");
+    wait_until("the list to say so", || project.run(["tasks"]).ends_with(&way_out));
+    assert_eq!(project.show(task)["stalled"], way_out);
+    stalled.let_through();
+    assert_eq!(project.run(["tasks", "wait", task]), format!("{task} is accepted."));
 }
 
 fn a_release_or_another_candidate_stops_the_job(project: Project) {

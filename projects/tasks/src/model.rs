@@ -1,0 +1,10 @@
+//! Plain data: what is kept about a task, and what may be said of it without a store.
+
+pub mod contract;
+pub mod evidence;
+pub mod graph;
+pub mod history;
+pub mod ids;
+pub mod limits;
+pub mod records;
+pub mod state;

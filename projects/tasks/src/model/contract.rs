@@ -1,0 +1,197 @@
+//! What a task asks for. A contract is stored once and never rewritten.
+
+use std::collections::HashSet;
+use std::num::NonZeroU32;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use whetstone_core::settings::{Check, CheckId, Command, Gate, Pattern, default_timeout};
+use whetstone_core::{Code, Digest, Error, Result, canonical_json};
+
+use crate::TaskId;
+use crate::model::limits;
+use crate::policy::Added;
+
+pub(crate) const SCHEMA: &str = "whetstone.contract/1";
+
+/// One version of a task. `Text` is the type of its long texts, which a compact view leaves out.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[schemars(description = "What one version of a task asks for.")]
+pub struct Contract<Text = String> {
+    /// Always `whetstone.contract/1`.
+    pub schema: String,
+    /// The task.
+    pub task: TaskId,
+    /// From 1.
+    pub version: u32,
+    /// One line.
+    pub title: String,
+    /// What to do.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub prompt: Option<Text>,
+    /// What must hold.
+    pub criteria: Vec<Criterion>,
+    /// For whoever does the work.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub profile: Option<Role<Text>>,
+    /// For whoever reviews it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub verifier: Option<Role<Text>>,
+}
+
+/// Who should act, and how.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Role<Text = String> {
+    /// A short name.
+    #[schemars(description = "")]
+    pub name: String,
+    /// How to act.
+    #[schemars(description = "")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub instructions: Option<Text>,
+}
+
+/// Something that must hold. With `run` the gate decides it, and otherwise a reviewer does.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(description = "")]
+pub struct Criterion {
+    /// Default: c1, c2, ...
+    #[serde(default)]
+    pub id: String,
+    /// What must hold.
+    #[schemars(description = "")]
+    pub text: String,
+    /// Shell command that must exit 0. Without it a reviewer decides.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub run: Option<String>,
+    /// Regex that its output must match.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub must_match: Option<String>,
+    /// Default 600.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timeout_s: Option<NonZeroU32>,
+}
+
+/// A contract in the form that is stored, which no later version of Whetstone rewrites.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Sealed {
+    pub digest: Digest,
+    pub canonical: String,
+}
+
+impl Contract {
+    /// The first version of a task, with nothing in it yet.
+    pub(crate) fn blank(task: TaskId) -> Self {
+        let (title, prompt, criteria, profile, verifier) = Default::default();
+        Self { schema: SCHEMA.into(), task, version: 1, title, prompt, criteria, profile, verifier }
+    }
+
+    /// Checks the contract and fixes its bytes. An error begins with the field at fault.
+    pub(crate) fn seal(&self) -> Result<Sealed> {
+        limits::check_text("title", &self.title, limits::TITLE_BYTES)?;
+        for (field, role) in [("profile.name", &self.profile), ("verifier.name", &self.verifier)] {
+            if let Some(role) = role {
+                limits::check_text(field, &role.name, limits::NAME_BYTES)?;
+            }
+        }
+        limits::check_count("criteria", self.criteria.len(), limits::CRITERIA)?;
+        let mut taken = HashSet::new();
+        for (index, criterion) in self.criteria.iter().enumerate() {
+            criterion.check(&mut taken).map_err(|(field, cause)| {
+                Error::invalid_arguments(format!("criteria[{index}].{field}: {cause}."))
+            })?;
+        }
+        let canonical = canonical_json(self)?;
+        if canonical.len() > limits::CONTRACT_BYTES {
+            return Err(Error::invalid_arguments(format!(
+                "prompt: the contract takes {} bytes; 1 MiB is the most. Put long text in a file of \
+                 the repository, and name that.",
+                canonical.len()
+            )));
+        }
+        Ok(Sealed { digest: Digest::of(&canonical), canonical })
+    }
+
+    /// The text that a list's `query` is looked for in.
+    pub(crate) fn words(&self) -> String {
+        let own = [self.task.as_str(), &self.title, self.prompt.as_deref().unwrap_or_default()];
+        let all = own.into_iter().chain(self.criteria.iter().map(|criterion| &*criterion.text));
+        all.collect::<Vec<_>>().join("\n").replace('\0', "").to_lowercase()
+    }
+}
+
+impl Sealed {
+    /// The contract, unless its bytes have changed since it was sealed.
+    pub fn open(&self) -> Result<Contract> {
+        let contract = serde_json::from_str(&self.canonical).ok();
+        contract.filter(|_| Digest::of(&self.canonical) == self.digest).ok_or_else(|| {
+            let message = format!("a contract does not match its digest, {}.", self.digest);
+            Error::new(Code::StateDamaged, message)
+        })
+    }
+}
+
+impl Criterion {
+    /// The gate's checks, as the criteria that they are for every task.
+    pub(crate) fn of_gate(gate: &Gate) -> impl Iterator<Item = Self> {
+        gate.checks.iter().map(|check| Self {
+            id: whetstone_gate::gate_criterion(check),
+            text: format!("The check {} passes.", check.id.as_str()),
+            run: Some(check.run.as_str().to_owned()),
+            must_match: check.must_match.as_ref().map(|pattern| pattern.as_str().to_owned()),
+            timeout_s: Some(check.timeout_s),
+        })
+    }
+
+    /// Its command as the gate takes one, if it has a command.
+    pub(crate) fn as_check(&self) -> Option<Result<Check>> {
+        let check = |run: &String| {
+            let must_match = self.must_match.clone().map(Pattern::try_from).transpose();
+            Ok(Check {
+                id: self.id.clone().try_into().map_err(Error::internal)?,
+                run: run.clone().try_into().map_err(Error::internal)?,
+                timeout_s: self.timeout_s.unwrap_or_else(default_timeout),
+                must_match: must_match.map_err(Error::internal)?,
+            })
+        };
+        self.run.as_ref().map(check)
+    }
+
+    /// Gives each criterion that has no id the first of `cN`, from its position on, that is free.
+    pub(crate) fn name_all(criteria: &mut [Self]) {
+        let mut taken: HashSet<_> = criteria.iter().map(|criterion| criterion.id.clone()).collect();
+        for (index, criterion) in criteria.iter_mut().enumerate().take(limits::CRITERIA) {
+            if criterion.id.is_empty() {
+                let mut ids = (index + 1..).map(|number| format!("c{number}"));
+                criterion.id = ids.find(|id| taken.insert(id.clone())).unwrap_or_default();
+            }
+        }
+    }
+
+    fn check<'a>(&'a self, taken: &mut HashSet<&'a str>) -> Result<(), (&'static str, String)> {
+        let id = &self.id;
+        CheckId::try_from(id.clone()).map_err(|cause| ("id", cause))?;
+        if id.parse::<Added>().is_ok() {
+            return Err(("id", format!("{id:?} is kept for a criterion that Whetstone adds")));
+        }
+        if !taken.insert(id) {
+            return Err(("id", format!("two criteria have the id {id:?}")));
+        }
+        if self.text.trim().is_empty() {
+            return Err(("text", "say what must hold".into()));
+        }
+        if let Some(pattern) = &self.must_match {
+            Pattern::try_from(pattern.clone())
+                .map_err(|cause| ("must_match", cause.to_string()))?;
+        }
+        match &self.run {
+            Some(run) => {
+                Command::try_from(run.clone()).map(drop).map_err(|why| ("run", why.into()))
+            }
+            None if self.must_match.is_none() && self.timeout_s.is_none() => Ok(()),
+            None => Err(("run", "must_match and timeout_s need a command".into())),
+        }
+    }
+}

@@ -1,0 +1,238 @@
+//! How each criterion stands for one candidate.
+
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use strum::{Display, IntoStaticStr};
+use whetstone_core::{ActorKind, page, text};
+use whetstone_gate::{Compared, log};
+use whetstone_repo::Commit;
+use whetstone_store::Timestamp;
+
+/// How one criterion stands.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Evidence {
+    /// Its id. The gate's checks are named `gate:ID`.
+    pub criterion: String,
+    /// Whether it holds.
+    pub verdict: Verdict,
+    /// What a reviewer is to decide, for a criterion that Whetstone added.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub text: Option<String>,
+    /// What its command did.
+    #[serde(flatten)]
+    pub command: Option<Ran>,
+    /// What its reviewer found.
+    #[serde(flatten)]
+    pub review: Option<Reviewed>,
+    /// Set if a person let it go unmet.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub waiver: Option<Waiver>,
+}
+
+/// Whether a criterion holds.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Display, IntoStaticStr,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Verdict {
+    /// It does.
+    Pass,
+    /// It does not.
+    Fail,
+    /// Its command gave no answer.
+    Error,
+    /// It waits for a reviewer.
+    Pending,
+}
+
+/// What a command did.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Ran {
+    /// The command.
+    pub run: String,
+    /// Null if a signal or the timeout ended it.
+    pub exit_code: Option<i32>,
+    /// How long it ran.
+    pub duration_ms: u64,
+    /// Whether it was held to the sandbox's settings.
+    pub confined: bool,
+    /// What kept it from passing.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    /// The setting to change, if confinement seems to be the cause.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hint: Option<String>,
+    /// For a command that did not pass, whether it does not pass on the base either.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pre_existing: Option<bool>,
+    /// The end of its output.
+    pub log_tail: String,
+    /// The whole log, on the machine that ran the command.
+    pub log_path: PathBuf,
+    /// The SHA-256 of that file, in hex.
+    pub log_sha256: String,
+}
+
+/// What a reviewer found.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Reviewed {
+    /// Who reviewed it.
+    pub reviewer: String,
+    /// What told the reviewer from those who did the work.
+    pub independence: ActorKind,
+    /// The reviewer's grounds.
+    pub evidence: String,
+}
+
+/// A person's leave for a criterion to go unmet.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Waiver {
+    /// The criterion.
+    pub criterion: String,
+    /// The version of the contract that it holds for.
+    pub version: u32,
+    /// The one candidate that it holds for, where the criterion is about a candidate.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub candidate: Option<Commit>,
+    /// Why.
+    pub reason: String,
+    /// Who gave it.
+    pub by: String,
+    /// When.
+    pub at: Timestamp,
+}
+
+/// A verdict on one criterion.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(description = "")]
+pub struct Finding {
+    /// Its id.
+    pub criterion: String,
+    /// Whether it holds.
+    #[schemars(description = "")]
+    pub verdict: Judgement,
+    /// What you saw that shows it.
+    pub evidence: String,
+}
+
+/// What a reviewer can say of a criterion.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[schemars(description = "")]
+pub enum Judgement {
+    /// It holds.
+    Pass,
+    /// It does not.
+    Fail,
+}
+
+impl From<Judgement> for Verdict {
+    fn from(judgement: Judgement) -> Self {
+        match judgement {
+            Judgement::Pass => Self::Pass,
+            Judgement::Fail => Self::Fail,
+        }
+    }
+}
+
+impl Verdict {
+    /// Its name in replies.
+    pub fn as_str(self) -> &'static str {
+        self.into()
+    }
+}
+
+impl Evidence {
+    /// Its verdict in words, with what qualifies it.
+    pub fn standing(&self) -> String {
+        let old = self.command.as_ref().is_some_and(|ran| ran.pre_existing == Some(true));
+        let old = if old { ", also on the base" } else { "" };
+        let waived = if self.waiver.is_some() { ", waived" } else { "" };
+        format!("{}{old}{waived}", self.verdict.as_str())
+    }
+
+    /// Why it has its verdict, in one phrase.
+    pub fn grounds(&self) -> String {
+        match (&self.command, &self.review) {
+            (Some(Ran { reason: Some(reason), .. }), _) => reason.clone(),
+            (Some(ran), _) => format!("it exited with 0 after {} ms", ran.duration_ms),
+            (_, Some(review)) => format!("{}: {}", review.reviewer, review.evidence),
+            (None, None) => "it has not been reviewed".to_owned(),
+        }
+    }
+
+    pub(crate) fn pending(criterion: &str) -> Self {
+        let (text, command, review, waiver) = Default::default();
+        Self {
+            criterion: criterion.into(),
+            verdict: Verdict::Pending,
+            text,
+            command,
+            review,
+            waiver,
+        }
+    }
+
+    pub(crate) fn of_command(criterion: &str, run: &str, compared: &Compared) -> Self {
+        use whetstone_gate::Verdict::{Error, Fail, Pass};
+        let whetstone_gate::Evidence { outcome, log_path, log_sha256 } = compared.evidence.clone();
+        let verdict = match outcome.verdict {
+            Pass => Verdict::Pass,
+            Fail => Verdict::Fail,
+            Error => Verdict::Error,
+        };
+        let ran = Ran {
+            run: run.to_owned(),
+            exit_code: outcome.exit_code,
+            duration_ms: outcome.duration_ms,
+            confined: outcome.confined,
+            reason: outcome.reason,
+            hint: outcome.hint,
+            pre_existing: compared
+                .on_base
+                .filter(|_| verdict != Verdict::Pass)
+                .map(|base| base != Pass),
+            log_tail: outcome.log_tail,
+            log_path,
+            log_sha256,
+        };
+        Self { verdict, command: Some(ran), ..Self::pending(criterion) }
+    }
+
+    /// Whether it stands in the way of acceptance.
+    pub(crate) fn is_unmet(&self) -> bool {
+        self.verdict != Verdict::Pass && self.waiver.is_none()
+    }
+}
+
+/// Cuts `evidence` to `budget` bytes, what has passed first, and tells whether it had to.
+pub(crate) fn fit(evidence: &mut Vec<Evidence>, budget: usize) -> bool {
+    if page::json_size(evidence) <= budget {
+        return false;
+    }
+    evidence.iter_mut().filter(|item| !item.is_unmet()).for_each(|item| shorten(item, 100));
+    if page::json_size(evidence) > budget {
+        evidence.iter_mut().for_each(|item| shorten(item, 400));
+    }
+    if page::json_size(evidence) > budget {
+        evidence.sort_by_key(|item| (!item.is_unmet(), item.verdict == Verdict::Pending));
+        evidence.truncate(page::fitting(evidence, budget));
+    }
+    true
+}
+
+fn shorten(item: &mut Evidence, bytes: usize) {
+    if let Some(ran) = &mut item.command {
+        ran.log_tail = log::end(&ran.log_tail, bytes).to_owned();
+    }
+    let command = item.command.iter_mut();
+    let texts = command.flat_map(|ran| ran.reason.iter_mut().chain([&mut ran.run]));
+    let texts = texts.chain(item.review.iter_mut().map(|review| &mut review.evidence));
+    for long in texts.chain(item.waiver.iter_mut().map(|waiver| &mut waiver.reason)) {
+        *long = text::clip(long, bytes);
+    }
+}

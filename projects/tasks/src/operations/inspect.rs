@@ -1,0 +1,63 @@
+//! Reading all that is on record about a task, for people.
+
+use whetstone_core::{Caller, Code, Digest, Error, Result, files, text};
+use whetstone_repo::{Diff, Repository};
+
+use super::upkeep::upkeep;
+use super::verify;
+use crate::db::Db;
+use crate::evidence::{Evidence, Ran};
+use crate::history::History;
+use crate::{TaskId, Tasks};
+
+/// Everything about a task, as it stands: this waits for no job.
+pub fn history(tasks: &Tasks, caller: &Caller, id: &TaskId) -> Result<History> {
+    upkeep(tasks, caller)?;
+    tasks.read(|db| {
+        let task = db.task(id)?;
+        let events = db.events(id, 0, task.events as usize)?;
+        let stalled = verify::why_stalled(tasks, db, &task)?;
+        Ok(History { events, stalled, ..db.history(&task)? })
+    })
+}
+
+/// The first `max_bytes` of what an attempt changes. This needs the clone that has its commit.
+pub fn diff(tasks: &Tasks, id: &TaskId, attempt: u32, max_bytes: usize) -> Result<Diff> {
+    tasks.local()?;
+    let attempt = tasks.read(|db| db.attempt(id, attempt))?;
+    let (_, execution) = tasks.read(|db| db.execution(&attempt.execution))?;
+    Repository::open(tasks.workspace.root())?.diff(&execution.base, &attempt.candidate, max_bytes)
+}
+
+/// The whole log of a criterion's command, in one attempt of a task.
+pub fn log(tasks: &Tasks, task: &TaskId, attempt: u32, criterion: &str) -> Result<String> {
+    log_of(tasks, &tasks.read(|db| db.attempt(task, attempt))?.evidence, criterion)
+}
+
+pub fn log_of(tasks: &Tasks, evidence: &[Evidence], criterion: &str) -> Result<String> {
+    let ran = evidence.iter().filter_map(|item| Some((&*item.criterion, item.command.as_ref()?)));
+    let Some((_, wanted)) = ran.clone().find(|(id, _)| *id == criterion) else {
+        let nearest = text::nearest(criterion, ran.map(|(id, _)| id));
+        let criterion = text::clip(criterion, 100);
+        return Err(Error::new(Code::NotFound, format!("{criterion:?} has no log. {nearest}")));
+    };
+    tasks.read(|db| find_log(tasks, db, wanted))?.ok_or_else(|| {
+        let message = format!(
+            "the log of {criterion:?} was pruned, or is on another machine. Its evidence keeps the end."
+        );
+        Error::new(Code::NotFound, message)
+    })
+}
+
+/// A command's log: from this clone's state if it ran here, and otherwise from the store.
+pub fn find_log(tasks: &Tasks, db: &Db, ran: &Ran) -> Result<Option<String>> {
+    // The path may have come from another machine, so nothing outside the state is read.
+    let path = files::resolve(&ran.log_path);
+    if tasks.local.as_ref().is_some_and(|local| path.starts_with(local.state.dir()))
+        && let Some(bytes) = files::read(&path)?
+        && Digest::of(&bytes).hex() == ran.log_sha256
+    {
+        return Ok(Some(text::decode(&bytes).into_owned()));
+    }
+    db.log(&ran.log_sha256)
+}

@@ -1,0 +1,141 @@
+//! Finding tasks.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use whetstone_core::{Caller, Result, page};
+
+use crate::db::{Db, Filter, Position};
+use crate::model::limits;
+use crate::operations::upkeep::upkeep;
+use crate::operations::verify;
+use crate::records::Task;
+use crate::{State, TaskId, Tasks};
+
+/// A list that nobody asked to be long costs its reader little.
+const DEFAULT_BYTES: usize = 7_500;
+
+/// What `task_list` takes.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Request {
+    /// Only this state.
+    #[schemars(description = "")]
+    pub state: Option<State>,
+    /// Only tasks that can (or cannot) be claimed now.
+    pub ready: Option<bool>,
+    /// Only this label.
+    #[schemars(description = "")]
+    pub label: Option<String>,
+    /// Text in the title, prompt or criteria.
+    pub query: Option<String>,
+    /// Default 20.
+    pub limit: Option<u32>,
+    /// A reply's next_cursor.
+    pub cursor: Option<String>,
+}
+
+/// What `task_list` answers.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Reply {
+    /// By priority, then oldest first.
+    pub tasks: Vec<Summary>,
+    /// How many match, on all pages.
+    pub total: u64,
+    /// Null on the last page.
+    pub next_cursor: Option<String>,
+}
+
+/// A task in brief.
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct Summary {
+    /// Its id.
+    pub id: TaskId,
+    /// Its title.
+    pub title: String,
+    /// Its state.
+    pub state: State,
+    /// The version of its contract.
+    pub version: u32,
+    /// Whether it can be claimed.
+    pub ready: bool,
+    /// Lower goes first.
+    pub priority: i32,
+    /// Its labels.
+    pub labels: Vec<String>,
+    /// What must be done first.
+    pub depends_on: Vec<TaskId>,
+    /// Those of them that are not done.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub blocked_by: Vec<TaskId>,
+    /// Who holds it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub holder: Option<String>,
+    /// Why nothing is running, if it is `verifying` and nothing is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stalled: Option<String>,
+}
+
+impl Summary {
+    pub(crate) fn of(task: Task, holder: Option<String>) -> Self {
+        let ready = task.is_ready();
+        let Task { id, title, state, version, priority, labels, depends_on, blocked_by, .. } = task;
+        let holder = holder.filter(|_| state.is_held());
+        Self {
+            id,
+            title,
+            state,
+            version,
+            ready,
+            priority,
+            labels,
+            depends_on,
+            blocked_by,
+            holder,
+            stalled: None,
+        }
+    }
+}
+
+/// One page of the tasks that match. Only `label` and `query` cost more as tasks are added.
+pub fn list(tasks: &Tasks, caller: &Caller, request: Request) -> Result<Reply> {
+    let length = limits::page_length(request.limit)?;
+    let after = request.cursor.as_deref().map(parse_cursor).transpose()?;
+    let budget = if request.limit.is_some() { page::BUDGET } else { DEFAULT_BYTES };
+    let filter = Filter {
+        state: request.state,
+        ready: request.ready,
+        label: request.label.as_deref(),
+        query: request.query.as_deref(),
+    };
+    upkeep(tasks, caller)?;
+    tasks.read(|db| {
+        let rows = db.page(&filter, after.unwrap_or((i64::MIN, 0)), length + 1)?;
+        let summaries = rows.iter().take(length).map(|(_, task)| summarise(tasks, db, task));
+        let mut page = summaries.collect::<Result<Vec<_>>>()?;
+        page.truncate(page::fitting(&page, budget));
+        let last = (page.len() < rows.len()).then(|| rows[page.len() - 1].0);
+        let next_cursor = last.map(|(priority, seq)| format!("{priority}.{seq}"));
+        Ok(Reply { tasks: page, total: db.total(&filter)?, next_cursor })
+    })
+}
+
+/// How many tasks are in each state that has any.
+pub fn totals(tasks: &Tasks, caller: &Caller) -> Result<BTreeMap<State, u64>> {
+    upkeep(tasks, caller)?;
+    let rows = tasks.read(|db| db.totals_by_state())?;
+    Ok(rows.into_iter().filter(|(_, total)| *total > 0).collect())
+}
+
+pub(crate) fn summarise(tasks: &Tasks, db: &Db, task: &Task) -> Result<Summary> {
+    let execution = if task.state.is_held() { db.execution_of(task)? } else { None };
+    let stalled = verify::why_stalled(tasks, db, task)?;
+    Ok(Summary { stalled, ..Summary::of(task.clone(), execution.map(|it| it.holder)) })
+}
+
+fn parse_cursor(cursor: &str) -> Result<Position> {
+    let parts = cursor.split_once('.');
+    let parsed = parts.and_then(|(priority, seq)| priority.parse().ok().zip(seq.parse().ok()));
+    parsed.ok_or_else(limits::bad_cursor)
+}

@@ -1,0 +1,114 @@
+//! The verdicts that commands cannot give: a reviewer's, and a person's waiver.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use whetstone_core::{Caller, Code, Error, Result};
+
+use crate::evidence::{Finding, Verdict};
+use crate::model::limits;
+use crate::operations::gates::gate_in_force;
+use crate::operations::lifecycle;
+use crate::operations::list::Summary;
+use crate::operations::submit::Reply;
+use crate::operations::upkeep::upkeep;
+use crate::policy::{self, News};
+use crate::records::{Attempt, EventKind, Progress};
+use crate::{ExecutionId, State, TaskId, Tasks};
+
+/// What `task_review` takes.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Request {
+    /// From workflow_get.
+    pub execution: ExecutionId,
+    /// For some or all pending criteria.
+    pub verdicts: Vec<Finding>,
+    /// The commit you read; refused if another has replaced it.
+    pub candidate: Option<String>,
+}
+
+/// Records the verdicts of someone who never held the execution. One failure sends it back.
+pub fn review(tasks: &Tasks, caller: &Caller, request: Request) -> Result<Reply> {
+    check(&request.verdicts)?;
+    upkeep(tasks, caller)?;
+    tasks.write(caller, |db| {
+        let (mut task, _) = lifecycle::live_execution(db, &request.execution)?;
+        let history = db.history(&task)?;
+        if let Some((_, attempt)) = history.in_hand().filter(|_| task.state == State::Review) {
+            check_candidate(request.candidate.as_deref(), attempt)?;
+        }
+        let news = News::Reviewed { reviewer: &caller.actor, findings: &request.verdicts };
+        let ruling = policy::decide(&history, news)?;
+        for Finding { criterion, verdict, evidence } in &request.verdicts {
+            let text = format!("{criterion} {}: {evidence}", Verdict::from(*verdict));
+            lifecycle::record(db, &mut task, EventKind::Reviewed, Some(text))?;
+        }
+        let attempt = lifecycle::apply(db, &mut task, ruling)?;
+        Ok(Reply::of(&task, attempt))
+    })
+}
+
+/// Lets a criterion go unmet, on a person's word. No MCP tool may reach this.
+pub fn waive(
+    tasks: &Tasks,
+    caller: &Caller,
+    id: &TaskId,
+    criterion: &str,
+    reason: &str,
+) -> Result<Summary> {
+    limits::check_text("reason", reason, limits::TEXT_BYTES)?;
+    upkeep(tasks, caller)?;
+    tasks.write(caller, |db| {
+        let mut task = db.task(id)?;
+        let mut history = db.history(&task)?;
+        let gate = match history.live() {
+            Some(execution) => execution.gate_digest.clone(),
+            None => gate_in_force(tasks, db)?,
+        };
+        let gate = db.gate(gate.as_ref())?.gate;
+        task.waivers.push(policy::waiver(
+            &history,
+            &gate,
+            &caller.actor,
+            criterion,
+            reason,
+            db.now(),
+        )?);
+        lifecycle::record(
+            db,
+            &mut task,
+            EventKind::Waived,
+            Some(format!("{criterion}: {reason}")),
+        )?;
+        db.save_task(&mut task)?;
+
+        history.task = task.clone();
+        if history.in_hand().is_some_and(|(_, attempt)| attempt.progress == Progress::Finished) {
+            lifecycle::apply(db, &mut task, policy::decide(&history, News::Waived)?)?;
+        }
+        Ok(Summary::of(task, history.live().map(|execution| execution.holder.clone())))
+    })
+}
+
+fn check(verdicts: &[Finding]) -> Result<()> {
+    if verdicts.is_empty() {
+        return Err(Error::invalid_arguments("verdicts: give at least one."));
+    }
+    limits::check_count("verdicts", verdicts.len(), limits::CRITERIA + 3)?;
+    for (index, Finding { criterion, evidence, .. }) in verdicts.iter().enumerate() {
+        limits::check_text(&format!("verdicts[{index}].evidence"), evidence, limits::TEXT_BYTES)?;
+        if verdicts[..index].iter().any(|earlier| earlier.criterion == *criterion) {
+            let message = format!("verdicts[{index}].criterion: {criterion:?} is given twice.");
+            return Err(Error::invalid_arguments(message));
+        }
+    }
+    Ok(())
+}
+
+fn check_candidate(read: Option<&str>, attempt: &Attempt) -> Result<()> {
+    if read.is_none_or(|read| read.len() >= 7 && attempt.candidate.as_str().starts_with(read)) {
+        return Ok(());
+    }
+    let message = format!("the candidate is now {}. Review that one.", attempt.candidate);
+    Err(Error::new(Code::CandidateChanged, message))
+}

@@ -1,0 +1,34 @@
+//! What every call begins with, so that no process has to run for time to take effect.
+
+use whetstone_core::{Caller, Result};
+
+use super::lifecycle;
+use crate::db::Db;
+use crate::model::state::Step;
+use crate::records::EventKind;
+use crate::{TaskId, Tasks};
+
+/// Reopens the tasks whose leases have run out, renews the caller's, and takes up the jobs of
+/// servers that have died.
+pub fn upkeep(tasks: &Tasks, caller: &Caller) -> Result<()> {
+    let holder = &caller.actor.name;
+    let (lapsed, due) =
+        tasks.read(|db| Ok((db.tasks_with_lapsed_leases()?, db.leases_due(holder)?)))?;
+    for batch in lapsed.chunks(100) {
+        let expire_all = |db: &Db| batch.iter().try_for_each(|id| expire(db, id));
+        tasks.store.write(|tx| Db::within(tx, None, expire_all))?;
+    }
+    for lease_s in due {
+        tasks.write(caller, |db| db.renew_leases(holder, lease_s))?;
+    }
+    // A command exits too soon to finish a job that it does not wait for.
+    if caller.patient { Ok(()) } else { tasks.resume_orphaned_jobs() }
+}
+
+fn expire(db: &Db, id: &TaskId) -> Result<()> {
+    let mut task = db.task(id)?;
+    if db.execution_of(&task)?.is_some_and(|execution| execution.has_lapsed(db.now())) {
+        lifecycle::end_claim(db, &mut task, Step::Expire, EventKind::Expired, None)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,69 @@
+//! What every operation starts from.
+
+use whetstone_core::{Caller, Code, Error, Result, State, Workspace};
+use whetstone_store::Store;
+use whetstone_store::jobs::Runner;
+
+use crate::db::Db;
+use crate::operations::verify::{self, Verifier};
+
+/// The tasks of one repository.
+pub struct Tasks {
+    pub(crate) store: Store,
+    pub(crate) workspace: Workspace,
+    /// Absent in a server for remote agents, which never reads the repository or runs its code.
+    pub(crate) local: Option<Local>,
+}
+
+/// The clone that this process works in.
+pub(crate) struct Local {
+    pub state: State,
+    /// Tells it from the other clones that share a store.
+    pub id: String,
+    pub runner: Runner<Verifier>,
+}
+
+impl Tasks {
+    /// The tasks in `store`, for agents and people who work in `workspace`.
+    pub fn new(store: Store, workspace: &Workspace) -> Result<Self> {
+        let state = workspace.state()?;
+        let id = state.dir().file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let verifier = Verifier { store: store.clone(), workspace: workspace.clone() };
+        let runner = Runner::new(&store, &state, verify::kind(Some(&id)), verifier);
+        Ok(Self { store, workspace: workspace.clone(), local: Some(Local { state, id, runner }) })
+    }
+
+    /// The tasks in `store`, for agents on other machines. Bridge workers verify what those submit,
+    /// and `workspace` gives nothing but settings.
+    pub fn for_remote_agents(store: Store, workspace: &Workspace) -> Self {
+        Self { store, workspace: workspace.clone(), local: None }
+    }
+
+    /// Fails unless the store answers.
+    pub fn ping(&self) -> Result<()> {
+        self.store.read(|_| Ok(()))
+    }
+
+    /// Takes up the verifications of this clone's servers that have died, without waiting for any.
+    pub fn resume_orphaned_jobs(&self) -> Result<()> {
+        self.local.as_ref().map_or(Ok(()), |local| local.runner.resume_orphans())
+    }
+
+    pub(crate) fn local(&self) -> Result<&Local> {
+        self.local.as_ref().ok_or_else(|| {
+            Error::new(Code::NoRepository, "this server has no clone of the repository to look in.")
+        })
+    }
+
+    pub(crate) fn read<T>(&self, mut work: impl FnMut(&Db) -> Result<T>) -> Result<T> {
+        self.store.read(|tx| Db::within(tx, None, &mut work))
+    }
+
+    pub(crate) fn write<T>(
+        &self,
+        caller: &Caller,
+        mut work: impl FnMut(&Db) -> Result<T>,
+    ) -> Result<T> {
+        self.store.write(|tx| Db::within(tx, Some(&caller.actor.name), &mut work))
+    }
+}

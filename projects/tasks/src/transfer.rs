@@ -1,0 +1,4 @@
+//! Moving tasks between stores, and in from other trackers.
+
+pub mod export;
+pub mod import;

@@ -1,0 +1,203 @@
+//! A whole store of tasks as JSON Lines, out and in again.
+//!
+//! The first line has the format's version and the gates. Each other is a task with all its records.
+
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use whetstone_core::{Caller, Context, Error, Result};
+use whetstone_gate::SealedGate;
+
+use crate::contract::Sealed;
+use crate::db::Db;
+use crate::model::graph;
+use crate::operations::inspect::find_log;
+use crate::operations::upkeep::upkeep;
+use crate::operations::{lifecycle, verify};
+use crate::records::{Attempt, Event, Execution, Origin, Progress, Task};
+use crate::transfer::import::{Outcome, parse_json};
+use crate::{State, TaskId, Tasks, policy};
+
+const FAMILY: &str = "whetstone.export/";
+const SCHEMA: &str = "whetstone.export/1";
+
+#[derive(Serialize, Deserialize)]
+struct Header {
+    schema: String,
+    /// How many there are, so that a file that was cut short is noticed.
+    tasks: usize,
+    gates: Vec<SealedGate>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Entry {
+    task: Task,
+    contracts: Vec<Sealed>,
+    executions: Vec<Execution>,
+    attempts: Vec<Attempt>,
+    events: Vec<Event>,
+    /// By their SHA-256.
+    logs: BTreeMap<String, String>,
+    origin: Option<Origin>,
+}
+
+/// Writes every task, as the store stood at one moment, and tells how many there were.
+pub fn export(tasks: &Tasks, caller: &Caller, out: &mut dyn Write) -> Result<usize> {
+    upkeep(tasks, caller)?;
+    tasks.read(|db| {
+        let ids = db.task_ids()?;
+        let gates = db.sealed_gates()?;
+        write_line(out, &Header { schema: SCHEMA.into(), tasks: ids.len(), gates })?;
+        for id in &ids {
+            write_line(out, &entry(tasks, db, id)?)?;
+        }
+        out.flush().cannot("write", "the export")?;
+        Ok(ids.len())
+    })
+}
+
+fn entry(tasks: &Tasks, db: &Db, id: &TaskId) -> Result<Entry> {
+    let (task, attempts) = (db.task(id)?, db.attempts(id)?);
+    let mut logs = BTreeMap::new();
+    for ran in attempts.iter().flat_map(|it| &it.evidence).flat_map(|it| &it.command) {
+        logs.extend(find_log(tasks, db, ran)?.map(|log| (ran.log_sha256.clone(), log)));
+    }
+    let contracts = (1..=task.version).map(|version| db.contract(id, version));
+    Ok(Entry {
+        contracts: contracts.collect::<Result<_>>()?,
+        executions: db.executions_of(id)?,
+        events: db.events(id, 0, task.events as usize)?,
+        origin: db.origin(id)?,
+        task,
+        attempts,
+        logs,
+    })
+}
+
+fn write_line(out: &mut dyn Write, value: &impl Serialize) -> Result<()> {
+    let json = serde_json::to_string(value).map_err(Error::internal)?;
+    writeln!(out, "{json}").cannot("write", "the export")
+}
+
+/// An export that has been read and checked.
+pub(crate) struct Export {
+    gates: Vec<SealedGate>,
+    entries: Vec<Entry>,
+}
+
+impl Export {
+    pub fn recognises(text: &str) -> bool {
+        let first = text.trim_start().lines().next().unwrap_or_default();
+        let first: serde_json::Value = serde_json::from_str(first).unwrap_or_default();
+        first["schema"].as_str().is_some_and(|schema| schema.starts_with(FAMILY))
+    }
+
+    pub fn parse(file: &Path, text: &str) -> Result<Self> {
+        let mut lines = (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty());
+        let (first, header) = lines.next().unwrap_or_default();
+        if !header.contains(&format!("\"{SCHEMA}\"")) {
+            return Err(Error::config_invalid(file, first, "a newer Whetstone wrote it. Upgrade."));
+        }
+        let header: Header = parse_json(file, first, header)?;
+        for gate in &header.gates {
+            gate.open().map_err(|cause| Error::config_invalid(file, first, cause))?;
+        }
+        let mut entries = Vec::new();
+        for (number, line) in lines {
+            let entry: Entry = parse_json(file, number, line)?;
+            entry.check().map_err(|cause| Error::config_invalid(file, number, cause))?;
+            entries.push(entry);
+        }
+        if entries.len() != header.tasks {
+            let cause = format!("it announces {} tasks, and has {}.", header.tasks, entries.len());
+            return Err(Error::config_invalid(file, first, cause));
+        }
+        let needs: BTreeMap<_, _> =
+            entries.iter().map(|it| (&it.task.id, &it.task.depends_on)).collect();
+        let needs_of =
+            |id: &&TaskId| Ok(needs.get(id).map(|it| it.iter().collect()).unwrap_or_default());
+        if let Some(cycle) = graph::cycles(needs.keys().copied(), needs_of)?.first() {
+            return Err(Error::config_invalid(
+                file,
+                first,
+                format!("{} depends on itself.", cycle[0]),
+            ));
+        }
+        Ok(Self { gates: header.gates, entries })
+    }
+
+    /// Adds the tasks that the store lacks, as they were. A verification that a clone had begun
+    /// falls to the clone `here`.
+    pub fn restore(&self, db: &Db, here: &str, outcome: &mut Outcome) -> Result<()> {
+        self.gates.iter().try_for_each(|gate| db.add_gate(gate))?;
+        let mut added = Vec::new();
+        for entry in &self.entries {
+            if db.find_task(&entry.task.id)?.is_some() {
+                outcome.existing += 1;
+                continue;
+            }
+            let task = entry.restore(db, here)?;
+            outcome.add(task.id.as_str(), &task);
+            added.push(task);
+        }
+        for mut task in added.into_iter().filter(|task| !task.depends_on.is_empty()) {
+            let needs = task.depends_on.clone();
+            lifecycle::link(db, &mut task, needs)?;
+        }
+        Ok(())
+    }
+}
+
+impl Entry {
+    fn check(&self) -> Result<(), String> {
+        let task = &self.task;
+        if !task.id.is_well_formed() {
+            return Err(format!("{:?} is not a task's id.", task.id.as_str()));
+        }
+        let mut versions = Vec::new();
+        for sealed in &self.contracts {
+            let contract = sealed.open().map_err(|error| error.message)?;
+            versions.extend((contract.task == task.id).then_some(contract.version));
+        }
+        let belongs = |it: &Execution| it.task == task.id && versions.contains(&it.version);
+        if task.version == 0
+            || !versions.iter().copied().eq(1..=task.version)
+            || !self.executions.iter().all(belongs)
+        {
+            return Err(format!("{} lacks a version of its contract.", task.id));
+        }
+        let held = self.attempts.last().is_some_and(|last| {
+            task.execution.as_ref() == Some(&last.execution)
+                && policy::state_for(&last.evidence) == State::Accepted
+        });
+        if task.state == State::Accepted && !held {
+            return Err(format!("{} is accepted without the evidence for it.", task.id));
+        }
+        Ok(())
+    }
+
+    fn restore(&self, db: &Db, here: &str) -> Result<Task> {
+        let mut task = self.task.clone();
+        db.save_task(&mut task)?;
+        db.relabel(&task, &[])?;
+        for sealed in &self.contracts {
+            db.add_contract(&sealed.open()?, sealed)?;
+        }
+        self.executions.iter().try_for_each(|execution| db.save_execution(execution))?;
+        self.events.iter().try_for_each(|event| db.add_event(&task.id, event))?;
+        self.logs.iter().try_for_each(|(sha256, log)| db.add_log(sha256, log))?;
+        self.origin.iter().try_for_each(|origin| db.add_origin(&task.id, origin))?;
+        for mut attempt in self.attempts.iter().cloned() {
+            if attempt.progress == Progress::Running {
+                attempt.repository = attempt.repository.map(|_| here.to_owned());
+            }
+            db.save_attempt(&task.id, &attempt)?;
+        }
+        if task.state == State::Verifying {
+            verify::start(db, &task)?;
+        }
+        Ok(task)
+    }
+}

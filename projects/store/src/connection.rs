@@ -17,6 +17,9 @@ pub(crate) trait Connection: Send {
     /// Starts a transaction, and gives the database's time.
     fn begin(&self, access: Access) -> Result<Timestamp>;
 
+    /// Ends a transaction. If that wrote, success means that its changes are kept.
+    fn commit(&self, access: Access) -> Result<()>;
+
     /// Whether writers run side by side, and so must lock the rows that they read.
     fn locks_rows(&self) -> bool;
 

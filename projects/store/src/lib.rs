@@ -18,6 +18,7 @@ mod store;
 mod timestamp;
 mod transaction;
 
+pub use sqlite::backup::Repair;
 pub use store::Store;
 pub use timestamp::Timestamp;
 pub use transaction::{Json, Transaction};

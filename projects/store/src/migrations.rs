@@ -13,12 +13,12 @@ const STEPS: &[&str] = &[
 
 /// Whether the store has had every step. One that has had more is refused.
 pub(crate) fn is_current(tx: &Transaction) -> Result<bool> {
-    has_had(tx, STEPS.len())
+    Ok(version_of(tx)? == STEPS.len())
 }
 
-/// Whether the store has had the step numbered `step`, likewise.
-pub(crate) fn has_had(tx: &Transaction, step: usize) -> Result<bool> {
-    Ok(version(tx, STEPS)? >= step)
+/// How many steps the store has had, likewise.
+pub(crate) fn version_of(tx: &Transaction) -> Result<usize> {
+    version(tx, STEPS)
 }
 
 /// Takes the steps that the store has not had. The caller keeps other processes from doing so too.
@@ -56,14 +56,18 @@ fn version(tx: &Transaction, steps: &[&str]) -> Result<usize> {
 
 #[cfg(test)]
 mod tests {
+    use whetstone_core::Workspace;
+
     use super::*;
     use crate::connection::Access;
-    use crate::sqlite::Sqlite;
+    use crate::sqlite::{Files, Sqlite};
     use crate::store::transact;
 
     fn schema_after(stages: &[&[&str]]) -> Vec<Option<String>> {
         let dir = tempfile::tempdir().unwrap();
-        let sqlite = Sqlite::open(&dir.path().join("store")).unwrap();
+        let workspace = Workspace::at(dir.path()).unwrap().with_state_home(dir.path());
+        let files = Files::of(&workspace.state().unwrap());
+        let sqlite = Sqlite::open(&files, &files.database).unwrap();
         for steps in stages {
             let _ = transact(&sqlite, Access::Write, |tx| apply_steps(tx, steps));
         }

@@ -9,7 +9,8 @@ use whetstone_core::{Code, Error, Result, State};
 use crate::connection::{Access, Connection};
 use crate::pool::{self, Pool, Slot};
 use crate::postgres::{Address, Postgres};
-use crate::sqlite::Sqlite;
+use crate::sqlite::backup::{self, Backups, Repair};
+use crate::sqlite::{Files, Sqlite};
 use crate::{Timestamp, Transaction, migrations};
 
 /// How long a call waits for a database that has gone, which is enough for it to restart.
@@ -27,37 +28,59 @@ pub struct Store {
 }
 
 enum Source {
-    File(PathBuf),
-    ReadOnlyFile(PathBuf),
+    File(Files, Backups),
+    ReadOnlyFile(Files),
     Server(Box<Address>),
 }
 
 impl Store {
     /// The repository's own SQLite store, which is created or migrated if need be.
-    /// One from a newer Whetstone is left untouched and gives `store_too_new`.
+    /// One from a newer Whetstone is left untouched and gives `store_too_new`, and one that has
+    /// been emptied or deleted gives `state_damaged`.
     pub fn open(state: &State) -> Result<Self> {
-        Self::connected_to(Source::File(Self::path(state)))
+        let files = Files::of(state);
+        let first = Box::new(Sqlite::connect(&files)?);
+        Self::new(Source::File(files.clone(), Backups::start(files)), Some(first))
     }
 
-    /// A team's store in the PostgreSQL database at `url`, likewise.
+    /// A team's store in the PostgreSQL database at `url`, which is created or migrated if need be.
     pub fn connect(url: &str) -> Result<Self> {
-        Self::connected_to(Source::Server(Box::new(Address::parse(url)?)))
+        let source = Source::Server(Box::new(Address::parse(url)?));
+        let first = source.connect()?;
+        Self::new(source, Some(first))
     }
 
     /// The repository's SQLite store, opened so that no byte changes and no file is created. `None`
     /// unless there is one that has had the migration numbered `needs`.
     pub fn open_read_only(state: &State, needs: usize) -> Result<Option<Self>> {
-        let path = Self::path(state);
-        if !path.exists() {
+        let files = Files::of(state);
+        let was_created = files.was_created();
+        if !was_created && files.database_inode().is_none() {
             return Ok(None);
         }
-        let store = Self { source: Arc::new(Source::ReadOnlyFile(path)), pool: pool::new()? };
-        Ok(store.read(|tx| migrations::has_had(tx, needs))?.then_some(store))
+        let store = Self::new(Source::ReadOnlyFile(files.clone()), None)?;
+        let version = store.read(migrations::version_of)?;
+        if was_created && version == 0 {
+            return Err(files.lost());
+        }
+        Ok((version >= needs).then_some(store))
+    }
+
+    /// Replaces the repository's SQLite store with its backup, if it is damaged or lost. Nothing is
+    /// deleted, and a sound store is left alone. Servers that are running go on with the new one.
+    pub fn repair(state: &State) -> Result<Option<Repair>> {
+        let files = Files::of(state);
+        let _lock = files.lock()?;
+        match Self::open_read_only(state, 1).and_then(|it| it.as_ref().map_or(Ok(()), Self::check))
+        {
+            Err(error) if error.code == Code::StateDamaged => backup::restore(&files).map(Some),
+            outcome => outcome.map(|()| None),
+        }
     }
 
     /// The file of the repository's SQLite store.
     pub fn path(state: &State) -> PathBuf {
-        state.dir().join("store.sqlite")
+        Files::of(state).database
     }
 
     /// Whether other machines may use it too.
@@ -73,7 +96,11 @@ impl Store {
     /// Changes the store: wholly and durably if `work` succeeds, and otherwise not at all.
     /// `work` must not open a transaction of its own, and may be run again after a conflict.
     pub fn write<T>(&self, work: impl FnMut(&Transaction) -> Result<T>) -> Result<T> {
-        self.run(Access::Write, work)
+        let value = self.run(Access::Write, work)?;
+        if let Source::File(_, backups) = &*self.source {
+            backups.note_change();
+        }
+        Ok(value)
     }
 
     /// Reads the whole store in search of damage, which gives `state_damaged`.
@@ -81,9 +108,9 @@ impl Store {
         self.read(|tx| tx.connection.check())
     }
 
-    fn connected_to(source: Source) -> Result<Self> {
+    fn new(source: Source, first: Slot) -> Result<Self> {
         let store = Self { source: Arc::new(source), pool: pool::new()? };
-        *store.slot()? = Some(store.source.connect()?);
+        *store.slot()? = first;
         Ok(store)
     }
 
@@ -93,8 +120,8 @@ impl Store {
     }
 
     fn run<T>(&self, access: Access, mut work: impl FnMut(&Transaction) -> Result<T>) -> Result<T> {
-        if let Source::ReadOnlyFile(path) = &*self.source {
-            return Sqlite::with_read_only(path, |sqlite| transact(sqlite, access, &mut work));
+        if let Source::ReadOnlyFile(files) = &*self.source {
+            return Sqlite::with_read_only(files, |sqlite| transact(sqlite, access, &mut work));
         }
         let deadline = Instant::now() + OUTAGE;
         let mut slot = self.slot()?;
@@ -113,7 +140,8 @@ impl Store {
         }
     }
 
-    /// Begins a transaction, on a new connection if the one in `slot` has died.
+    /// Begins a transaction, on a new connection if the one in `slot` has died, or its
+    /// file has been replaced.
     fn begin(
         &self,
         slot: &mut Slot,
@@ -124,7 +152,7 @@ impl Store {
             let was_idle = slot.is_some();
             let connection = slot.take().map_or_else(|| self.source.connect(), Ok);
             match connection.and_then(|it| it.begin(access).map(|now| (it, now))) {
-                Err(_) if was_idle && self.is_shared() => {}
+                Err(_) if was_idle => {}
                 Err(error) if error.code == Code::StoreUnavailable && Instant::now() < deadline => {
                     std::thread::sleep(Duration::from_millis(100));
                 }
@@ -137,7 +165,7 @@ impl Store {
 impl Source {
     fn connect(&self) -> Result<Box<dyn Connection>> {
         Ok(match self {
-            Self::File(path) | Self::ReadOnlyFile(path) => Box::new(Sqlite::connect(path)?),
+            Self::File(files, _) | Self::ReadOnlyFile(files) => Box::new(Sqlite::reconnect(files)?),
             Self::Server(address) => Box::new(Postgres::connect(address)?),
         })
     }
@@ -158,7 +186,7 @@ fn complete<T>(
     work: impl FnOnce(&Transaction) -> Result<T>,
 ) -> Result<T> {
     let outcome = work(&Transaction { connection, access, now });
-    let outcome = outcome.and_then(|value| connection.script("COMMIT").map(|()| value));
+    let outcome = outcome.and_then(|value| connection.commit(access).map(|()| value));
     if outcome.is_err() {
         // This fails only where the database has ended the transaction itself.
         let _ = connection.script("ROLLBACK");

@@ -1,76 +1,61 @@
-//! A database's URL, whose password goes into no message.
+//! Where a database is and how to reach it. Its password goes into no message.
 
-use std::ffi::OsString;
-use std::fmt;
-use std::os::unix::ffi::OsStringExt;
+use std::path::PathBuf;
 use std::time::Duration;
+use std::{env, fmt};
 
-use percent_encoding::percent_decode_str;
-use postgres::config::{Host, SslMode};
-use postgres::{Client, Config};
+use tokio_postgres::Config;
+use tokio_postgres::config::{Host, SslMode};
 use tokio_postgres_rustls::MakeRustlsConnect;
-use whetstone_core::{Code, Error, Result};
+use whetstone_core::Result;
 
-use super::tls::{self, Trust};
+use super::options::{Options, invalid};
+use super::tls::{self, Identity, Trust};
+
+const DEFAULTS: [(&str, &str); 5] = [
+    ("application_name", "whetstone"),
+    ("connect_timeout", "5"),
+    // With these, a network that drops a connection silently is soon found out.
+    ("keepalives_idle", "15"),
+    ("keepalives_interval", "5"),
+    ("tcp_user_timeout", "30"),
+];
+/// Where builds of libpq look for the server's socket.
+const SOCKET_DIRS: &str = "/var/run/postgresql,/tmp";
 
 pub(crate) struct Address {
-    config: Config,
-    tls: MakeRustlsConnect,
+    pub config: Config,
+    pub tls: MakeRustlsConnect,
 }
 
 impl Address {
-    /// Reads a URL as libpq does, but for `verify-ca`, which checks the server's name too.
+    /// Reads a URL, and the variables and files that go with it, as `psql` does.
     pub fn parse(url: &str) -> Result<Self> {
-        if !url.starts_with("postgres://") && !url.starts_with("postgresql://") {
-            return Err(invalid("it must begin with postgres://"));
+        let mut options = Options::gather(url)?;
+        DEFAULTS.iter().for_each(|(name, value)| options.set_default(name, value));
+        if options.get("hostaddr").is_none() {
+            options.set_default("host", SOCKET_DIRS);
         }
-        // A part of a password with a bare @ in it would be taken for the host, and be shown.
-        if url.split('?').next().unwrap_or_default().matches('@').count() > 1 {
-            return Err(invalid("write an @ in the user or the password as %40"));
+        if options.take("gssencmode").is_some_and(|mode| mode == "require") {
+            return Err(invalid(
+                "gssencmode (or PGGSSENCMODE) is require, and only TLS is offered",
+            ));
         }
-        // The driver knows neither the modes that verify nor `sslrootcert`.
-        let (base, query) = url.trim().split_once('?').unwrap_or((url.trim(), ""));
-        let (mut mode, mut roots, mut rest) = ("prefer", None, Vec::new());
-        for pair in query.split('&').filter(|pair| !pair.is_empty()) {
-            match pair.split_once('=') {
-                Some(("sslmode", value)) => mode = value,
-                Some(("sslrootcert", value)) => roots = Some(percent_decode_str(value).collect()),
-                _ => rest.push(pair),
-            }
-        }
-        // The driver's own message may quote a part of the password.
-        let mut config: Config = format!("{base}?{}", rest.join("&")).parse().map_err(|_| {
-            invalid(
-                "expected postgres://USER:PASSWORD@HOST:PORT/DATABASE?OPTION=VALUE, with known \
-                 options, and with characters such as @ / ? % in the password percent-encoded",
-            )
-        })?;
-        let trust = match roots.map(OsString::from_vec) {
-            Some(name) if name == "system" => Trust::System,
-            Some(file) => Trust::File(file.into()),
-            None if mode.starts_with("verify-") => Trust::System,
-            None => Trust::Anyone,
-        };
-        config.ssl_mode(match mode {
-            "disable" => SslMode::Disable,
-            "allow" | "prefer" if trust == Trust::Anyone => SslMode::Prefer,
-            "allow" | "prefer" | "require" | "verify-ca" | "verify-full" => SslMode::Require,
-            _ => return Err(invalid("sslmode must be disable, prefer, require or verify-full")),
-        });
-        if config.get_connect_timeout().is_none() {
-            config.connect_timeout(Duration::from_secs(5));
-        }
-        if config.get_application_name().is_none() {
-            config.application_name("whetstone");
-        }
-        // Without these, a network that drops a connection silently would hang a call for hours.
-        config.keepalives_idle(Duration::from_secs(15)).keepalives_interval(Duration::from_secs(5));
-        config.tcp_user_timeout(Duration::from_secs(30));
-        Ok(Self { config, tls: MakeRustlsConnect::new(tls::config(&trust)?) })
+        let (mode, trust) = take_ssl_mode(&mut options)?;
+        let identity = take_identity(&mut options);
+
+        let mut config = options.into_config()?;
+        let is_socket = |host: &Host| matches!(host, Host::Unix(_));
+        let is_local =
+            config.get_hostaddrs().is_empty() && config.get_hosts().iter().all(is_socket);
+        config.ssl_mode(if is_local { SslMode::Disable } else { mode });
+        Ok(Self { config, tls: MakeRustlsConnect::new(tls::config(trust, identity)?) })
     }
 
-    pub fn connect(&self) -> Result<Client, postgres::Error> {
-        self.config.connect(self.tls.clone())
+    /// How long connecting and logging in may take, if every host is tried.
+    pub fn patience(&self) -> Duration {
+        let each = self.config.get_connect_timeout().copied().unwrap_or(super::STATEMENT_TIMEOUT);
+        each.saturating_mul(self.config.get_hosts().len().max(1) as u32)
     }
 }
 
@@ -86,6 +71,39 @@ impl fmt::Display for Address {
     }
 }
 
-pub(super) fn invalid(cause: impl fmt::Display) -> Error {
-    Error::new(Code::ConfigInvalid, format!("WHETSTONE_DATABASE_URL cannot be used: {cause}."))
+/// The driver knows neither the modes that verify nor `sslrootcert`.
+fn take_ssl_mode(options: &mut Options) -> Result<(SslMode, Trust)> {
+    let mode = options.take("sslmode").unwrap_or_else(|| "prefer".to_owned());
+    let named = options.take("sslrootcert").map(PathBuf::from);
+    let authorities = match mode.as_str() {
+        "disable" => return Ok((SslMode::Disable, Trust::Anyone)),
+        "allow" | "prefer" if named.is_none() => return Ok((SslMode::Prefer, Trust::Anyone)),
+        "allow" | "prefer" | "require" | "verify-ca" | "verify-full" => {
+            named.or_else(|| users_file("root.crt"))
+        }
+        _ => {
+            let modes = "disable, allow, prefer, require, verify-ca or verify-full";
+            return Err(invalid(format!("sslmode must be {modes}, as must PGSSLMODE")));
+        }
+    };
+    let trust = match authorities {
+        Some(file) if file.as_os_str() == "system" => Trust::System,
+        Some(file) => Trust::File { file, checks_name: mode == "verify-full" },
+        None if mode == "require" => Trust::Anyone,
+        None => Trust::System,
+    };
+    Ok((SslMode::Require, trust))
+}
+
+fn take_identity(options: &mut Options) -> Option<Identity> {
+    let mut file =
+        |name, usual| options.take(name).map(PathBuf::from).or_else(|| users_file(usual));
+    let (certificate, key) = (file("sslcert", "postgresql.crt"), file("sslkey", "postgresql.key"));
+    let certificate = certificate?;
+    Some(Identity { key: key.unwrap_or_else(|| certificate.clone()), certificate })
+}
+
+/// A file in `~/.postgresql`, if it is there.
+fn users_file(name: &str) -> Option<PathBuf> {
+    Some(env::home_dir()?.join(".postgresql").join(name)).filter(|file| file.exists())
 }

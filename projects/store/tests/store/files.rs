@@ -13,6 +13,8 @@ use crate::{Scratch, notes};
 impl Scratch {
     pub fn files(&self) -> BTreeMap<PathBuf, Digest> {
         let paths = fs::read_dir(self.state.dir()).unwrap().map(|entry| entry.unwrap().path());
+        // A backup is made in the background, some time after any change.
+        let paths = paths.filter(|path| !path.to_str().unwrap().contains("store.backup"));
         paths.map(|path| (path.clone(), Digest::of(fs::read(path).unwrap()))).collect()
     }
 }

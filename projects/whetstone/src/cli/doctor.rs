@@ -5,6 +5,7 @@ use serde::Serialize;
 use whetstone_core::Result;
 use whetstone_gate::Frozen;
 use whetstone_server::app::App;
+use whetstone_store::{Repair, Store};
 
 use super::freeze;
 use super::terminal::Terminal;
@@ -17,7 +18,10 @@ use crate::doctor::{self, Finding, Status};
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  whetstone doctor --fix")]
 pub struct Args {
-    /// First freeze the settings if none are frozen, and measure the loop's baseline
+    /// First replace a damaged or lost store with its backup, keeping what is left of it
+    #[arg(long)]
+    repair: bool,
+    /// First repair, freeze the settings if none are frozen, and measure the loop's baseline
     #[arg(long)]
     fix: bool,
     /// With --fix, freeze without asking
@@ -28,17 +32,38 @@ pub struct Args {
 #[derive(Serialize)]
 struct Report {
     ok: bool,
-    /// What `--fix` did.
+    /// What `--repair` and `--fix` did.
     fixed: Vec<String>,
     findings: Vec<Finding>,
 }
 
 pub fn run(app: &App, args: Args, terminal: Terminal) -> Result<ExitCode> {
-    let fixed = if args.fix { fix(app, args.yes, terminal)? } else { Vec::new() };
+    let mut fixed = Vec::new();
+    if args.repair || args.fix {
+        fixed.extend(repair(app)?);
+    }
+    if args.fix {
+        fixed.extend(fix(app, args.yes, terminal)?);
+    }
     let findings = super::block_on(async { Ok(doctor::examine(app).await) })?;
     let ok = findings.iter().all(|finding| finding.status != Status::Error);
     terminal.show(&Report { ok, fixed, findings }, render)?;
     Ok(super::exit_code(ok))
+}
+
+fn repair(app: &App) -> Result<Option<String>> {
+    let state = app.workspace.state()?;
+    let repair = Store::repair(&state)?;
+    // If the whole state has gone, a server that is still running needs a store to go on with.
+    Store::open(&state)?;
+    let Some(Repair { restored, remains }) = repair else { return Ok(None) };
+    let done = match restored {
+        Some(time) => {
+            format!("Restored the store from its backup of {time}, without later changes.")
+        }
+        None => "Started an empty store, as there was no sound backup.".to_owned(),
+    };
+    Ok(Some(format!("{done} What was left of the old one is in {}.", remains.display())))
 }
 
 /// Settings that are frozen already change only by `whetstone freeze`.

@@ -60,15 +60,15 @@ pub fn settings(app: &App) -> Vec<Finding> {
 }
 
 pub fn store(workspace: &Workspace) -> Finding {
-    let state = workspace.existing_state().ok().flatten();
-    let Some(state) = state.filter(|state| Store::path(state).exists()) else {
-        return Finding::ok("store", "There is none yet.");
+    let check = || {
+        let Ok(Some(state)) = workspace.existing_state() else { return Ok(None) };
+        Store::open_read_only(&state, 1)?.map(|store| store.check()).transpose()
     };
-    match Store::open_read_only(&state, 1).and_then(|store| store.map_or(Ok(()), |it| it.check())) {
-        Ok(()) => Finding::ok("store", "Sound."),
+    match check() {
+        Ok(None) => Finding::ok("store", "There is none yet."),
+        Ok(Some(())) => Finding::ok("store", "Sound."),
         Err(error) if error.code == Code::StateDamaged => {
-            let path = quoted(&Store::path(&state));
-            Finding::error("store", error).fixed_by(format!("mv {path} {path}.damaged"))
+            Finding::error("store", error).fixed_by("whetstone doctor --repair")
         }
         Err(error) => Finding::error("store", error),
     }

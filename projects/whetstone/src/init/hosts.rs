@@ -9,7 +9,7 @@ use toml_edit::{Array, DocumentMut, Item, Table, value};
 use whetstone_core::{Error, Result, files, text};
 
 /// Codex passes a server only a handful of variables unless it is told of more.
-const FORWARDED: [&str; 10] = [
+const FORWARDED: [&str; 20] = [
     "WHETSTONE_STATE_DIR",
     "WHETSTONE_NODE",
     "WHETSTONE_ACTOR",
@@ -20,6 +20,16 @@ const FORWARDED: [&str; 10] = [
     "XDG_CONFIG_HOME",
     "CARGO_HOME",
     "RUSTUP_HOME",
+    "PGHOST",
+    "PGPORT",
+    "PGDATABASE",
+    "PGUSER",
+    "PGPASSWORD",
+    "PGPASSFILE",
+    "PGSSLMODE",
+    "PGSSLROOTCERT",
+    "PGSSLCERT",
+    "PGSSLKEY",
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]

@@ -2,6 +2,7 @@
 
 mod auth;
 mod bridge;
+pub(crate) mod listen;
 mod mcp;
 
 use std::sync::Arc;
@@ -11,7 +12,6 @@ use axum::extract::State;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
-use axum::serve::ListenerExt;
 use axum::{Json, Router};
 use serde::Serialize;
 use tokio::net::TcpListener;
@@ -26,6 +26,8 @@ use crate::tools::Reply;
 
 /// How long requests in flight may go on after a signal.
 const DRAIN: Duration = Duration::from_millis(800);
+/// A store that takes longer than this to answer counts as down.
+const HEALTH_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// Answers at `address` until a signal asks the process to stop.
 pub async fn serve(app: Arc<App>, address: &str) -> Result<()> {
@@ -33,11 +35,9 @@ pub async fn serve(app: Arc<App>, address: &str) -> Result<()> {
     let mut interrupt = signal(SignalKind::interrupt()).map_err(Error::internal)?;
     let listener = TcpListener::bind(address).await.cannot("listen on", address)?;
     eprintln!("Listening on http://{}", listener.local_addr().cannot("listen on", address)?);
-    let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
 
     let stopping = Cancel::new();
-    let serving = axum::serve(listener, routes(&app, &stopping));
-    let serving = serving.with_graceful_shutdown(stopping.clone().cancelled_owned());
+    let serving = listen::answer_all(listener, routes(&app, &stopping), &stopping);
     let drained = async {
         tokio::select! {
             _ = terminate.recv() => {}
@@ -47,7 +47,7 @@ pub async fn serve(app: Arc<App>, address: &str) -> Result<()> {
         tokio::time::sleep(DRAIN).await;
     };
     tokio::select! {
-        outcome = serving => outcome.cannot("serve on", address),
+        () = serving => Ok(()),
         () = drained => Ok(()),
     }
 }
@@ -67,7 +67,8 @@ fn routes(app: &Arc<App>, stopping: &Cancel) -> Router {
 }
 
 async fn health(State(app): State<Arc<App>>) -> Response {
-    match app.with_tasks(Tasks::ping).await {
+    let ping = tokio::time::timeout(HEALTH_TIMEOUT, app.with_tasks(Tasks::ping)).await;
+    match ping.unwrap_or_else(|_| Err(Error::new(Code::StoreUnavailable, "the store is silent."))) {
         Ok(()) => answer(Ok(serde_json::json!({}))),
         Err(error) => unavailable(&error),
     }

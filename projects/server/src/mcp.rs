@@ -1,5 +1,6 @@
 //! The MCP server. It lists the tools and forwards calls to them, whatever the transport.
 
+pub(crate) mod message;
 pub mod stdio;
 
 use std::sync::Arc;

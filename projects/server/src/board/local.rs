@@ -11,10 +11,11 @@ use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::get;
 use axum::{Extension, Router};
 use tokio::net::TcpListener;
-use whetstone_core::{Actor, Context, Digest, Result};
+use whetstone_core::{Actor, Cancel, Context, Digest, Result};
 
 use super::{Visit, assets, guard, no_such_page, plugins, run, runs, task_pages};
 use crate::app::App;
+use crate::http::listen;
 
 /// A board that has its address, and does not answer yet.
 pub struct Board {
@@ -51,7 +52,8 @@ impl Board {
             .layer(Extension(Visit { app, actor, role: None }))
             .layer(middleware::from_fn_with_state(self.secret, admit))
             .layer(middleware::from_fn(guard::protect));
-        axum::serve(self.listener, routes).await.cannot("serve on", self.address.to_string())
+        listen::answer_all(self.listener, routes, &Cancel::new()).await;
+        Ok(())
     }
 }
 

@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use axum::extract::{Query, Request, State};
+use axum::extract::{FromRequest, Query, Request, State};
 use axum::http::header::{COOKIE, ORIGIN, SET_COOKIE, WWW_AUTHENTICATE};
 use axum::http::{HeaderMap, Method, StatusCode, Uri};
 use axum::middleware::{self, Next};
@@ -22,6 +22,7 @@ use super::widgets::link;
 use super::{Visit, assets, guard, no_such_page, task_pages};
 use crate::app::App;
 use crate::bearer;
+use crate::http::listen::HEADER_TIMEOUT;
 
 const COOKIE_START: &str = "whetstone_token=";
 
@@ -75,8 +76,15 @@ async fn sign_in(
     State(app): State<Arc<App>>,
     Query(destination): Query<Destination>,
     headers: HeaderMap,
-    Form(Credentials { token }): Form<Credentials>,
+    request: Request,
 ) -> Response {
+    // This is the only body that is read for someone who has shown no token.
+    let form = tokio::time::timeout(HEADER_TIMEOUT, Form::from_request(request, &())).await;
+    let Credentials { token } = match form {
+        Ok(Ok(Form(credentials))) => credentials,
+        Ok(Err(refusal)) => return refusal.into_response(),
+        Err(_) => return StatusCode::REQUEST_TIMEOUT.into_response(),
+    };
     let given = token.trim();
     match bearer::token(&app, Some(given.to_owned())).await {
         Ok(Some(_)) => with_cookie(&headers, given, &destination.to),

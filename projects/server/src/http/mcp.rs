@@ -2,8 +2,12 @@
 
 use std::sync::Arc;
 
-use axum::Router;
+use axum::extract::Request;
+use axum::http::StatusCode;
 use axum::http::request::Parts;
+use axum::middleware::{self, Next};
+use axum::response::{IntoResponse, Response};
+use axum::{Json, Router};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ListToolsResult,
     PaginatedRequestParams, ServerConfig,
@@ -13,10 +17,12 @@ use rmcp::transport::streamable_http_server::session::never::NeverSessionManager
 use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use whetstone_core::settings::Toolset;
-use whetstone_core::{Actor, Cancel};
+use whetstone_core::{Actor, Cancel, Code, Error};
 
+use super::failure;
 use crate::app::App;
 use crate::mcp;
+use crate::mcp::message::{Incoming, Refusal};
 use crate::tools::Tools;
 
 const INSTRUCTIONS: &str = "Use to take one of the team's tasks and prove it done: task_claim with \
@@ -44,10 +50,24 @@ pub fn routes(app: &Arc<App>, stopping: &Cancel) -> Router {
         .disable_allowed_hosts()
         .with_allowed_origins(["http://localhost:*", "http://127.0.0.1:*", "http://[::1]:*"]);
     let sessions = Arc::new(NeverSessionManager::default());
-    Router::new().route_service(
-        "/mcp",
-        StreamableHttpService::new(move || Ok(server.clone()), sessions, config),
-    )
+    let service = StreamableHttpService::new(move || Ok(server.clone()), sessions, config);
+    Router::new().route_service("/mcp", service).route_layer(middleware::from_fn(hold_to_limits))
+}
+
+/// Holds a request to the limits that standard input has.
+async fn hold_to_limits(request: Request, next: Next) -> Response {
+    let (parts, body) = request.into_parts();
+    let Ok(bytes) = axum::body::to_bytes(body, BODY_BYTES).await else {
+        return failure(Error::new(Code::TooLarge, "the request is over 4 MiB, or broke off."));
+    };
+    let mut message = Incoming::new(BODY_BYTES);
+    message.push(&bytes);
+    match message.finish() {
+        Ok(json) => next.run(Request::from_parts(parts, json.into())).await,
+        Err(Refusal(answer)) => {
+            (StatusCode::BAD_REQUEST, answer.map(Json).ok_or(())).into_response()
+        }
+    }
 }
 
 impl ServerHandler for TeamServer {

@@ -2,19 +2,23 @@
 
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
-use std::pin::Pin;
-use std::task::{Context, Poll};
 use std::time::Duration;
 
-use rmcp::ServiceExt;
+use rmcp::model::{ClientJsonRpcMessage, ServerJsonRpcMessage};
 use rmcp::service::ServerInitializeError;
-use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use rmcp::transport::Transport;
+use rmcp::transport::async_rw::AsyncRwTransport;
+use rmcp::{RoleServer, ServiceExt};
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, BufReader, Empty};
 use tokio::net::UnixStream;
 use tokio::signal::unix::{SignalKind, signal};
+use tokio::task::JoinHandle;
 use whetstone_core::{Cancel, Code, Error, Result};
 
 use super::Server;
+use super::message::{Incoming, Refusal};
 
+const LINE_BYTES: usize = 16 << 20;
 /// How long calls in flight may go on after the input ends. rmcp alone would wait five seconds.
 const DRAIN: Duration = Duration::from_millis(500);
 
@@ -27,8 +31,15 @@ pub async fn serve(server: Server) -> Result<()> {
     let mut interrupt = signal(SignalKind::interrupt()).map_err(Error::internal)?;
     let (reader, writer) = streams();
     let ended = Cancel::new();
+    let lines = Lines {
+        input: BufReader::with_capacity(1 << 16, reader),
+        line: Incoming::new(LINE_BYTES),
+        output: AsyncRwTransport::new(tokio::io::empty(), writer),
+        refusing: None,
+        ended: ended.clone(),
+    };
     let serving = async {
-        match server.serve((Watched { reader, ended: ended.clone() }, writer)).await {
+        match server.serve(lines).await {
             Ok(service) => service.waiting().await.map(drop).map_err(Error::internal),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(cause) => Err(Error::new(Code::ProtocolError, cause.to_string())),
@@ -64,23 +75,53 @@ fn socket(fd: BorrowedFd<'_>) -> Option<UnixStream> {
     UnixStream::from_std(socket).ok()
 }
 
-/// A reader that tells when it has reached its end.
-struct Watched {
-    reader: Reader,
+/// One message a line. rmcp's own reader drops a request that it cannot parse, unanswered.
+struct Lines {
+    input: BufReader<Reader>,
+    output: AsyncRwTransport<RoleServer, Empty, Writer>,
+    /// rmcp may drop a call of `receive` at any wait, so what is half done is kept in these two.
+    line: Incoming,
+    refusing: Option<JoinHandle<io::Result<()>>>,
     ended: Cancel,
 }
 
-impl AsyncRead for Watched {
-    fn poll_read(
-        mut self: Pin<&mut Self>,
-        context: &mut Context<'_>,
-        buffer: &mut ReadBuf<'_>,
-    ) -> Poll<io::Result<()>> {
-        let room = buffer.remaining();
-        let poll = Pin::new(&mut self.reader).poll_read(context, buffer);
-        if poll.is_ready() && room > 0 && buffer.remaining() == room {
-            self.ended.cancel();
+impl Transport<RoleServer> for Lines {
+    type Error = io::Error;
+
+    fn send(
+        &mut self,
+        message: ServerJsonRpcMessage,
+    ) -> impl Future<Output = io::Result<()>> + Send + 'static {
+        self.output.send(message)
+    }
+
+    async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
+        loop {
+            if let Some(refusing) = &mut self.refusing {
+                let _ = refusing.await;
+                self.refusing = None;
+            }
+            let Ok(bytes @ [_, ..]) = self.input.fill_buf().await else {
+                self.ended.cancel();
+                return None;
+            };
+            let newline = bytes.iter().position(|byte| *byte == b'\n');
+            let length = newline.map_or(bytes.len(), |at| at + 1);
+            self.line.push(&bytes[..length]);
+            self.input.consume(length);
+            if newline.is_none() {
+                continue;
+            }
+            match std::mem::replace(&mut self.line, Incoming::new(LINE_BYTES)).parse() {
+                Ok(message) => return Some(message),
+                Err(Refusal(answer)) => {
+                    self.refusing = answer.map(|answer| tokio::spawn(self.output.send(*answer)));
+                }
+            }
         }
-        poll
+    }
+
+    async fn close(&mut self) -> io::Result<()> {
+        self.output.close().await
     }
 }

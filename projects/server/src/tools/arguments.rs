@@ -4,9 +4,10 @@ use rmcp::model::JsonObject;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use whetstone_core::{Error, Result};
+use whetstone_core::{Code, Error, Result};
 
 use super::schema;
+use crate::mcp::message::Incoming;
 
 /// Parses `arguments`, forgiving what hosts do to them. An error names the field.
 pub fn parse<Request: DeserializeOwned + JsonSchema>(arguments: JsonObject) -> Result<Request> {
@@ -14,7 +15,8 @@ pub fn parse<Request: DeserializeOwned + JsonSchema>(arguments: JsonObject) -> R
     if let Ok(request) = Request::deserialize(&arguments) {
         return Ok(request);
     }
-    mend(&mut arguments, &Value::Object(schema::input::<Request>()));
+    let mut decoded = Incoming::new(usize::MAX);
+    mend(&mut arguments, &Value::Object(schema::input::<Request>()), &mut decoded)?;
     serde_path_to_error::deserialize(&arguments).map_err(|error| {
         Error::invalid_arguments(match error.path().iter().len() {
             0 => error.inner().to_string(),
@@ -24,21 +26,28 @@ pub fn parse<Request: DeserializeOwned + JsonSchema>(arguments: JsonObject) -> R
 }
 
 /// Decodes objects and arrays that came as JSON strings, and drops nulls sent for absent fields.
-fn mend(value: &mut Value, schema: &Value) {
+/// All that is `decoded` is held to the limits of one message.
+fn mend(value: &mut Value, schema: &Value, decoded: &mut Incoming) -> Result<()> {
     let wants_structure = schema["type"] == "object" || schema["type"] == "array";
-    if let Some(text) = value.as_str().filter(|_| wants_structure)
-        && let Ok(decoded @ (Value::Object(_) | Value::Array(_))) = serde_json::from_str(text)
-    {
-        *value = decoded;
+    if let Some(text) = value.as_str().filter(|_| wants_structure) {
+        decoded.push(text.as_bytes());
+        if let Some(excess) = decoded.excess() {
+            return Err(Error::new(Code::TooLarge, excess));
+        }
+        if let Ok(structure @ (Value::Object(_) | Value::Array(_))) = serde_json::from_str(text) {
+            *value = structure;
+        }
     }
     match value {
-        Value::Array(items) => items.iter_mut().for_each(|item| mend(item, &schema["items"])),
-        Value::Object(fields) => fields.retain(|name, field| {
-            let Some(schema) = schema["properties"].get(name) else { return true };
-            mend(field, schema);
-            !field.is_null()
-        }),
-        _ => {}
+        Value::Array(items) => {
+            items.iter_mut().try_for_each(|item| mend(item, &schema["items"], decoded))
+        }
+        Value::Object(fields) => {
+            let known = &schema["properties"];
+            fields.retain(|name, field| !field.is_null() || known.get(name).is_none());
+            fields.iter_mut().try_for_each(|(name, field)| mend(field, &known[name], decoded))
+        }
+        _ => Ok(()),
     }
 }
 

@@ -5,14 +5,17 @@ extern crate whetstone_testkit;
 
 mod bazel_targets;
 mod board;
+mod bounds;
 mod contract;
 mod doctor;
+mod durability;
 mod evolve;
 mod hosts;
 mod init;
 mod launcher;
 mod package;
 mod plugins;
+mod psql;
 mod release;
 mod server;
 mod support;

@@ -1,5 +1,6 @@
 //! `.whetstone/config.toml`. Every value is checked as it is read, so a mistake has a line.
 
+mod evolve;
 mod values;
 
 use std::collections::HashSet;
@@ -9,6 +10,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::{Error, Result, files, text};
+pub use evolve::{Direction, Evolve};
 pub use values::{CheckId, Command, Globs, InnerPath, Pattern};
 
 /// Where the settings lie in a workspace.
@@ -158,62 +160,6 @@ impl Default for Sandbox {
     fn default() -> Self {
         Self { writable: Vec::new(), network: true, pass_env: Vec::new() }
     }
-}
-
-/// What the improvement loop aims for.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Evolve {
-    /// The aim, in words.
-    pub goal: Option<String>,
-    /// Prints a line `METRIC name=value`.
-    pub measure: Option<Command>,
-    /// The name to read from that line.
-    pub metric: Option<String>,
-    /// Which way is better.
-    pub direction: Direction,
-    /// How long one measurement may take.
-    pub timeout_s: NonZeroU32,
-    /// If not empty, the only paths that may change.
-    pub editable: Globs,
-    /// The most files that one run may change.
-    pub max_files: NonZeroU32,
-    /// The most lines that one run may change.
-    pub max_lines: NonZeroU32,
-    /// The budget of runs.
-    pub max_runs: NonZeroU32,
-    /// Stop after this many runs in a row without a gain.
-    pub stall: NonZeroU32,
-    /// Measures on the sealed data.
-    pub holdout: Option<Command>,
-}
-
-impl Default for Evolve {
-    fn default() -> Self {
-        Self {
-            goal: None,
-            measure: None,
-            metric: None,
-            direction: Direction::Min,
-            timeout_s: default_timeout(),
-            editable: Globs::default(),
-            max_files: positive(20),
-            max_lines: positive(800),
-            max_runs: positive(50),
-            stall: positive(10),
-            holdout: None,
-        }
-    }
-}
-
-/// Which way a metric improves.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Direction {
-    /// Lower is better.
-    Min,
-    /// Higher is better.
-    Max,
 }
 
 /// How long a command may take where nothing says otherwise, in seconds.

@@ -115,6 +115,8 @@ impl Default for Tasks {
 }
 
 /// The checks that every candidate must pass.
+///
+/// A setting that a release lacked is left out while it is unset, so that it changes no digest.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Gate {
@@ -124,6 +126,21 @@ pub struct Gate {
     pub cache: Vec<InnerPath>,
     /// Paths that a candidate may not change unnoticed, besides the settings.
     pub protected: Globs,
+    /// The tests, and what configures their runner.
+    #[serde(skip_serializing_if = "Globs::is_empty")]
+    pub tests: Globs,
+    /// The files that `setup` depends on. While they are the same, its output is used again.
+    #[serde(skip_serializing_if = "Globs::is_empty")]
+    pub cache_key: Globs,
+    /// Whether a task needs a review unless one of its criteria fails on the base.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub require_proof: bool,
+    /// The size of the largest new file that a candidate may have.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_file_mb: Option<NonZeroU32>,
+    /// The most new files that a candidate may have.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_new_files: Option<NonZeroU32>,
     /// `[[gate.check]]`.
     #[serde(rename = "check", deserialize_with = "distinct_checks")]
     pub checks: Vec<Check>,
@@ -142,6 +159,39 @@ pub struct Check {
     pub timeout_s: NonZeroU32,
     /// Must be found in its output, so that a run that skips everything does not pass.
     pub must_match: Option<Pattern>,
+    /// The format of its runner's report. With one, each test gets a verdict of its own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub report: Option<ReportFormat>,
+    /// Where in the checkout the runner writes its report, if not to `$WHETSTONE_REPORTS`.
+    #[serde(default, skip_serializing_if = "Globs::is_empty")]
+    pub report_files: Globs,
+}
+
+/// How a test runner reports.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    schemars::JsonSchema,
+    strum::Display,
+    strum::EnumString,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+#[schemars(description = "")]
+pub enum ReportFormat {
+    /// JUnit's XML.
+    Junit,
+    /// What `cargo test` prints.
+    Libtest,
+    /// What `go test -json` prints.
+    Go,
+    /// What `jest --json` writes.
+    Jest,
 }
 
 /// What confined children may do beyond the defaults.
@@ -150,6 +200,9 @@ pub struct Check {
 pub struct Sandbox {
     /// More paths that they may write: absolute, from `~`, or from the child's own directory.
     pub writable: Vec<PathBuf>,
+    /// Paths in the user's own worktrees that checks may read all the same.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub readable: Vec<PathBuf>,
     /// Whether they may use TCP.
     pub network: bool,
     /// Variables to pass on although their names suggest a secret.
@@ -158,7 +211,7 @@ pub struct Sandbox {
 
 impl Default for Sandbox {
     fn default() -> Self {
-        Self { writable: Vec::new(), network: true, pass_env: Vec::new() }
+        Self { writable: Vec::new(), readable: Vec::new(), network: true, pass_env: Vec::new() }
     }
 }
 

@@ -134,6 +134,11 @@ impl Globs {
         &self.typed
     }
 
+    /// Whether there are no patterns.
+    pub fn is_empty(&self) -> bool {
+        self.typed.is_empty()
+    }
+
     /// Whether any pattern covers `path`.
     pub fn covers(&self, path: impl AsRef<Path>) -> bool {
         path.as_ref().ancestors().any(|part| self.set.is_match(part))

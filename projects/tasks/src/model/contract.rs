@@ -5,7 +5,7 @@ use std::num::NonZeroU32;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use whetstone_core::settings::{Check, CheckId, Command, Gate, Pattern, default_timeout};
+use whetstone_core::settings::{Check, CheckId, Command, Gate, Globs, Pattern, default_timeout};
 use whetstone_core::{Code, Digest, Error, Result, canonical_json};
 
 use crate::TaskId;
@@ -154,6 +154,8 @@ impl Criterion {
                 run: run.clone().try_into().map_err(Error::internal)?,
                 timeout_s: self.timeout_s.unwrap_or_else(default_timeout),
                 must_match: must_match.map_err(Error::internal)?,
+                report: None,
+                report_files: Globs::default(),
             })
         };
         self.run.as_ref().map(check)

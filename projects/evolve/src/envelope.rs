@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use whetstone_core::{Code, Error};
 
-use crate::standing::{LoopState, Phase};
+use crate::view::{LoopState, Phase};
 
 /// Ticks on an open run that are answered without an error.
 const PATIENT_REDIRECTS: u32 = 3;
@@ -79,7 +79,7 @@ impl Envelope {
                 action_required: Some(Action::SwarmSolidify),
                 ..halt
             },
-            Phase::Done(why) => halt.stop(why.code()),
+            Phase::Done(why) => halt.stop(why.into()),
             Phase::Blocked(error) => halt.stop(error.code.as_str()),
         }
     }

@@ -9,9 +9,9 @@ use whetstone_repo::{Commit, Git, Repository};
 use whetstone_store::jobs::Runner;
 use whetstone_store::{Store, Transaction};
 
-use crate::ledger::Ledger;
-use crate::standing::Standing;
+use crate::db;
 use crate::trial::Trials;
+use crate::view::LoopView;
 
 /// The branch that follows the Parent.
 pub const BRANCH: &str = "whetstone/evolve";
@@ -19,80 +19,79 @@ pub const BRANCH: &str = "whetstone/evolve";
 /// The loop of one workspace. Creating this does nothing.
 pub struct Evolution {
     pub(crate) workspace: Workspace,
-    open: OnceLock<Open>,
+    storage: OnceLock<Storage>,
 }
 
-/// What changing the loop takes.
-pub(crate) struct Open {
+/// The state directory, the store and the runner of trials. Opening these creates them.
+pub(crate) struct Storage {
     pub state: State,
     pub store: Store,
     pub trials: Runner<Trials>,
 }
 
-/// The sole right to change the loop. Only a trial that ends changes it without this.
-pub(crate) struct Turn<'a> {
+/// The loop, locked against every other process. Only a trial that ends changes it without this.
+pub(crate) struct LockedLoop<'a> {
     pub workspace: &'a Workspace,
-    pub open: &'a Open,
+    pub storage: &'a Storage,
     pub repository: Repository,
-    pub standing: Standing,
+    pub view: LoopView,
     _lock: Lock,
 }
 
 impl Evolution {
     /// The loop of `workspace`, which all worktrees of its repository share.
     pub fn new(workspace: Workspace) -> Self {
-        Self { workspace, open: OnceLock::new() }
+        Self { workspace, storage: OnceLock::new() }
     }
 
-    /// Where the loop stands, without a byte written. An error is what blocks it.
-    pub(crate) fn look(&self) -> Result<Standing> {
+    /// Where the loop stands. This writes nothing, and an error means that the loop is blocked.
+    pub(crate) fn view(&self) -> Result<LoopView> {
         if self.workspace.git_common_dir().is_none() {
             let root = self.workspace.root().display();
             let message = format!("{root} is not in a git repository. Run `git init`, and commit.");
             return Err(Error::new(Code::NotAGitRepo, message));
         }
-        let (ledger, runs) = self.read(Ledger::load_with_runs)?.unwrap_or_default();
-        let parent = ledger.parent.clone().map_or_else(|| self.head(), Ok)?;
+        let (record, runs) = self.read(db::record_and_runs)?.unwrap_or_default();
+        let parent = record.parent.clone().map_or_else(|| self.head(), Ok)?;
         let (is_frozen, frozen) =
             Frozen::load(&self.workspace)?.map_or_else(Default::default, |it| (true, it));
-        Ok(Standing { ledger, runs, parent, digest: frozen.digest()?, frozen, is_frozen })
+        Ok(LoopView { record, runs, parent, digest: frozen.digest()?, frozen, is_frozen })
     }
 
-    /// Reads the store without a byte written. `None` if it cannot hold anything of the loop's yet.
+    /// Reads the store, and writes nothing. `None` if the loop's tables do not exist yet.
     pub(crate) fn read<T>(&self, work: impl FnMut(&Transaction) -> Result<T>) -> Result<Option<T>> {
         self.read_only_store()?.map(|store| store.read(work)).transpose()
     }
 
     pub(crate) fn read_only_store(&self) -> Result<Option<Store>> {
         let Some(state) = self.workspace.existing_state()? else { return Ok(None) };
-        // The migration that the loop's tables last changed in.
-        Store::open_read_only(&state, 3)
+        Store::open_read_only(&state, db::MIGRATION)
     }
 
-    pub(crate) fn open(&self) -> Result<&Open> {
-        if let Some(open) = self.open.get() {
-            return Ok(open);
+    pub(crate) fn storage(&self) -> Result<&Storage> {
+        if let Some(storage) = self.storage.get() {
+            return Ok(storage);
         }
         let state = self.workspace.state()?;
         let store = Store::open(&state)?;
         let trials = Runner::new(&store, &state, "evolve", Trials::new(self.workspace.clone()));
-        Ok(self.open.get_or_init(|| Open { state, store, trials }))
+        Ok(self.storage.get_or_init(|| Storage { state, store, trials }))
     }
 
-    pub(crate) fn lock(state: &State) -> Result<Lock> {
+    pub(crate) fn lock_file(state: &State) -> Result<Lock> {
         Lock::acquire(&state.dir().join("evolve/lock"))
     }
 
     /// Waits until nobody else is changing the loop.
-    pub(crate) fn turn(&self) -> Result<Turn<'_>> {
-        if self.open.get().is_none() {
+    pub(crate) fn lock(&self) -> Result<LockedLoop<'_>> {
+        if self.storage.get().is_none() {
             // A loop that is blocked gets no state.
-            self.look()?;
+            self.view()?;
         }
-        let open = self.open()?;
-        let _lock = Self::lock(&open.state)?;
-        let (standing, repository) = (self.look()?, Repository::open(self.workspace.root())?);
-        Ok(Turn { workspace: &self.workspace, open, repository, standing, _lock })
+        let storage = self.storage()?;
+        let _lock = Self::lock_file(&storage.state)?;
+        let (view, repository) = (self.view()?, Repository::open(self.workspace.root())?);
+        Ok(LockedLoop { workspace: &self.workspace, storage, repository, view, _lock })
     }
 
     pub(crate) fn head(&self) -> Result<Commit> {
@@ -100,23 +99,24 @@ impl Evolution {
     }
 }
 
-impl Turn<'_> {
-    /// Changes the store, and brings [`Self::standing`] up to date.
+impl LockedLoop<'_> {
+    /// Changes the store, and brings [`Self::view`] up to date.
     pub fn write(&mut self, change: impl FnMut(&Transaction) -> Result<()>) -> Result<()> {
-        let standing = &mut self.standing;
-        self.open.store.write(change)?;
-        // SQLite marks its log's index at the first read after a write. That must not be a look.
-        (standing.ledger, standing.runs) = self.open.store.read(Ledger::load_with_runs)?;
-        if let Some(parent) = &standing.ledger.parent {
-            standing.parent = parent.clone();
+        let view = &mut self.view;
+        self.storage.store.write(change)?;
+        // SQLite touches a file at the first read after a write. Read now, so that a later
+        // `swarm_status` changes no file.
+        (view.record, view.runs) = self.storage.store.read(db::record_and_runs)?;
+        if let Some(parent) = &view.record.parent {
+            view.parent = parent.clone();
         }
         Ok(())
     }
 
     /// Moves the branch to the Parent, and says why not if it cannot. The store is the truth, so
-    /// this comes after it changes, and every later turn makes up for a crash in between.
+    /// this comes after it changes. After a crash in between, the next call moves the branch.
     pub fn follow_parent(&self) -> Option<String> {
-        let parent = &self.standing.parent;
+        let parent = &self.view.parent;
         let follow = || {
             let tip = self.repository.git().resolve(&format!("refs/heads/{BRANCH}"))?;
             match tip {

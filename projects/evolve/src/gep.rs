@@ -1,5 +1,8 @@
 //! Genes, capsules and events in the formats of the Genome Evolution Protocol.
 
+pub(crate) mod genes;
+pub(crate) mod signals;
+
 mod export;
 mod hash;
 mod import;
@@ -8,10 +11,11 @@ mod shape;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use whetstone_core::{Error, Result};
-use whetstone_store::{Json, Transaction};
+use whetstone_store::Transaction;
 
-pub use export::Exported;
-pub use import::{Imported, Skipped};
+use crate::db;
+pub use export::{Exported, export};
+pub use import::{Imported, Skipped, import};
 
 /// The version of GEP's schemas that assets are held to.
 const SCHEMA_VERSION: &str = "1.13.0";
@@ -29,8 +33,7 @@ pub(crate) enum Kind {
 
 /// The built-in and the imported assets of one kind. An imported one replaces its namesake.
 pub(crate) fn stored(tx: &Transaction, kind: Kind) -> Result<Vec<Asset>> {
-    let sql = "SELECT body FROM evolve_assets WHERE kind = $1 ORDER BY seq";
-    let imported: Vec<Asset> = tx.values(sql, [kind])?.into_iter().map(|Json(it)| it).collect();
+    let imported = db::imported_assets(tx, kind)?;
     let mut assets = if kind == Kind::Gene { built_in_genes()? } else { Vec::new() };
     assets.retain(|own| imported.iter().all(|other| id_of(other) != id_of(own)));
     assets.extend(imported);

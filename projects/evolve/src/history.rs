@@ -5,8 +5,8 @@ use whetstone_core::Result;
 use whetstone_core::settings::Direction;
 use whetstone_repo::{Commit, Diff, Repository};
 
-use crate::standing::Phase;
-use crate::{Baseline, Budget, Evolution, LoopState, Run, ledger};
+use crate::view::Phase;
+use crate::{Baseline, Budget, Evolution, LoopState, Run, db};
 
 const DIFF_BYTES: usize = 1 << 20;
 
@@ -44,34 +44,32 @@ pub struct RunDetail {
     pub diff: Option<Diff>,
 }
 
-impl Evolution {
-    /// The runs since the last restart or, with `all`, since the beginning.
-    pub fn log(&self, all: bool) -> Result<Log> {
-        let standing = self.look()?;
-        let every = if all { self.read(|tx| ledger::runs_since(tx, 0))? } else { None };
-        let phase = standing.phase();
-        Ok(Log {
-            state: phase.state(),
-            stop_reason: if let Phase::Done(why) = phase { Some(why.code()) } else { None },
-            goal: standing.settings().goal.clone(),
-            metric: standing.metric().map(str::to_owned),
-            direction: standing.settings().direction,
-            baseline: standing.baseline().cloned(),
-            budget: standing.budget(),
-            era: standing.ledger.era,
-            parent: standing.parent,
-            runs: every.unwrap_or(standing.runs),
-        })
-    }
+/// The runs since the last restart or, with `all`, since the beginning.
+pub fn log(evolution: &Evolution, all: bool) -> Result<Log> {
+    let view = evolution.view()?;
+    let every = if all { evolution.read(|tx| db::runs_since(tx, 0))? } else { None };
+    let phase = view.phase();
+    Ok(Log {
+        state: phase.state(),
+        stop_reason: if let Phase::Done(why) = phase { Some(why.into()) } else { None },
+        goal: view.settings().goal.clone(),
+        metric: view.metric().map(str::to_owned),
+        direction: view.settings().direction,
+        baseline: view.baseline().cloned(),
+        budget: view.budget(),
+        era: view.record.era,
+        parent: view.parent,
+        runs: every.unwrap_or(view.runs),
+    })
+}
 
-    /// The run with this id or number.
-    pub fn run(&self, name: &str) -> Result<RunDetail> {
-        let run = self.read(|tx| ledger::run(tx, name))?;
-        let run = run.ok_or_else(|| ledger::no_such_run(name, &[]))?;
-        let repository = Repository::open(self.workspace.root())?;
-        let resolve = |it: &crate::Candidate| repository.git().resolve(it.commit.as_str());
-        let commit = run.candidate.as_ref().map(resolve).transpose()?.flatten();
-        let diff = commit.map(|commit| repository.diff(&run.parent, &commit, DIFF_BYTES));
-        Ok(RunDetail { diff: diff.transpose()?, run })
-    }
+/// The run with this id or number.
+pub fn run_detail(evolution: &Evolution, name: &str) -> Result<RunDetail> {
+    let run = evolution.read(|tx| db::run(tx, name))?;
+    let run = run.ok_or_else(|| db::no_such_run(name, &[]))?;
+    let repository = Repository::open(evolution.workspace.root())?;
+    let resolve = |it: &crate::Candidate| repository.git().resolve(it.commit.as_str());
+    let commit = run.candidate.as_ref().map(resolve).transpose()?.flatten();
+    let diff = commit.map(|commit| repository.diff(&run.parent, &commit, DIFF_BYTES));
+    Ok(RunDetail { diff: diff.transpose()?, run })
 }

@@ -2,38 +2,37 @@
 //! the Parent, the best commit so far.
 //!
 //! The Parent only ever advances to a commit that passed the frozen gate and was measurably better,
-//! or repaired a check, unless a person waives that. Every operation is a method of [`Evolution`].
+//! or repaired a check, unless a person waives that.
+//!
+//! - `run` opens and settles runs, `trial` judges them, and [`stats`] tells a gain from noise.
+//! - `gep` has the strategies that agents are offered, and `db` all the SQL.
+//! - Each operation is a function that takes [`Evolution`].
 
-pub mod compare;
+pub mod stats;
 
-mod brief;
 mod control;
+mod db;
 mod diagnosis;
 mod envelope;
 mod evolution;
-mod freezing;
-mod genes;
 mod gep;
 mod history;
-mod ledger;
 mod run;
-mod screen;
-mod signals;
-mod solidify;
-mod standing;
 mod status;
-mod tick;
 mod trial;
-mod worktree;
+mod view;
+mod words;
 
-pub use diagnosis::{Diagnosis, Finding};
+pub use control::{
+    accept, freeze, measure_baseline, prune, require_no_open_run, restart, resume, stop,
+};
+pub use diagnosis::{Diagnosis, Finding, diagnose};
 pub use envelope::Envelope;
 pub use evolution::{BRANCH, Evolution};
-pub use gep::{Exported, Imported, Skipped};
-pub use history::{Log, RunDetail};
-pub use ledger::{Baseline, FailedCheck};
-pub use run::{Candidate, Metric, Reason, Ruling, Run, Verdict, Waiver};
-pub use solidify::{SolidifyReply, SolidifyRequest};
-pub use standing::{Budget, LoopState};
-pub use status::{Boot, NoArguments, Status};
-pub use tick::{TickReply, TickRequest};
+pub use gep::{Exported, Imported, Skipped, export, import};
+pub use history::{Log, RunDetail, log, run_detail};
+pub use run::record::{Candidate, Metric, Reason, Ruling, Run, Verdict, Waiver};
+pub use run::solidify::{SolidifyReply, SolidifyRequest, solidify};
+pub use run::tick::{TickReply, TickRequest, tick};
+pub use status::{Boot, NoArguments, Status, boot, status};
+pub use view::{Baseline, Budget, FailedCheck, LoopState};

@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 use whetstone_core::{Result, text};
 use whetstone_repo::Commit;
 
-use crate::brief::{self, one_line};
-use crate::screen::list;
-use crate::standing::{Gap, Phase, Standing};
+use crate::run::brief;
+use crate::view::{Gap, LoopView, Phase};
+use crate::words::{list, one_line};
 use crate::{BRANCH, Budget, Envelope, Evolution, Metric, Reason, Run, Verdict};
 
 const RECENT_RUNS: usize = 10;
@@ -72,36 +72,34 @@ pub struct RecentRun {
     metric: Option<Metric>,
 }
 
-impl Evolution {
-    /// Tells a new agent the goal, the rules and the next step.
-    pub fn boot(&self) -> Boot {
-        let looked = self.look();
-        let Status { envelope, next_step, gaps, .. } = Status::of(&looked);
-        let standing = looked.as_ref().ok();
-        let goal = standing.and_then(|standing| standing.settings().goal.as_deref());
-        let rules = standing.map(rules).unwrap_or_default();
-        Boot { envelope, goal: goal.map(|goal| text::clip(goal, 3_000)), rules, next_step, gaps }
-    }
+/// Tells a new agent the goal, the rules and the next step.
+pub fn boot(evolution: &Evolution) -> Boot {
+    let view = evolution.view();
+    let Status { envelope, next_step, gaps, .. } = Status::of(&view);
+    let view = view.as_ref().ok();
+    let goal = view.and_then(|view| view.settings().goal.as_deref());
+    let rules = view.map(rules).unwrap_or_default();
+    Boot { envelope, goal: goal.map(|goal| text::clip(goal, 3_000)), rules, next_step, gaps }
+}
 
-    /// Where the loop stands.
-    pub fn status(&self) -> Status {
-        Status::of(&self.look())
-    }
+/// Where the loop stands.
+pub fn status(evolution: &Evolution) -> Status {
+    Status::of(&evolution.view())
 }
 
 impl Status {
-    pub(crate) fn of(looked: &Result<Standing>) -> Self {
-        let (phase, next_step) = (Phase::of(looked), next_step(looked));
-        let gaps = looked.as_ref().map(Standing::gaps).unwrap_or_default();
+    pub(crate) fn of(view: &Result<LoopView>) -> Self {
+        let (phase, next_step) = (Phase::of(view), next_step(view));
+        let gaps = view.as_ref().map(LoopView::gaps).unwrap_or_default();
         let envelope = Envelope::of_status(&phase, !gaps.is_empty());
-        let Ok(standing) = looked else { return Self { envelope, next_step, ..Self::default() } };
+        let Ok(view) = view else { return Self { envelope, next_step, ..Self::default() } };
         Self {
             envelope,
-            parent: Some(standing.parent.clone()),
-            baseline: standing.baseline().and_then(|baseline| baseline.value),
-            budget: Some(standing.budget()),
-            worktree: standing.open_run().map(|run| run.worktree.clone()),
-            runs: standing.runs.iter().rev().take(RECENT_RUNS).map(RecentRun::of).collect(),
+            parent: Some(view.parent.clone()),
+            baseline: view.baseline().and_then(|baseline| baseline.value),
+            budget: Some(view.budget()),
+            worktree: view.open_run().map(|run| run.worktree.clone()),
+            runs: view.runs.iter().rev().take(RECENT_RUNS).map(RecentRun::of).collect(),
             next_step,
             gaps,
         }
@@ -122,9 +120,9 @@ impl RecentRun {
     }
 }
 
-pub(crate) fn next_step(looked: &Result<Standing>) -> String {
-    let open = looked.as_ref().ok().and_then(Standing::open_run);
-    match (Phase::of(looked), open) {
+pub(crate) fn next_step(view: &Result<LoopView>) -> String {
+    let open = view.as_ref().ok().and_then(LoopView::open_run);
+    match (Phase::of(view), open) {
         (_, Some(run)) if run.candidate.is_some() => {
             format!("The run {} is being judged. Call swarm_solidify for its verdict.", run.id)
         }
@@ -141,9 +139,9 @@ pub(crate) fn next_step(looked: &Result<Standing>) -> String {
     }
 }
 
-fn rules(standing: &Standing) -> Vec<String> {
-    let checks: Vec<_> = standing.frozen.gate.checks.iter().map(|it| it.run.as_str()).collect();
-    let Budget { runs_left, stall_left } = standing.budget();
+fn rules(view: &LoopView) -> Vec<String> {
+    let checks: Vec<_> = view.frozen.gate.checks.iter().map(|it| it.run.as_str()).collect();
+    let Budget { runs_left, stall_left } = view.budget();
     let mut rules = vec![
         "swarm_tick opens a run and gives a worktree and a brief. Make one change there; edits \
          anywhere else do not count. You need not commit."
@@ -151,8 +149,8 @@ fn rules(standing: &Standing) -> Vec<String> {
         "swarm_solidify judges it against the Parent, the best commit so far. The next run starts \
          from the Parent, so a change that was not accepted is gone from the worktree."
             .to_owned(),
-        brief::measure(standing),
-        brief::limits(standing),
+        brief::measure(view),
+        brief::limits(view),
         format!(
             "Follow next_action until it is stop_and_report, which it is after {runs_left} more \
              runs, or {stall_left} more without a gain."
@@ -161,7 +159,7 @@ fn rules(standing: &Standing) -> Vec<String> {
     if !checks.is_empty() {
         rules.insert(2, format!("These must pass: {}.", list(&checks)));
     }
-    if let Some(setup) = &standing.frozen.gate.setup {
+    if let Some(setup) = &view.frozen.gate.setup {
         let setup = one_line(setup.as_str(), 500);
         rules.insert(1, format!("To run things in the worktree, first run there: {setup}"));
     }

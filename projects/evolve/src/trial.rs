@@ -3,7 +3,7 @@
 mod checks;
 mod holdout;
 mod measure;
-mod race;
+mod pairs;
 
 use serde::{Deserialize, Serialize};
 use whetstone_core::{Cancel, Result, Workspace};
@@ -12,11 +12,10 @@ use whetstone_repo::Commit;
 use whetstone_store::Transaction;
 use whetstone_store::jobs::{Attempt, Payload, Work};
 
-use crate::compare::median;
-use crate::ledger::{self, Ledger};
-use crate::screen::list;
-use crate::{Baseline, FailedCheck, Reason, Ruling, Verdict};
-use measure::{Gauge, NoScore};
+use crate::stats::median;
+use crate::words::list;
+use crate::{Baseline, FailedCheck, Reason, Ruling, Verdict, db};
+use measure::{MetricCommand, NoScore};
 
 /// The name under which a baseline lists a failure of the `measure` command.
 pub(crate) const MEASURE: &str = "measure";
@@ -56,26 +55,26 @@ impl Work for Trials {
 
     fn run(&self, trial: &Trial, attempt: &Attempt) -> Result<Judgement> {
         let report = |note: &str| attempt.report(note);
-        let bench = Bench::new(&self.workspace, &trial.frozen, &attempt.cancel, &report)?;
-        bench.judge(&trial.parent, &trial.candidate)
+        let tester = Tester::new(&self.workspace, &trial.frozen, &attempt.cancel, &report)?;
+        tester.judge(&trial.parent, &trial.candidate)
     }
 
     fn settle(&self, tx: &Transaction, run: &str, outcome: &Result<Judgement>) -> Result<()> {
         let ruling = match outcome {
             Ok(Judgement { ruling, baseline }) => {
                 if baseline.is_some() {
-                    Ledger::update(tx, |ledger| ledger.baseline = baseline.clone())?;
+                    db::update_record(tx, |record| record.baseline = baseline.clone())?;
                 }
                 ruling.clone()
             }
             Err(error) => unjudged(&error.message),
         };
-        ledger::settle(tx, ledger::run(tx, run)?, ruling)
+        db::settle(tx, db::run(tx, run)?, ruling)
     }
 }
 
 /// Where commits are checked and measured under one set of frozen settings.
-pub(crate) struct Bench<'a> {
+pub(crate) struct Tester<'a> {
     workspace: &'a Workspace,
     judge: Judge,
     frozen: &'a Frozen,
@@ -83,7 +82,7 @@ pub(crate) struct Bench<'a> {
     report: &'a dyn Fn(&str),
 }
 
-impl<'a> Bench<'a> {
+impl<'a> Tester<'a> {
     pub fn new(
         workspace: &'a Workspace,
         frozen: &'a Frozen,
@@ -137,11 +136,11 @@ impl<'a> Bench<'a> {
         parent_fails: Vec<FailedCheck>,
     ) -> Result<Judgement> {
         let [parent, candidate] = commits;
-        let ours = &mut checkouts.candidate;
+        let changed = &mut checkouts.candidate;
         let mut before = self.blank_baseline(parent, parent_fails)?;
-        let mut ruling = match Gauge::of_metric(self) {
+        let mut ruling = match MetricCommand::of_metric(self) {
             _ if !before.failing.is_empty() => repair(&before.failing),
-            Some(gauge) => self.race(&gauge, &checkouts.base, ours, &mut before)?,
+            Some(command) => self.measure_pairs(&command, &checkouts.base, changed, &mut before)?,
             None => Ruling::new(
                 Verdict::Unmeasured,
                 "Nothing failed, but no `measure` and `metric` are frozen to show a gain by. The \
@@ -160,7 +159,7 @@ impl<'a> Bench<'a> {
             (Verdict::Accepted, Some(metric)) => {
                 Baseline { commit: candidate.clone(), value: Some(metric.candidate), ..before }
             }
-            (Verdict::Accepted, None) => self.measure_alone(candidate, ours, Vec::new())?,
+            (Verdict::Accepted, None) => self.measure_alone(candidate, changed, Vec::new())?,
             _ => before,
         };
         // A comparison that the candidate cut short says nothing new of the Parent.
@@ -178,9 +177,9 @@ impl<'a> Bench<'a> {
         failing: Vec<FailedCheck>,
     ) -> Result<Baseline> {
         let mut baseline = self.blank_baseline(commit, failing)?;
-        let Some(gauge) = Gauge::of_metric(self) else { return Ok(baseline) };
+        let Some(command) = MetricCommand::of_metric(self) else { return Ok(baseline) };
         (self.report)("measuring the baseline");
-        match (0..3).map(|_| gauge.read(checkout)).collect::<Result<Result<_, NoScore>>>()? {
+        match (0..3).map(|_| command.read(checkout)).collect::<Result<Result<_, NoScore>>>()? {
             Ok(values) => baseline.value = Some(median(values)),
             Err(no_score) => baseline.failing.push(no_score.as_failed_check()),
         }

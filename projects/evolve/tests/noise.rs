@@ -5,7 +5,7 @@ use std::f64::consts::TAU;
 
 use fastrand::Rng;
 use whetstone_core::settings::Direction;
-use whetstone_evolve::compare::{Claim, Comparison, compare};
+use whetstone_evolve::stats::{Claim, TestResult, test};
 use whetstone_gate::Side;
 
 /// Noise with a standard deviation of 1, outliers included and drift not, at a run's position.
@@ -30,9 +30,9 @@ fn normal(rng: &mut Rng) -> f64 {
 }
 
 /// One comparison of times, of which the candidate's are lower by `gain`.
-fn trial(claim: Claim, noise: Noise, gain: f64, rng: &mut Rng) -> Comparison {
+fn trial(claim: Claim, noise: Noise, gain: f64, rng: &mut Rng) -> TestResult {
     let (mut order, mut position) = (rng.fork(), 0.0);
-    let Ok(comparison) = compare(claim, Direction::Min, &mut order, |side, _| {
+    let Ok(comparison) = test(claim, Direction::Min, &mut order, |side, _| {
         position += 1.0;
         let gain = if side == Side::Candidate { gain } else { 0.0 };
         Ok::<_, Infallible>(100.0 + noise(rng, position) - gain)
@@ -74,7 +74,7 @@ fn the_holdout_catches_a_loss_and_rarely_blames_equal_code() {
 #[test]
 fn clear_cases_end_early() {
     let outcome = |noise, gain| {
-        let Comparison { proven, pairs } =
+        let TestResult { proven, pairs } =
             trial(Claim::Better, noise, gain, &mut Rng::with_seed(5));
         (proven, pairs.len())
     };
@@ -86,6 +86,6 @@ fn clear_cases_end_early() {
 #[test]
 fn higher_is_better_under_max() {
     let measure = |side, _| Ok::<_, Infallible>(if side == Side::Candidate { 2.0 } else { 1.0 });
-    let proven = |claim| compare(claim, Direction::Max, &mut Rng::new(), measure).unwrap().proven;
+    let proven = |claim| test(claim, Direction::Max, &mut Rng::new(), measure).unwrap().proven;
     assert_eq!([Claim::Better, Claim::Worse].map(proven), [true, false]);
 }

@@ -9,8 +9,8 @@ use whetstone_core::{Error, Result, files};
 use whetstone_store::Transaction;
 
 use super::{Asset, Kind, id_of, import, own, stored};
-use crate::genes::Library;
-use crate::{Evolution, Ruling, Run, Verdict, ledger};
+use crate::gep::genes::Library;
+use crate::{Evolution, Ruling, Run, Verdict, db};
 
 /// How many assets an export wrote.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -23,38 +23,36 @@ pub struct Exported {
     pub events: usize,
 }
 
-impl Evolution {
-    /// Writes `genes.json`, `capsules.json` and `events.jsonl` in `dir`. It replaces an earlier
-    /// export, but no file that holds an asset which this one lacks.
-    pub fn export(&self, dir: &Path) -> Result<Exported> {
-        let (genes, capsules, events) = self.open()?.store.read(|tx| {
-            Ok((all(tx, Kind::Gene)?, all(tx, Kind::Capsule)?, all(tx, Kind::EvolutionEvent)?))
-        })?;
-        let listed = |name: &str, assets| format!("{:#}\n", json!({"version": 1, name: assets}));
-        let lines = events.iter().map(|event| format!("{}\n", json!(event))).collect();
-        let outputs = [
-            (dir.join("genes.json"), &genes, listed("genes", &genes)),
-            (dir.join("capsules.json"), &capsules, listed("capsules", &capsules)),
-            (dir.join("events.jsonl"), &events, lines),
-        ];
-        for (file, assets, _) in &outputs {
-            let ids: HashSet<_> = assets.iter().map(id_of).collect();
-            if import::read(file)?.iter().any(|(_, there)| !ids.contains(id_of(there))) {
-                let message = format!(
-                    "{} holds assets that would be lost. Export to another folder.",
-                    file.display()
-                );
-                return Err(Error::invalid_arguments(message));
-            }
+/// Writes `genes.json`, `capsules.json` and `events.jsonl` in `dir`. It replaces an earlier
+/// export, but no file that holds an asset which this one lacks.
+pub fn export(evolution: &Evolution, dir: &Path) -> Result<Exported> {
+    let (genes, capsules, events) = evolution.storage()?.store.read(|tx| {
+        Ok((all(tx, Kind::Gene)?, all(tx, Kind::Capsule)?, all(tx, Kind::EvolutionEvent)?))
+    })?;
+    let listed = |name: &str, assets| format!("{:#}\n", json!({"version": 1, name: assets}));
+    let lines = events.iter().map(|event| format!("{}\n", json!(event))).collect();
+    let outputs = [
+        (dir.join("genes.json"), &genes, listed("genes", &genes)),
+        (dir.join("capsules.json"), &capsules, listed("capsules", &capsules)),
+        (dir.join("events.jsonl"), &events, lines),
+    ];
+    for (file, assets, _) in &outputs {
+        let ids: HashSet<_> = assets.iter().map(id_of).collect();
+        if import::read(file)?.iter().any(|(_, there)| !ids.contains(id_of(there))) {
+            let message = format!(
+                "{} holds assets that would be lost. Export to another folder.",
+                file.display()
+            );
+            return Err(Error::invalid_arguments(message));
         }
-        outputs.iter().try_for_each(|(file, _, text)| files::write(file, text))?;
-        Ok(Exported { genes: genes.len(), capsules: capsules.len(), events: events.len() })
     }
+    outputs.iter().try_for_each(|(file, _, text)| files::write(file, text))?;
+    Ok(Exported { genes: genes.len(), capsules: capsules.len(), events: events.len() })
 }
 
 /// The stored assets of one kind, and those that the settled runs give.
 pub(super) fn all(tx: &Transaction, kind: Kind) -> Result<Vec<Asset>> {
-    let (library, runs) = (Library::load(tx)?, ledger::runs_since(tx, 0)?);
+    let (library, runs) = (Library::load(tx)?, db::runs_since(tx, 0)?);
     let mut made = Vec::new();
     let mut previous = None;
     for (run, ruling) in runs.iter().filter_map(|run| Some((run, run.ruling.as_ref()?))) {

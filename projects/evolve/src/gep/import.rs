@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use serde_json::Value;
 use whetstone_core::{Code, Context, Error, Result, files, text};
-use whetstone_store::{Json, Transaction};
+use whetstone_store::Transaction;
 
 use super::{Asset, Kind, export, hash, id_of, shape};
-use crate::Evolution;
+use crate::{Evolution, db};
 
 /// The lists that a file may hold, which also give their names to files and to an archive's folders.
 const LISTS: [(&str, Kind); 3] =
@@ -43,32 +43,30 @@ pub struct Skipped {
     pub reason: String,
 }
 
-impl Evolution {
-    /// Takes the genes, capsules and events of a GEP file or folder: all that are sound, or none
-    /// if a file cannot be parsed. Nothing in them is ever run.
-    pub fn import(&self, path: &Path) -> Result<Imported> {
-        let mut report = Imported::default();
-        let mut assets = Vec::new();
-        for file in files_in(path)? {
-            for (kind, asset) in read(&file)? {
-                let id = text::clip(id_of(&asset), 100);
-                let note = |reason| Skipped { file: file.clone(), id, reason };
-                match admit(kind, asset) {
-                    Ok((kind, asset, dropped)) => {
-                        assets.push((kind, asset));
-                        let reason = format!("GEP does not allow its {}", dropped.join(", "));
-                        report.trimmed.extend((!dropped.is_empty()).then(|| note(reason)));
-                    }
-                    Err(reason) => report.skipped.push(note(reason)),
+/// Takes the genes, capsules and events of a GEP file or folder: all that are sound, or none
+/// if a file cannot be parsed. Nothing in them is ever run.
+pub fn import(evolution: &Evolution, path: &Path) -> Result<Imported> {
+    let mut report = Imported::default();
+    let mut assets = Vec::new();
+    for file in files_in(path)? {
+        for (kind, asset) in read(&file)? {
+            let id = text::clip(id_of(&asset), 100);
+            let note = |reason| Skipped { file: file.clone(), id, reason };
+            match admit(kind, asset) {
+                Ok((kind, asset, dropped)) => {
+                    assets.push((kind, asset));
+                    let reason = format!("GEP does not allow its {}", dropped.join(", "));
+                    report.trimmed.extend((!dropped.is_empty()).then(|| note(reason)));
                 }
+                Err(reason) => report.skipped.push(note(reason)),
             }
         }
-        if assets.is_empty() && report.skipped.is_empty() {
-            let message = format!("{} holds no GEP genes, capsules or events.", path.display());
-            return Err(Error::new(Code::NotFound, message));
-        }
-        self.open()?.store.write(|tx| store(tx, &assets, report.clone()))
     }
+    if assets.is_empty() && report.skipped.is_empty() {
+        let message = format!("{} holds no GEP genes, capsules or events.", path.display());
+        return Err(Error::new(Code::NotFound, message));
+    }
+    evolution.storage()?.store.write(|tx| store(tx, &assets, report.clone()))
 }
 
 /// Each object in a JSON or JSON Lines file, with the kind that its `type` or its list gives it.
@@ -149,9 +147,7 @@ fn store(tx: &Transaction, assets: &[(Kind, Asset)], mut report: Imported) -> Re
                 report.unchanged += 1;
                 continue;
             }
-            let sql = "INSERT INTO evolve_assets (kind, id, body) VALUES ($1, $2, $3)
-                       ON CONFLICT (kind, id) DO UPDATE SET body = excluded.body";
-            tx.execute(sql, (kind, id_of(asset), Json(asset)))?;
+            db::save_asset(tx, kind, id_of(asset), asset)?;
             *count += 1;
         }
     }

@@ -4,11 +4,11 @@ use whetstone_core::Result;
 use whetstone_gate::{Checkout, Side};
 use whetstone_repo::Commit;
 
-use super::Bench;
-use super::measure::{Gauge, NoScore};
-use crate::compare::{Claim, compare};
+use super::Tester;
+use super::measure::{MetricCommand, NoScore};
+use crate::stats::{Claim, test};
 
-impl Bench<'_> {
+impl Tester<'_> {
     /// Whether the candidate is no worse there than the Parent, or `None` if there is no holdout.
     /// Unless `by_metric`, or if the command prints none, it only has to succeed.
     pub(super) fn holdout(
@@ -20,22 +20,22 @@ impl Bench<'_> {
         (self.report)("running the holdout");
         let data = self.workspace.state()?.holdout_dir();
         let env = [("WHETSTONE_HOLDOUT", data.as_path())];
-        let gauge = Gauge::new(self, command, &env);
+        let command = MetricCommand::new(self, command, &env);
 
-        let ours = self.sealed(candidate, Side::Candidate)?;
-        if let Err(NoScore { is_silent: false, .. }) = gauge.read(&ours)? {
+        let changed = self.sealed(candidate, Side::Candidate)?;
+        if let Err(NoScore { is_silent: false, .. }) = command.read(&changed)? {
             return Ok(Some(false));
         }
         if !by_metric {
             return Ok(Some(true));
         }
-        let theirs = self.sealed(parent, Side::Base)?;
-        if gauge.read(&theirs)?.is_err() {
+        let base = self.sealed(parent, Side::Base)?;
+        if command.read(&base)?.is_err() {
             return Ok(Some(true));
         }
         let direction = self.frozen.evolve.direction;
-        let compared = compare(Claim::Worse, direction, &mut fastrand::Rng::new(), |side, _| {
-            let read = gauge.read(if side == Side::Base { &theirs } else { &ours });
+        let compared = test(Claim::Worse, direction, &mut fastrand::Rng::new(), |side, _| {
+            let read = command.read(if side == Side::Base { &base } else { &changed });
             read.map_err(Err)?.map_err(|_| Ok(()))
         });
         match compared {

@@ -7,14 +7,14 @@ use whetstone_core::settings::Command;
 use whetstone_core::{Cancel, Result, text};
 use whetstone_gate::{Checkout, Outcome, Side, Step};
 
-use super::{Bench, MEASURE, checks};
+use super::{MEASURE, Tester, checks};
 use crate::{FailedCheck, Reason, Ruling};
 
 /// No line this long is a `METRIC` line, so memory does not grow with a command's output.
 const LONGEST_LINE: usize = 4096;
 
 /// A command that prints a metric.
-pub(super) struct Gauge<'a> {
+pub(super) struct MetricCommand<'a> {
     pub metric: &'a str,
     step: Step<'a>,
     env: &'a [(&'a str, &'a Path)],
@@ -29,19 +29,19 @@ pub(super) struct NoScore {
     outcome: Box<Outcome>,
 }
 
-impl<'a> Gauge<'a> {
+impl<'a> MetricCommand<'a> {
     /// The frozen `measure`, if there is one and a `metric`.
-    pub fn of_metric(bench: &Bench<'a>) -> Option<Self> {
-        let settings = &bench.frozen.evolve;
+    pub fn of_metric(tester: &Tester<'a>) -> Option<Self> {
+        let settings = &tester.frozen.evolve;
         settings.metric.as_ref()?;
-        Some(Self::new(bench, settings.measure.as_ref()?, &[]))
+        Some(Self::new(tester, settings.measure.as_ref()?, &[]))
     }
 
-    pub fn new(bench: &Bench<'a>, command: &'a Command, env: &'a [(&'a str, &'a Path)]) -> Self {
-        let settings = &bench.frozen.evolve;
+    pub fn new(tester: &Tester<'a>, command: &'a Command, env: &'a [(&'a str, &'a Path)]) -> Self {
+        let settings = &tester.frozen.evolve;
         let timeout = Duration::from_secs(settings.timeout_s.get().into());
         let step = Step { run: command.as_str(), timeout, must_match: None };
-        Self { metric: settings.metric.as_deref().unwrap_or(""), step, env, cancel: bench.cancel }
+        Self { metric: settings.metric.as_deref().unwrap_or(""), step, env, cancel: tester.cancel }
     }
 
     pub fn read(&self, checkout: &Checkout<'_>) -> Result<Result<f64, NoScore>> {

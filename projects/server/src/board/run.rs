@@ -27,7 +27,7 @@ pub async fn page(Extension(visit): Extension<Visit>, Query(choice): Query<Choic
 }
 
 fn render(visit: &Visit, id: &str) -> Result<Page> {
-    let RunDetail { run, diff } = visit.app.evolution.run(id)?;
+    let RunDetail { run, diff } = whetstone_evolve::run_detail(&visit.app.evolution, id)?;
     let checks = run.ruling.as_ref().map_or(&[][..], |ruling| &ruling.evidence);
     let body = html! {
         nav.trail aria-label="Trail" { a href="loop" { "Loop" } span { "Run " (run.number) } }

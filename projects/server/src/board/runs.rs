@@ -41,7 +41,7 @@ pub fn summary(run: &Run) -> &str {
 }
 
 fn render(visit: &Visit) -> Result<Page> {
-    let log = visit.app.evolution.log(false)?;
+    let log = whetstone_evolve::log(&visit.app.evolution, false)?;
     let body = html! {
         .heading { h1 { (Text(log.goal.as_deref().unwrap_or("The improvement loop"))) } (state(&log)) }
         @if log.runs.is_empty() {

@@ -12,7 +12,7 @@ pub fn tools() -> Vec<Tool> {
             "Start here to improve this repository in a measured loop. Gives the goal, the rules \
              and next_action: swarm_tick, swarm_solidify or stop_and_report. Always follow \
              next_action.",
-            |app, _, _: NoArguments| Ok(app.evolution.boot()),
+            |app, _, _: NoArguments| Ok(whetstone_evolve::boot(&app.evolution)),
         ),
         Tool::blocking(
             "swarm_status",
@@ -20,7 +20,7 @@ pub fn tools() -> Vec<Tool> {
             "The loop's state (idle, pending, done, blocked), parent (the best commit so far), \
              budget and recent runs. Idle: tick_again=true. Pending: tick_again=false, \
              next_action=swarm_solidify. Otherwise stop_and_report.",
-            |app, _, _: NoArguments| Ok(app.evolution.status()),
+            |app, _, _: NoArguments| Ok(whetstone_evolve::status(&app.evolution)),
         ),
         Tool::blocking(
             "swarm_doctor",
@@ -29,7 +29,7 @@ pub fn tools() -> Vec<Tool> {
              Warnings leave ok and soft_continue true. While a run is pending, tick_again=false \
              and next_action=swarm_solidify, with preserve_pending; `whetstone doctor --fix` \
              waits until after that.",
-            |app, _, _: NoArguments| Ok(app.evolution.diagnose()),
+            |app, _, _: NoArguments| Ok(whetstone_evolve::diagnose(&app.evolution)),
         ),
         Tool::blocking(
             "swarm_tick",
@@ -38,7 +38,7 @@ pub fn tools() -> Vec<Tool> {
              Make one change in that worktree, then call swarm_solidify. A tick on a pending run \
              only redirects there (session_not_failed, preserve_pending); more give ok=false and \
              loop_fuse, then an error. The run is kept.",
-            |app, caller, request| Ok(app.evolution.tick(caller, request)),
+            |app, caller, request| Ok(whetstone_evolve::tick(&app.evolution, caller, request)),
         ),
         Tool::blocking(
             "swarm_solidify",
@@ -47,7 +47,7 @@ pub fn tools() -> Vec<Tool> {
              parent), rejected (with a reason), unmeasured, discarded, or running (call again). \
              Then next_action is swarm_tick or stop_and_report. Repeating it with run_id gives \
              the same verdict, and can add a lesson.",
-            |app, caller, request| Ok(app.evolution.solidify(caller, request)),
+            |app, caller, request| Ok(whetstone_evolve::solidify(&app.evolution, caller, request)),
         ),
     ]
 }

@@ -68,13 +68,13 @@ fn repair(app: &App) -> Result<Option<String>> {
 
 /// Settings that are frozen already change only by `whetstone freeze`.
 fn fix(app: &App, yes: bool, terminal: Terminal) -> Result<Vec<String>> {
-    app.evolution.require_no_open_run()?;
+    whetstone_evolve::require_no_open_run(&app.evolution)?;
     let mut fixed = Vec::new();
     if Frozen::load(&app.workspace)?.is_none() {
         freeze::first(app, yes || !std::io::stdin().is_terminal(), terminal)?;
         fixed.push("Froze the settings.".to_owned());
     }
-    let baseline = app.evolution.measure_baseline(&terminal.caller())?;
+    let baseline = whetstone_evolve::measure_baseline(&app.evolution, &terminal.caller())?;
     let parent = baseline.commit.short();
     fixed.push(match baseline.value {
         Some(_) => format!("Measured the baseline of {parent}."),

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use clap::Subcommand;
 use serde_json::json;
 use whetstone_core::{Error, Result};
-use whetstone_evolve::BRANCH;
+use whetstone_evolve::{self as evolve, BRANCH};
 use whetstone_server::app::App;
 
 use super::terminal::Terminal;
@@ -72,24 +72,24 @@ pub fn run(app: &App, args: Args, terminal: Terminal) -> Result<ExitCode> {
     let evolution = &app.evolution;
     // The news, and then where the loop stands.
     let announce = |news: Option<String>| {
-        let log = evolution.log(false)?;
+        let log = evolve::log(evolution, false)?;
         let outcome =
             json!({"state": log.state, "parent": log.parent, "budget": log.budget, "note": news});
         terminal.show(&outcome, |_| {
-            news.into_iter().chain([render::standing(&log)]).collect::<Vec<_>>().join("\n")
+            news.into_iter().chain([render::state(&log)]).collect::<Vec<_>>().join("\n")
         })
     };
     match args.command {
-        Command::Log { all } => terminal.show(&evolution.log(all)?, render::log),
-        Command::Show { run } => terminal.show(&evolution.run(&run)?, render::run),
+        Command::Log { all } => terminal.show(&evolve::log(evolution, all)?, render::log),
+        Command::Show { run } => terminal.show(&evolve::run_detail(evolution, &run)?, render::run),
         Command::Stop { discard } => {
-            let kept = evolution.stop(discard)?;
+            let kept = evolve::stop(evolution, discard)?;
             announce(Some(kept.map_or("No more runs will open.".to_owned(), |reference| {
                 format!("The open run was closed. Its edits are at {reference}.")
             })))
         }
-        Command::Resume => evolution.resume().and_then(|()| announce(None)),
-        Command::Restart => announce(evolution.restart()?.map(|old| {
+        Command::Resume => evolve::resume(evolution).and_then(|()| announce(None)),
+        Command::Restart => announce(evolve::restart(evolution)?.map(|old| {
             format!(
                 "HEAD lacks the old Parent. To have its gains, run `git merge {}`.",
                 old.short()
@@ -99,11 +99,13 @@ pub fn run(app: &App, args: Args, terminal: Terminal) -> Result<ExitCode> {
             "accepting a run by hand checks nothing. Pass --skip-validation to do so on record.",
         )),
         Command::Accept { run, reason, .. } => {
-            let run = evolution.accept(&terminal.caller(), &run, reason)?;
+            let run = evolve::accept(evolution, &terminal.caller(), &run, reason)?;
             announce(Some(format!("The run {} is on {BRANCH} ({}).", run.id, run.outcome())))
         }
-        Command::Import { path } => terminal.show(&evolution.import(&path)?, render::imported),
-        Command::Export { dir } => terminal.show(&evolution.export(&dir)?, |written| {
+        Command::Import { path } => {
+            terminal.show(&evolve::import(evolution, &path)?, render::imported)
+        }
+        Command::Export { dir } => terminal.show(&evolve::export(evolution, &dir)?, |written| {
             let counts = render::assets(written.genes, written.capsules, written.events);
             format!("Wrote {counts} to {}.", dir.display())
         }),

@@ -48,7 +48,7 @@ pub fn first(app: &App, yes: bool, terminal: Terminal) -> Result<()> {
 }
 
 fn freeze(app: &App, args: &Args, team: Option<&Tasks>, terminal: Terminal) -> Result<Outcome> {
-    app.evolution.require_no_open_run()?;
+    whetstone_evolve::require_no_open_run(&app.evolution)?;
     let proposal = Proposal::of(&app.workspace)?;
     let next = &proposal.frozen;
     // A damaged copy is what freezing mends, so it counts as none.
@@ -66,7 +66,7 @@ fn freeze(app: &App, args: &Args, team: Option<&Tasks>, terminal: Terminal) -> R
         let reach = if team.is_some() { " for the whole team" } else { "" };
         let question = format!("Freeze these settings{reach}{}?", sealing.unwrap_or_default());
         terminal.confirm(&question, args.yes)?;
-        app.evolution.freeze(next, args.holdout.as_deref())?;
+        whetstone_evolve::freeze(&app.evolution, next, args.holdout.as_deref())?;
         team.map_or(Ok(()), |team| {
             whetstone_tasks::freeze_for_team(team, &terminal.caller(), next)
         })?;

@@ -29,7 +29,7 @@ pub fn run(app: &App, args: Args, terminal: Terminal) -> Result<ExitCode> {
     let age = Duration::from_hours(24 * u64::from(args.days));
     let tasks = whetstone_tasks::gc(app.tasks()?, &terminal.caller(), age)?;
     let gate = whetstone_gate::prune(&app.workspace.state()?, age, |log| tasks.needs(log))?;
-    let refs = tasks.refs + app.evolution.prune(age)?;
+    let refs = tasks.refs + whetstone_evolve::prune(&app.evolution, age)?;
     let removed = Removed { checkouts: gate.checkouts, logs: gate.logs + tasks.logs, refs };
     terminal.show(&removed, |Removed { checkouts, logs, refs }| {
         format!("Removed checkouts: {checkouts}, logs: {logs}, refs: {refs}.")

@@ -116,11 +116,14 @@ pub async fn plugins(app: &App) -> Vec<Finding> {
 
 /// What only the loop minds. What blocks it, and its gate, have findings of their own.
 pub fn evolution(app: &App) -> Vec<Finding> {
-    let Ok(log) = app.evolution.log(false) else { return Vec::new() };
+    let Ok(log) = whetstone_evolve::log(&app.evolution, false) else { return Vec::new() };
     if log.goal.is_none() && log.metric.is_none() && log.runs.is_empty() {
         return vec![Finding::ok("loop", "Not in use: nothing is frozen under [evolve].")];
     }
-    let own = app.evolution.diagnose().warnings.into_iter().filter(|it| it.check != "gate");
+    let own = whetstone_evolve::diagnose(&app.evolution)
+        .warnings
+        .into_iter()
+        .filter(|it| it.check != "gate");
     let mut found: Vec<_> = own
         .map(|it| Finding {
             fix: it.fix.map(str::to_owned),

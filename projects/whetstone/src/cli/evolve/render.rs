@@ -12,7 +12,7 @@ pub fn log(log: &Log) -> String {
     if !log.runs.is_empty() {
         parts.push(terminal::table(header, log.runs.iter().map(row)));
     }
-    let mut ending = vec![standing(log)];
+    let mut ending = vec![state(log)];
     let kept: Vec<_> = log.runs.iter().filter(|run| run.was_kept()).collect();
     let measured: Vec<_> = kept.iter().filter_map(|run| run.metric()).collect();
     if !kept.is_empty() {
@@ -33,7 +33,7 @@ pub fn log(log: &Log) -> String {
 }
 
 /// The state, the Parent and the budget, on one line.
-pub fn standing(log: &Log) -> String {
+pub fn state(log: &Log) -> String {
     let state = match (log.state, log.stop_reason) {
         (_, Some(reason)) => format!("The loop is done ({reason})"),
         (LoopState::Pending, _) => "A run is open".to_owned(),

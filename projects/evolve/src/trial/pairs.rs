@@ -5,31 +5,30 @@ use whetstone_core::settings::Direction;
 use whetstone_gate::{Checkout, Side};
 use whetstone_repo::Commit;
 
-use super::Bench;
-use super::measure::Gauge;
-use crate::compare::{Claim, Comparison, Estimate, MOST_PAIRS, Pair, compare};
+use super::Tester;
+use super::measure::MetricCommand;
+use crate::stats::{Claim, Estimate, MOST_PAIRS, Pair, TestResult, test};
 use crate::{Baseline, Metric, Reason, Ruling, Verdict};
 
 /// An exact gain of less than this share may come from the checkout's path alone, which ends up in
 /// what is built. No test of noise would see that, and every change would win.
 const SMALL_GAIN: f64 = 0.01;
 
-impl Bench<'_> {
+impl Tester<'_> {
     /// Compares the metric of two checkouts, and notes in `baseline` how the Parent's did.
-    pub(super) fn race(
+    pub(super) fn measure_pairs(
         &self,
-        gauge: &Gauge<'_>,
-        theirs: &Checkout<'_>,
-        ours: &mut Checkout<'_>,
+        command: &MetricCommand<'_>,
+        base: &Checkout<'_>,
+        changed: &mut Checkout<'_>,
         baseline: &mut Baseline,
     ) -> Result<Ruling> {
         let direction = self.frozen.evolve.direction;
-        let compared =
-            compare(Claim::Better, direction, &mut fastrand::Rng::new(), |side, pair| {
-                (self.report)(&format!("measuring pair {pair} of at most {MOST_PAIRS}"));
-                let read = gauge.read(if side == Side::Base { theirs } else { &*ours });
-                read.map_err(Err)?.map_err(|no_score| Ok((side, no_score)))
-            });
+        let compared = test(Claim::Better, direction, &mut fastrand::Rng::new(), |side, pair| {
+            (self.report)(&format!("measuring pair {pair} of at most {MOST_PAIRS}"));
+            let read = command.read(if side == Side::Base { base } else { &*changed });
+            read.map_err(Err)?.map_err(|no_score| Ok((side, no_score)))
+        });
         let mut comparison = match compared {
             Ok(comparison) => comparison,
             Err(stopped) => {
@@ -39,11 +38,11 @@ impl Bench<'_> {
             }
         };
         if comparison.proven {
-            self.rule_out_place(gauge, &baseline.commit, ours, &mut comparison)?;
+            self.rule_out_place(command, &baseline.commit, changed, &mut comparison)?;
         }
         let Estimate { parent, candidate, gain, interval } =
             Estimate::of(&comparison.pairs, direction);
-        let (name, pairs) = (gauge.metric.to_owned(), comparison.pairs.len());
+        let (name, pairs) = (command.metric.to_owned(), comparison.pairs.len());
         let metric = Metric { name, parent, candidate, gain, interval, pairs };
         baseline.value = Some(parent);
         let ruling = if comparison.proven {
@@ -59,10 +58,10 @@ impl Bench<'_> {
     /// The candidate must beat both values, so nothing that it left in the caches can help it.
     fn rule_out_place(
         &self,
-        gauge: &Gauge<'_>,
+        command: &MetricCommand<'_>,
         parent: &Commit,
-        ours: &mut Checkout<'_>,
-        comparison: &mut Comparison,
+        changed: &mut Checkout<'_>,
+        comparison: &mut TestResult,
     ) -> Result<()> {
         let (first, direction) = (comparison.pairs[0], self.frozen.evolve.direction);
         let is_small = ((first.parent - first.candidate) / first.parent).abs() < SMALL_GAIN;
@@ -70,9 +69,9 @@ impl Bench<'_> {
             return Ok(());
         }
         (self.report)("measuring the Parent in the candidate's place");
-        ours.reset(parent)?;
-        ours.build(self.cancel)?;
-        let here = gauge.read(ours)?.unwrap_or(first.parent);
+        changed.reset(parent)?;
+        changed.build(self.cancel)?;
+        let here = command.read(changed)?.unwrap_or(first.parent);
         let parent = match direction {
             Direction::Min => first.parent.min(here),
             Direction::Max => first.parent.max(here),

@@ -3,9 +3,9 @@
 
 use whetstone_core::settings::Direction;
 
-use crate::brief::one_line;
-use crate::standing::Standing;
 use crate::trial::MEASURE;
+use crate::view::LoopView;
+use crate::words::one_line;
 use crate::{Reason, Verdict};
 
 /// Always true of this loop.
@@ -24,30 +24,29 @@ pub(crate) struct Signal {
     pub weight: u32,
 }
 
-pub(crate) fn of(standing: &Standing) -> Vec<Signal> {
+pub(crate) fn of(view: &LoopView) -> Vec<Signal> {
     let mut signals = Vec::new();
     let mut note = |name: &str, weight| signals.push(Signal { name: name.to_owned(), weight });
 
-    note(if standing.metric().is_some() { "metric_goal" } else { "no_metric" }, AMBIENT);
-    if standing.metric().is_some() && standing.settings().direction == Direction::Min {
+    note(if view.metric().is_some() { "metric_goal" } else { "no_metric" }, AMBIENT);
+    if view.metric().is_some() && view.settings().direction == Direction::Min {
         note("perf_bottleneck", AMBIENT);
     }
-    if let Some(goal) = &standing.settings().goal {
+    if let Some(goal) = &view.settings().goal {
         note(&format!("user_improvement_suggestion:{}", one_line(goal, 200)), AMBIENT);
     }
-    let failing = standing.baseline().into_iter().flat_map(|baseline| &baseline.failing);
-    if let Some(failed) = failing.into_iter().find(|failed| failed.check != MEASURE) {
+    if let Some(failed) = view.parent_failures().iter().find(|failed| failed.check != MEASURE) {
         note("log_error", BLOCKING);
         note(&format!("errsig:{} failed: {}", failed.check, one_line(&failed.output, 200)), RECENT);
     }
 
-    match standing.settled().next().map(|run| (run.verdict(), run.reason())) {
+    match view.settled().next().map(|run| (run.verdict(), run.reason())) {
         None => note("first_run", RECENT),
         Some((Some(Verdict::Accepted), _)) => note("last_accepted", RECENT),
         Some((_, Some(reason))) => note(&format!("rejected:{reason}"), RECENT),
         Some(_) => {}
     }
-    let reasons: Vec<_> = standing.fruitless().filter_map(|run| run.reason()).collect();
+    let reasons: Vec<_> = view.since_last_gain().filter_map(|run| run.reason()).collect();
     let no_better = reasons.iter().filter(|reason| **reason == Reason::NotBetter).count();
     if no_better >= 3 {
         note("stable_success_plateau", PERSISTENT);

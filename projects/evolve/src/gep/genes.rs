@@ -7,9 +7,10 @@ use serde::Deserialize;
 use whetstone_core::{Error, Result};
 use whetstone_store::Transaction;
 
+use crate::db::{self, GeneRecord};
+use crate::gep::signals::Signal;
 use crate::gep::{self, Kind};
-use crate::signals::Signal;
-use crate::standing::Standing;
+use crate::view::LoopView;
 
 /// What the loop reads of a GEP gene. Its commands are not among that, so they are never run.
 #[derive(Clone, Debug, Deserialize)]
@@ -23,8 +24,7 @@ pub(crate) struct Gene {
 /// The built-in genes and the imported ones. It is never empty.
 pub(crate) struct Library {
     genes: Vec<Gene>,
-    /// For each gene, its runs in this repository, and how many of them were accepted.
-    records: HashMap<String, (u32, u32)>,
+    records: HashMap<String, GeneRecord>,
 }
 
 impl Library {
@@ -32,10 +32,7 @@ impl Library {
         let assets = gep::stored(tx, Kind::Gene)?.into_iter();
         let genes =
             assets.map(|asset| serde_json::from_value(asset.into()).map_err(Error::internal));
-        let sql = "SELECT gene, count(*), count(CASE WHEN verdict = 'accepted' THEN 1 END)
-                   FROM evolve_runs GROUP BY gene";
-        let records = tx.rows(sql, ())?.into_iter().map(|(gene, runs, wins)| (gene, (runs, wins)));
-        Ok(Self { genes: genes.collect::<Result<_>>()?, records: records.collect() })
+        Ok(Self { genes: genes.collect::<Result<_>>()?, records: db::gene_records(tx)? })
     }
 
     pub fn get(&self, id: &str) -> Option<&Gene> {
@@ -44,13 +41,14 @@ impl Library {
 
     /// The gene with the highest product of the signals that it matches and its chance of a gain,
     /// halved for each time that it has failed since the last gain. The first wins a tie.
-    pub fn select(&self, signals: &[Signal], standing: &Standing) -> &Gene {
+    pub fn select(&self, signals: &[Signal], view: &LoopView) -> &Gene {
         let score = |gene: &Gene| {
             let matched = signals.iter().filter(|signal| gene.matches(&signal.name));
             let fit: u32 = matched.map(|signal| signal.weight).sum();
-            let (runs, wins) = self.records.get(&gene.id).copied().unwrap_or_default();
-            let lately = standing.fruitless().take(3).filter(|run| run.gene == gene.id).count();
-            f64::from(fit) * f64::from(wins + 1) / f64::from(runs + 2) / f64::from(1 << lately)
+            let GeneRecord { runs, accepted } =
+                self.records.get(&gene.id).copied().unwrap_or_default();
+            let lately = view.since_last_gain().take(3).filter(|run| run.gene == gene.id).count();
+            f64::from(fit) * f64::from(accepted + 1) / f64::from(runs + 2) / f64::from(1 << lately)
         };
         let scored = self.genes.iter().rev().map(|gene| (score(gene), gene));
         let best = scored.max_by(|(one, _), (other, _)| one.total_cmp(other));

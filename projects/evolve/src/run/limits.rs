@@ -1,32 +1,32 @@
 //! The rules that reject a candidate before anything is run.
 
-use whetstone_core::text;
 use whetstone_gate::protected;
 use whetstone_repo::Change;
 
-use crate::standing::Standing;
+use crate::view::LoopView;
+use crate::words::list;
 use crate::{Candidate, Reason, Ruling, Run, Verdict};
 
 /// The first rule that `candidate` breaks, if it breaks one.
-pub(crate) fn screen(
-    standing: &Standing,
+pub(crate) fn first_violation(
+    view: &LoopView,
     candidate: &Candidate,
     changes: &[Change],
 ) -> Option<Ruling> {
     // Without this, trying one tree often enough would get it past the noise.
     let judged_it = |run: &&Run| {
-        run.settings == standing.digest
+        run.settings == view.digest
             && run.verdict() != Some(Verdict::Discarded)
             && run.reason() != Some(Reason::Error)
             && run.candidate.as_ref().is_some_and(|earlier| earlier.tree == candidate.tree)
     };
-    if let Some(run) = standing.settled().find(judged_it) {
+    if let Some(run) = view.settled().find(judged_it) {
         let detail = format!("The same tree was judged in the run {} ({}).", run.id, run.outcome());
         return Some(Ruling::rejected(Reason::Repeated, detail));
     }
 
-    let settings = standing.settings();
-    let touched = protected(&standing.frozen.gate, changes);
+    let settings = view.settings();
+    let touched = protected(&view.frozen.gate, changes);
     if !touched.is_empty() {
         let detail = format!("It changes what is protected: {}.", list(&touched));
         return Some(Ruling::rejected(Reason::ProtectedPath, detail));
@@ -48,13 +48,4 @@ pub(crate) fn screen(
     let (unit, size, limit) = sizes.into_iter().find(|(_, size, max)| *size > max.get().into())?;
     let detail = format!("It changes {size} {unit}, and `max_{unit}` is {limit}.");
     Some(Ruling::rejected(Reason::TooLarge, detail))
-}
-
-/// The first few of `names`, and how many more there are.
-pub(crate) fn list(names: &[impl AsRef<str>]) -> String {
-    let shown: Vec<_> = names.iter().take(8).map(|name| text::clip(name.as_ref(), 120)).collect();
-    match names.len() - shown.len() {
-        0 => shown.join(", "),
-        more => format!("{} and {more} more", shown.join(", ")),
-    }
 }

@@ -1,23 +1,22 @@
 //! What an agent is told when a run opens, in under 3 KB.
 
+use whetstone_core::page;
 use whetstone_core::settings::Direction;
-use whetstone_core::{page, text};
 use whetstone_gate::log;
 
-use crate::genes::Gene;
-use crate::screen::list;
-use crate::standing::Standing;
+use crate::gep::genes::Gene;
+use crate::view::LoopView;
+use crate::words::{list, one_line};
 use crate::{Metric, Run};
 
 /// The brief's size as JSON.
 const BYTES: usize = 2_950;
 
 /// Every part has a limit of its own, and earlier runs get the room that is left.
-pub(crate) fn brief(standing: &Standing, gene: Option<&Gene>) -> String {
-    let goal = standing.settings().goal.as_deref().unwrap_or("none is frozen; ask the user.");
-    let mut parts =
-        vec![format!("Goal: {}", one_line(goal, 400)), measure(standing), limits(standing)];
-    parts.extend(failing_output(standing));
+pub(crate) fn brief(view: &LoopView, gene: Option<&Gene>) -> String {
+    let goal = view.settings().goal.as_deref().unwrap_or("none is frozen; ask the user.");
+    let mut parts = vec![format!("Goal: {}", one_line(goal, 400)), measure(view), limits(view)];
+    parts.extend(failing_output(view));
     let mut ending = Vec::from_iter(gene.map(|gene| {
         format!(
             "Strategy ({}): {}",
@@ -27,7 +26,7 @@ pub(crate) fn brief(standing: &Standing, gene: Option<&Gene>) -> String {
     }));
     ending.push("Make one change in the worktree, then call swarm_solidify.".to_owned());
 
-    for (index, run) in standing.settled().enumerate() {
+    for (index, run) in view.settled().enumerate() {
         let heading = if index == 0 { "Tried, newest first:\n" } else { "" };
         parts.push(format!("{heading}{}", tried(run)));
         if page::json_size(&(&parts, &ending)) > BYTES {
@@ -39,9 +38,9 @@ pub(crate) fn brief(standing: &Standing, gene: Option<&Gene>) -> String {
 }
 
 /// What counts as a gain, and where the Parent stands.
-pub(crate) fn measure(standing: &Standing) -> String {
-    let settings = standing.settings();
-    let Some((metric, command)) = standing.metric().zip(settings.measure.as_ref()) else {
+pub(crate) fn measure(view: &LoopView) -> String {
+    let settings = view.settings();
+    let Some((metric, command)) = view.metric().zip(settings.measure.as_ref()) else {
         return "No metric is frozen, so only the repair of a failing check can be kept."
             .to_owned();
     };
@@ -49,42 +48,33 @@ pub(crate) fn measure(standing: &Standing) -> String {
         Direction::Min => "lower",
         Direction::Max => "higher",
     };
-    let value = standing.baseline().and_then(|baseline| baseline.value);
+    let value = view.baseline().and_then(|baseline| baseline.value);
     let baseline = value.map_or("not measured yet".to_owned(), Metric::figure);
     let (metric, command) = (one_line(metric, 50), one_line(command.as_str(), 120));
     format!("Make `{metric}` measurably {way}. `{command}` prints it. Baseline: {baseline}.")
 }
 
 /// What a run may change.
-pub(crate) fn limits(standing: &Standing) -> String {
-    let settings = standing.settings();
+pub(crate) fn limits(view: &LoopView) -> String {
+    let settings = view.settings();
     let (files, lines) = (settings.max_files, settings.max_lines);
     let mut limits = format!("Change at most {files} files and {lines} lines");
-    let scopes =
-        [(", only in", &settings.editable), (", and never", &standing.frozen.gate.protected)];
+    let scopes = [(", only in", &settings.editable), (", and never", &view.frozen.gate.protected)];
     for (words, globs) in scopes.into_iter().filter(|(_, globs)| !globs.patterns().is_empty()) {
         limits += &format!("{words} {}", one_line(&list(globs.patterns()), 150));
     }
     limits + "."
 }
 
-/// `text` on one line that takes about `bytes` as JSON, at most.
-pub(crate) fn one_line(text: &str, bytes: usize) -> String {
-    let words = text.split(|letter: char| letter.is_whitespace() || letter.is_control());
-    let line = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
-    let escapes = text::head(&line, bytes).matches(['"', '\\']).count();
-    text::clip(&line, bytes - escapes.min(bytes / 2))
-}
-
 /// What fails on the Parent or, if nothing does, what failed in the last run.
-fn failing_output(standing: &Standing) -> Option<String> {
-    let failing = standing.baseline().map_or(&[][..], |baseline| &baseline.failing);
+fn failing_output(view: &LoopView) -> Option<String> {
+    let failing = view.parent_failures();
     if let Some(first) = failing.first() {
         let names: Vec<_> = failing.iter().map(|failed| &failed.check).collect();
         let (names, output) = (one_line(&list(&names), 100), log::end(&first.output, 600));
         return Some(format!("The Parent fails {names}. Repair that first:\n{output}"));
     }
-    let output = standing.settled().next()?.ruling.as_ref()?.output.as_deref()?.trim();
+    let output = view.settled().next()?.ruling.as_ref()?.output.as_deref()?.trim();
     (!output.is_empty()).then(|| format!("The last run failed with:\n{}", log::end(output, 500)))
 }
 

@@ -1,14 +1,51 @@
 //! Where the loop stands, worked out from what is stored. Nothing here changes anything.
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use whetstone_core::settings::Evolve;
 use whetstone_core::{Code, Digest, Error, Result};
 use whetstone_gate::Frozen;
 use whetstone_repo::Commit;
 
-use crate::ledger::Ledger;
-use crate::{Baseline, Run};
+use crate::Run;
+
+/// What the loop knows besides its runs.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct LoopRecord {
+    /// How many times it has been restarted. Each era has a budget of its own.
+    pub era: u32,
+    /// `None` until the era's first run, and until then the Parent is whatever `HEAD` is.
+    pub parent: Option<Commit>,
+    /// Whether a person has stopped it.
+    pub stopped: bool,
+    /// The last run before a person resumed it. Only later ones count towards a stall.
+    pub resumed_after: u32,
+    /// It holds only for the commit and the settings that it names.
+    pub baseline: Option<Baseline>,
+}
+
+/// How the Parent did when it was last tried. It informs the agent; no verdict rests on it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Baseline {
+    /// The Parent.
+    pub commit: Commit,
+    /// The frozen settings that it was tried under.
+    pub settings: Digest,
+    /// The median of its metric.
+    pub value: Option<f64>,
+    /// What failed on it: `setup`, checks, or `measure`.
+    pub failing: Vec<FailedCheck>,
+}
+
+/// A command that fails on the Parent.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct FailedCheck {
+    /// Its name.
+    pub check: String,
+    /// Why it failed, and the end of its output.
+    pub output: String,
+}
 
 /// The four states of the loop.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
@@ -36,8 +73,8 @@ pub(crate) enum Phase {
 }
 
 impl Phase {
-    pub fn of(standing: &Result<Standing>) -> Self {
-        standing.as_ref().map_or_else(|error| Self::Blocked(error.clone()), Standing::phase)
+    pub fn of(view: &Result<LoopView>) -> Self {
+        view.as_ref().map_or_else(|error| Self::Blocked(error.clone()), LoopView::phase)
     }
 
     pub fn state(&self) -> LoopState {
@@ -51,22 +88,16 @@ impl Phase {
 }
 
 /// Why the loop is done.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub(crate) enum Stop {
+    #[strum(serialize = "stopped")]
     ByPerson,
     MaxRuns,
     Stall,
 }
 
 impl Stop {
-    pub fn code(self) -> &'static str {
-        match self {
-            Self::ByPerson => "stopped",
-            Self::MaxRuns => "max_runs",
-            Self::Stall => "stall",
-        }
-    }
-
     pub fn error(self) -> Error {
         let (cause, command) = match self {
             Self::ByPerson => ("a person stopped it", "resume"),
@@ -102,8 +133,8 @@ pub struct Budget {
 
 /// The loop at one moment, unless it is blocked.
 #[derive(Clone, Debug)]
-pub(crate) struct Standing {
-    pub ledger: Ledger,
+pub(crate) struct LoopView {
+    pub record: LoopRecord,
     /// This era's, oldest first.
     pub runs: Vec<Run>,
     pub parent: Commit,
@@ -113,7 +144,7 @@ pub(crate) struct Standing {
     pub digest: Digest,
 }
 
-impl Standing {
+impl LoopView {
     pub fn settings(&self) -> &Evolve {
         &self.frozen.evolve
     }
@@ -124,7 +155,7 @@ impl Standing {
             return Phase::Pending(run.id.clone());
         }
         match self.budget() {
-            _ if self.ledger.stopped => Phase::Done(Stop::ByPerson),
+            _ if self.record.stopped => Phase::Done(Stop::ByPerson),
             Budget { runs_left: 0, .. } => Phase::Done(Stop::MaxRuns),
             Budget { stall_left: 0, .. } => Phase::Done(Stop::Stall),
             _ => Phase::Idle,
@@ -141,12 +172,13 @@ impl Standing {
     }
 
     /// The settled runs since the last one that was kept, newest first.
-    pub fn fruitless(&self) -> impl Iterator<Item = &Run> {
+    pub fn since_last_gain(&self) -> impl Iterator<Item = &Run> {
         self.settled().take_while(|run| !run.was_kept())
     }
 
     pub fn budget(&self) -> Budget {
-        let stalled = self.fruitless().filter(|run| run.number > self.ledger.resumed_after).count();
+        let stalled =
+            self.since_last_gain().filter(|run| run.number > self.record.resumed_after).count();
         let left = |limit: u32, used: usize| limit.saturating_sub(used.try_into().unwrap_or(limit));
         Budget {
             runs_left: left(self.settings().max_runs.get(), self.runs.len()),
@@ -155,9 +187,14 @@ impl Standing {
     }
 
     pub fn baseline(&self) -> Option<&Baseline> {
-        let baseline = self.ledger.baseline.as_ref();
+        let baseline = self.record.baseline.as_ref();
         baseline
             .filter(|baseline| baseline.commit == self.parent && baseline.settings == self.digest)
+    }
+
+    /// What failed when the Parent was last tried.
+    pub fn parent_failures(&self) -> &[FailedCheck] {
+        self.baseline().map_or(&[], |baseline| &baseline.failing)
     }
 
     /// The metric's name, if there is also a command that measures it.

@@ -21,7 +21,7 @@ pub const MOST_PAIRS: usize = 15;
 /// The evidence at which a lost cause is given up. This costs a little power and no false win.
 const GIVE_UP: f64 = 0.04;
 
-/// What a comparison is to find out.
+/// What a test is to find out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Claim {
     /// The candidate is better. Unchanged code is found so at most 1 time in 100.
@@ -53,9 +53,9 @@ pub struct Pair {
     pub candidate: f64,
 }
 
-/// What a comparison found.
+/// What a test found.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Comparison {
+pub struct TestResult {
     /// Whether the claim was shown to hold.
     pub proven: bool,
     /// What was measured.
@@ -64,12 +64,12 @@ pub struct Comparison {
 
 /// Measures both sides in turns until `claim` is proven or lost. `measure` is given the side and
 /// the pair's number, from 1, and must give finite values. Its first error ends the comparison.
-pub fn compare<E>(
+pub fn test<E>(
     claim: Claim,
     direction: Direction,
     order: &mut fastrand::Rng,
     mut measure: impl FnMut(Side, usize) -> Result<f64, E>,
-) -> Result<Comparison, E> {
+) -> Result<TestResult, E> {
     let mut pairs = Vec::new();
     loop {
         let number = pairs.len() + 1;
@@ -85,7 +85,7 @@ pub fn compare<E>(
             }
         });
         if let Some(proven) = decide(claim, direction, &pairs) {
-            return Ok(Comparison { proven, pairs });
+            return Ok(TestResult { proven, pairs });
         }
     }
 }

@@ -1,0 +1,244 @@
+//! The record of one proposed change. These types are stored, so a field is only ever added.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use whetstone_core::{Actor, Digest};
+use whetstone_gate::CheckEvidence;
+use whetstone_repo::{Commit, Tree};
+use whetstone_store::Timestamp;
+
+/// One attempt to improve on the Parent.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Run {
+    /// Short, random and never reused.
+    pub id: String,
+    /// Its place among all the repository's runs, from 1.
+    pub number: u32,
+    /// How many times the loop had been restarted.
+    pub era: u32,
+    /// Who opened it.
+    pub actor: Actor,
+    /// When.
+    pub opened_at: Timestamp,
+    /// The Parent that it started from.
+    pub parent: Commit,
+    /// The frozen settings that it is judged by.
+    pub settings: Digest,
+    /// Where its edits are made.
+    pub worktree: PathBuf,
+    /// The strategy that it was offered.
+    pub gene: String,
+    /// What that was chosen by.
+    pub signals: Vec<String>,
+    /// How many ticks came while it was open.
+    pub redirects: u32,
+    /// What the agent says that it changed.
+    pub summary: Option<String>,
+    /// What the agent wants later runs to know.
+    pub lesson: Option<String>,
+    /// Its edits, once it has been solidified, unless there were none.
+    pub candidate: Option<Candidate>,
+    /// How it was settled. `None` while it is open.
+    pub ruling: Option<Ruling>,
+    /// When it was settled.
+    pub settled_at: Option<Timestamp>,
+    /// Set if a person made it the Parent without proof.
+    pub waiver: Option<Waiver>,
+}
+
+impl Run {
+    /// Its verdict, or `None` while it is open and not being judged.
+    pub fn verdict(&self) -> Option<Verdict> {
+        let running = self.candidate.as_ref().map(|_| Verdict::Running);
+        self.ruling.as_ref().map(|ruling| ruling.verdict).or(running)
+    }
+
+    /// Why it was rejected, if it was.
+    pub fn reason(&self) -> Option<Reason> {
+        self.ruling.as_ref()?.reason
+    }
+
+    /// How it compared with its Parent, if it came to that.
+    pub fn metric(&self) -> Option<&Metric> {
+        self.ruling.as_ref()?.metric.as_ref()
+    }
+
+    /// Whether its edits became part of the Parent.
+    pub fn was_kept(&self) -> bool {
+        self.verdict() == Some(Verdict::Accepted) || self.waiver.is_some()
+    }
+
+    /// How it went, in a word or two.
+    pub fn outcome(&self) -> String {
+        let repaired = self.ruling.as_ref().is_some_and(|ruling| !ruling.repaired.is_empty());
+        match (self.verdict(), self.reason()) {
+            _ if self.waiver.is_some() => "waived".to_owned(),
+            (Some(verdict), Some(reason)) => format!("{verdict}: {reason}"),
+            (Some(verdict), None) if repaired => format!("{verdict}: repair"),
+            (Some(verdict), None) => verdict.to_string(),
+            (None, _) => "open".to_owned(),
+        }
+    }
+}
+
+/// A run's edits, as a commit.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Candidate {
+    /// A child of the run's Parent.
+    pub commit: Commit,
+    /// Its contents.
+    pub tree: Tree,
+    /// The ref that keeps it.
+    pub reference: String,
+    /// How many files it changes.
+    pub files: u64,
+    /// How many lines it adds and removes.
+    pub lines: u64,
+}
+
+/// How a run was settled.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Ruling {
+    /// Never `running`.
+    pub verdict: Verdict,
+    /// Why it was rejected.
+    pub reason: Option<Reason>,
+    /// The same in words, with the names and numbers.
+    pub detail: String,
+    /// The end of the output of the command that failed. Never the holdout's.
+    pub output: Option<String>,
+    /// How it compared with the Parent.
+    pub metric: Option<Metric>,
+    /// The checks that it passes and the Parent failed twice.
+    pub repaired: Vec<String>,
+    /// Whether it passed the holdout, if it came to that.
+    pub holdout_passed: Option<bool>,
+    /// The checks that were run on it.
+    pub evidence: Vec<CheckEvidence>,
+}
+
+impl Ruling {
+    pub(crate) fn new(verdict: Verdict, detail: impl Into<String>) -> Self {
+        Self {
+            verdict,
+            reason: None,
+            detail: detail.into(),
+            output: None,
+            metric: None,
+            repaired: Vec::new(),
+            holdout_passed: None,
+            evidence: Vec::new(),
+        }
+    }
+
+    pub(crate) fn rejected(reason: Reason, detail: impl Into<String>) -> Self {
+        Self { reason: Some(reason), ..Self::new(Verdict::Rejected, detail) }
+    }
+}
+
+/// A candidate against its Parent.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Metric {
+    /// The metric's name.
+    pub name: String,
+    /// The Parent's median.
+    pub parent: f64,
+    /// The candidate's median.
+    pub candidate: f64,
+    /// In the metric's unit. Above 0 is better.
+    pub gain: f64,
+    /// The gain's 95% interval.
+    pub interval: [f64; 2],
+    /// How many times each side was measured.
+    pub pairs: usize,
+}
+
+impl Metric {
+    /// The gain and its interval, as percentages of the Parent's value unless that is 0.
+    pub fn gain_in_words(&self) -> String {
+        let shown = |gain: f64| match 100.0 * gain / self.parent.abs() {
+            percent if percent.is_finite() => format!("{percent:+.1}%"),
+            _ => Self::figure(gain),
+        };
+        match self.interval {
+            [low, high] if low == high => shown(self.gain),
+            [low, high] => format!("{} ({} to {})", shown(self.gain), shown(low), shown(high)),
+        }
+    }
+
+    /// `value` to four significant digits, or to a whole number if it has more.
+    pub fn figure(value: f64) -> String {
+        if value != 0.0 && !(1e-6..1e15).contains(&value.abs()) {
+            return format!("{value:.3e}");
+        }
+        let rounded = format!("{value:.3e}").parse().unwrap_or(value);
+        if value.abs() >= 1000.0 { value.round() } else { rounded }.to_string()
+    }
+}
+
+impl fmt::Display for Metric {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [parent, candidate] = [self.parent, self.candidate].map(Self::figure);
+        write!(formatter, "{} {parent} -> {candidate}, gain {}", self.name, self.gain_in_words())
+    }
+}
+
+/// A person's word in the place of proof.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Waiver {
+    /// Who gave it.
+    pub actor: Actor,
+    /// When.
+    pub at: Timestamp,
+    /// Why, if they said.
+    pub reason: Option<String>,
+    /// What became the Parent: the candidate, or its merge with a later Parent.
+    pub commit: Commit,
+}
+
+/// What became of a run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Verdict {
+    /// Its candidate is the new Parent.
+    Accepted,
+    /// It failed, or was no better.
+    Rejected,
+    /// Nothing failed, but there is no metric to show a gain by.
+    Unmeasured,
+    /// It was given up without being judged.
+    Discarded,
+    /// It is being judged.
+    Running,
+}
+
+/// Why a run was rejected. The first of these that applies is the one given.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Reason {
+    /// The worktree is as the Parent has it.
+    NoChange,
+    /// The same tree was judged before.
+    Repeated,
+    /// It changes a path that is protected, or not editable.
+    ProtectedPath,
+    /// It changes too many files or lines.
+    TooLarge,
+    /// The setup or a check failed.
+    CheckFailed,
+    /// A check or a measurement ran out of time.
+    Timeout,
+    /// A measurement failed, or did not give exactly one finite number.
+    BadMetric,
+    /// No gain could be told from the noise.
+    NotBetter,
+    /// It failed on the sealed data, or was worse there.
+    HoldoutFailed,
+    /// Whetstone could not judge it. The same tree may be tried again.
+    Error,
+}

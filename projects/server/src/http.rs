@@ -82,17 +82,22 @@ fn answer(outcome: Result<impl Serialize>) -> Response {
     }
 }
 
-fn failure(error: Error) -> Response {
-    let status = match error.code {
+/// The status that fits an error, for programs and for the board alike.
+pub(crate) fn status_of(error: &Error) -> StatusCode {
+    match error.code {
         Code::InvalidArguments => StatusCode::BAD_REQUEST,
         Code::Unauthorized => StatusCode::UNAUTHORIZED,
-        Code::Forbidden => StatusCode::FORBIDDEN,
+        Code::Forbidden | Code::NotIndependent => StatusCode::FORBIDDEN,
         Code::NotFound => StatusCode::NOT_FOUND,
-        Code::LeaseLost => StatusCode::CONFLICT,
+        Code::CandidateChanged | Code::InvalidState | Code::LeaseLost => StatusCode::CONFLICT,
         Code::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
         Code::StoreUnavailable | Code::StoreConflict => StatusCode::SERVICE_UNAVAILABLE,
         _ => StatusCode::INTERNAL_SERVER_ERROR,
-    };
+    }
+}
+
+fn failure(error: Error) -> Response {
+    let status = status_of(&error);
     let challenge =
         (status == StatusCode::UNAUTHORIZED).then_some([(header::WWW_AUTHENTICATE, "Bearer")]);
     (status, challenge, Json(Reply::of(Err(error)))).into_response()

@@ -6,6 +6,7 @@ use maud::{DOCTYPE, Markup, html};
 use whetstone_core::{Code, Error, Result};
 
 use super::Visit;
+use crate::http::status_of;
 
 /// A part of the board, with a link in its header.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -106,16 +107,5 @@ fn header(visit: &Visit, current: Section) -> Markup {
         } @else {
             span.where { (repository) }
         }
-    }
-}
-
-fn status_of(error: &Error) -> StatusCode {
-    match error.code {
-        Code::InvalidArguments => StatusCode::BAD_REQUEST,
-        Code::Forbidden | Code::NotIndependent => StatusCode::FORBIDDEN,
-        Code::NotFound => StatusCode::NOT_FOUND,
-        Code::CandidateChanged | Code::InvalidState | Code::LeaseLost => StatusCode::CONFLICT,
-        Code::StoreUnavailable | Code::StoreConflict => StatusCode::SERVICE_UNAVAILABLE,
-        _ => StatusCode::INTERNAL_SERVER_ERROR,
     }
 }

@@ -8,7 +8,7 @@ use axum::extract::Query;
 use axum::response::Response;
 use maud::{Markup, html};
 use serde::{Deserialize, Serialize};
-use whetstone_core::{Code, Error, Result};
+use whetstone_core::Result;
 use whetstone_tasks::contract::Role;
 use whetstone_tasks::history::{History, Version};
 use whetstone_tasks::records::{Attempt, EventKind, Execution, Progress};
@@ -66,7 +66,8 @@ pub async fn log(Extension(visit): Extension<Visit>, Query(choice): Query<LogCho
 fn render(visit: &Visit, choice: &Choice) -> Result<Page> {
     visit.app.tasks()?.resume_orphaned_jobs()?;
     let history = whetstone_tasks::history(visit.app.tasks()?, &Visit::onlooker(), &choice.id)?;
-    let view = View::of(&history, choice)?;
+    let (version, submitted) = history.select(choice.version, choice.attempt)?;
+    let view = View { history: &history, version, submitted };
     let (task, contract) = (&history.task, &view.version.contract);
     let (state, tone) = tasks::look(task.state);
     let to_review = view.submitted.filter(|_| task.state == State::Review && view.is_present());
@@ -95,24 +96,7 @@ fn render(visit: &Visit, choice: &Choice) -> Result<Page> {
     Ok(Page::live(&contract.title, body))
 }
 
-impl<'a> View<'a> {
-    fn of(history: &'a History, choice: &Choice) -> Result<Self> {
-        let lacks = |what| Error::new(Code::NotFound, format!("task {} has no {what}.", choice.id));
-        let mut attempts = history.attempts.iter().rev().filter_map(|attempt| {
-            Some((history.executions.iter().find(|it| it.id == attempt.execution)?, attempt))
-        });
-        if let Some(number) = choice.attempt {
-            let submitted = attempts.find(|(_, attempt)| attempt.number == number);
-            let (execution, _) = submitted.ok_or_else(|| lacks(format!("attempt {number}")))?;
-            return Ok(Self { history, version: history.version_of(execution), submitted });
-        }
-        let number = choice.version.unwrap_or(history.task.version);
-        let version = history.versions.iter().find(|it| it.contract.version == number);
-        let version = version.ok_or_else(|| lacks(format!("version {number}")))?;
-        let submitted = attempts.find(|(execution, _)| execution.version == number);
-        Ok(Self { history, version, submitted })
-    }
-
+impl View<'_> {
     fn is_present(&self) -> bool {
         let task = &self.history.task;
         self.version.contract.version == task.version

@@ -86,19 +86,9 @@ impl List {
 impl Show {
     pub fn run(self, tasks: &Tasks, caller: &Caller, terminal: Terminal) -> Result<ExitCode> {
         let (id, history) = (&self.task, whetstone_tasks::history(tasks, caller, &self.task)?);
-        let lacks = |what: String| Error::new(Code::NotFound, format!("task {id} has no {what}."));
-        let version = self.version.unwrap_or(history.task.version);
-        let mut attempts = history.attempts.iter().rev().filter_map(|attempt| {
-            Some((history.executions.iter().find(|it| it.id == attempt.execution)?, attempt))
-        });
-        let shown = match self.attempt {
-            Some(number) => {
-                let found = attempts.find(|(_, attempt)| attempt.number == number);
-                Some(found.ok_or_else(|| lacks(format!("attempt {number}")))?)
-            }
-            None => attempts.find(|(execution, _)| execution.version == version),
-        };
-        let number = || shown.map(|(_, it)| it.number).ok_or_else(|| lacks("candidate".into()));
+        let (contract, shown) = history.select(self.version, self.attempt)?;
+        let no_candidate = || Error::new(Code::NotFound, format!("task {id} has no candidate."));
+        let number = || shown.map(|(_, attempt)| attempt.number).ok_or_else(no_candidate);
         if self.diff {
             let diff = whetstone_tasks::diff(tasks, id, number()?, DIFF_BYTES)?;
             let rest = if diff.truncated { "\n[the rest is left out]" } else { "" };
@@ -108,9 +98,6 @@ impl Show {
             let log = whetstone_tasks::log(tasks, id, number()?, criterion)?;
             return terminal.show(&json!({"log": log}), |_| log);
         }
-        let version = shown.map_or(version, |(execution, _)| execution.version);
-        let contract = history.versions.iter().find(|it| it.contract.version == version);
-        let contract = contract.ok_or_else(|| lacks(format!("version {version}")))?;
         terminal.show(&history, |history| describe(history, contract, shown))
     }
 }

@@ -6,6 +6,7 @@
 //! yields [`Evidence`].
 
 pub mod log;
+pub mod reports;
 
 mod checkout;
 mod compare;

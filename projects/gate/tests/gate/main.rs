@@ -4,5 +4,6 @@ mod checkouts;
 mod commands;
 mod frozen;
 mod history;
+mod reports;
 mod snapshots;
 mod support;

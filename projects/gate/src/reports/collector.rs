@@ -1,0 +1,104 @@
+//! Gathering results into a report, whatever their format: stable ids, short messages and limits.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use regex::Regex;
+use whetstone_core::text;
+
+use super::{Report, Status, Unusable};
+
+/// The most tests that one run may report.
+pub const MAX_TESTS: usize = 500_000;
+/// How many failures keep their message.
+pub const MAX_MESSAGES: usize = 1_000;
+const MESSAGE_BYTES: usize = 1_000;
+const ID_BYTES: usize = 500;
+/// How much of a message is gathered, since it shrinks when colours and paths are taken out.
+const RAW_MESSAGE_BYTES: usize = 4 * MESSAGE_BYTES;
+
+/// A report in the making.
+pub struct Collector {
+    report: Report,
+    /// The last number given to each id that has been repeated.
+    repeats: HashMap<String, usize>,
+    checkout: String,
+    /// Matches the private `TMPDIR` of any job.
+    private_tmp: Regex,
+}
+
+impl Collector {
+    pub fn new(checkout: &Path) -> Self {
+        let tmp = std::env::temp_dir().join("whetstone-");
+        let pattern = format!("{}[[:alnum:]]{{6}}", regex::escape(&tmp.to_string_lossy()));
+        Self {
+            report: Report::default(),
+            repeats: HashMap::new(),
+            checkout: checkout.to_string_lossy().into_owned(),
+            private_tmp: Regex::new(&pattern).expect("the path is escaped"),
+        }
+    }
+
+    /// Adds one test. `message` is kept only if it failed. The error says that there are too many.
+    pub fn add(&mut self, name: &str, status: Status, message: &str) -> Result<(), String> {
+        if self.report.tests.len() >= MAX_TESTS {
+            return Err(too_many());
+        }
+        let id = self.unused_id(text::clip(&self.portable(name).replace('\n', " "), ID_BYTES));
+        if status == Status::Failed && self.report.messages.len() < MAX_MESSAGES {
+            let message = self.portable(text::head(message, RAW_MESSAGE_BYTES));
+            let clipped = text::clip(message.trim(), MESSAGE_BYTES - '…'.len_utf8());
+            self.report.messages.insert(id.clone(), clipped);
+        }
+        self.report.tests.insert(id, status);
+        Ok(())
+    }
+
+    pub fn finish(self) -> Result<Report, Unusable> {
+        if self.report.tests.is_empty() {
+            return Err(Unusable::Bad("its report holds no test".to_owned()));
+        }
+        Ok(self.report)
+    }
+
+    /// `raw` without colours, and without the paths that differ from one run to the next.
+    fn portable(&self, raw: &str) -> String {
+        let relative = without_colours(raw)
+            .replace(&format!("{}/", self.checkout), "")
+            .replace(&self.checkout, ".");
+        self.private_tmp.replace_all(&relative, regex::NoExpand("$TMPDIR")).into_owned()
+    }
+
+    fn unused_id(&mut self, name: String) -> String {
+        if !self.report.tests.contains_key(&name) {
+            return name;
+        }
+        let number = self.repeats.entry(name.clone()).or_insert(1);
+        loop {
+            *number += 1;
+            let id = format!("{name}#{number}");
+            if !self.report.tests.contains_key(&id) {
+                return id;
+            }
+        }
+    }
+}
+
+/// The cause for a run with more than [`MAX_TESTS`].
+pub fn too_many() -> String {
+    format!("it reports more than {MAX_TESTS} tests")
+}
+
+/// Appends as much of `more` to a failure's message as could be shown.
+pub fn extend_message(message: &mut String, more: &str) {
+    message.push_str(text::head(more, RAW_MESSAGE_BYTES.saturating_sub(message.len())));
+}
+
+/// `raw` without escape codes. Tabs become spaces, since stripping would drop them.
+pub fn without_colours(raw: &str) -> String {
+    if raw.contains(char::is_control) {
+        strip_ansi_escapes::strip_str(raw.replace('\t', " "))
+    } else {
+        raw.to_owned()
+    }
+}

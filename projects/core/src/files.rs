@@ -14,7 +14,9 @@ pub fn read(path: &Path) -> Result<Option<Vec<u8>>> {
 
 /// The [plain](text::plain) text of a file that a person typed, or `None` if there is no such file.
 pub fn read_text(path: &Path) -> Result<Option<String>> {
-    Ok(read_as_saved(path)?.map(|saved| text::plain(&saved)))
+    // A large file is not copied for nothing.
+    let is_plain = |saved: &str| !saved.contains(['\r', '\u{feff}']);
+    Ok(read_as_saved(path)?.map(|saved| if is_plain(&saved) { saved } else { text::plain(&saved) }))
 }
 
 /// As [`read_text`], but with its byte-order mark and line endings, for code that writes it back.

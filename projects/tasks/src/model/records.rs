@@ -13,6 +13,9 @@ use crate::evidence::{Evidence, Waiver};
 use crate::model::state::Step;
 use crate::{ExecutionId, State, TaskId};
 
+/// A task with this label is not ready, whatever its dependencies.
+pub const HOLD_LABEL: &str = "whetstone:hold";
+
 /// A task, apart from its contracts.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Task {
@@ -56,7 +59,12 @@ pub struct Task {
 impl Task {
     /// Whether it can be claimed.
     pub fn is_ready(&self) -> bool {
-        self.state == State::Open && self.blocked_by.is_empty()
+        self.state == State::Open && self.blocked_by.is_empty() && !self.is_on_hold()
+    }
+
+    /// Whether it has the label [`HOLD_LABEL`].
+    pub fn is_on_hold(&self) -> bool {
+        self.labels.iter().any(|label| label == HOLD_LABEL)
     }
 
     /// Takes `step`, or says why the task cannot.

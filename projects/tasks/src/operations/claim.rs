@@ -15,7 +15,7 @@ use crate::operations::lifecycle;
 use crate::operations::list::Summary;
 use crate::operations::upkeep::upkeep;
 use crate::operations::workflow::ExecutionView;
-use crate::records::{EventKind, Execution, Site, Task};
+use crate::records::{EventKind, Execution, HOLD_LABEL, Site, Task};
 use crate::{ExecutionId, State, TaskId, Tasks};
 
 /// What `task_claim` takes.
@@ -141,6 +141,7 @@ fn begin(tasks: &Tasks, db: &Db, task: &mut Task, here: &Origin) -> Result<Execu
     if !task.is_ready() {
         let waits: Vec<_> = task.blocked_by.iter().map(TaskId::as_str).collect();
         let cause = match task.state {
+            State::Open if task.is_on_hold() => format!("is on hold, by its label {HOLD_LABEL}"),
             State::Open => format!("waits for {}", waits.join(", ")),
             state => format!("is {state}"),
         };

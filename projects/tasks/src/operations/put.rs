@@ -1,6 +1,7 @@
 //! Adding, revising and cancelling tasks.
 
 use std::collections::HashMap;
+use std::fmt::Display;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -40,11 +41,22 @@ pub struct Draft {
     pub verifier: Option<Role>,
     /// Task ids, or #0, #1, ... for tasks of this call.
     pub depends_on: Option<Vec<String>>,
+    /// Unlike depends_on, keeps others' edits.
+    pub add_depends_on: Option<Vec<String>>,
+    /// Dependencies to drop.
+    #[schemars(description = "")]
+    pub remove_depends_on: Option<Vec<String>>,
     /// Lower goes first. Default 2.
     pub priority: Option<i32>,
     /// For filtering.
     #[schemars(description = "")]
     pub labels: Option<Vec<String>>,
+    /// Labels to add to those that it has.
+    #[schemars(description = "")]
+    pub add_labels: Option<Vec<String>>,
+    /// Labels to drop.
+    #[schemars(description = "")]
+    pub remove_labels: Option<Vec<String>>,
     /// The task to revise or cancel.
     pub id: Option<TaskId>,
     /// Its current version; required with id.
@@ -99,8 +111,7 @@ fn put_all(db: &Db, drafts: &[Draft]) -> Result<Reply> {
     let ids: Vec<_> = stored.iter().map(|(task, _)| task.id.clone()).collect();
     let mut linked = HashMap::new();
     for (index, (draft, (task, _))) in drafts.iter().zip(&mut stored).enumerate() {
-        let Some(named) = &draft.depends_on else { continue };
-        let needs = dependencies(named, &ids).map_err(|error| at(index, error))?;
+        let needs = draft.dependencies(&task.depends_on, &ids).map_err(|error| at(index, error))?;
         if needs != task.depends_on {
             if draft.id.is_some() {
                 let text = format!("depends_on: {}", serde_json::json!(needs));
@@ -130,7 +141,7 @@ fn create(db: &Db, draft: &Draft) -> Result<(Task, Digest)> {
     let new = NewTask {
         state: State::Open,
         priority: draft.priority.unwrap_or(DEFAULT_PRIORITY),
-        labels: draft.labels()?.unwrap_or_default(),
+        labels: draft.labels(&[])?,
         remark: None,
     };
     Ok((lifecycle::create(db, &contract, &sealed, new)?, sealed.digest))
@@ -138,7 +149,8 @@ fn create(db: &Db, draft: &Draft) -> Result<(Task, Digest)> {
 
 fn revise(db: &Db, id: &TaskId, draft: &Draft) -> Result<(Task, Digest)> {
     let mut task = db.task(id)?;
-    let expected = draft.expected_version.ok_or_else(|| {
+    let implied = draft.only_adds_or_removes().then_some(task.version);
+    let expected = draft.expected_version.or(implied).ok_or_else(|| {
         let message = format!("expected_version: required with id. {id} is at {}.", task.version);
         Error::invalid_arguments(message)
     })?;
@@ -175,7 +187,8 @@ fn revise(db: &Db, id: &TaskId, draft: &Draft) -> Result<(Task, Digest)> {
             Some(format!("priority: {priority}")),
         )?;
     }
-    if let Some(labels) = draft.labels()?.filter(|labels| *labels != task.labels) {
+    let labels = draft.labels(&task.labels)?;
+    if labels != task.labels {
         let text = format!("labels: {}", serde_json::json!(labels));
         let old = std::mem::replace(&mut task.labels, labels);
         db.relabel(&task, &old)?;
@@ -209,24 +222,74 @@ impl Draft {
         }
     }
 
-    fn labels(&self) -> Result<Option<Vec<String>>> {
-        let Some(labels) = &self.labels else { return Ok(None) };
-        limits::check_count("labels", labels.len(), limits::LABELS)?;
-        labels.iter().try_for_each(|it| limits::check_text("labels", it, limits::NAME_BYTES))?;
-        Ok(Some(distinct(labels.iter().cloned())))
+    /// Such a change cannot undo anyone else's, so it needs no `expected_version`.
+    fn only_adds_or_removes(&self) -> bool {
+        let nothing = Self { id: self.id.clone(), ..Self::default() };
+        let rest = Self {
+            add_depends_on: None,
+            remove_depends_on: None,
+            add_labels: None,
+            remove_labels: None,
+            ..self.clone()
+        };
+        rest == nothing && *self != nothing
+    }
+
+    fn labels(&self, old: &[String]) -> Result<Vec<String>> {
+        let read = |field, labels: &Option<Vec<String>>| -> Result<Vec<String>> {
+            let labels = labels.clone().unwrap_or_default();
+            limits::check_count(field, labels.len(), limits::LABELS)?;
+            labels.iter().try_for_each(|it| limits::check_text(field, it, limits::NAME_BYTES))?;
+            Ok(labels)
+        };
+        let start =
+            if self.labels.is_some() { read("labels", &self.labels)? } else { old.to_vec() };
+        let (added, removed) =
+            (read("add_labels", &self.add_labels)?, read("remove_labels", &self.remove_labels)?);
+        edited("labels", start, added, &removed, limits::LABELS)
+    }
+
+    fn dependencies(&self, old: &[TaskId], batch: &[TaskId]) -> Result<Vec<TaskId>> {
+        let read = |field, named: &Option<Vec<String>>| -> Result<Vec<TaskId>> {
+            let named = named.as_deref().unwrap_or_default();
+            limits::check_count(field, named.len(), limits::DEPENDENCIES)?;
+            named.iter().map(|name| resolve(field, name, batch)).collect()
+        };
+        let start = match self.depends_on {
+            Some(_) => read("depends_on", &self.depends_on)?,
+            None => old.to_vec(),
+        };
+        let added = read("add_depends_on", &self.add_depends_on)?;
+        let removed = read("remove_depends_on", &self.remove_depends_on)?;
+        edited("depends_on", start, added, &removed, limits::DEPENDENCIES)
     }
 }
 
-fn dependencies(named: &[String], batch: &[TaskId]) -> Result<Vec<TaskId>> {
-    limits::check_count("depends_on", named.len(), limits::DEPENDENCIES)?;
-    let resolve = |name: &String| {
-        let Some(position) = name.strip_prefix('#') else { return Ok(name.clone().into()) };
-        position.parse().ok().and_then(|index: usize| batch.get(index)).cloned().ok_or_else(|| {
-            let last = batch.len() - 1;
-            Error::invalid_arguments(format!("depends_on: {name:?} is not one of #0 to #{last}."))
-        })
-    };
-    Ok(distinct(named.iter().map(resolve).collect::<Result<Vec<_>>>()?))
+/// The list `field` with some items added and others removed.
+fn edited<T: PartialEq + Display>(
+    field: &str,
+    start: Vec<T>,
+    added: Vec<T>,
+    removed: &[T],
+    limit: usize,
+) -> Result<Vec<T>> {
+    if let Some(both) = added.iter().find(|item| removed.contains(item)) {
+        return Err(Error::invalid_arguments(format!(
+            "add_{field}: {both} is in remove_{field} too."
+        )));
+    }
+    let list = distinct(start.into_iter().chain(added).filter(|item| !removed.contains(item)));
+    limits::check_count(field, list.len(), limit)?;
+    Ok(list)
+}
+
+/// The task that `name` stands for: its id, or `#N` for one of this call.
+fn resolve(field: &str, name: &str, batch: &[TaskId]) -> Result<TaskId> {
+    let Some(position) = name.strip_prefix('#') else { return Ok(name.to_owned().into()) };
+    position.parse().ok().and_then(|index: usize| batch.get(index)).cloned().ok_or_else(|| {
+        let last = batch.len() - 1;
+        Error::invalid_arguments(format!("{field}: {name:?} is not one of #0 to #{last}."))
+    })
 }
 
 fn refuse_cycles(

@@ -2,9 +2,9 @@
 //!
 //! The first line has the format's version and the gates. Each other is a task with all its records.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use whetstone_core::{Caller, Context, Error, Result};
@@ -17,7 +17,7 @@ use crate::operations::inspect::find_log;
 use crate::operations::upkeep::upkeep;
 use crate::operations::{lifecycle, verify};
 use crate::records::{Attempt, Event, Execution, Origin, Progress, Task};
-use crate::transfer::import::{Outcome, parse_json};
+use crate::transfer::import::{BATCH, Imported, Outcome, parse_json, write_batch};
 use crate::{State, TaskId, Tasks, policy};
 
 const FAMILY: &str = "whetstone.export/";
@@ -82,9 +82,13 @@ fn write_line(out: &mut dyn Write, value: &impl Serialize) -> Result<()> {
 }
 
 /// An export that has been read and checked.
+/// Its entries take many times the room of their text, so each is parsed again when it is stored.
 pub(crate) struct Export {
+    file: PathBuf,
+    text: String,
     gates: Vec<SealedGate>,
-    entries: Vec<Entry>,
+    /// Each task's id, and those that it depends on.
+    links: Vec<(TaskId, Vec<TaskId>)>,
 }
 
 impl Export {
@@ -94,8 +98,8 @@ impl Export {
         first["schema"].as_str().is_some_and(|schema| schema.starts_with(FAMILY))
     }
 
-    pub fn parse(file: &Path, text: &str) -> Result<Self> {
-        let mut lines = (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty());
+    pub fn parse(file: &Path, text: String) -> Result<Self> {
+        let mut lines = numbered_lines(&text);
         let (first, header) = lines.next().unwrap_or_default();
         if !header.contains(&format!("\"{SCHEMA}\"")) {
             return Err(Error::config_invalid(file, first, "a newer Whetstone wrote it. Upgrade."));
@@ -104,18 +108,17 @@ impl Export {
         for gate in &header.gates {
             gate.open().map_err(|cause| Error::config_invalid(file, first, cause))?;
         }
-        let mut entries = Vec::new();
+        let mut links = Vec::new();
         for (number, line) in lines {
             let entry: Entry = parse_json(file, number, line)?;
             entry.check().map_err(|cause| Error::config_invalid(file, number, cause))?;
-            entries.push(entry);
+            links.push((entry.task.id, entry.task.depends_on));
         }
-        if entries.len() != header.tasks {
-            let cause = format!("it announces {} tasks, and has {}.", header.tasks, entries.len());
+        if links.len() != header.tasks {
+            let cause = format!("it announces {} tasks, and has {}.", header.tasks, links.len());
             return Err(Error::config_invalid(file, first, cause));
         }
-        let needs: BTreeMap<_, _> =
-            entries.iter().map(|it| (&it.task.id, &it.task.depends_on)).collect();
+        let needs: BTreeMap<_, _> = links.iter().map(|(id, needs)| (id, needs)).collect();
         let needs_of =
             |id: &&TaskId| Ok(needs.get(id).map(|it| it.iter().collect()).unwrap_or_default());
         if let Some(cycle) = graph::cycles(needs.keys().copied(), needs_of)?.first() {
@@ -125,29 +128,76 @@ impl Export {
                 format!("{} depends on itself.", cycle[0]),
             ));
         }
-        Ok(Self { gates: header.gates, entries })
+        if let Some(need) = needs.values().copied().flatten().find(|it| !needs.contains_key(it)) {
+            let cause = format!("a task depends on {need}, which it does not have.");
+            return Err(Error::config_invalid(file, first, cause));
+        }
+        Ok(Self { file: file.to_owned(), text, gates: header.gates, links })
     }
 
-    /// Adds the tasks that the store lacks, as they were. A verification that a clone had begun
-    /// falls to the clone `here`.
-    pub fn restore(&self, db: &Db, here: &str, outcome: &mut Outcome) -> Result<()> {
-        self.gates.iter().try_for_each(|gate| db.add_gate(gate))?;
-        let mut added = Vec::new();
-        for entry in &self.entries {
-            if db.find_task(&entry.task.id)?.is_some() {
-                outcome.existing += 1;
-                continue;
-            }
-            let task = entry.restore(db, here)?;
-            outcome.add(task.id.as_str(), &task);
-            added.push(task);
+    /// Adds the tasks that the store lacks, as they were and in their order.
+    pub fn restore(self, tasks: &Tasks, caller: &Caller, outcome: &mut Outcome) -> Result<()> {
+        let (here, dry_run) = (&tasks.local()?.id, outcome.dry_run);
+        if !dry_run {
+            tasks.write(caller, |db| self.gates.iter().try_for_each(|gate| db.add_gate(gate)))?;
         }
-        for mut task in added.into_iter().filter(|task| !task.depends_on.is_empty()) {
-            let needs = task.depends_on.clone();
-            lifecycle::link(db, &mut task, needs)?;
+        let mut lines = numbered_lines(&self.text).skip(1);
+        for length in self.batch_lengths() {
+            let parsed = lines.by_ref().take(length).map(|(at, it)| parse_json(&self.file, at, it));
+            let entries: Vec<Entry> = parsed.collect::<Result<_>>()?;
+            let added = match dry_run {
+                true => tasks.read(|db| lacking(db, &entries))?,
+                false => write_batch(tasks, caller, |db| restore_all(db, &entries, here))?,
+            };
+            outcome.existing += entries.len() - added.len();
+            outcome.imported.extend(added.into_iter().map(|Entry { task, .. }| Imported {
+                id: (!dry_run).then(|| task.id.clone()),
+                source: task.id.to_string(),
+                title: task.title.clone(),
+                state: task.state,
+                on_hold: None,
+            }));
         }
         Ok(())
     }
+
+    /// A batch goes on until it holds every later task that one of its own depends on.
+    fn batch_lengths(&self) -> Vec<usize> {
+        let places: BTreeMap<_, _> = self.links.iter().map(|(id, _)| id).zip(0..).collect();
+        let (mut lengths, mut start, mut furthest) = (Vec::new(), 0, 0);
+        for (place, (_, needs)) in self.links.iter().enumerate() {
+            furthest = needs.iter().map(|need| places[need]).fold(furthest, usize::max);
+            let length = place + 1 - start;
+            if length >= BATCH && furthest <= place || place + 1 == self.links.len() {
+                lengths.push(length);
+                start = place + 1;
+            }
+        }
+        lengths
+    }
+}
+
+fn numbered_lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty())
+}
+
+fn lacking<'a>(db: &Db, entries: &'a [Entry]) -> Result<Vec<&'a Entry>> {
+    let (mut lacking, mut seen) = (Vec::new(), HashSet::new());
+    for entry in entries.iter().filter(|entry| seen.insert(&entry.task.id)) {
+        lacking.extend(db.find_task(&entry.task.id)?.is_none().then_some(entry));
+    }
+    Ok(lacking)
+}
+
+/// A verification that a clone had begun falls to the clone `here`.
+fn restore_all<'a>(db: &Db, entries: &'a [Entry], here: &str) -> Result<Vec<&'a Entry>> {
+    let added = lacking(db, entries)?;
+    let tasks = added.iter().map(|entry| entry.restore(db, here)).collect::<Result<Vec<_>>>()?;
+    for mut task in tasks.into_iter().filter(|task| !task.depends_on.is_empty()) {
+        let needs = task.depends_on.clone();
+        lifecycle::link(db, &mut task, needs)?;
+    }
+    Ok(added)
 }
 
 impl Entry {

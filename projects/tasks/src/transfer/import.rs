@@ -1,93 +1,60 @@
 //! Bringing in the tasks of other trackers.
 //!
-//! Each format's module turns text into [`Foreign`] tasks, `sources` finds and tells apart the
-//! files, and `adopt` stores what is new.
+//! `sources` finds the files and tells them apart, and each format's module turns text into
+//! [`Foreign`] tasks. `plan` decides what is new and what waits for what, and `adopt` stores that.
+//!
+//! An imported task is ready only if its own tracker would offer it. Where a dependency cannot say
+//! why not, the task is put on hold.
 
 mod adopt;
 mod backlog;
 mod beads;
+mod foreign;
+mod front_matter;
 mod markdown;
+mod outcome;
+mod plan;
 mod sources;
 mod speckit;
 mod taskmaster;
 
 use std::path::Path;
+use std::time::Duration;
 
-use serde::de::DeserializeOwned;
-use serde::{Deserialize, Deserializer, Serialize};
-use whetstone_core::{Caller, Code, Error, Result};
+use serde::{Deserialize, Deserializer};
+use whetstone_core::{Caller, Error, Result};
 
-use crate::records::Task;
-use crate::{State, TaskId, Tasks};
+use crate::Tasks;
+use crate::db::Db;
+use foreign::Foreign;
+pub use outcome::{Imported, Outcome, Part, Skipped};
 
-/// What an import did, or would do.
-#[derive(Clone, Debug, Default, Serialize)]
-pub struct Outcome {
-    /// Whether nothing was stored.
-    pub dry_run: bool,
-    /// The tasks that were new.
-    pub imported: Vec<Imported>,
-    /// How many had been imported before.
-    pub existing: usize,
-    /// The files, tasks and dependencies that were left out.
-    pub skipped: Vec<Skipped>,
-}
+/// How many tasks are stored in one transaction. On SQLite, every other writer waits for it.
+pub(super) const BATCH: usize = 500;
+/// Long enough for a writer that is waiting to get its turn.
+const PAUSE: Duration = Duration::from_millis(5);
 
-/// A task that an import added.
-#[derive(Clone, Debug, Serialize)]
-pub struct Imported {
-    /// Its id here, unless this was a dry run.
-    pub id: Option<TaskId>,
-    /// Its id where it came from.
-    pub source: String,
-    /// Its title.
-    pub title: String,
-    /// Its state.
-    pub state: State,
-}
-
-/// Something that an import left out.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Skipped {
-    /// What it was.
-    pub what: String,
-    /// Why.
-    pub reason: String,
-}
-
-impl Outcome {
-    pub(crate) fn add(&mut self, source: &str, task: &Task) {
-        let id = (!self.dry_run).then(|| task.id.clone());
-        self.imported.push(Imported {
-            id,
-            source: source.into(),
-            title: task.title.clone(),
-            state: task.state,
-        });
-    }
-
-    fn skip(&mut self, what: impl Into<String>, reason: impl Into<String>) {
-        self.skipped.push(Skipped { what: what.into(), reason: reason.into() });
-    }
-}
-
-/// Imports a file, or all the task files in a folder: wholly, or after a mistake not at all.
+/// Imports a file, or all the task files in a folder. Every file is read and checked first, so a
+/// mistake imports nothing. If the storing is cut short, another run adds the rest.
 pub fn import(tasks: &Tasks, caller: &Caller, path: &Path, dry_run: bool) -> Result<Outcome> {
-    let mut read = Outcome { dry_run, ..Outcome::default() };
-    let here = &tasks.local()?.id;
-    let found = sources::read(&tasks.workspace, path, &mut read)?;
-    // A dry run is the real thing, rolled back.
-    let (mut outcome, undo) = (read.clone(), Error::new(Code::Cancelled, "it was a dry run."));
-    let stored = tasks.write(caller, |db| {
-        outcome = read.clone();
-        found.exports.iter().try_for_each(|export| export.restore(db, here, &mut outcome))?;
-        adopt::adopt(db, &found.files, &mut outcome)?;
-        if dry_run { Err(undo.clone()) } else { Ok(()) }
-    });
-    match stored {
-        Err(error) if error != undo => Err(error),
-        _ => Ok(outcome),
+    let mut outcome = Outcome::default();
+    outcome.dry_run = dry_run;
+    let found = sources::read(&tasks.workspace, path, &mut outcome)?;
+    for export in found.exports {
+        export.restore(tasks, caller, &mut outcome)?;
     }
+    let plan = tasks.read(|db| plan::plan(db, &found.files, &mut outcome))?;
+    adopt::adopt(tasks, caller, plan, &mut outcome)?;
+    Ok(outcome.finish())
+}
+
+pub(super) fn write_batch<T>(
+    tasks: &Tasks,
+    caller: &Caller,
+    work: impl FnMut(&Db) -> Result<T>,
+) -> Result<T> {
+    std::thread::sleep(PAUSE);
+    tasks.write(caller, work)
 }
 
 /// The tasks of one file.
@@ -104,65 +71,6 @@ enum Format {
     Beads,
     TaskMaster,
     SpecKit,
-}
-
-/// A task as another tracker has it.
-#[derive(Clone, Debug, Default, PartialEq)]
-struct Foreign {
-    /// Its id there, with the tag or the feature in which that is unique.
-    id: String,
-    title: String,
-    text: String,
-    criteria: Vec<String>,
-    /// In the tracker's own words.
-    status: String,
-    depends_on: Vec<String>,
-    priority: Option<i32>,
-    labels: Vec<String>,
-}
-
-/// How statuses begin, in lower-case letters alone, and the state that each stands for.
-const STATUSES: [(State, &str); 3] = [
-    (State::ClosedUnverified, "done complete closed resolved finished fixed implemented merged"),
-    (State::Cancelled, "wont cancel rejected obsolete supersed duplicate archived abandoned"),
-    (
-        State::Open,
-        "open todo pending inprogress inreview review blocked deferred ready draft backlog",
-    ),
-];
-
-impl Foreign {
-    /// What its status stands for, unless that is not a usual one.
-    fn known_state(&self) -> Option<State> {
-        let letters: String =
-            self.status.to_lowercase().chars().filter(|it| it.is_alphabetic()).collect();
-        let found = STATUSES
-            .iter()
-            .find(|(_, words)| words.split(' ').any(|word| letters.starts_with(word)));
-        found.map(|(state, _)| *state).or(self.status.trim().is_empty().then_some(State::Open))
-    }
-
-    fn state(&self) -> State {
-        self.known_state().unwrap_or(State::Open)
-    }
-}
-
-/// A priority in words, or as a number such as `1` or `P1`.
-fn priority(text: &str) -> Option<i32> {
-    match text.trim().to_lowercase().as_str() {
-        "critical" | "urgent" | "highest" => Some(0),
-        "high" => Some(1),
-        "medium" | "normal" => Some(2),
-        "low" => Some(3),
-        other => other.trim_start_matches('p').trim_end_matches(".0").parse().ok(),
-    }
-}
-
-/// `first`, and then each of `sections` that is not blank, under its heading.
-fn with_sections(first: &str, sections: &[(&str, &str)]) -> String {
-    let sections = sections.iter().filter(|(_, text)| !text.trim().is_empty());
-    let sections = sections.map(|(heading, text)| format!("\n\n## {heading}\n\n{}", text.trim()));
-    format!("{}{}", first.trim(), sections.collect::<String>()).trim().to_owned()
 }
 
 /// A JSON value that trackers write as a string, a number or null, as text.
@@ -182,7 +90,21 @@ impl<'de> Deserialize<'de> for Scalar {
 }
 
 /// Parses JSON that begins on `line` of `file`. An error gives the line and the field.
-pub(crate) fn parse_json<T: DeserializeOwned>(file: &Path, line: usize, json: &str) -> Result<T> {
+pub(crate) fn parse_json<'a, T: Deserialize<'a>>(
+    file: &Path,
+    line: usize,
+    json: &'a str,
+) -> Result<T> {
+    parse_json_under("", file, line, json)
+}
+
+/// As [`parse_json`], for the value of `key` in a larger text.
+fn parse_json_under<'a, T: Deserialize<'a>>(
+    key: &str,
+    file: &Path,
+    line: usize,
+    json: &'a str,
+) -> Result<T> {
     let mistake = |cause: &serde_json::Error, field: &str| {
         let message = cause.to_string();
         let message = message.split(" at line ").next().unwrap_or_default();
@@ -194,9 +116,11 @@ pub(crate) fn parse_json<T: DeserializeOwned>(file: &Path, line: usize, json: &s
     };
     let mut source = serde_json::Deserializer::from_str(json);
     let value = serde_path_to_error::deserialize(&mut source).map_err(|error| {
-        let field =
-            if error.inner().is_data() { format!("{}: ", error.path()) } else { String::new() };
-        mistake(error.inner(), field.trim_start_matches(".: "))
+        let path = format!("{key}.{}", error.path());
+        match path.trim_matches('.') {
+            field if field.is_empty() || !error.inner().is_data() => mistake(error.inner(), ""),
+            field => mistake(error.inner(), &format!("{field}: ")),
+        }
     })?;
     source.end().map_err(|cause| mistake(&cause, ""))?;
     Ok(value)

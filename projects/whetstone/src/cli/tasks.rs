@@ -28,7 +28,7 @@ enum Command {
     List(show::List),
     Show(show::Show),
     Add(edit::Add),
-    Revise(edit::Revise),
+    Revise(Box<edit::Revise>),
     /// Cancel a task, which ends its claim
     Cancel {
         task: TaskId,

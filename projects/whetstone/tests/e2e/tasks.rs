@@ -10,6 +10,8 @@ mod faults;
 mod import;
 mod jobs;
 mod land;
+mod lists;
+mod offered;
 mod people;
 mod review;
 

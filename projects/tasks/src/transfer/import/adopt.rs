@@ -1,133 +1,86 @@
-//! Storing foreign tasks once, and turning their dependencies into ours.
+//! Storing the foreign tasks that a plan has found to be new.
 
-use std::collections::{HashMap, HashSet};
+use whetstone_core::{Caller, Result, page, text};
 
-use whetstone_core::{Result, page, text};
-
-use super::{Foreign, Format, Outcome, TaskFile, backlog};
-use crate::TaskId;
+use super::plan::{Plan, Planned};
+use super::{BATCH, Foreign, Format, Imported, Outcome, Part, TaskFile, backlog, write_batch};
 use crate::contract::{Contract, Criterion};
 use crate::db::Db;
-use crate::model::{graph, limits};
+use crate::model::limits;
 use crate::operations::lifecycle::{self, DEFAULT_PRIORITY, NewTask};
 use crate::operations::put::distinct;
-use crate::records::{Origin, Task};
+use crate::records::{HOLD_LABEL, Origin};
+use crate::{State, TaskId, Tasks};
 
-/// A foreign task and the task that it is here.
-struct Adopted<'a> {
-    file: &'a TaskFile,
-    foreign: &'a Foreign,
-    id: TaskId,
-    /// Unless an earlier import added it.
-    new: Option<Task>,
-}
+/// A task is stored together with its dependencies, so that it is at no moment wrongly ready.
+pub(super) fn adopt(
+    tasks: &Tasks,
+    caller: &Caller,
+    plan: Plan,
+    outcome: &mut Outcome,
+) -> Result<()> {
+    let Plan { tasks: mut planned, mut order } = plan;
+    for task in planned.iter_mut().filter(|task| task.foreign.state() != State::Open) {
+        task.hold = None;
+    }
+    for batch in order.chunks(BATCH).filter(|_| !outcome.dry_run) {
+        write_batch(tasks, caller, |db| {
+            for &place in batch {
+                planned[place].id = Some(store(db, &planned, place)?);
+            }
+            Ok(())
+        })?;
+    }
 
-pub(super) fn adopt(db: &Db, files: &[TaskFile], outcome: &mut Outcome) -> Result<()> {
-    let all = || files.iter().flat_map(|file| file.tasks.iter().map(move |task| (file, task)));
-    let present: HashSet<_> =
-        all().map(|(file, task)| origin(file, task)).map(|it| (it.name, it.title)).collect();
-    let (mut adopted, mut seen) = (Vec::new(), HashSet::new());
-    for (file, foreign) in all() {
-        let (origin, what) = (origin(file, foreign), format!("{} in {}", foreign.id, file.path));
-        if !seen.insert((origin.name.clone(), origin.title.clone())) {
-            outcome.skip(what, "an earlier task has the same id and title");
-            continue;
+    order.sort_unstable();
+    for place in order {
+        let Planned { foreign, id, hold, .. } = &mut planned[place];
+        for label in labels(foreign, hold.is_some()).iter().skip(limits::LABELS) {
+            let what = format!("the label {label} of {}", foreign.id);
+            outcome.skip(Part::Field, what, "there are too many");
         }
-        // Trackers reuse ids, so the id alone does not make two tasks one. A title that has gone
-        // from the same file was changed there.
-        let earlier = db.origins(&origin.name)?;
-        let same = earlier.iter().find(|(_, title, _)| *title == origin.title).or_else(|| {
-            earlier.iter().find(|(_, title, path)| {
-                *path == origin.file && !present.contains(&(origin.name.clone(), title.clone()))
-            })
+        outcome.imported.push(Imported {
+            id: id.take(),
+            source: foreign.id.clone(),
+            title: title(foreign),
+            state: foreign.state(),
+            on_hold: hold.take(),
         });
-        if let Some((id, ..)) = same {
-            outcome.existing += 1;
-            adopted.push(Adopted { file, foreign, id: id.clone(), new: None });
-            continue;
-        }
-        let contract = contract(db.unused_task_id()?, foreign);
-        match contract.seal() {
-            Ok(sealed) => {
-                let task = lifecycle::create(
-                    db,
-                    &contract,
-                    &sealed,
-                    particulars(foreign, &what, outcome),
-                )?;
-                db.add_origin(&task.id, &origin)?;
-                outcome.add(&foreign.id, &task);
-                adopted.push(Adopted { file, foreign, id: task.id.clone(), new: Some(task) });
-            }
-            Err(refusal) => outcome.skip(what, refusal.message),
-        }
-    }
-    link(db, adopted, outcome)
-}
-
-fn link(db: &Db, adopted: Vec<Adopted>, outcome: &mut Outcome) -> Result<()> {
-    let mut by_name: HashMap<_, Vec<&Adopted>> = HashMap::new();
-    for task in &adopted {
-        by_name.entry(name(task.file.format, &task.foreign.id)).or_default().push(task);
-    }
-    let mut needs: HashMap<&TaskId, Vec<TaskId>> = HashMap::new();
-    for task in adopted.iter().filter(|task| task.new.is_some()) {
-        let mut found = Vec::new();
-        for wanted in distinct(&task.foreign.depends_on) {
-            let what = format!("the dependency of {} on {wanted}", task.foreign.id);
-            match resolve(db, &by_name, task, wanted)? {
-                Some(_) if found.len() == limits::DEPENDENCIES => {
-                    outcome.skip(what, "there are too many")
-                }
-                Some(id) => found.push(id),
-                None => outcome.skip(what, "there is no such task"),
-            }
-        }
-        needs.insert(&task.id, distinct(found));
-    }
-
-    let source: HashMap<_, _> = adopted.iter().map(|task| (&task.id, &task.foreign.id)).collect();
-    let roots = adopted.iter().map(|task| task.id.clone());
-    for cycle in graph::cycles(roots, |id| Ok(needs.get(id).cloned().unwrap_or_default()))? {
-        let (first, last) = (&cycle[0], &cycle[cycle.len() - 1]);
-        needs.get_mut(last).into_iter().for_each(|needs| needs.retain(|need| need != first));
-        let what = format!("the dependency of {} on {}", source[last], source[first]);
-        outcome.skip(what, "it would close a cycle");
-    }
-    for mut task in adopted.iter().filter_map(|task| task.new.clone()) {
-        if let Some(needs) = needs.remove(&task.id).filter(|needs| !needs.is_empty()) {
-            lifecycle::link(db, &mut task, needs)?;
-        }
     }
     Ok(())
 }
 
-/// The task that `task` means by `wanted`: in its own file, or for Backlog.md, which has a file
-/// for each task, anywhere.
-fn resolve(
-    db: &Db,
-    by_name: &HashMap<String, Vec<&Adopted>>,
-    task: &Adopted,
-    wanted: &str,
-) -> Result<Option<TaskId>> {
-    let format = task.file.format;
-    let named = |id: &str| by_name.get(&name(format, id)).into_iter().flatten();
-    if format != Format::Backlog {
-        return Ok(named(wanted).find(|it| it.file.path == task.file.path).map(|it| it.id.clone()));
+fn store(db: &Db, planned: &[Planned], place: usize) -> Result<TaskId> {
+    let Planned { file, foreign, needs, older_needs, hold, .. } = &planned[place];
+    let origin = origin(file, foreign);
+    // Another import of the same files may be running.
+    let mut earlier = db.origins(&origin.name)?.into_iter();
+    if let Some((id, ..)) = earlier.find(|(_, title, _)| *title == origin.title) {
+        return Ok(id);
     }
-    for spelling in backlog::spellings(wanted, &task.foreign.id) {
-        // An archived task's id is given out again, and then means the newer task.
-        if let Some(found) = named(&spelling).min_by_key(|it| it.file.path.contains("archive/")) {
-            return Ok(Some(found.id.clone()));
-        }
-        if let Some((id, ..)) = db.origins(&name(format, &spelling))?.pop() {
-            return Ok(Some(id));
-        }
+
+    let status = Some(&foreign.status).filter(|it| !it.is_empty()).map(|it| format!(" ({it})"));
+    let why_held = hold.as_ref().map(|reason| format!("; on hold, as {reason}"));
+    let (status, why_held) = (status.unwrap_or_default(), why_held.unwrap_or_default());
+    let remark = format!("imported from {} in {}{status}{why_held}", foreign.id, file.path);
+    let new = NewTask {
+        state: foreign.state(),
+        priority: foreign.priority.unwrap_or(DEFAULT_PRIORITY),
+        labels: labels(foreign, hold.is_some()).into_iter().take(limits::LABELS).collect(),
+        remark: Some(text::clip(&remark, 1_000)),
+    };
+    let contract = contract(db.unused_task_id()?, foreign);
+    let mut task = lifecycle::create(db, &contract, &contract.seal()?, new)?;
+    db.add_origin(&task.id, &origin)?;
+    let ids = needs.iter().filter_map(|need| planned[*need].id.as_ref()).chain(older_needs);
+    let ids = distinct(ids.cloned());
+    if !ids.is_empty() {
+        lifecycle::link(db, &mut task, ids)?;
     }
-    Ok(None)
+    Ok(task.id)
 }
 
-fn name(format: Format, id: &str) -> String {
+pub(super) fn name(format: Format, id: &str) -> String {
     let name = match format {
         Format::Backlog => format!("backlog:{}", backlog::normal_id(id)),
         Format::Beads => format!("beads:{id}"),
@@ -137,7 +90,7 @@ fn name(format: Format, id: &str) -> String {
     within(&name, 300)
 }
 
-fn origin(file: &TaskFile, task: &Foreign) -> Origin {
+pub(super) fn origin(file: &TaskFile, task: &Foreign) -> Origin {
     Origin { name: name(file.format, &task.id), title: title(task), file: file.path.clone() }
 }
 
@@ -148,7 +101,7 @@ fn title(task: &Foreign) -> String {
     )
 }
 
-fn contract(id: TaskId, task: &Foreign) -> Contract {
+pub(super) fn contract(id: TaskId, task: &Foreign) -> Contract {
     let prose = |text: &String| Criterion { text: text.clone(), ..Criterion::default() };
     let mut criteria: Vec<_> = task.criteria.iter().map(prose).collect();
     Criterion::name_all(&mut criteria);
@@ -158,32 +111,16 @@ fn contract(id: TaskId, task: &Foreign) -> Contract {
         if was_cut { format!("{}\n\n{}", task.title, task.text) } else { task.text.clone() };
     Contract {
         title,
-        prompt: Some(prompt).filter(|it| !it.is_empty()),
+        prompt: Some(prompt.trim().to_owned()).filter(|it| !it.is_empty()),
         criteria,
         ..Contract::blank(id)
     }
 }
 
-fn particulars(task: &Foreign, what: &str, outcome: &mut Outcome) -> NewTask {
-    let labels = task.labels.iter().map(|label| within(label.trim(), limits::NAME_BYTES));
-    let mut labels = distinct(labels.filter(|label| !label.is_empty()));
-    for label in labels.drain(limits::LABELS.min(labels.len())..) {
-        outcome.skip(format!("the label {label} of {}", task.id), "there are too many");
-    }
-    if task.known_state().is_none() {
-        outcome.skip(
-            format!("the status {:?} of {}", task.status, task.id),
-            "it is unknown, so the task is open",
-        );
-    }
-    let status = if task.status.is_empty() { String::new() } else { format!(" ({})", task.status) };
-    let remark = Some(text::clip(&format!("imported from {what}{status}"), 1_000));
-    NewTask {
-        state: task.state(),
-        priority: task.priority.unwrap_or(DEFAULT_PRIORITY),
-        labels,
-        remark,
-    }
+fn labels(task: &Foreign, is_on_hold: bool) -> Vec<String> {
+    let own = task.labels.iter().map(|label| within(label.trim(), limits::NAME_BYTES));
+    let hold = is_on_hold.then(|| HOLD_LABEL.to_owned());
+    distinct(hold.into_iter().chain(own).filter(|label| !label.is_empty()))
 }
 
 /// `text`, cut to `bytes` of JSON and fit for a column.

@@ -1,15 +1,31 @@
 //! Backlog.md: one Markdown file for each task.
+//!
+//! It offers any unfinished task whose dependencies are all there and done.
+
+mod place;
 
 use std::path::Path;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::markdown::{self, Block, FrontMatter, Kind, pattern};
-use super::{Foreign, Outcome, priority, with_sections};
+use super::front_matter::FrontMatter;
+use super::markdown::{self, Block, Kind, pattern};
+use super::{Foreign, Outcome, Part};
 use crate::State;
+use place::Folder;
+pub(super) use place::{Place, configured_dir};
 
-static MARKER: LazyLock<Regex> = LazyLock::new(|| pattern(r"^<!-- [A-Z_:]+:(BEGIN|END) -->$"));
+/// The keys that have a place in a task.
+const KEYS: [&str; 7] =
+    ["id", "title", "status", "priority", "labels", "dependencies", "depends_on"];
+
+static MARKER: LazyLock<Regex> = LazyLock::new(|| pattern(r"^<!-- ([A-Z_:]+):(BEGIN|END) -->$"));
+static CRITERIA_HEADING: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?i)^[\W\d]*acceptance criteria\s*(\(.*\))?\W*$"));
+/// The sections that report on the work, and may well go through the criteria again.
+static REPORT_HEADING: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?i)^\W*((implementation )?(notes|plan)|final summary|comments)\b"));
 /// The id at the start of a file's name.
 static FILE_ID: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?i)^(?:task-(?:[a-z]+-)*|[a-z]+-)\d+(?:\.\d+)*"));
@@ -23,60 +39,73 @@ static FACT: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// Whether the front matter is that of a task. Documents and decisions have no `status` or lie apart.
-pub(super) fn is_task(file: &Path, text: &str) -> bool {
+pub(super) fn is_task(place: &Place, text: &str) -> bool {
     let (front, _) = FrontMatter::split(text);
     let has = |key| front.text(key).is_some();
     let id = front.text("id").unwrap_or_default().to_lowercase();
     let is_other = ["doc-", "decision-", "m-"].iter().any(|kind| id.starts_with(kind));
     !is_other
-        && !lies_apart(file)
+        && place.folder != Folder::Documents
         && (has("id") && (has("title") || has("status")) || has("title") && has("status"))
 }
 
 /// Whether a file without such front matter looks like a task all the same.
-pub(super) fn may_be_task(file: &Path, text: &str, named: bool) -> bool {
-    let Some(title) = first_heading(text).filter(|_| !lies_apart(file)) else { return false };
+pub(super) fn may_be_task(file: &Path, place: &Place, text: &str, named: bool) -> bool {
+    let title = first_heading(text).filter(|_| place.folder != Folder::Documents);
+    let Some(title) = title else { return false };
     let stem = stem(file).to_lowercase();
-    let has_parts = fact(text, "status").is_some() || !split_criteria(text).0.is_empty();
-    let expected = named || folder(file, &["tasks", "completed", "backlog"]).is_some();
+    let has_parts = fact(text, "status").is_some() || !split_criteria(text).0.trim().is_empty();
+    let expected = named || place.folder != Folder::Elsewhere;
     stem.starts_with("task-")
         || TITLE_ID.is_match(title)
         || expected && has_parts && stem != "readme"
 }
 
-pub(super) fn parse(file: &Path, text: &str, outcome: &mut Outcome) -> Vec<Foreign> {
+pub(super) fn parse(
+    file: &Path,
+    place: &Place,
+    text: &str,
+    outcome: &mut Outcome,
+) -> Option<Foreign> {
     let (front, body) = FrontMatter::split(text);
     let stem = stem(file);
-    let id = front
-        .text("id")
-        .unwrap_or_else(|| FILE_ID.find(&stem).map_or(&*stem, |it| it.as_str()).into());
+    let id_in_name = || FILE_ID.find(&stem).map_or(&*stem, |it| it.as_str()).to_owned();
+    let id = front.text("id").unwrap_or_else(id_in_name);
+    if place.folder == Folder::Drafts {
+        outcome.skip(Part::Task, id, "it is a draft");
+        return None;
+    }
     let heading = first_heading(body).map(|heading| TITLE_ID.replace(heading, "").into_owned());
-    let (criteria, text) = split_criteria(body);
+    let stated = |name| front.text(name).or_else(|| fact(body, name)).unwrap_or_default();
+    let (section, text) = split_criteria(body);
+    let (criteria, prose) = markdown::criteria(&section);
     let mut task = Foreign {
+        id,
         title: front.text("title").or(heading).unwrap_or(stem),
         text,
         criteria,
-        status: front.text("status").or_else(|| fact(body, "status")).unwrap_or_default(),
+        status: stated("status"),
         depends_on: [front.list("dependencies"), front.list("depends_on")].concat(),
-        priority: front
-            .text("priority")
-            .or_else(|| fact(body, "priority"))
-            .and_then(|it| priority(&it)),
         labels: front.list("labels"),
-        id,
+        is_archived: place.folder == Folder::Archive,
+        ..Foreign::default()
     };
-    let is_open = task.state() == State::Open;
-    let place = folder(file, &["archive"]).or_else(|| folder(file, &["drafts", "completed"]));
-    match place {
-        Some("drafts") => {
-            outcome.skip(task.id, "it is a draft");
-            return Vec::new();
-        }
-        Some("archive") if is_open => task.status = "archived".into(),
-        Some("completed") if is_open => task.status = "completed".into(),
-        _ => {}
+    task.set_priority(&stated("priority"), outcome);
+    task.add_section("Acceptance Criteria", &prose);
+    task.keep_fields(front.others(&KEYS), outcome);
+
+    let is_final = place.final_status.as_ref().is_some_and(|it| *it == task.status.to_lowercase());
+    task.ended = match place.folder {
+        _ if task.state() != State::Open => None,
+        _ if is_final => Some(State::ClosedUnverified),
+        Folder::Completed => Some(State::ClosedUnverified),
+        Folder::Archive => Some(State::Cancelled),
+        _ => None,
+    };
+    if task.has_status("blocked deferred onhold paused draft") {
+        task.hold_for(format!("its status is {}", task.status));
     }
-    vec![task]
+    Some(task)
 }
 
 /// An id as Backlog.md compares it: in any case, and with or without zeros in front.
@@ -92,30 +121,34 @@ pub(super) fn spellings(wanted: &str, from: &str) -> [String; 2] {
     [wanted.to_owned(), format!("{prefix}{}", wanted.trim_start_matches(is_prefix))]
 }
 
-/// The items under "Acceptance Criteria", and all the other text without Backlog.md's markers.
-fn split_criteria(body: &str) -> (Vec<String>, String) {
-    let (mut section, mut kept) = (String::new(), String::new());
-    let (mut section_level, mut is_marked, mut read_until) = (None, false, 0);
+/// The section "Acceptance Criteria", and all the other text. Backlog.md's markers are in neither.
+fn split_criteria(body: &str) -> (String, String) {
+    let (mut criteria, mut other) = (String::new(), String::new());
+    // The marked section that is open, and the levels of the headings whose sections are.
+    let (mut marked, mut criteria_level, mut report_level) = (None, None, None);
+    let (mut in_criteria, mut read_until) = (false, 0);
     for Block { kind, range, text } in markdown::blocks(body) {
-        let part = if section_level.is_some() || is_marked { &mut section } else { &mut kept };
-        *part += &body[read_until..range.start.max(read_until)];
-        read_until = range.start.max(read_until);
-        if kind == Kind::Html && MARKER.is_match(text) {
-            is_marked = text.contains(" AC:BEGIN");
-            section_level.take_if(|_| text.contains(" AC:END"));
+        let start = range.start.max(read_until);
+        *(if in_criteria { &mut criteria } else { &mut other }) += &body[read_until..start];
+        read_until = start;
+        if let Some(marker) = MARKER.captures(text).filter(|_| kind == Kind::Html) {
+            let (_, [name, edge]) = marker.extract();
+            marked = (edge == "BEGIN").then_some(name);
+            criteria_level.take_if(|_| name == "AC" && edge == "END");
             read_until = range.end;
-        } else if let Kind::Heading(level) = kind {
-            section_level.take_if(|outer| level <= *outer);
-            let title = text.trim_start_matches(|it: char| !it.is_alphabetic()).to_lowercase();
-            if title.starts_with("acceptance criteria") {
-                (section_level, read_until) = (Some(level), range.end);
+        } else if let (Kind::Heading(level), None) = (kind, marked) {
+            criteria_level.take_if(|outer| level <= *outer);
+            report_level.take_if(|outer| level <= *outer);
+            if report_level.is_none() && CRITERIA_HEADING.is_match(text) {
+                (criteria_level, read_until) = (Some(level), range.end);
+            } else if level > 1 && REPORT_HEADING.is_match(text) {
+                report_level.get_or_insert(level);
             }
         }
+        in_criteria = marked.map_or(criteria_level.is_some(), |name| name == "AC");
     }
-    let part = if section_level.is_some() || is_marked { &mut section } else { &mut kept };
-    *part += &body[read_until..];
-    let (criteria, prose) = markdown::criteria(&section);
-    (criteria, with_sections(&kept, &[("Acceptance Criteria", &prose)]))
+    *(if in_criteria { &mut criteria } else { &mut other }) += &body[read_until..];
+    (criteria, other)
 }
 
 fn first_heading(text: &str) -> Option<&str> {
@@ -123,7 +156,8 @@ fn first_heading(text: &str) -> Option<&str> {
 }
 
 fn fact(text: &str, name: &str) -> Option<String> {
-    let mut facts = FACT.captures_iter(text);
+    let mut facts =
+        FACT.captures_iter(text).filter(|it| !markdown::is_code(text, it.get_match().start()));
     let found = facts.find(|it| {
         it.get(1).or(it.get(2)).is_some_and(|key| key.as_str().eq_ignore_ascii_case(name))
     })?;
@@ -132,18 +166,4 @@ fn fact(text: &str, name: &str) -> Option<String> {
 
 fn stem(file: &Path) -> String {
     file.file_stem().unwrap_or_default().display().to_string()
-}
-
-fn lies_apart(file: &Path) -> bool {
-    folder(file, &["docs", "decisions", "milestones"]).is_some()
-        && folder(file, &["tasks"]).is_none()
-}
-
-/// The first of `names` that is a folder on the way from the backlog down to `file`. Outside a
-/// backlog, only the file's own folder counts.
-fn folder(file: &Path, names: &[&'static str]) -> Option<&'static str> {
-    let folders: Vec<_> = file.ancestors().skip(1).filter_map(Path::file_name).collect();
-    let depth =
-        folders.iter().position(|name| *name == "backlog" || *name == ".backlog").unwrap_or(0);
-    names.iter().copied().find(|name| folders.iter().take(depth + 1).any(|folder| folder == name))
 }

@@ -8,8 +8,7 @@ use regex::Regex;
 
 /// Trackers use more marks than Markdown's `[ ]` and `[x]`.
 static CHECKBOX: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\[([ xX~/-]?)\](?:\s+|$)"));
-static FRONT_MATTER: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(?ms)\A\s*---[ \t]*\n(.*?)^---[ \t]*$\n?(.*)"));
+static CONFLICT: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^(<{7}( |$)|>{7} )"));
 static NUMBER: LazyLock<Regex> = LazyLock::new(|| pattern(r"^#\d+\s+"));
 
 pub(super) fn pattern(source: &str) -> Regex {
@@ -95,64 +94,15 @@ pub(super) fn criteria(text: &str) -> (Vec<String>, String) {
     }
 }
 
-/// The keys at the head of a file. Each is read alone, since the whole is often not valid YAML.
-#[derive(Default)]
-pub(super) struct FrontMatter<'a>(Vec<(&'a str, String)>);
-
-impl<'a> FrontMatter<'a> {
-    /// The front matter of `text`, which is empty if there is none, and all that follows it.
-    pub fn split(text: &'a str) -> (Self, &'a str) {
-        let Some((_, [head, body])) = FRONT_MATTER.captures(text).map(|it| it.extract()) else {
-            return (Self::default(), text);
-        };
-        let mut keys = Vec::<(_, String)>::new();
-        for line in head.split_inclusive('\n') {
-            let key = line.split_once(':').filter(|_| line.starts_with(char::is_alphabetic));
-            match (key, keys.last_mut()) {
-                (Some((key, value)), _) => keys.push((key.trim(), value.to_owned())),
-                (None, Some((_, value))) => *value += line,
-                (None, None) => {}
-            }
-        }
-        (Self(keys), body)
-    }
-
-    /// The value of a key that holds text.
-    pub fn text(&self, key: &str) -> Option<String> {
-        let typed = self.typed(key)?;
-        // Unquoted, YAML would end a title at ` #` or take `[WIP] x` for a list.
-        let is_quoted = typed.trim().starts_with(['"', '\'', '>', '|']);
-        let parsed = scalars(typed).filter(|_| is_quoted).and_then(|mut found| found.pop());
-        let text =
-            parsed.unwrap_or_else(|| typed.lines().map(str::trim).collect::<Vec<_>>().join(" "));
-        Some(text.trim().to_owned()).filter(|text| !text.is_empty())
-    }
-
-    /// The values of a key that holds a list.
-    pub fn list(&self, key: &str) -> Vec<String> {
-        let Some(typed) = self.typed(key) else { return Vec::new() };
-        let is_list = typed.trim().starts_with(['[', '-']);
-        let mut values = scalars(typed).filter(|_| is_list).unwrap_or_else(|| {
-            let bare =
-                |part: &str| part.trim_matches([' ', '\t', '[', ']', '"', '\'', '-']).to_owned();
-            typed.split([',', '\n']).map(bare).collect()
-        });
-        values.retain(|value| !matches!(value.as_str(), "" | "~" | "null"));
-        values
-    }
-
-    fn typed(&self, key: &str) -> Option<&str> {
-        self.0.iter().find(|(name, _)| name.eq_ignore_ascii_case(key)).map(|(_, value)| &**value)
-    }
+/// The line of the first marker that git has left of a conflict, unless that is shown as code.
+pub(super) fn conflict(text: &str) -> Option<usize> {
+    let marker = CONFLICT.find_iter(text).find(|marker| !is_code(text, marker.start()))?;
+    Some(whetstone_core::text::line_at(text, marker.start()))
 }
 
-/// The scalars in what follows a key, if that is valid YAML.
-fn scalars(value: &str) -> Option<Vec<String>> {
-    let (yaml, mut found) = (format!("key: {value}"), Vec::new());
-    for event in saphyr_parser::Parser::new_from_str(&yaml) {
-        if let (saphyr_parser::Event::Scalar(text, ..), _) = event.ok()? {
-            found.push(text.into_owned());
-        }
-    }
-    found.get(1..).map(<[_]>::to_vec)
+/// Whether the byte at `offset` lies in a block of code.
+pub(super) fn is_code(text: &str, offset: usize) -> bool {
+    let mut events = Parser::new(text).into_offset_iter();
+    events
+        .any(|(it, range)| matches!(it, Event::Start(Tag::CodeBlock(_))) && range.contains(&offset))
 }

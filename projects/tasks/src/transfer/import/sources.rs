@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use whetstone_core::{Code, Context, Error, Result, Workspace, files};
 
-use super::{Format, Outcome, TaskFile, backlog, beads, speckit, taskmaster};
+use super::{Format, Outcome, Part, TaskFile, backlog, beads, markdown, speckit, taskmaster};
 use crate::transfer::export::Export;
 
 /// Where trackers keep their files, at the top of a repository.
@@ -21,48 +21,108 @@ pub(super) struct Found {
 }
 
 pub(super) fn read(workspace: &Workspace, path: &Path, outcome: &mut Outcome) -> Result<Found> {
-    let root = fs::canonicalize(path).cannot("read", path)?;
+    let root = fs::canonicalize(path).cannot("read", path).map_err(|error| {
+        match path.ends_with(".beads/issues.jsonl") {
+            true => Error { message: format!("{error}. {}", beads::EXPORT_HINT), ..error },
+            false => error,
+        }
+    })?;
+    let tops = tops(&root)?;
     let mut paths = Vec::new();
-    let homes: Vec<_> = HOMES.iter().map(|home| root.join(home)).filter(|it| it.is_dir()).collect();
-    let is_project = root.join(".git").exists() && !homes.is_empty();
-    match root.is_dir() {
-        true if is_project => homes.iter().try_for_each(|home| walk(home, &mut paths))?,
-        true => walk(&root, &mut paths)?,
-        false => paths.push(root.clone()),
+    for top in &tops {
+        if top.is_dir() { walk(top, &mut paths)? } else { paths.push(top.clone()) }
     }
 
-    let (mut found, mut recognised) = (Found::default(), false);
-    for file in &paths {
-        let text = files::read_text(file)?.unwrap_or_default();
-        let shown = workspace.relative(file);
-        let named = *file == root;
-        if Export::recognises(&text) {
-            found.exports.push(Export::parse(shown, &text)?);
-        } else {
-            let (format, tasks) = match format_of(file, &text, named) {
-                Some(format @ Format::Backlog) => (format, backlog::parse(file, &text, outcome)),
-                Some(format @ Format::SpecKit) => (format, speckit::parse(file, &text)),
-                Some(format @ Format::Beads) => (format, beads::parse(shown, &text, outcome)?),
-                Some(format @ Format::TaskMaster) => (format, taskmaster::parse(shown, &text)?),
-                None => {
-                    outcome.skip(shown.display().to_string(), "it holds no tasks");
-                    continue;
-                }
+    let mut found = Found::default();
+    for in_one_dir in paths.chunk_by(|a, b| a.parent() == b.parent()) {
+        let place = backlog::Place::of(in_one_dir[0].parent().unwrap_or(&root))?;
+        for file in in_one_dir {
+            let source = Source {
+                file,
+                shown: workspace.relative(file),
+                place: &place,
+                named: *file == root,
             };
-            found.files.push(TaskFile { format, path: shown.display().to_string(), tasks });
+            source.read(&mut found, outcome)?;
         }
-        recognised = true;
     }
-    if !recognised {
+
+    let beads_dirs = tops.iter().flat_map(|top| [top.clone(), top.join(".beads")]);
+    let unexported = beads_dirs.filter(|dir| dir.ends_with(".beads") && dir.is_dir()).find(|_| {
+        found.files.iter().all(|file| file.format != Format::Beads || file.tasks.is_empty())
+    });
+    if found.files.is_empty() && found.exports.is_empty() {
         let formats = "Backlog.md, Beads, Task Master or spec-kit, and no export of Whetstone's";
-        let message = format!("{} holds no tasks of {formats}.", path.display());
+        let hint = unexported.map(|_| format!(" {}", beads::EXPORT_HINT)).unwrap_or_default();
+        let message = format!("{} holds no tasks of {formats}.{hint}", path.display());
         return Err(Error::new(Code::UnknownFormat, message));
+    }
+    if let Some(dir) = unexported {
+        outcome.skip(
+            Part::File,
+            workspace.relative(&dir).display().to_string(),
+            beads::EXPORT_HINT,
+        );
     }
     Ok(found)
 }
 
+/// What to look through: the trackers' own folders at the top of a repository, or else `root`.
+fn tops(root: &Path) -> Result<Vec<PathBuf>> {
+    if !root.is_dir() {
+        return Ok(vec![root.to_owned()]);
+    }
+    let mut homes = HOMES.map(|home| root.join(home)).to_vec();
+    let configured = backlog::configured_dir(root)?.filter(|dir| dir.starts_with(root));
+    let is_project = root.join(".git").exists() || configured.is_some();
+    homes.extend(configured.filter(|dir| !homes.iter().any(|home| dir.starts_with(home))));
+    homes.retain(|home| is_project && home.is_dir());
+    Ok(if homes.is_empty() { vec![root.to_owned()] } else { homes })
+}
+
+/// One file that may hold tasks.
+struct Source<'a> {
+    file: &'a Path,
+    /// From the workspace if it lies in that.
+    shown: &'a Path,
+    place: &'a backlog::Place,
+    /// Whether the user named this very file.
+    named: bool,
+}
+
+impl Source<'_> {
+    fn read(&self, found: &mut Found, outcome: &mut Outcome) -> Result<()> {
+        let Self { file, shown, place, .. } = *self;
+        let text = files::read_text(file)?.unwrap_or_default();
+        if Export::recognises(&text) {
+            found.exports.push(Export::parse(shown, text)?);
+            return Ok(());
+        }
+        let format = format_of(self, &text);
+        // A conflict can also hide the front matter by which a task would be recognised.
+        let is_markdown_task = matches!(format, Some(Format::Backlog | Format::SpecKit))
+            || format.is_none() && (self.named || place.is_for_tasks());
+        if is_markdown_task && let Some(line) = markdown::conflict(&text) {
+            let cause = "git has left the markers of a conflict here. Resolve it first.";
+            return Err(Error::config_invalid(shown, line, cause));
+        }
+        let Some(format) = format else {
+            outcome.skip(Part::File, shown.display().to_string(), "it holds no tasks");
+            return Ok(());
+        };
+        let tasks = match format {
+            Format::Backlog => Vec::from_iter(backlog::parse(file, place, &text, outcome)),
+            Format::SpecKit => speckit::parse(file, shown, &text, outcome),
+            Format::Beads => beads::parse(shown, &text, outcome)?,
+            Format::TaskMaster => taskmaster::parse(shown, &text, outcome)?,
+        };
+        found.files.push(TaskFile { format, path: shown.display().to_string(), tasks });
+        Ok(())
+    }
+}
+
 /// A file that was `named` is meant to hold tasks, so it gets more benefit of the doubt.
-fn format_of(file: &Path, text: &str, named: bool) -> Option<Format> {
+fn format_of(&Source { file, place, named, .. }: &Source, text: &str) -> Option<Format> {
     let name = file.file_name().unwrap_or_default().display().to_string().to_lowercase();
     // Beads keeps older copies of its issues beside them while it merges.
     let is_copy = !named && name != "issues.jsonl" && file.with_file_name("issues.jsonl").exists();
@@ -81,12 +141,12 @@ fn format_of(file: &Path, text: &str, named: bool) -> Option<Format> {
         return (taskmaster::recognises(text) && !is_copy).then_some(Format::TaskMaster);
     }
     let is_design = !named && name != "tasks.md" && file.with_file_name("tasks.md").exists();
-    if backlog::is_task(file, text) {
+    if backlog::is_task(place, text) {
         Some(Format::Backlog)
     } else if speckit::recognises(text) {
         (!is_design).then_some(Format::SpecKit)
     } else {
-        backlog::may_be_task(file, text, named).then_some(Format::Backlog)
+        backlog::may_be_task(file, place, text, named).then_some(Format::Backlog)
     }
 }
 

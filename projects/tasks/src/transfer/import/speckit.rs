@@ -1,13 +1,21 @@
 //! spec-kit: one Markdown checklist for each feature.
+//!
+//! It works through the list in order. Only neighbours that are marked `[P]` may run together.
 
+mod order;
+
+use std::collections::HashMap;
+use std::ops::Range;
 use std::path::Path;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
 use super::markdown::{self, Block, Kind, pattern};
-use super::{Foreign, with_sections};
+use super::{Foreign, Outcome, Part};
 
+/// The label that stands for `[P]`.
+const PARALLEL: &str = "parallel";
 const ID: &str = r"T-?\d+[a-z]?(?:\.\d+)*(?:-[A-SU-Z][A-Z0-9]*|-T[A-Z]+)*";
 
 static START: LazyLock<Regex> = LazyLock::new(|| {
@@ -15,25 +23,65 @@ static START: LazyLock<Regex> = LazyLock::new(|| {
 });
 static TAG: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"^\*{0,2}\[([^\]\s]{1,20})\]\*{0,2}(?::?\s+|$)"));
-static NEEDS: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"(?i)\b(?:depends(?: on)?|dependenc(?:y|ies)|blocked by|requires|prerequisites?)\b([^)\n;]*)",
-    )
-});
-static RANGE: LazyLock<Regex> =
-    LazyLock::new(|| pattern(&format!(r"\b({ID})\b(?:\s*(?:-|–|\.\.+|to|through)\s*({ID})\b)?")));
 static DONE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"(?i)✅|\[x\]\s*$|^[\s*-]*status[*\s]*:[*\s]*(?:\[x\]|done|complete)")
 });
+
+struct Checklist {
+    entries: Vec<Entry>,
+    places: HashMap<String, usize>,
+}
+
+impl Checklist {
+    fn of(entries: Vec<Entry>) -> Self {
+        // Of two tasks with one id, the first is the one that others mean.
+        let places = entries.iter().enumerate().rev().map(|(at, it)| (it.task.id.clone(), at));
+        Self { places: places.collect(), entries }
+    }
+
+    fn place_of(&self, id: &str) -> Option<usize> {
+        self.places.get(id).copied()
+    }
+}
+
+/// A task, with its place in the list.
+struct Entry {
+    task: Foreign,
+    is_parallel: bool,
+    /// The headings above it.
+    section: String,
+    range: Range<usize>,
+}
 
 pub(super) fn recognises(text: &str) -> bool {
     markdown::blocks(text).iter().any(|block| start(block).is_some())
 }
 
-pub(super) fn parse(file: &Path, text: &str) -> Vec<Foreign> {
+pub(super) fn parse(file: &Path, shown: &Path, text: &str, outcome: &mut Outcome) -> Vec<Foreign> {
     let blocks = markdown::blocks(text);
-    let ids: Vec<_> = blocks.iter().filter_map(start).map(|task| task.id).collect();
-    let (mut tasks, mut headings, mut read_until) = (Vec::new(), Vec::new(), 0);
+    let mut checklist = Checklist::of(entries(text, &blocks));
+    for place in 0..checklist.entries.len() {
+        for line in checklist.entries[place].task.text.clone().lines() {
+            order::read_line(line, Some(place), &mut checklist);
+        }
+    }
+    read_rest(shown, text, &blocks, &mut checklist, outcome);
+    order::chain_steps(&mut checklist);
+
+    let feature = feature(file);
+    let into_task = |Entry { mut task, section, .. }| {
+        for id in task.depends_on.iter_mut().chain([&mut task.id]) {
+            *id = format!("{feature}/{id}");
+        }
+        task.labels.insert(0, feature.clone());
+        task.add_section("Context", &section);
+        task
+    };
+    checklist.entries.into_iter().map(into_task).collect()
+}
+
+fn entries(text: &str, blocks: &[Block]) -> Vec<Entry> {
+    let (mut entries, mut headings, mut read_until) = (Vec::new(), Vec::new(), 0);
     for (index, block) in blocks.iter().enumerate() {
         let task = start(block);
         if let Kind::Heading(level) = block.kind
@@ -44,14 +92,52 @@ pub(super) fn parse(file: &Path, text: &str) -> Vec<Foreign> {
         }
         let Some(mut task) = task else { continue };
         read_until = end_of_task(block, &blocks[index + 1..]).unwrap_or(text.len());
-        let details = text[block.range.start..read_until].split_once('\n').unwrap_or_default().1;
+        let range = block.range.start..read_until;
+        let details = text[range.clone()].split_once('\n').unwrap_or_default().1;
         task.text = format!("{}\n{details}", task.title);
-        let context: Vec<_> = headings.iter().map(|(_, title)| *title).collect();
-        read_details(&mut task, block.kind, &feature(file), &ids);
-        task.text = with_sections(&task.text, &[("Context", &context.join(" › "))]);
-        tasks.push(task);
+        read_checkboxes(&mut task, block.kind);
+        let section = headings.iter().map(|(_, title)| *title).collect::<Vec<_>>().join(" › ");
+        let is_parallel = task.labels.iter().any(|label| label == PARALLEL);
+        entries.push(Entry { task, is_parallel, section, range });
     }
-    tasks
+    entries
+}
+
+/// Reads the dependencies that the text outside the tasks states, and lists the rest of it.
+fn read_rest(
+    file: &Path,
+    text: &str,
+    blocks: &[Block],
+    checklist: &mut Checklist,
+    outcome: &mut Outcome,
+) {
+    let (mut end, mut heading, mut is_listed) = (0, None, false);
+    for line in text.split_inclusive('\n') {
+        let place = end..end + line.len();
+        end = place.end;
+        let last_letter = place.start + line.trim_end().len().saturating_sub(1);
+        let nearest = checklist.entries.partition_point(|entry| entry.range.end <= last_letter);
+        if checklist.entries.get(nearest).is_some_and(|entry| entry.range.contains(&last_letter)) {
+            continue;
+        }
+        let block = blocks.get(blocks.partition_point(|block| block.range.start < place.start));
+        let block = block.filter(|block| place.contains(&block.range.start));
+        if let Some(&Block { kind: Kind::Heading(_), text: title, .. }) = block {
+            (heading, is_listed) = (Some(title), false);
+        } else if let Some(&Block { kind: Kind::Item { ticked: Some(_) }, text: item, .. }) = block
+        {
+            let what = format!("{:?} in {}", markdown::first_line(item), file.display());
+            outcome.skip(Part::Task, what, "it has no id such as T001");
+        } else if !order::read_line(line, None, checklist)
+            && !is_listed
+            && line.contains(char::is_alphanumeric)
+        {
+            let section = heading.map_or("at the top".to_owned(), |it| format!("under {it:?}"));
+            let what = format!("the text {section} in {}", file.display());
+            outcome.skip(Part::Section, what, "it belongs to no task");
+            is_listed = true;
+        }
+    }
 }
 
 /// A task ends with its item or its heading's section, or where the next task begins.
@@ -76,7 +162,7 @@ fn start(block: &Block) -> Option<Foreign> {
     let ticked = ticked || found.get(1).is_some_and(|mark| mark.as_str().contains(['x', 'X']));
     let (mut title, mut labels) = (found.get(3)?.as_str(), Vec::new());
     while let Some(tag) = TAG.captures(title) {
-        labels.push(if &tag[1] == "P" { "parallel".to_owned() } else { tag[1].to_owned() });
+        labels.push(if &tag[1] == "P" { PARALLEL.to_owned() } else { tag[1].to_owned() });
         title = &title[tag[0].len()..];
     }
     // The end of bold type that began before the id.
@@ -86,8 +172,8 @@ fn start(block: &Block) -> Option<Foreign> {
     Some(Foreign { id: found[2].to_owned(), title, status, labels, ..Foreign::default() })
 }
 
-/// Finds a task's criteria, status and dependencies in its text.
-fn read_details(task: &mut Foreign, kind: Kind, feature: &str, ids: &[String]) {
+/// The checkboxes in a task's text are its criteria. Under a heading, they also tell if it is done.
+fn read_checkboxes(task: &mut Foreign, kind: Kind) {
     let checkbox = |block: Block<'_>| match block.kind {
         Kind::Item { ticked } => Some((ticked?, markdown::first_line(block.text).to_owned())),
         _ => None,
@@ -102,18 +188,6 @@ fn read_details(task: &mut Foreign, kind: Kind, feature: &str, ids: &[String]) {
         task.status = "done".into();
     }
     task.criteria = boxes.into_iter().map(|(_, text)| text).filter(|it| !it.is_empty()).collect();
-
-    let place = |id: &str| ids.iter().position(|it| it == id);
-    for clause in NEEDS.captures_iter(&task.text) {
-        for range in RANGE.captures_iter(&clause[1]) {
-            let (first, last) = (&range[1], range.get(2).map_or(&range[1], |last| last.as_str()));
-            let between = place(first).zip(place(last)).and_then(|(from, to)| ids.get(from..=to));
-            let named = between.map_or_else(|| vec![first.into(), last.into()], <[_]>::to_vec);
-            task.depends_on.extend(named.iter().map(|id| format!("{feature}/{id}")));
-        }
-    }
-    task.labels.insert(0, feature.to_owned());
-    task.id = format!("{feature}/{}", task.id);
 }
 
 /// Ids start again in each feature, which is named by its folder.

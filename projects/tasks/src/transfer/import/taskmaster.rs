@@ -1,13 +1,18 @@
 //! Task Master: one JSON file, with its tasks either at the top or under tags.
+//!
+//! It offers a task that is pending or in progress, and whose dependencies are all there and done.
+//! Subtasks are offered only as a part of such a task.
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::value::RawValue;
+use serde_json::{Map, Value};
 use whetstone_core::Result;
+use whetstone_core::text::line_at;
 
-use super::{Foreign, Scalar, markdown, parse_json, priority, with_sections};
+use super::{Foreign, Outcome, Scalar, markdown, parse_json, parse_json_under};
 use crate::State;
 
 /// The tag that a file without tags becomes when Task Master upgrades it.
@@ -16,6 +21,8 @@ const DEFAULT_TAG: &str = "master";
 #[derive(Deserialize)]
 struct List {
     tasks: Vec<Item>,
+    #[serde(flatten)]
+    rest: Map<String, Value>,
 }
 
 #[derive(Default, Deserialize)]
@@ -31,6 +38,8 @@ struct Item {
     priority: Scalar,
     dependencies: Option<Vec<Scalar>>,
     subtasks: Option<Vec<Item>>,
+    #[serde(flatten)]
+    rest: Map<String, Value>,
 }
 
 /// It goes by the text, so that a file with a mistake in it is still recognised.
@@ -38,77 +47,115 @@ pub(super) fn recognises(text: &str) -> bool {
     markdown::pattern(r#""tasks"\s*:\s*\["#).is_match(text) && text.contains("\"title\"")
 }
 
-pub(super) fn parse(file: &Path, text: &str) -> Result<Vec<Foreign>> {
-    let top: serde_json::Map<String, Value> = parse_json(file, 1, text)?;
-    let tags: BTreeMap<String, List> =
-        if top.contains_key("tasks") && top["tasks"].get("tasks").is_none() {
-            [(DEFAULT_TAG.into(), parse_json(file, 1, text)?)].into()
-        } else {
-            // Keys that are not tags, such as a version, are left out. A mistake has a line only in the text.
-            let is_tag = |(_, value): &(String, Value)| value.get("tasks").is_some();
-            let tagged = Value::Object(top.into_iter().filter(is_tag).collect());
-            serde_json::from_value(tagged).or_else(|_| parse_json(file, 1, text))?
-        };
+pub(super) fn parse(file: &Path, text: &str, outcome: &mut Outcome) -> Result<Vec<Foreign>> {
+    let top: BTreeMap<String, &RawValue> = parse_json(file, 1, text)?;
+    let is_tag = |value: &RawValue| {
+        let keys = serde_json::from_str::<BTreeMap<String, &RawValue>>(value.get());
+        keys.is_ok_and(|keys| keys.contains_key("tasks"))
+    };
+    let mut tags = Vec::new();
+    if top.get("tasks").is_some_and(|tasks| !is_tag(tasks)) {
+        tags.push((DEFAULT_TAG.to_owned(), parse_json(file, 1, text)?));
+    } else {
+        for (key, value) in top {
+            if !is_tag(value) {
+                outcome.skip_field(key);
+                continue;
+            }
+            let start = value.get().as_ptr().addr() - text.as_ptr().addr();
+            let list = parse_json_under(&key, file, line_at(text, start), value.get())?;
+            tags.push((key, list));
+        }
+    }
     let mut tasks = Vec::new();
-    for (tag, List { tasks: items }) in &tags {
+    for (tag, List { tasks: items, rest }) in tags {
+        let has_content = |value: &Value| value.as_object().is_none_or(|it| !it.is_empty());
+        rest.into_iter().filter(|it| has_content(&it.1)).for_each(|it| outcome.skip_field(it.0));
         for item in items {
-            add(tag, item, &mut tasks);
+            add(&tag, item, None, &mut tasks, outcome);
         }
     }
     Ok(tasks)
 }
 
+/// A subtask's task, and the ids of all its subtasks.
+struct Parent<'a> {
+    task: &'a Foreign,
+    subtasks: &'a [String],
+}
+
 /// Adds a task after its subtasks. It depends on them, and they on whatever it depends on.
-fn add(tag: &str, item: &Item, tasks: &mut Vec<Foreign>) {
-    let qualified = |id: &str| format!("{tag}/{}", id.trim());
-    let subtasks = item.subtasks.as_deref().unwrap_or_default();
-    let full = |Scalar(id): &Scalar| match id.contains('.') {
-        true => qualified(id),
-        false => qualified(&format!("{}.{id}", item.id.0)),
-    };
-    let mut parent = item.to_task(tag, qualified(&item.id.0));
-    parent.depends_on = item.dependencies.iter().flatten().map(|it| qualified(&it.0)).collect();
-    for subtask in subtasks {
-        let mut task = subtask.to_task(tag, full(&subtask.id));
+fn add(
+    tag: &str,
+    mut item: Item,
+    parent: Option<&Parent>,
+    tasks: &mut Vec<Foreign>,
+    outcome: &mut Outcome,
+) {
+    let (subtasks, needs) = (item.subtasks.take().unwrap_or_default(), item.dependencies.take());
+    let id = full_id(tag, parent.map(|it| it.task), &item.id);
+    let mut task = item.into_task(tag, id, outcome);
+    for need in needs.iter().flatten() {
         // A plain number names a sibling if there is one, and otherwise a task.
-        let own = subtask.dependencies.iter().flatten().map(|need| {
-            let is_sibling =
-                |other: &Item| full(&other.id) == full(need) && other.id.0 != subtask.id.0;
-            if subtasks.iter().any(is_sibling) { full(need) } else { qualified(&need.0) }
-        });
-        task.depends_on =
-            own.filter(|need| *need != parent.id).chain(parent.depends_on.clone()).collect();
-        task.priority = task.priority.or(parent.priority);
-        if task.state() == State::Open && parent.state() == State::Cancelled {
-            task.status = parent.status.clone();
-        }
-        tasks.push(task);
+        let sibling = full_id(tag, parent.map(|it| it.task), need);
+        let is_sibling =
+            parent.is_some_and(|it| it.subtasks.contains(&sibling) && sibling != task.id);
+        task.depends_on.push(if is_sibling { sibling } else { full_id(tag, None, need) });
     }
-    let wanted =
-        tasks[tasks.len() - subtasks.len()..].iter().filter(|it| it.state() != State::Cancelled);
-    parent.depends_on.extend(wanted.map(|subtask| subtask.id.clone()));
-    tasks.push(parent);
+    if let Some(Parent { task: parent, .. }) = parent {
+        task.depends_on.retain(|need| *need != parent.id);
+        task.depends_on.extend_from_slice(&parent.depends_on);
+        task.priority = task.priority.or(parent.priority);
+        if parent.state() == State::Cancelled && task.state() == State::Open {
+            task.ended = Some(State::Cancelled);
+        } else if parent.hold.is_some() {
+            task.hold_for("the task above it is done or set aside");
+        }
+    }
+
+    let ids: Vec<_> = subtasks.iter().map(|it| full_id(tag, Some(&task), &it.id)).collect();
+    let mut wanted = Vec::new();
+    for subtask in subtasks {
+        add(tag, subtask, Some(&Parent { task: &task, subtasks: &ids }), tasks, outcome);
+        let added = tasks.last().filter(|it| it.state() != State::Cancelled);
+        wanted.extend(added.map(|it| it.id.clone()));
+    }
+    task.depends_on.extend(wanted);
+    tasks.push(task);
+}
+
+/// `tag/5` for a task, and `tag/5.2` for a subtask, whose id may be typed with or without the 5.
+fn full_id(tag: &str, parent: Option<&Foreign>, Scalar(id): &Scalar) -> String {
+    match parent {
+        Some(parent) if !id.contains('.') => format!("{}.{}", parent.id, id.trim()),
+        _ => format!("{tag}/{}", id.trim()),
+    }
 }
 
 impl Item {
-    fn to_task(&self, tag: &str, id: String) -> Foreign {
-        let mut criteria = match &self.acceptance_criteria {
-            Value::Array(items) => {
-                items.iter().filter_map(Value::as_str).map(str::to_owned).collect()
-            }
-            other => Vec::from_iter(other.as_str().map(str::to_owned)),
+    fn into_task(self, tag: &str, id: String, outcome: &mut Outcome) -> Foreign {
+        let listed = match self.acceptance_criteria {
+            Value::Array(items) => items,
+            other => vec![other],
         };
+        let as_text = |it: Value| it.as_str().map_or_else(|| it.to_string(), str::to_owned);
+        let mut criteria: Vec<_> =
+            listed.into_iter().filter(|it| !it.is_null()).map(as_text).collect();
         criteria.push(self.test_strategy.0.trim().to_owned());
         criteria.retain(|criterion| !criterion.trim().is_empty());
-        Foreign {
+        let mut task = Foreign {
             id,
-            title: self.title.0.clone(),
-            text: with_sections(&self.description.0, &[("Details", &self.details.0)]),
+            title: self.title.0,
+            text: self.description.0,
             criteria,
-            status: self.status.0.clone(),
-            depends_on: Vec::new(),
-            priority: priority(&self.priority.0),
+            status: self.status.0,
             labels: Vec::from_iter((tag != DEFAULT_TAG).then(|| tag.to_owned())),
-        }
+            ..Foreign::default()
+        };
+        task.hold_unless_status(&["pending", "inprogress"]);
+        task.set_priority(&self.priority.0, outcome);
+        task.add_section("Details", &self.details.0);
+        task.keep_fields(self.rest, outcome);
+        task
     }
 }

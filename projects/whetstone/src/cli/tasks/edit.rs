@@ -34,6 +34,18 @@ pub struct Revise {
     /// Fail unless the task is at this version
     #[arg(long, value_name = "N")]
     expected_version: Option<u32>,
+    /// Depend on these too
+    #[arg(long, value_name = "TASK", value_delimiter = ',')]
+    add_depends_on: Option<Vec<String>>,
+    /// No longer depend on these
+    #[arg(long, value_name = "TASK", value_delimiter = ',')]
+    remove_depends_on: Option<Vec<String>>,
+    /// Add a label; whetstone:hold keeps the task from being ready
+    #[arg(long, value_name = "LABEL")]
+    add_label: Option<Vec<String>>,
+    /// Remove a label
+    #[arg(long, value_name = "LABEL")]
+    remove_label: Option<Vec<String>>,
     #[command(flatten)]
     fields: Fields,
 }
@@ -74,8 +86,15 @@ impl Add {
 
 impl Revise {
     pub fn run(self, tasks: &Tasks, caller: &Caller, terminal: Terminal) -> Result<ExitCode> {
-        let Self { task, title, expected_version, fields } = self;
-        let change = Draft { title, ..fields.draft()? };
+        let Self { task, expected_version, .. } = self;
+        let change = Draft {
+            title: self.title,
+            add_depends_on: self.add_depends_on,
+            remove_depends_on: self.remove_depends_on,
+            add_labels: self.add_label,
+            remove_labels: self.remove_label,
+            ..self.fields.draft()?
+        };
         if change == Draft::default() {
             return Err(Error::invalid_arguments("say what to change. --help lists the options."));
         }

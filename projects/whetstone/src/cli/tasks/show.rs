@@ -6,6 +6,7 @@ use whetstone_tasks::contract::{Criterion, Role};
 use whetstone_tasks::evidence::{Evidence, Verdict};
 use whetstone_tasks::history::{History, Version};
 use whetstone_tasks::list::{self, Summary};
+use whetstone_tasks::records::HOLD_LABEL;
 use whetstone_tasks::records::{Attempt, Event, Execution};
 use whetstone_tasks::{State, TaskId, Tasks};
 
@@ -110,6 +111,9 @@ fn row(task: &Summary) -> [String; 5] {
     let state = match &task.holder {
         _ if task.stalled.is_some() => "stalled".to_owned(),
         Some(holder) => format!("{} ({})", task.state, cell(holder, 20)),
+        None if task.state == State::Open && task.labels.iter().any(|it| it == HOLD_LABEL) => {
+            "open (on hold)".to_owned()
+        }
         None if task.state == State::Open && !task.ready => "open (blocked)".to_owned(),
         None => task.state.to_string(),
     };

@@ -1,3 +1,4 @@
+use std::collections::BTreeMap;
 use std::io::{self, BufWriter};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -5,10 +6,14 @@ use std::process::ExitCode;
 use serde_json::json;
 use whetstone_core::{Caller, Result, files};
 use whetstone_tasks::Tasks;
-use whetstone_tasks::import::{Imported, Outcome};
+use whetstone_tasks::import::{Imported, Outcome, Skipped};
+use whetstone_tasks::records::HOLD_LABEL;
 
 use super::cell;
 use crate::cli::terminal::{Terminal, table};
+
+const MOST_ROWS: usize = 1_000;
+const MOST_IN_GROUP: usize = 30;
 
 /// Bring in tasks from Backlog.md, Beads, Task Master, spec-kit or an export
 ///
@@ -54,25 +59,54 @@ impl Export {
     }
 }
 
-fn describe(Outcome { dry_run, imported, existing, skipped }: &Outcome) -> String {
-    let row = |Imported { id, source, title, state }: &Imported| {
+fn describe(Outcome { dry_run, imported, existing, skipped, .. }: &Outcome) -> String {
+    let row = |Imported { id, source, title, state, on_hold }: &Imported| {
         let id = id.as_ref().map_or("-".to_owned(), ToString::to_string);
-        [id, cell(source, 60), state.to_string(), cell(title, 80)]
+        let state = format!("{state}{}", if on_hold.is_some() { " (on hold)" } else { "" });
+        [id, cell(source, 60), state, cell(title, 80)]
     };
     let mut lines = Vec::new();
     if !imported.is_empty() {
-        lines.push(table(["ID", "FROM", "STATE", "TITLE"], imported.iter().map(row)));
+        let rows = imported.iter().take(MOST_ROWS).map(row);
+        lines.push(table(["ID", "FROM", "STATE", "TITLE"], rows));
+        lines.extend(more_than(MOST_ROWS, imported.len()));
     }
-    lines.extend(
-        skipped
-            .iter()
-            .map(|it| format!("Skipped {}: {}.", it.what, it.reason.trim_end_matches('.'))),
-    );
+
+    let mut held = BTreeMap::<_, Vec<_>>::new();
+    for Imported { source, on_hold, .. } in imported {
+        on_hold.iter().for_each(|reason| held.entry(reason).or_default().push(source));
+    }
+    for (reason, sources) in &held {
+        lines.extend(group(format!("On hold, as {reason}:"), sources));
+    }
+    if !held.is_empty() {
+        lines.push(format!(
+            "`whetstone tasks revise TASK --remove-label {HOLD_LABEL}` ends a hold."
+        ));
+    }
+
+    let mut left_out = BTreeMap::<_, Vec<_>>::new();
+    for Skipped { kind, what, reason } in skipped {
+        left_out.entry((kind, reason.trim_end_matches('.'))).or_default().push(what);
+    }
+    for ((kind, reason), things) in left_out {
+        match things[..] {
+            [what] => lines.push(format!("Skipped {what}: {reason}.")),
+            _ => lines
+                .extend(group(format!("Skipped {} {kind}s ({reason}):", things.len()), &things)),
+        }
+    }
     let verb = if *dry_run { "Would import" } else { "Imported" };
-    lines.push(format!(
-        "{verb} {}; {existing} imported before; {} skipped.",
-        imported.len(),
-        skipped.len()
-    ));
+    let (imported, skipped) = (imported.len(), skipped.len());
+    lines.push(format!("{verb} {imported}; {existing} imported before; {skipped} skipped."));
     lines.join("\n")
+}
+
+fn group(heading: String, members: &[&String]) -> Vec<String> {
+    let shown = members.iter().take(MOST_IN_GROUP).map(|member| format!("  {}", cell(member, 200)));
+    [heading].into_iter().chain(shown).chain(more_than(MOST_IN_GROUP, members.len())).collect()
+}
+
+fn more_than(shown: usize, all: usize) -> Option<String> {
+    (all > shown).then(|| format!("  and {} more, which --json lists", all - shown))
 }

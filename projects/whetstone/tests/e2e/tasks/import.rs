@@ -106,7 +106,7 @@ Use a cookie.
         json!([
             {"from": "SHOP-1", "title": "Fix #12: the till", "state": "closed_unverified", "criteria": ["It rings"], "labels": ["@x", "y"]},
             {
-                "from": "SHOP-02", "title": "Cart: keep items between visits", "priority": 1, "labels": ["ui"],
+                "from": "SHOP-02", "title": "Cart: keep items between visits", "priority": 1, "labels": ["whetstone:hold", "ui"],
                 "prompt": "## Description\nUse a cookie.\n```md\n## Acceptance Criteria\n- [ ] only an example\n```\n\n\n## Notes\n- [ ] Not a criterion",
                 "criteria": ["It survives a restart", "It expires\n  - after a week"], "needs": ["Fix #12: the till"],
             },
@@ -118,10 +118,11 @@ Use a cookie.
         skipped,
         [
             "backlog/docs/doc-1.md: it holds no tasks",
-            "DRAFT-9: it is a draft",
             "backlog/tasks/readme.md: it holds no tasks",
+            "DRAFT-9: it is a draft",
             "SHOP-1 in backlog/archive/tasks/shop-1.md: an earlier task has the same id and title",
             "the dependency of SHOP-02 on SHOP-77: there is no such task",
+            "the field reporter, once: it is the tracker's own bookkeeping",
         ]
     );
 }
@@ -146,8 +147,8 @@ fn beads(project: Project) {
         tasks,
         json!([
             {"from": "b-1", "title": "Base", "state": "closed_unverified", "priority": 0, "prompt": "## Notes\n\n進捗"},
-            {"from": "b-4", "title": "Top", "prompt": "Do it.", "criteria": ["One", "Two"], "needs": ["Base", "Loop"], "labels": ["db"]},
-            {"from": "b-5", "title": "Loop", "criteria": ["It works."]},
+            {"from": "b-4", "title": "Top", "prompt": "Do it.", "criteria": ["One", "Two"], "needs": ["Base", "Loop"], "labels": ["whetstone:hold", "db"]},
+            {"from": "b-5", "title": "Loop", "criteria": ["It works."], "labels": ["whetstone:hold"]},
         ])
     );
     assert_eq!(
@@ -155,16 +156,12 @@ fn beads(project: Project) {
         [
             "b-2: it is a tombstone: the issue was deleted",
             "b-3: its type, message, is not work",
-            "the related link of b-4 to b-1: only a link of type blocks is a dependency",
-            "the status \"Fertig\" of b-5: it is unknown, so the task is open",
+            "the related link of b-4 to b-1: its type blocks nothing",
             "the dependency of b-4 on b-2: there is no such task",
             "the dependency of b-5 on b-4: it would close a cycle",
         ]
     );
-    assert_eq!(
-        each(&project.json(["tasks", "list", "--ready"])["tasks"], "title"),
-        json!(["Loop"])
-    );
+    assert_eq!(each(&project.json(["tasks", "list", "--ready"])["tasks"], "title"), json!([]));
 
     // A new title is the same issue, and the same id in another project is not.
     project.write(".beads/issues.jsonl", lines.replace("Base", "Renamed"));
@@ -239,7 +236,13 @@ fn spec_kit(project: Project) {
             {"from": "002-till/T021", "title": "Ship", "prompt": "Ship\n**Dependencies**: T001", "needs": ["Set up"], "labels": ["002-till", "parallel"]},
         ])
     );
-    assert_eq!(skipped, ["specs/001-shop/plan.md: it holds no tasks"]);
+    assert_eq!(
+        skipped,
+        [
+            "specs/001-shop/plan.md: it holds no tasks",
+            "the text under \"Phase 1\" in specs/001-shop/tasks.md: it belongs to no task"
+        ]
+    );
 }
 
 #[test]

@@ -61,6 +61,7 @@ pub enum Code {
     VersionConflict,
 
     // The loop.
+    CheckFailed,
     LoopDone,
     PendingRedirectLoop,
     RunOpen,

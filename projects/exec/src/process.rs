@@ -2,6 +2,7 @@
 
 mod keeper;
 mod run;
+mod usage;
 
 use std::io;
 use std::net::Shutdown;
@@ -9,10 +10,12 @@ use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::{ChildStderr, ChildStdout, Command, ExitStatus};
+use std::time::Instant;
 
 pub use crate::os::resident_bytes;
 use crate::sandbox::Jail;
 pub use run::{Exit, Output, Run, Stream};
+pub use usage::Usage;
 
 /// The descriptor on which a child finds the channel given to [`Child::spawn`].
 pub const CHANNEL_FD: i32 = 3;
@@ -25,6 +28,8 @@ pub struct Child {
     keeper: std::process::Child,
     /// The keeper ends the tree when this closes, and closes its own end when the tree is gone.
     lifeline: UnixStream,
+    started: Instant,
+    ended: Option<(ExitStatus, Usage)>,
 }
 
 impl Child {
@@ -40,9 +45,10 @@ impl Child {
             ruleset: jail.and_then(|jail| jail.prepare(&mut command)),
             channel: channel.as_ref().map(AsRawFd::as_raw_fd),
         };
+        let started = Instant::now();
         // SAFETY: `split` makes only async-signal-safe calls, on descriptors that outlive `spawn`.
         let keeper = unsafe { command.pre_exec(move || keeper::split(setup)) }.spawn()?;
-        Ok(Self { keeper, lifeline })
+        Ok(Self { keeper, lifeline, started, ended: None })
     }
 
     /// Takes the pipes from the program's standard output and error, where those were asked for.
@@ -52,9 +58,16 @@ impl Child {
 
     /// Ends the whole tree if it still runs, and tells how the program ended.
     pub fn end(&mut self) -> io::Result<ExitStatus> {
+        Ok(self.end_with_usage()?.0)
+    }
+
+    fn end_with_usage(&mut self) -> io::Result<(ExitStatus, Usage)> {
+        if let Some(ended) = self.ended {
+            return Ok(ended);
+        }
         // This fails only where the keeper has gone already.
         let _ = self.lifeline.shutdown(Shutdown::Write);
-        self.keeper.wait()
+        Ok(*self.ended.insert(usage::wait(self.keeper.id(), self.started)?))
     }
 }
 

@@ -123,3 +123,18 @@ fn without_network_a_child_cannot_reach_a_local_port() {
     };
     assert_eq!([true, false].map(connects), [true, false]);
 }
+
+#[test]
+fn usage_counts_what_descendants_used() {
+    let usage = |script: &str| {
+        let mut command = std::process::Command::new("sh");
+        command.args(["-c", script]);
+        let (exit, usage) = Run::new(command).measure(|_, _| {}).unwrap();
+        assert!(exit.success());
+        usage
+    };
+    let (idle, busy) =
+        (usage("sleep 0.2"), usage("dd if=/dev/zero of=/dev/null bs=128M count=4; true"));
+    assert!(idle.wall.as_millis() >= 200 && idle.cpu < busy.cpu, "{idle:?} {busy:?}");
+    assert!(idle.peak_bytes < 128 << 20 && busy.peak_bytes >= 128 << 20, "{idle:?} {busy:?}");
+}

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use whetstone_core::settings::{Check, Pattern};
 use whetstone_core::{Cancel, Code, Error, Result};
-use whetstone_exec::process::{Exit, Run, Stream};
+use whetstone_exec::process::{Exit, Run, Stream, Usage};
 use whetstone_exec::sandbox::{Jail, Reach};
 use whetstone_repo::{Commit, Mirror};
 
@@ -83,7 +83,7 @@ impl<'a> Checkout<'a> {
     pub fn set_up(&self, cancel: &Cancel) -> Result<Option<Evidence>> {
         let Some(setup) = &self.judge.frozen.gate.setup else { return Ok(None) };
         let step = Step { run: setup.as_str(), timeout: SETUP_TIMEOUT, must_match: None };
-        let (mut outcome, output) = self.execute(&step, cancel, None, &[])?;
+        let (mut outcome, output, _) = self.execute(&step, cancel, None, &[])?;
         let Some(reason) = &outcome.reason else { return Ok(None) };
         outcome.reason = Some(format!("the gate's setup failed: {reason}"));
         outcome.verdict = Verdict::Error;
@@ -101,7 +101,7 @@ impl<'a> Checkout<'a> {
 
     /// Runs `step` and keeps its log.
     pub fn run(&self, step: &Step<'_>, cancel: &Cancel) -> Result<Evidence> {
-        let (outcome, output) = self.execute(step, cancel, None, &[])?;
+        let (outcome, output, _) = self.execute(step, cancel, None, &[])?;
         self.record(outcome, &output)
     }
 
@@ -113,7 +113,19 @@ impl<'a> Checkout<'a> {
         cancel: &Cancel,
         reader: Reader<'_>,
     ) -> Result<Outcome> {
-        Ok(self.execute(step, cancel, Some(reader), env)?.0)
+        Ok(self.measure(step, env, cancel, reader)?.0)
+    }
+
+    /// As [`Self::probe`], and tells also what the command used.
+    pub fn measure(
+        &self,
+        step: &Step<'_>,
+        env: &[(&str, &Path)],
+        cancel: &Cancel,
+        reader: Reader<'_>,
+    ) -> Result<(Outcome, Usage)> {
+        let (outcome, _, usage) = self.execute(step, cancel, Some(reader), env)?;
+        Ok((outcome, usage))
     }
 
     fn execute(
@@ -122,7 +134,7 @@ impl<'a> Checkout<'a> {
         cancel: &Cancel,
         mut reader: Option<Reader<'_>>,
         env: &[(&str, &Path)],
-    ) -> Result<(Outcome, Vec<u8>)> {
+    ) -> Result<(Outcome, Vec<u8>, Usage)> {
         let reach = Reach { sealed: self.sealed, ..Reach::of(self.dir()) };
         let jail = Jail::new(&self.judge.workspace, &self.judge.frozen.sandbox, reach)?;
         // One pipe keeps the two outputs in their true order.
@@ -133,8 +145,8 @@ impl<'a> Checkout<'a> {
 
         let (mut capture, started) = (Capture::new(step.must_match), Instant::now());
         let run = Run::new(command).jail(&jail).timeout(step.timeout).cancel(cancel);
-        let exit = self.slot.while_busy(|| {
-            run.stream(|stream, bytes| {
+        let (exit, usage) = self.slot.while_busy(|| {
+            run.measure(|stream, bytes| {
                 capture.push(bytes);
                 if let (Stream::Stdout, Some(reader)) = (stream, &mut reader) {
                     reader(bytes);
@@ -158,7 +170,7 @@ impl<'a> Checkout<'a> {
             hint,
             log_tail,
         };
-        Ok((outcome, output))
+        Ok((outcome, output, usage))
     }
 
     fn failure(

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use whetstone_core::{Cancel, Context, Result};
 
-use super::Child;
+use super::{Child, Usage};
 use crate::sandbox::Jail;
 
 /// How often a silent program's deadline and cancellation are looked at.
@@ -102,7 +102,12 @@ impl<'a> Run<'a> {
     }
 
     /// Runs it and hands over its output as that arrives.
-    pub fn stream(mut self, sink: impl FnMut(Stream, &[u8])) -> Result<Exit> {
+    pub fn stream(self, sink: impl FnMut(Stream, &[u8])) -> Result<Exit> {
+        Ok(self.measure(sink)?.0)
+    }
+
+    /// As [`Self::stream`], and tells also what the program used.
+    pub fn measure(mut self, sink: impl FnMut(Stream, &[u8])) -> Result<(Exit, Usage)> {
         let program = self.command.get_program().to_owned();
         let _span = tracing::debug_span!("child", program = %program.display()).entered();
         self.command.stdin(if self.input.is_empty() { Stdio::null() } else { Stdio::piped() });
@@ -120,9 +125,9 @@ impl<'a> Run<'a> {
                 // A program is free not to read its input.
                 scope.spawn(move || drop(stdin.write_all(self.input)));
             }
-            let exit = follow(child, interrupted, sink).cannot("follow", &program)?;
+            let (exit, usage) = follow(child, interrupted, sink).cannot("follow", &program)?;
             tracing::debug!(?exit);
-            Ok(exit)
+            Ok((exit, usage))
         })
     }
 }
@@ -131,7 +136,7 @@ fn follow(
     mut child: Child,
     interrupted: impl Fn() -> Option<Exit>,
     mut sink: impl FnMut(Stream, &[u8]),
-) -> io::Result<Exit> {
+) -> io::Result<(Exit, Usage)> {
     let (stdout, stderr) = child.take_output();
     let mut pipes = [
         (Stream::Stdout, stdout.map(|pipe| File::from(OwnedFd::from(pipe)))),
@@ -160,9 +165,9 @@ fn follow(
             }
         }
     }
-    let status = child.end()?;
+    let (status, usage) = child.end_with_usage()?;
     let signal = || Exit::Signal(status.signal().unwrap_or_default());
-    Ok(interruption.unwrap_or_else(|| status.code().map_or_else(signal, Exit::Code)))
+    Ok((interruption.unwrap_or_else(|| status.code().map_or_else(signal, Exit::Code)), usage))
 }
 
 /// Waits up to one tick, and tells which of `fds` can be read. The last is looked at first, so

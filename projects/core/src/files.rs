@@ -39,12 +39,24 @@ pub fn write_durably(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
     replace(&resolve(path), bytes.as_ref(), true).cannot("write", path)
 }
 
-/// Removes a file or a whole directory. Its absence is no error.
+/// Removes a file, or a whole directory whatever the permissions in it. Its absence is no error.
 pub fn remove(path: &Path) -> Result<()> {
-    let removed = fs::symlink_metadata(path).and_then(|found| {
-        if found.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) }
-    });
+    let removed = fs::symlink_metadata(path)
+        .and_then(|found| if found.is_dir() { remove_dir(path) } else { fs::remove_file(path) });
     absent_as_none(removed).map(drop).cannot("remove", path)
+}
+
+/// Removes a directory, whatever the permissions in it. No symlink is followed.
+pub fn remove_dir(dir: &Path) -> io::Result<()> {
+    fs::remove_dir_all(dir).or_else(|_| make_writable(dir).and_then(|()| fs::remove_dir_all(dir)))
+}
+
+fn make_writable(path: &Path) -> io::Result<()> {
+    if !fs::symlink_metadata(path)?.is_dir() {
+        return Ok(());
+    }
+    fs::set_permissions(path, Permissions::from_mode(0o700))?;
+    fs::read_dir(path)?.try_for_each(|entry| make_writable(&entry?.path()))
 }
 
 /// Makes `dir`, with a `.gitignore` that hides it and all it holds from git.

@@ -4,6 +4,7 @@
 pub mod files;
 pub mod page;
 pub mod settings;
+pub mod temp;
 pub mod text;
 
 mod caller;

@@ -1,6 +1,7 @@
 //! `.whetstone/config.toml`. Every value is checked as it is read, so a mistake has a line.
 
 mod evolve;
+mod pattern;
 mod values;
 
 use std::collections::HashSet;
@@ -11,7 +12,8 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::{Error, Result, files, text};
 pub use evolve::{Direction, Evolve};
-pub use values::{CheckId, Command, Globs, InnerPath, Pattern};
+pub use pattern::Pattern;
+pub use values::{CheckId, Command, Globs, InnerPath};
 
 /// Where the settings lie in a workspace.
 pub const PATH: &str = ".whetstone/config.toml";

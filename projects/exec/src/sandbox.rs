@@ -7,9 +7,9 @@ use std::os::fd::{AsRawFd, OwnedFd, RawFd};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use tempfile::TempDir;
 use whetstone_core::settings::Sandbox;
-use whetstone_core::{Context, Result, State, Workspace, files};
+use whetstone_core::temp::TempDir;
+use whetstone_core::{Result, State, Workspace, files};
 
 use crate::{GIT_REDIRECTS, os};
 
@@ -59,8 +59,7 @@ pub struct Jail {
 impl Jail {
     /// Prepares confinement under the frozen `settings`.
     pub fn new(workspace: &Workspace, settings: &Sandbox, reach: Reach<'_>) -> Result<Self> {
-        let tmp = tempfile::Builder::new().prefix("whetstone-").tempdir();
-        let tmp = tmp.cannot("make a directory in", std::env::temp_dir())?;
+        let tmp = TempDir::new()?;
         let mut writable = grants::writable(settings, reach.dir);
         writable.extend([tmp.path().to_owned(), reach.dir.to_owned()]);
         writable.extend_from_slice(reach.writable);
@@ -114,9 +113,16 @@ impl Jail {
             let withheld = secrets::is_whetstones(&key)
                 || GIT_REDIRECTS.contains(&&*key)
                 || (!passed && secrets::looks_secret(&key, &value));
-            if withheld && !set_by_caller {
-                command.env_remove(&name);
+            if !withheld || set_by_caller {
+                continue;
             }
+            match secrets::git_setting_number(&key) {
+                // Git fails if one of its numbered settings is missing, so another takes its place.
+                Some(number) => command
+                    .env(format!("GIT_CONFIG_KEY_{number}"), "whetstone.withheld")
+                    .env(format!("GIT_CONFIG_VALUE_{number}"), ""),
+                None => command.env_remove(&name),
+            };
         }
         command.env("TMPDIR", self.tmp.path());
         self.ruleset.as_ref().map(AsRawFd::as_raw_fd)
@@ -136,7 +142,7 @@ impl Rules {
     fn gap(&self, state: &Path) -> Option<String> {
         let support = Support::detect();
         if !support.files {
-            return Some("this system lacks Landlock (Linux 6.2 or later)".to_owned());
+            return Some("this system lacks the Landlock of Linux 6.2 or later".to_owned());
         }
         if !self.network && !support.network {
             return Some("`network = false` needs Linux 6.7 or later".to_owned());

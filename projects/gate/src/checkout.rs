@@ -143,7 +143,9 @@ impl<'a> Checkout<'a> {
         command.arg("-c").arg(format!("{merge}{}", step.run)).current_dir(self.dir());
         command.env("PWD", self.dir()).envs(env.iter().copied());
 
-        let (mut capture, started) = (Capture::new(step.must_match), Instant::now());
+        let started = Instant::now();
+        let is_wanted = || started.elapsed() < step.timeout && !cancel.is_cancelled();
+        let mut capture = Capture::new(step.must_match, &is_wanted);
         let run = Run::new(command).jail(&jail).timeout(step.timeout).cancel(cancel);
         let (exit, usage) = self.slot.while_busy(|| {
             run.measure(|stream, bytes| {
@@ -154,7 +156,13 @@ impl<'a> Checkout<'a> {
             })
         })?;
         let duration = started.elapsed();
-        let (output, matched) = capture.finish();
+        // The search for `must_match` is a part of the command, and ends as that would.
+        let (exit, matched) = match if exit.success() { capture.matches() } else { Some(false) } {
+            Some(matched) => (exit, matched),
+            None if cancel.is_cancelled() => (Exit::Cancelled, false),
+            None => (Exit::TimedOut, false),
+        };
+        let output = capture.into_log();
 
         let failure = self.failure(step, exit, matched)?;
         let log_tail = if self.sealed { String::new() } else { log::tail(&output) };

@@ -124,7 +124,18 @@ pub fn check_alone<'a>(
 /// Gives the tree of `candidate` if that descends from `base` and differs from it.
 pub fn check_candidate(repository: &Repository, base: &Commit, candidate: &Commit) -> Result<Tree> {
     let tree = repository.tree(candidate)?;
-    if tree == repository.tree(base)? {
+    let base_tree = repository.tree(base).map_err(|error| match error.code {
+        Code::CommitNotFound => {
+            let message = format!(
+                "the base {} is no longer in the repository, as happens after an amend or a rebase. \
+                 Release the task with task_note, and claim it again from here. Your files stay.",
+                base.short()
+            );
+            Error::new(Code::NotDescendant, message)
+        }
+        _ => error,
+    })?;
+    if tree == base_tree {
         return Err(no_change(base));
     }
     if !repository.is_ancestor(base, candidate)? {

@@ -82,11 +82,21 @@ pub(crate) struct Capture<'a> {
     omitted: usize,
     /// The pattern, until it has been found.
     sought: Option<&'a Pattern>,
+    /// Turns false when the command's time is up or its job is cancelled, which ends a search.
+    is_wanted: &'a dyn Fn() -> bool,
+    has_given_up: bool,
 }
 
 impl<'a> Capture<'a> {
-    pub fn new(must_match: Option<&'a Pattern>) -> Self {
-        Self { kept: Vec::new(), gap: 0, omitted: 0, sought: must_match }
+    pub fn new(must_match: Option<&'a Pattern>, is_wanted: &'a dyn Fn() -> bool) -> Self {
+        Self {
+            kept: Vec::new(),
+            gap: 0,
+            omitted: 0,
+            sought: must_match,
+            is_wanted,
+            has_given_up: false,
+        }
     }
 
     pub fn push(&mut self, bytes: &[u8]) {
@@ -103,18 +113,28 @@ impl<'a> Capture<'a> {
         self.omitted += self.kept.drain(middle).len();
     }
 
-    /// The log, and whether the pattern was found.
-    pub fn finish(mut self) -> (Vec<u8>, bool) {
+    /// Whether the whole output has the pattern. `None` if the search was given up.
+    pub fn matches(&mut self) -> Option<bool> {
         self.search(self.kept.len());
+        let is_found = self.sought.is_none();
+        (is_found || !self.has_given_up).then_some(is_found)
+    }
+
+    pub fn into_log(mut self) -> Vec<u8> {
         if self.omitted > 0 {
             let note = format!("[{} bytes left out]\n", self.omitted);
             self.kept.splice(self.gap..self.gap, note.into_bytes());
         }
-        (self.kept, self.sought.is_none())
+        self.kept
     }
 
     fn search(&mut self, end: usize) {
-        self.sought.take_if(|pattern| pattern.is_match(&self.kept[self.gap..end]));
+        let Some(pattern) = self.sought else { return };
+        match pattern.search(&self.kept[self.gap..end], self.is_wanted) {
+            Some(true) => self.sought = None,
+            Some(false) => {}
+            None => self.has_given_up = true,
+        }
     }
 
     /// The start of the line that `offset` is in, or `offset` if that line is very long.

@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::Serialize;
-use whetstone_core::{Context, Result, State, files};
-use whetstone_repo::remove_dir;
+use whetstone_core::{Result, State, files, temp};
 
 use crate::log;
 use crate::slot::Slot;
@@ -21,13 +20,14 @@ pub struct Pruned {
 }
 
 /// Removes the checkouts that no job has used for `age`, and the logs of that age but those to
-/// `keep`. Refs are their owner's to drop, with [`Repository::unpin`](whetstone_repo::Repository::unpin).
+/// `keep`, and the temporary directories of killed jobs. Refs are their owner's
+/// to drop, with [`Repository::unpin`](whetstone_repo::Repository::unpin).
 pub fn prune(state: &State, age: Duration, keep: impl Fn(&Path) -> bool) -> Result<Pruned> {
     let mut pruned = Pruned::default();
     let slots = [false, true].into_iter().flat_map(|sealed| older(&Slot::home(state, sealed), age));
     for dir in slots.filter(|path| path.is_dir()) {
         if let Some(_idle) = Slot::try_take(&dir)? {
-            remove_dir(&dir).cannot("remove", &dir)?;
+            files::remove(&dir)?;
             pruned.checkouts += 1;
         }
     }
@@ -35,6 +35,7 @@ pub fn prune(state: &State, age: Duration, keep: impl Fn(&Path) -> bool) -> Resu
         files::remove(log)?;
         pruned.logs += 1;
     }
+    temp::remove_abandoned();
     Ok(pruned)
 }
 

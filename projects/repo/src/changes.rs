@@ -49,7 +49,8 @@ impl Repository {
     /// Every path at which `candidate` differs from `base`.
     pub fn changes(&self, base: &Commit, candidate: &Commit) -> Result<Vec<Change>> {
         let asked = ["--numstat", "-z", base.as_str(), candidate.as_str()];
-        let listed = self.differ(base).bytes(PLAIN_DIFF.into_iter().chain(asked), &[])?;
+        let listed = self.differ(base).bytes(PLAIN_DIFF.into_iter().chain(asked), &[]);
+        let listed = listed.map_err(|error| self.blame_missing([base, candidate], error))?;
         let change = |record: &[u8]| {
             let mut fields = record.splitn(3, |byte| *byte == b'\t');
             let mut count = || Some(text::decode(fields.next()?).parse().unwrap_or(0));
@@ -73,7 +74,8 @@ impl Repository {
             Stream::Stderr => stderr.extend_from_slice(bytes),
         })?;
         if !exit.success() && !enough.is_cancelled() {
-            return Err(git.failure(&args, &Output { exit, stdout: Vec::new(), stderr }));
+            let error = git.failure(&args, &Output { exit, stdout: Vec::new(), stderr });
+            return Err(self.blame_missing([base, candidate], error));
         }
         let patch = text::decode(&patch);
         let text = text::head(&patch, max_bytes).to_owned();

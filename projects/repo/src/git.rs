@@ -107,6 +107,10 @@ impl Git {
             Exit::TimedOut => {
                 format!("it was ended after {} s. {TIMEOUT_VARIABLE} sets that limit.", timeout_s())
             }
+            _ if !self.dir.exists() => {
+                "that folder is gone. If the repository has moved, start Whetstone again there."
+                    .into()
+            }
             _ => text::tail(stderr.trim(), 2000).to_owned(),
         };
         let code = if self.is_outside_git() { Code::NotAGitRepo } else { Code::GitFailed };

@@ -5,6 +5,7 @@
 mod changes;
 mod git;
 mod ids;
+mod locks;
 mod merge;
 mod mirror;
 mod repository;
@@ -15,7 +16,7 @@ pub use changes::{Change, Diff};
 pub use git::Git;
 pub use ids::{Commit, Tree};
 pub use merge::Merged;
-pub use mirror::{Mirror, remove_dir};
+pub use mirror::Mirror;
 pub use repository::Repository;
 pub use snapshot::{Snapshot, snapshot};
 pub use submodules::Remote;

@@ -15,7 +15,6 @@ use crate::snapshot::{is_real_dir, write_tree};
 use crate::submodules::{Remote, Submodule};
 use crate::{Commit, Git, Repository, Snapshot, Tree};
 use sweep::Wanted;
-pub use sweep::remove_dir;
 
 /// A checkout whose occupant is not trusted.
 ///
@@ -65,13 +64,22 @@ impl Mirror {
     ) -> Result<Vec<PathBuf>> {
         let entries = source.entries(commit)?;
         self.make_dir()?;
-        git_dir::write(&self.control, source, commit, cache, remote.is_none())?;
+        let endings = git_dir::line_endings(source)?;
+        git_dir::write(&self.control, source, commit, cache, &endings, remote.is_none())?;
+        self.clear_if_written_otherwise(&entries, &endings)?;
         if self.update(remote, commit, &entries, cache).is_err() {
             self.clear()?;
             source.fetch_files(commit)?;
             self.update(remote, commit, &entries, cache)?;
         }
-        git_dir::write_occupants(&self.dir.join(".git"), source, commit, cache, &self.index())?;
+        git_dir::write_occupants(
+            &self.dir.join(".git"),
+            source,
+            commit,
+            cache,
+            &endings,
+            &self.index(),
+        )?;
 
         for Entry { path, id, .. } in entries.iter().filter(|entry| entry.is_submodule) {
             let recorded = Commit::try_from(id.clone())?;
@@ -99,6 +107,19 @@ impl Mirror {
         Ok(records(&self.git().bytes(asked, &[])?).map(path_of).collect())
     }
 
+    /// Attributes and settings decide how files are written, and git would not rewrite those it has.
+    fn clear_if_written_otherwise(&self, entries: &[Entry], line_endings: &str) -> Result<()> {
+        let attributes = entries.iter().filter(|entry| entry.path.ends_with(".gitattributes"));
+        let attributes = attributes.map(|entry| format!("{} {}\n", entry.id, entry.path.display()));
+        let rules = attributes.collect::<String>() + line_endings;
+        let stamp = self.control.join("attributes");
+        if files::read(&stamp)?.as_deref() != Some(rules.as_bytes()) {
+            self.clear()?;
+            files::write(&stamp, rules)?;
+        }
+        Ok(())
+    }
+
     fn update(
         &self,
         remote: Option<&Remote>,
@@ -106,15 +127,6 @@ impl Mirror {
         entries: &[Entry],
         cache: &[&Path],
     ) -> Result<()> {
-        // Attributes decide how files are written, and git would not rewrite those it has.
-        let attributes = entries.iter().filter(|entry| entry.path.ends_with(".gitattributes"));
-        let attributes: String =
-            attributes.map(|entry| format!("{} {}\n", entry.id, entry.path.display())).collect();
-        let stamp = self.control.join("attributes");
-        if files::read(&stamp)?.as_deref() != Some(attributes.as_bytes()) {
-            self.clear()?;
-            files::write(&stamp, attributes)?;
-        }
         sweep::sweep(&self.dir, &Wanted::new(entries, cache)).cannot("clean", &self.dir)?;
         // One process at a time resets a mirror, so a lock can only be a dead one's.
         files::remove(&self.control.join("index.lock"))?;

@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use whetstone_core::{Error, Result, text};
+use whetstone_core::{Code, Error, Result, text};
 
 use crate::{Commit, Git, Tree};
 
@@ -32,8 +32,13 @@ pub(crate) struct Entry {
 impl Repository {
     /// The repository that holds `dir`. Outside git, the error is `not_a_git_repo`.
     pub fn open(dir: &Path) -> Result<Self> {
+        // Under `safe.bareRepository = explicit`, git does not find a bare repository by itself.
+        let is_bare = dir.join("HEAD").is_file()
+            && dir.join("objects").is_dir()
+            && !dir.join(".git").exists();
+        let git = if is_bare { Git::at(dir).with_env("GIT_DIR", dir) } else { Git::at(dir) };
         let asked = ["rev-parse", "--path-format=absolute", "--git-common-dir"];
-        let git_dir = path_of(Git::at(dir).bytes(asked, &[])?.trim_ascii_end());
+        let git_dir = path_of(git.bytes(asked, &[])?.trim_ascii_end());
         let top = dir.ancestors().find(|dir| dir.join(".git").exists());
         Ok(Self { git_dir, top: top.map(Path::to_owned) })
     }
@@ -53,13 +58,30 @@ impl Repository {
 
     /// The contents of `commit`.
     pub fn tree(&self, commit: &Commit) -> Result<Tree> {
-        self.git().text(["rev-parse", "--verify", &format!("{commit}^{{tree}}")]).map(Tree)
+        let tree = self.git().text(["rev-parse", "--verify", &format!("{commit}^{{tree}}")]);
+        tree.map(Tree).map_err(|error| self.blame_missing([commit], error))
+    }
+
+    /// `commit_not_found` if one of `commits` is missing, which says more than git's own `error`.
+    pub(crate) fn blame_missing<const N: usize>(
+        &self,
+        commits: [&Commit; N],
+        error: Error,
+    ) -> Error {
+        let is_missing = |commit: &&Commit| self.git().resolve(commit.as_str()) == Ok(None);
+        let Some(missing) = commits.into_iter().find(is_missing) else { return error };
+        let message = format!(
+            "this repository has no commit {missing}: git has pruned it, or it was never fetched. \
+             If another clone has it, fetch it from there."
+        );
+        Error::new(Code::CommitNotFound, message)
     }
 
     /// Whether `descendant` is `ancestor` or comes after it.
     pub fn is_ancestor(&self, ancestor: &Commit, descendant: &Commit) -> Result<bool> {
         let asked = ["merge-base", "--is-ancestor", ancestor.as_str(), descendant.as_str()];
-        Ok(self.git().ask(asked)?.is_some())
+        let answer = self.git().ask(asked);
+        Ok(answer.map_err(|error| self.blame_missing([ancestor, descendant], error))?.is_some())
     }
 
     /// The paths of all that `commit` holds.
@@ -70,7 +92,9 @@ impl Repository {
     /// Keeps `commit` under `refs/whetstone/NAME`, and gives that ref's whole name.
     pub fn pin(&self, name: &str, commit: &Commit) -> Result<String> {
         let reference = format!("{PINS}{name}");
-        self.git().text(["update-ref", "--no-deref", &reference, commit.as_str()])?;
+        self.clear_stale_locks(&reference)?;
+        let pinned = self.git().text(["update-ref", "--no-deref", &reference, commit.as_str()]);
+        pinned.map_err(|error| self.blame_missing([commit], error))?;
         Ok(reference)
     }
 
@@ -84,15 +108,45 @@ impl Repository {
 
     /// Drops pins by name. Git may then collect the commits that nothing else holds.
     pub fn unpin(&self, names: &[String]) -> Result<()> {
+        names.iter().try_for_each(|name| self.clear_stale_locks(&format!("{PINS}{name}")))?;
         let script: String = names.iter().map(|name| format!("delete {PINS}{name}\n")).collect();
         self.git().bytes(["update-ref", "--no-deref", "--stdin"], script.as_bytes()).map(drop)
     }
 
     /// Points `branch` at `commit`. False, with nothing changed, while a worktree is on the branch.
     pub fn move_branch(&self, branch: &str, commit: &Commit) -> Result<bool> {
+        self.clear_stale_locks(&format!("refs/heads/{branch}"))?;
         let asked = ["branch", "--force", "--no-track", "--", branch, commit.as_str()];
         let Err(error) = self.git().text(asked) else { return Ok(true) };
         if self.is_checked_out(branch)? { Ok(false) } else { Err(error) }
+    }
+
+    /// Takes `commits` out of the reflog of `branch`, which would keep git from collecting them.
+    pub fn forget_on_branch(&self, branch: &str, commits: &[Commit]) -> Result<()> {
+        let reference = format!("refs/heads/{branch}");
+        if self.git().resolve(&reference)?.is_none() {
+            return Ok(());
+        }
+        let log = self.git().text([
+            "reflog",
+            "show",
+            "--no-show-signature",
+            "--format=%H",
+            &reference,
+            "--",
+        ])?;
+        let is_spare = |(_, id): &(usize, &str)| commits.iter().any(|it| it.as_str() == *id);
+        let spare = log.lines().enumerate().filter(is_spare);
+        let mut entries: Vec<_> = spare.map(|(age, _)| format!("{reference}@{{{age}}}")).collect();
+        if entries.is_empty() {
+            return Ok(());
+        }
+        // Oldest first, since deleting an entry renumbers those before it.
+        entries.reverse();
+        self.clear_stale_locks(&reference)?;
+        self.clear_stale_locks(&format!("logs/{reference}"))?;
+        let delete = ["reflog", "delete", "--rewrite"].map(String::from);
+        self.git().text(delete.into_iter().chain(entries)).map(drop)
     }
 
     /// Whether any worktree is on `branch`.

@@ -5,6 +5,7 @@ use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use whetstone_core::temp::TempDir;
 use whetstone_core::{Context, Result, files};
 
 use crate::repository::{GITLINK, as_whetstone, commit_tree, fields_and_path, path_of, records};
@@ -92,8 +93,7 @@ pub(crate) fn write_tree(
     head: Option<&Commit>,
     submodule: impl Fn(&Path, Commit) -> Result<Commit>,
 ) -> Result<Tree> {
-    let scratch = tempfile::Builder::new().prefix("whetstone-").tempdir();
-    let scratch = scratch.cannot("make a directory in", std::env::temp_dir())?;
+    let scratch = TempDir::new()?;
     let private = scratch.path().join("index");
     let git = git.with_env("GIT_INDEX_FILE", &private);
     let git = git.with_env("GIT_CONFIG_PARAMETERS", SEE_EVERYTHING);

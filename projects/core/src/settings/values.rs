@@ -3,7 +3,6 @@
 use std::path::{Component, Path, PathBuf};
 
 use globset::{GlobBuilder, GlobSet};
-use regex::bytes::{Regex, RegexBuilder};
 use serde::{Deserialize, Serialize};
 
 /// A shell command that is not blank, since a blank one would always pass.
@@ -79,43 +78,6 @@ impl TryFrom<PathBuf> for InnerPath {
             ));
         }
         Ok(Self(path))
-    }
-}
-
-/// A regular expression, in which `^` and `$` match at the ends of each line.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(try_from = "String", into = "String")]
-pub struct Pattern(Regex);
-
-impl Pattern {
-    /// The expression as typed.
-    pub fn as_str(&self) -> &str {
-        self.0.as_str()
-    }
-
-    /// Whether it is found anywhere in `output`.
-    pub fn is_match(&self, output: &[u8]) -> bool {
-        self.0.is_match(output)
-    }
-}
-
-impl TryFrom<String> for Pattern {
-    type Error = regex::Error;
-
-    fn try_from(text: String) -> Result<Self, regex::Error> {
-        RegexBuilder::new(&text).multi_line(true).crlf(true).build().map(Self)
-    }
-}
-
-impl From<Pattern> for String {
-    fn from(pattern: Pattern) -> Self {
-        pattern.as_str().to_owned()
-    }
-}
-
-impl PartialEq for Pattern {
-    fn eq(&self, other: &Self) -> bool {
-        self.as_str() == other.as_str()
     }
 }
 

@@ -11,21 +11,29 @@ use whetstone_core::{Error, Result};
 
 use crate::sandbox::{Rules, Support};
 
+/// Before this version, any rules at all forbid every rename or link from one folder to another.
+const USABLE: ABI = ABI::V2;
 /// The first version that governs every way of changing a file's contents.
 const FILES: ABI = ABI::V3;
 /// The first version that governs TCP.
 const NETWORK: ABI = ABI::V4;
 
+fn strict() -> Ruleset {
+    Ruleset::default().set_compatibility(CompatLevel::HardRequirement)
+}
+
 pub(crate) fn confinement() -> Support {
-    let strict = || Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
     Support {
         files: strict().handle_access(AccessFs::from_write(FILES)).is_ok(),
         network: strict().handle_access(AccessNet::from_all(NETWORK)).is_ok(),
     }
 }
 
-/// The kernel's form of `rules`, or `None` where it has no Landlock.
+/// The kernel's form of `rules`, or `None` where it has no Landlock that builds can work under.
 pub(crate) fn ruleset(rules: &Rules) -> Result<Option<OwnedFd>> {
+    if strict().handle_access(AccessFs::from_write(USABLE)).is_err() {
+        return Ok(None);
+    }
     let build = || -> Result<_, RulesetError> {
         let mut ruleset = Ruleset::default().handle_access(AccessFs::from_write(FILES))?;
         if rules.readable.is_some() {

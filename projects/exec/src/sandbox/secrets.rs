@@ -16,6 +16,11 @@ pub(super) fn looks_secret(name: &str, value: &str) -> bool {
         || is_url_with_password(value)
 }
 
+/// The `N` of `GIT_CONFIG_KEY_N` or `GIT_CONFIG_VALUE_N`, which give git one setting between them.
+pub(super) fn git_setting_number(name: &str) -> Option<&str> {
+    name.strip_prefix("GIT_CONFIG_KEY_").or(name.strip_prefix("GIT_CONFIG_VALUE_"))
+}
+
 fn is_url_with_password(value: &str) -> bool {
     let authority = value.split_once("://").and_then(|(_, rest)| rest.split('/').next());
     authority.and_then(|text| text.rsplit_once('@')).is_some_and(|(user, _)| user.contains(':'))

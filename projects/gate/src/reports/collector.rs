@@ -29,8 +29,7 @@ pub struct Collector {
 
 impl Collector {
     pub fn new(checkout: &Path) -> Self {
-        let tmp = std::env::temp_dir().join("whetstone-");
-        let pattern = format!("{}[[:alnum:]]{{6}}", regex::escape(&tmp.to_string_lossy()));
+        let pattern = whetstone_core::temp::path_pattern();
         Self {
             report: Report::default(),
             repeats: HashMap::new(),

@@ -297,7 +297,7 @@ func TestExits(t *testing.T) { syscall.Exit(3) }
 #[test]
 fn names_are_numbered_across_files_and_hold_no_path_of_the_run() {
     let mut run = Run::new(Junit, &[], r#"echo '<html>' > "$OUT/index.html""#);
-    let tmp = std::env::temp_dir().join("whetstone-a1B2c3/x");
+    let tmp = std::env::temp_dir().join("whetstone-tmpa1B2c3D4/x");
     let cases = format!(
         r#"<testcase name="a#2"/><testcase name="a"/><testcase name="off" status="disabled"/>
            <testcase name="{} {}"/>"#,

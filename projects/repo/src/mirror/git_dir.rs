@@ -1,13 +1,15 @@
 //! Git directories that borrow another repository's objects, as `git clone --shared` makes.
 //!
-//! They take nothing from its configuration, so no filter or hook that was planted there runs.
+//! They take only line endings from its configuration, so no filter or hook that was planted there
+//! runs.
 
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use whetstone_core::{Context, Result, files};
+use whetstone_core::{Context, Result, files, text};
 
+use crate::repository::records;
 use crate::snapshot::copy_index;
 use crate::{Commit, Repository};
 
@@ -31,6 +33,19 @@ recurse = false
 autoRefreshIndex = true
 ";
 
+/// How `source` writes line endings, as settings that override the user's global ones.
+pub(super) fn line_endings(source: &Repository) -> Result<String> {
+    let listed = source.git().ask(["config", "-z", "--get-regexp", r"^core\.(autocrlf|eol)$"])?;
+    let mut settings = String::new();
+    for record in records(&listed.unwrap_or_default()).map(text::decode) {
+        let (key, value) = record.split_once('\n').unwrap_or((&record, "true"));
+        if value.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
+            settings += &format!("[core]\n{} = {value}\n", key.trim_start_matches("core."));
+        }
+    }
+    Ok(settings)
+}
+
 /// Writes a git directory that is at `commit`, has no index and ignores the `cache` directories.
 /// With `shares_lfs` it uses the Git LFS files of `source`; otherwise it keeps its own.
 pub(super) fn write(
@@ -38,6 +53,7 @@ pub(super) fn write(
     source: &Repository,
     commit: &Commit,
     cache: &[&Path],
+    line_endings: &str,
     shares_lfs: bool,
 ) -> Result<()> {
     fs::create_dir_all(dir.join("refs")).cannot("create", dir)?;
@@ -45,7 +61,7 @@ pub(super) fn write(
     put(&dir.join("objects/info/alternates"), &[objects.as_os_str().as_bytes(), b"\n"].concat())?;
     put(&dir.join("HEAD"), format!("{commit}\n").as_bytes())?;
     let lfs = if shares_lfs { lfs_storage(source) } else { String::new() };
-    put(&dir.join("config"), (config(commit) + &lfs).as_bytes())?;
+    put(&dir.join("config"), (config(commit) + line_endings + &lfs).as_bytes())?;
     let mut ignored = files::read(&source.git_dir().join("info/exclude"))?.unwrap_or_default();
     for path in cache.iter().map(|path| path.to_string_lossy()) {
         let literal =
@@ -65,11 +81,12 @@ pub(super) fn write_occupants(
     source: &Repository,
     commit: &Commit,
     cache: &[&Path],
+    line_endings: &str,
     index: &Path,
 ) -> Result<()> {
     fs::create_dir(dir).cannot("create", dir)?;
     // Git LFS writes to its storage even to compare a file, and an occupant may not write there.
-    write(dir, source, commit, cache, false)?;
+    write(dir, source, commit, cache, line_endings, false)?;
     let asked = ["for-each-ref", "--format=%(objectname) %(refname)", "refs/tags"];
     put(&dir.join("packed-refs"), &source.git().bytes(asked, &[])?)?;
     copy_index(index, &dir.join("index")).cannot("copy", index)

@@ -9,6 +9,8 @@ use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
+use whetstone_core::files::remove_dir;
+
 use crate::repository::Entry;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -48,14 +50,6 @@ impl<'a> Wanted<'a> {
 /// Removes from `top` all that is not wanted, and all that is not of the kind wanted.
 pub(super) fn sweep(top: &Path, wanted: &Wanted<'_>) -> io::Result<()> {
     sweep_below(top, Path::new(""), wanted, false)
-}
-
-/// Removes a directory, whatever the permissions in it.
-pub fn remove_dir(dir: &Path) -> io::Result<()> {
-    fs::remove_dir_all(dir).or_else(|_| {
-        sweep(dir, &Wanted::default())?;
-        fs::remove_dir(dir)
-    })
 }
 
 fn sweep_below(dir: &Path, inner: &Path, wanted: &Wanted<'_>, in_cache: bool) -> io::Result<()> {

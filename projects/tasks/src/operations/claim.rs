@@ -72,9 +72,9 @@ pub fn claim(tasks: &Tasks, caller: &Caller, request: Request) -> Result<Reply> 
     let here = origin(tasks, &request)?;
     upkeep(tasks, caller)?;
     let claimed = tasks.write(caller, |db| {
-        let Some(mut task) = choose(db, &request, &here)? else { return Ok(None) };
+        let Some(mut task) = choose(tasks, db, &request, &here)? else { return Ok(None) };
         let execution = match db.execution_of(&task)?.filter(|_| task.state.is_held()) {
-            Some(live) => rejoin(db, &mut task, live, &request, &here)?,
+            Some(live) => rejoin(tasks, db, &mut task, live, &request, &here)?,
             None => begin(tasks, db, &mut task, &here)?,
         };
         let sealed = db.contract(&task.id, task.version)?;
@@ -188,7 +188,7 @@ fn unmerged(tasks: &Tasks, needs: &[TaskId], base: &Commit) -> Result<Vec<TaskId
     Ok(unmerged)
 }
 
-fn choose(db: &Db, request: &Request, here: &Origin) -> Result<Option<Task>> {
+fn choose(tasks: &Tasks, db: &Db, request: &Request, here: &Origin) -> Result<Option<Task>> {
     if let Some(id) = &request.task {
         return db.task(id).map(Some);
     }
@@ -196,10 +196,10 @@ fn choose(db: &Db, request: &Request, here: &Origin) -> Result<Option<Task>> {
         let is_own = |execution: &Execution| Some(&*execution.holder) == db.actor;
         let found = db.executions_of_unfinished_tasks()?.into_iter().filter(|execution| {
             execution.ended.is_none()
-                && execution.site == here.site
+                && (execution.site == here.site || is_worktree_gone(tasks, execution))
                 && (here.site.is_some() || is_own(execution))
         });
-        if let Some(latest) = found.max_by_key(is_own) {
+        if let Some(latest) = found.max_by_key(|it| (it.site == here.site, is_own(it))) {
             // It may have ended before its task was locked.
             let task = db.task(&latest.task)?;
             if task.state.is_held() && task.execution == Some(latest.id) {
@@ -210,8 +210,19 @@ fn choose(db: &Db, request: &Request, here: &Origin) -> Result<Option<Task>> {
     db.best_ready_task()
 }
 
-/// Gives a live execution to its holder again, or to whoever resumes in its worktree.
+/// Whether an execution was claimed in this clone, in a worktree that has been moved or removed.
+pub(crate) fn is_worktree_gone(tasks: &Tasks, execution: &Execution) -> bool {
+    let Some((site, local)) = execution.site.as_ref().zip(tasks.local.as_ref()) else {
+        return false;
+    };
+    let git_dir = Workspace::at(&site.worktree).ok().and_then(|it| it.git_common_dir());
+    site.repository == local.id && git_dir != tasks.workspace.git_common_dir()
+}
+
+/// Gives a live execution to its holder again, or to whoever resumes in its worktree. If that is
+/// gone, the execution moves to the caller's.
 fn rejoin(
+    tasks: &Tasks,
     db: &Db,
     task: &mut Task,
     mut live: Execution,
@@ -219,6 +230,9 @@ fn rejoin(
     here: &Origin,
 ) -> Result<Execution> {
     let actor = db.actor.unwrap_or_default();
+    if is_worktree_gone(tasks, &live) {
+        live.site = here.site.clone();
+    }
     let same_site = live.site.is_some() && live.site == here.site;
     if live.holder == actor {
         if request.worktree.is_some() {

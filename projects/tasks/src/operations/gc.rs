@@ -31,6 +31,8 @@ struct Needed {
     logs_since: Timestamp,
     /// The state of each task that has had a claim, and the candidates to keep.
     commits: HashMap<TaskId, (State, Vec<Commit>)>,
+    /// The other candidates of each task that has any.
+    rejected: HashMap<TaskId, Vec<Commit>>,
 }
 
 impl Collected {
@@ -62,10 +64,11 @@ pub fn gc(tasks: &Tasks, caller: &Caller, age: Duration) -> Result<Collected> {
 }
 
 fn needed(db: &Db, age: Duration) -> Result<Needed> {
-    let (log_files, log_hashes, commits) = Default::default();
-    let mut needed = Needed { log_files, log_hashes, logs_since: db.now(), commits };
+    let (log_files, log_hashes, commits, rejected) = Default::default();
+    let mut needed = Needed { log_files, log_hashes, logs_since: db.now(), commits, rejected };
     for task in db.tasks_with_attempts()? {
         let mut attempts = db.attempts(&task.id)?;
+        let mut rejected: Vec<_> = attempts.iter().map(|it| it.candidate.clone()).collect();
         if task.updated_at + age <= db.now() {
             // The last candidate is accepted, in hand, or perhaps the only copy of unfinished work.
             attempts = Vec::from_iter(attempts.pop().filter(|_| task.state != State::Cancelled));
@@ -77,7 +80,11 @@ fn needed(db: &Db, age: Duration) -> Result<Needed> {
             needed.log_files.insert(ran.log_path.clone());
             needed.log_hashes.insert(ran.log_sha256.clone());
         }
-        let commits = attempts.into_iter().map(|attempt| attempt.candidate).collect();
+        let commits: Vec<_> = attempts.into_iter().map(|attempt| attempt.candidate).collect();
+        rejected.retain(|commit| !commits.contains(commit));
+        if !rejected.is_empty() {
+            needed.rejected.insert(task.id.clone(), rejected);
+        }
         needed.commits.insert(task.id, (task.state, commits));
     }
     Ok(needed)
@@ -104,5 +111,8 @@ fn drop_refs(
         spare.push(name);
     }
     repository.unpin(&spare)?;
+    for (id, rejected) in &needed.rejected {
+        repository.forget_on_branch(&id.branch(), rejected)?;
+    }
     Ok(spare.len() + branches)
 }

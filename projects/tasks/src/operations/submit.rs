@@ -2,14 +2,14 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use whetstone_core::{Caller, Error, Result, page, text};
+use whetstone_core::{Caller, Code, Error, Result, page, text};
 use whetstone_repo::{Commit, Git, Repository, Tree};
 
 use crate::db::Db;
 use crate::evidence::{self, Evidence};
 use crate::model::limits;
 use crate::model::state::Step;
-use crate::operations::claim::full_commit;
+use crate::operations::claim::{full_commit, is_worktree_gone};
 use crate::operations::upkeep::upkeep;
 use crate::operations::{lifecycle, verify};
 use crate::records::{Attempt, EventKind, Execution, Problem, Progress, Task};
@@ -119,13 +119,23 @@ fn find_candidate(
     let local = tasks.local()?;
     let site = execution.site.as_ref().filter(|site| site.repository == local.id);
     let worktree = site.map_or(tasks.workspace.root(), |site| &site.worktree);
+    let is_gone = is_worktree_gone(tasks, execution);
     let commit = match revision {
         Some(revision) => {
-            let dir = if worktree.exists() { worktree } else { tasks.workspace.root() };
+            let dir = if is_gone { tasks.workspace.root() } else { worktree };
             Git::at(dir).resolve(revision)?.ok_or_else(|| {
                 let revision = text::clip(revision, 100);
                 Error::invalid_arguments(format!("commit: {revision:?} names no commit."))
             })?
+        }
+        None if is_gone => {
+            let message = format!(
+                "{} was claimed in {}, which has been moved or removed. Where the work is now, call \
+                 task_claim with resume: true, and submit again.",
+                task.id,
+                worktree.display()
+            );
+            return Err(Error::new(Code::InvalidState, message));
         }
         None => {
             let message = format!("{}\n\nWhetstone-Task: {}", task.title, task.id);

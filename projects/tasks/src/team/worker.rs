@@ -1,14 +1,16 @@
 //! A Bridge worker's own side: fetching a commit and running the gate on it.
 
-use std::path::Path;
-use std::sync::LazyLock;
+use std::path::{Path, PathBuf};
+use std::sync::{LazyLock, OnceLock};
 use std::time::Duration;
 
 use regex::Regex;
 use serde::Deserialize;
 use whetstone_core::files::{self, Lock};
 use whetstone_core::settings::Sandbox;
-use whetstone_core::{Cancel, Code, Digest, Error, Result, Workspace, canonical_json, text};
+use whetstone_core::{
+    Cancel, Code, Context, Digest, Error, Result, Workspace, canonical_json, text,
+};
 use whetstone_gate::{Comparison, Frozen, Judge, SealedGate, Unjudged};
 use whetstone_repo::{Commit, Git};
 use whetstone_store::jobs::Attempt;
@@ -19,16 +21,35 @@ use crate::records::Problem;
 
 const FETCH_TIMEOUT: Duration = Duration::from_secs(1800);
 const BRANCHES: &str = "+refs/heads/*:refs/heads/*";
+/// `git describe` needs them.
+const TAGS: &str = "+refs/tags/*:refs/tags/*";
 /// Where the remote's default branch is kept.
 const TRUNK: &str = "refs/trunk";
 /// A worker has nobody to run `whetstone gc`. The store keeps the ends of its logs.
 const KEEP: Duration = Duration::from_hours(7 * 24);
 
-/// A bare clone of a team's repository, in which its jobs are done.
+/// Does a team's jobs, in a bare clone of its repository.
 pub struct Worker {
-    clone: Workspace,
+    /// The directory that holds the state of every repository, and the clone.
+    home: PathBuf,
     url: String,
     sandbox: Sandbox,
+    /// Known once the repository has a branch.
+    hash: OnceLock<Hash>,
+}
+
+/// The hash that names a repository's objects. A clone must be made with the same.
+#[derive(Clone, Copy, PartialEq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+enum Hash {
+    Sha1,
+    Sha256,
+}
+
+impl Hash {
+    fn of(id: &str) -> Self {
+        if id.len() == 64 { Self::Sha256 } else { Self::Sha1 }
+    }
 }
 
 /// What a worker needs of a workflow. The contract stays as it came, for its digest.
@@ -46,28 +67,23 @@ impl Worker {
             true => files::resolve(url.as_ref()).display().to_string(),
             false => url.to_owned(),
         };
-        let home = workspace.state_home()?;
-        let dir = home.join("bridge").join(&Digest::of(without_credentials(&url)).hex()[..32]);
-        let lock = Lock::acquire(&dir.with_extension("lock"))?;
-        Git::at(home).text([
-            "init".as_ref(),
-            "--quiet".as_ref(),
-            "--bare".as_ref(),
-            dir.as_os_str(),
-        ])?;
-        drop(lock);
-        let worker = Self { clone: Workspace::at(&dir)?.with_state_home(home), url, sandbox };
-        worker.fetch(&[BRANCHES], &Cancel::new())?;
+        let home = workspace.state_home()?.to_owned();
+        std::fs::create_dir_all(&home).cannot("create", &home)?;
+        let worker = Self { home, url, sandbox, hash: OnceLock::new() };
+        let cancel = Cancel::new();
+        worker.fetch(&worker.open_clone(&cancel)?, &[BRANCHES, TAGS], &cancel)?;
         Ok(worker)
     }
 
     /// Does a job. An error is this worker's own trouble, and leaves the job to another.
     pub fn verify(&self, job: &Job, briefing: &Briefing, attempt: &Attempt) -> Result<Outcome> {
         attempt.report("fetching");
+        let clone = self.open_clone(&attempt.cancel)?;
         // A repository need not have a default branch.
-        let with_trunk = self.fetch(&[BRANCHES, &format!("+HEAD:{TRUNK}")], &attempt.cancel);
-        with_trunk.or_else(|_| self.fetch(&[BRANCHES], &attempt.cancel))?;
-        match self.judge(job, briefing, attempt) {
+        let trunk = format!("+HEAD:{TRUNK}");
+        let with_trunk = self.fetch(&clone, &[BRANCHES, TAGS, &trunk], &attempt.cancel);
+        with_trunk.or_else(|_| self.fetch(&clone, &[BRANCHES, TAGS], &attempt.cancel))?;
+        match self.judge(&clone, job, briefing, attempt) {
             Ok(findings) => Ok(Outcome::Findings(findings)),
             Err(Unjudged::Fault(error)) => Err(error),
             Err(Unjudged::Refused(error)) => {
@@ -79,11 +95,41 @@ impl Worker {
 
     /// Removes the checkouts and logs that have not been used for a week.
     pub fn tidy(&self) -> Result<()> {
-        whetstone_gate::prune(&self.clone.state()?, KEEP, |_| false).map(drop)
+        let clone = self.workspace_at(&self.clone_dir())?;
+        whetstone_gate::prune(&clone.state()?, KEEP, |_| false).map(drop)
+    }
+
+    /// The clone, which is made if need be.
+    fn open_clone(&self, cancel: &Cancel) -> Result<Workspace> {
+        if self.hash.get().is_none() {
+            let list = ["ls-remote", "--heads", "--", &self.url];
+            let branches = self.contact(&Git::at(&self.home), &list, cancel)?;
+            if let Some(id) = branches.split_whitespace().next() {
+                self.hash.get_or_init(|| Hash::of(id));
+            }
+        }
+        let dir = self.clone_dir();
+        let _lock = Lock::acquire(&dir.with_extension("lock"))?;
+        clear_locks(&dir)?;
+        let format = format!("--object-format={}", self.hash.get().unwrap_or(&Hash::Sha1));
+        let init = ["init", "--quiet", "--bare", &format].map(Path::new);
+        Git::at(&self.home).text(init.into_iter().chain([&*dir]))?;
+        self.workspace_at(&dir)
+    }
+
+    fn clone_dir(&self) -> PathBuf {
+        let name = Digest::of(without_credentials(&self.url));
+        let suffix = if self.hash.get() == Some(&Hash::Sha256) { "-sha256" } else { "" };
+        self.home.join("bridge").join(format!("{}{suffix}", &name.hex()[..32]))
+    }
+
+    fn workspace_at(&self, dir: &Path) -> Result<Workspace> {
+        Ok(Workspace::at(dir)?.with_state_home(&self.home))
     }
 
     fn judge(
         &self,
+        clone: &Workspace,
         job: &Job,
         briefing: &Briefing,
         attempt: &Attempt,
@@ -97,28 +143,28 @@ impl Worker {
         }
         let contract = Sealed { digest: job.digest.clone(), canonical }.open()?;
         let team = briefing.gate.as_ref().map(SealedGate::open).transpose()?.unwrap_or_default();
-        self.require(&job.base, &attempt.cancel)?;
-        self.require(&job.candidate, &attempt.cancel)?;
+        self.require(clone, &job.base, &attempt.cancel)?;
+        self.require(clone, &job.candidate, &attempt.cancel)?;
 
         // A remote agent names its own base, and could put an edit of a protected file in that.
         let mut job = job.clone();
-        let fork = Git::at(self.clone.root()).text(["merge-base", TRUNK, job.base.as_str()]);
+        let fork = git_in(clone).text(["merge-base", TRUNK, job.base.as_str()]);
         job.earlier.extend(fork.and_then(Commit::try_from).ok());
 
         let network = self.sandbox.network && team.sandbox.network;
         let frozen = Frozen { sandbox: Sandbox { network, ..self.sandbox.clone() }, ..team };
-        let judge = Judge::new(&self.clone, frozen)?.fetched_from(&self.url);
+        let judge = Judge::new(clone, frozen)?.fetched_from(&self.url);
         let mut comparison = job.compare(&judge, &contract, attempt)?;
         comparison.attach_logs()?;
         Ok(comparison)
     }
 
     /// Makes sure of a commit, which may be on no branch.
-    fn require(&self, commit: &Commit, cancel: &Cancel) -> Result<()> {
-        if Git::at(self.clone.root()).resolve(commit.as_str())?.is_some() {
+    fn require(&self, clone: &Workspace, commit: &Commit, cancel: &Cancel) -> Result<()> {
+        if git_in(clone).resolve(commit.as_str())?.is_some() {
             return Ok(());
         }
-        self.fetch(&[commit.as_str()], cancel).map_err(|_| {
+        self.fetch(clone, &[commit.as_str()], cancel).map_err(|_| {
             let message =
                 format!("the team's repository has no commit {commit}. Push it, and submit again.");
             Error::new(Code::CommitNotFound, message)
@@ -126,16 +172,19 @@ impl Worker {
     }
 
     /// The URL is never written into the clone, where a command could read it.
-    fn fetch(&self, refspecs: &[&str], cancel: &Cancel) -> Result<()> {
-        let _lock = Lock::acquire(&self.clone.root().with_extension("lock"))?;
-        // A git that was killed leaves its locks, and under ours no other is running.
-        clear_locks(&self.clone.root().join("refs"))?;
-        files::remove(&self.clone.root().join("packed-refs.lock"))?;
+    fn fetch(&self, clone: &Workspace, refspecs: &[&str], cancel: &Cancel) -> Result<()> {
+        let _lock = Lock::acquire(&clone.root().with_extension("lock"))?;
+        clear_locks(clone.root())?;
         let options = ["fetch", "--quiet", "--prune", "--no-tags", "--no-write-fetch-head", "--"];
-        let fetch = Git::at(self.clone.root()).run([&options[..], &[&self.url], refspecs].concat());
-        let output = fetch.timeout(FETCH_TIMEOUT).cancel(cancel).capture()?;
+        self.contact(&git_in(clone), &[&options[..], &[&self.url], refspecs].concat(), cancel)
+            .map(drop)
+    }
+
+    /// Runs a command that reaches the team's repository, and gives what it printed.
+    fn contact(&self, git: &Git, args: &[&str], cancel: &Cancel) -> Result<String> {
+        let output = git.run(args).timeout(FETCH_TIMEOUT).cancel(cancel).capture()?;
         if output.exit.success() {
-            return Ok(());
+            return Ok(text::decode(&output.stdout).into_owned());
         }
         let cause = without_credentials(text::decode(&output.stderr).trim());
         let url = without_credentials(&self.url);
@@ -146,10 +195,17 @@ impl Worker {
     }
 }
 
+/// Git is told where the clone is, since `safe.bareRepository` may forbid it to look.
+fn git_in(clone: &Workspace) -> Git {
+    Git::at(clone.root()).with_env("GIT_DIR", clone.root())
+}
+
+/// A git that was killed leaves its locks, and under the clone's own lock no other is writing.
 fn clear_locks(dir: &Path) -> Result<()> {
     for path in std::fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path()) {
         match path.extension() {
             Some(extension) if extension == "lock" => files::remove(&path)?,
+            _ if path.ends_with("objects") && dir.join("HEAD").exists() => {}
             _ => clear_locks(&path)?,
         }
     }

@@ -83,7 +83,7 @@ impl<'de> Deserialize<'de> for Scalar {
         match Value::deserialize(source)? {
             Value::Null => Ok(Self::default()),
             Value::String(text) => Ok(Self(text)),
-            Value::Number(number) => Ok(Self(number.to_string())),
+            Value::Number(number) => Ok(Self(number.to_string().trim_end_matches(".0").to_owned())),
             _ => Err(serde::de::Error::custom("expected text or a number")),
         }
     }

@@ -14,6 +14,7 @@ mod lists;
 mod offered;
 mod people;
 mod review;
+mod surroundings;
 
 use std::ops::{Deref, DerefMut};
 

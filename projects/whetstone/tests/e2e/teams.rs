@@ -5,6 +5,7 @@ mod board;
 mod chaos;
 mod clients;
 mod database;
+mod repositories;
 mod workers;
 
 use std::fs::{self, File};

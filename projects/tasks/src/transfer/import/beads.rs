@@ -22,7 +22,7 @@ pub(super) const EXPORT_HINT: &str =
     "Beads keeps its issues in a database. Run `bd export -o .beads/issues.jsonl` first.";
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, expecting = "one issue, as an object, on each line")]
 struct Record {
     #[serde(rename = "_type")]
     kind: Option<String>,

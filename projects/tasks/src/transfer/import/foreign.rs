@@ -69,7 +69,7 @@ impl Foreign {
             "high" => Some(1),
             "medium" | "normal" => Some(2),
             "low" => Some(3),
-            other => other.trim_start_matches('p').trim_end_matches(".0").parse().ok(),
+            other => other.trim_start_matches('p').parse().ok(),
         };
         if self.priority.is_none() {
             let what = format!("the priority {typed:?} of {}", self.id);

@@ -36,7 +36,9 @@ pub(super) enum Kind {
 /// The headings, items and HTML of `text`, in order. What is quoted or is code has none.
 pub(super) fn blocks(text: &str) -> Vec<Block<'_>> {
     let (mut blocks, mut quoted_until) = (Vec::new(), 0);
-    for (event, range) in Parser::new(text).into_offset_iter() {
+    // Text from a web page has no-break spaces after its bullets. Two spaces keep every offset.
+    let spaced = text.replace('\u{a0}', "  ");
+    for (event, range) in Parser::new(&spaced).into_offset_iter() {
         let typed = text[range.clone()].trim();
         let after_mark =
             || typed.split_once(char::is_whitespace).map_or("", |it| it.1.trim_start());

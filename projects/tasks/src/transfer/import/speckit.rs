@@ -21,6 +21,7 @@ const ID: &str = r"T-?\d+[a-z]?(?:\.\d+)*(?:-[A-SU-Z][A-Z0-9]*|-T[A-Z]+)*";
 static START: LazyLock<Regex> = LazyLock::new(|| {
     pattern(&format!(r"^(\[[ xX]\]\s*|✅\s*)?[*`\[]*({ID})\b[*`\]]*\s*[:.–—-]?[*]*\s*(.*)$"))
 });
+static LIKE_A_TASK: LazyLock<Regex> = LazyLock::new(|| pattern(&format!(r"\[[ xX]\]\W*{ID}\b")));
 static TAG: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"^\*{0,2}\[([^\]\s]{1,20})\]\*{0,2}(?::?\s+|$)"));
 static DONE: LazyLock<Regex> = LazyLock::new(|| {
@@ -128,6 +129,9 @@ fn read_rest(
         {
             let what = format!("{:?} in {}", markdown::first_line(item), file.display());
             outcome.skip(Part::Task, what, "it has no id such as T001");
+        } else if LIKE_A_TASK.is_match(line) {
+            let what = format!("{:?} in {}", line.trim(), file.display());
+            outcome.skip(Part::Task, what, "it is in code, a quote or HTML, and not in a list");
         } else if !order::read_line(line, None, checklist)
             && !is_listed
             && line.contains(char::is_alphanumeric)

@@ -240,6 +240,7 @@ fn spec_kit(project: Project) {
         skipped,
         [
             "specs/001-shop/plan.md: it holds no tasks",
+            "\"- [ ] T009 Only an example\" in specs/001-shop/tasks.md: it is in code, a quote or HTML, and not in a list",
             "the text under \"Phase 1\" in specs/001-shop/tasks.md: it belongs to no task"
         ]
     );

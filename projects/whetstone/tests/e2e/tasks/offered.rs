@@ -100,6 +100,7 @@ fn task_master_offers_what_is_pending_under_a_task_that_is() {
         task(3, "review", "review", &[]),
         task(4, "lost", "pending", &[99]),
         task(5, "begun", "in-progress", &[1]),
+        {"id": 6.0, "title": "whole", "subtasks": [{"id": 1.0, "title": "whole.1", "status": "blocked"}]},
     ]}});
     assert_eq!(
         ready_after_import(&[(".taskmaster/tasks/tasks.json", &tasks.to_string())]),
@@ -113,6 +114,7 @@ fn spec_kit_keeps_its_order() {
         ("- [ ] T001 a\n- [ ] T002 b\n- [ ] T003 [P] c", "a"),
         ("- [ ] T001 a\n- [x] T002 b\n- [ ] T003 c", "a"),
         ("- [x] T001 a\n- [ ] T002 [P] b\n- [ ] T003 [P] c\n- [ ] T004 d", "b c"),
+        ("-\u{a0}[ ]\u{a0}T001 a\n- [ ] T002 b", "a"),
         ("## Phase 1\n- [ ] T001 [P] a\n## Phase 2\n- [ ] T002 [P] b", "a"),
         (
             "- [ ] T001 Install dependencies needed by T002\n- [ ] T002 b",

@@ -15,10 +15,11 @@ const STARTERS: [(&str, &str); 2] = [
 const TYPES: &str = include_str!("../host/whetstone.d.ts");
 
 /// Writes the starter plugins and the type declarations, and gives the files that it changed.
+/// Each begins with `preamble`.
 ///
 /// The declarations mark a scope that has had its starters, so those are never written twice:
 /// what the user has edited or removed since stays that way.
-pub fn install_starters(workspace: &Workspace) -> Result<Vec<PathBuf>> {
+pub fn install_starters(workspace: &Workspace, preamble: &str) -> Result<Vec<PathBuf>> {
     let project = ScopeDir::new(workspace, &workspace.settings()?.plugins, Scope::Project);
     project.locked(|dir, mut list| {
         let types = dir.path.join("whetstone.d.ts");
@@ -28,14 +29,14 @@ pub fn install_starters(workspace: &Workspace) -> Result<Vec<PathBuf>> {
             let free = dir.file_for(&list, &name).ok().filter(|file| !file.exists());
             let Some(file) = free.filter(|_| list.get(name.as_str()).is_none()) else { continue };
             list = with_plugin(&list, &name, true, &[])?;
-            dir.write(&file, source)?;
+            dir.write(&file, &format!("{preamble}{source}"))?;
             written.push(file);
         }
         if !written.is_empty() {
             dir.save(&list)?;
             written.push(list.path);
         }
-        written.extend(dir.write(&types, TYPES)?.then_some(types));
+        written.extend(dir.write(&types, &format!("{preamble}{TYPES}"))?.then_some(types));
         Ok(written)
     })
 }

@@ -1,32 +1,42 @@
 //! Setting up a repository. Running it again changes nothing.
 
-mod checks;
+mod edit;
+mod exemptions;
+mod files;
 pub mod hosts;
+mod proposal;
 
 use std::path::PathBuf;
 
-use whetstone_core::{Result, Workspace, files};
+use whetstone_core::{Result, Workspace};
 
+pub use files::Files;
 pub use hosts::Host;
-
-const SETTINGS: &str = include_str!("init/config.toml");
+pub use proposal::propose;
 
 /// Writes the settings, the starter plugins and the registration with each of `hosts`, and gives
 /// the files that changed. With `approve`, the hosts run Whetstone's tools without asking.
 pub fn set_up(workspace: &Workspace, hosts: &[Host], approve: bool) -> Result<Vec<PathBuf>> {
     // Every file is read before any is written, so that a mistake in one changes nothing.
     workspace.settings()?;
-    let mut planned = Vec::new();
+    let (root, mut planned) = (workspace.root(), Vec::new());
+    let project = Files::in_dir(root)?;
     if !workspace.settings_path().exists() {
-        let gate = checks::propose(workspace.root())?;
-        planned.push((workspace.settings_path(), SETTINGS.replace("# {gate}\n", &gate)));
+        planned.push((workspace.settings_path(), propose(&project)?));
+        planned.extend(exemptions::settings(root, &project)?);
     }
     for host in hosts {
-        planned.extend(host.registration(workspace.root(), approve)?);
+        for (path, mut text) in host.registration(root, approve)? {
+            if !path.exists() {
+                text = exemptions::indented_alike(&project, &text)?;
+            }
+            planned.push((path, text));
+        }
     }
-    let mut changed = whetstone_plugins::install_starters(workspace)?;
+    let mut changed =
+        whetstone_plugins::install_starters(workspace, exemptions::preamble(&project))?;
     for (path, text) in planned {
-        files::write(&path, text)?;
+        whetstone_core::files::write(&path, text)?;
         changed.push(path);
     }
     changed.sort();

@@ -2,11 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use jsonc_parser::cst::{CstObject, CstRootNode};
-use jsonc_parser::{ParseOptions, json};
+use jsonc_parser::cst::CstObject;
+use jsonc_parser::json;
 use serde::Serialize;
 use toml_edit::{Array, DocumentMut, Item, Table, value};
-use whetstone_core::{Error, Result, files, text};
+use whetstone_core::{Error, Result, text};
+
+use super::edit::{change, parse_json};
 
 /// Codex passes a server only a handful of variables unless it is told of more.
 const FORWARDED: [&str; 20] = [
@@ -39,9 +41,6 @@ pub enum Host {
     Claude,
     Cursor,
 }
-
-/// Changes a host's file, given as text without a byte-order mark.
-type Edit<'a> = &'a dyn Fn(&Path, &str) -> Result<String>;
 
 impl Host {
     pub const ALL: [Self; 3] = [Self::Codex, Self::Claude, Self::Cursor];
@@ -108,17 +107,6 @@ pub fn is_on_path(program: &str) -> bool {
     which::which(program).is_ok()
 }
 
-/// Applies `edit` to the plain text, and puts back the byte-order mark and line endings.
-fn change(path: PathBuf, edit: Edit<'_>) -> Result<Option<(PathBuf, String)>> {
-    let saved = files::read_as_saved(&path)?.unwrap_or_default();
-    let plain = text::plain(&saved);
-    let edited = edit(&path, &plain)?;
-    if edited.trim_end() == plain.trim_end() {
-        return Ok(None);
-    }
-    Ok(Some((path, text::saved_like(&saved, &edited))))
-}
-
 /// A registration that is there already is the user's own, and only ever gains the approval.
 fn codex(path: &Path, typed: &str, approve: bool) -> Result<String> {
     let mut document: DocumentMut = typed.parse().map_err(|error: toml_edit::TomlError| {
@@ -179,8 +167,7 @@ fn edit_json(
     key: &str,
     edit: impl Fn(CstObject) -> Option<()>,
 ) -> Result<String> {
-    let root = CstRootNode::parse(typed, &ParseOptions::default())
-        .map_err(|error| Error::config_invalid(path, error.line_display(), error.kind()))?;
+    let root = parse_json(path, typed)?;
     let edited = root
         .object_value_or_create()
         .and_then(|top| top.object_value_or_create(key))

@@ -1,9 +1,10 @@
 //! `whetstone init`.
 
-use serde_json::{Value, json};
-use whetstone_core::settings::Settings;
+mod proposals;
 
-use crate::support::{Repo, failure};
+use serde_json::{Value, json};
+
+use crate::support::{Repo, failure, installed};
 
 const EVERY_HOST: [&str; 4] = ["init", "--host", "codex,claude,cursor", "--approve"];
 
@@ -83,36 +84,27 @@ fn a_mistake_in_a_host_file_is_named_and_nothing_is_written() {
 }
 
 #[test]
-fn it_proposes_the_checks_of_each_kind_of_project() {
-    let npm = r#"{"scripts": {"test": "node --test"}}"#;
-    type Files<'a> = &'a [(&'a str, &'a str)];
-    let cases: [(Files, &[&str]); 8] = [
-        (&[("Cargo.toml", ""), ("Makefile", "test:")], &["cargo test --workspace"]),
-        (&[("package.json", npm), ("go.mod", "")], &["npm run test", "go test ./..."]),
-        (&[("package.json", npm), ("pnpm-lock.yaml", "")], &["pnpm run test"]),
-        (
-            &[(
-                "package.json",
-                r#"{"scripts": {"test": "echo \"Error: no test specified\" && exit 1"}}"#,
-            )],
-            &[],
-        ),
-        (
-            &[("pyproject.toml", "[project.optional-dependencies]\ntest = []")],
-            &[".venv/bin/python -m pytest -q"],
-        ),
-        (&[("MODULE.bazel", "")], &["bazel test //..."]),
-        (&[("Makefile", "all:\ncheck: all\n")], &["make check"]),
-        (&[], &[]),
-    ];
-    for (files, expected) in cases {
-        let repo = Repo::new();
-        files.iter().for_each(|(path, text)| repo.write(path, text));
-        assert_eq!(repo.json(["init"])["frozen"], !expected.is_empty());
-        let settings = Settings::read(&repo.path(".whetstone/config.toml")).unwrap();
-        assert_eq!(
-            settings.gate.checks.iter().map(|check| check.run.as_str()).collect::<Vec<_>>(),
-            expected
-        );
+fn what_it_writes_passes_the_repositorys_own_biome() {
+    let repo = Repo::new();
+    repo.write("package.json", "{\n\t\"private\": true\n}\n");
+    repo.write("biome.json", "{\n\t\"linter\": { \"enabled\": true }\n}\n");
+    let biome = installed("npm/node_modules/.bin/biome");
+    let check = format!("'{}' ci --error-on-warnings", biome.display());
+    repo.sh(&check);
+    repo.run(EVERY_HOST);
+    repo.sh(&check);
+}
+
+#[test]
+fn it_keeps_prettier_and_eslint_off_its_files_and_a_second_run_changes_nothing() {
+    let repo = Repo::new();
+    repo.write("package.json", r#"{"devDependencies": {"prettier": "3"}}"#);
+    repo.write(".prettierignore", "dist\r\nout");
+    repo.write("eslint.config.js", "");
+    repo.run(EVERY_HOST);
+    assert_eq!(repo.read(".prettierignore"), "dist\r\nout\r\n.whetstone\r\n");
+    for path in ["whetstone.d.ts", "plugins/git_worktree.mjs", "plugins/repo_context.mjs"] {
+        assert!(repo.read(format!(".whetstone/{path}")).starts_with("/* eslint-disable */\n"));
     }
+    assert_eq!(repo.json(EVERY_HOST)["changed"], json!([]));
 }

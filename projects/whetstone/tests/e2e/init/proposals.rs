@@ -1,0 +1,137 @@
+//! The gate that `init` proposes for each kind of project.
+
+use std::fmt::Write;
+
+use insta::assert_snapshot;
+use whetstone_core::settings::{Gate, Settings};
+
+use crate::support::Repo;
+
+type Files<'a> = &'a [(&'a str, &'a str)];
+
+const WORKFLOW: &str = ".github/workflows/ci.yml";
+
+fn proposed(files: Files<'_>) -> Gate {
+    let repo = Repo::new();
+    files.iter().for_each(|(path, text)| repo.write(path, text));
+    let is_frozen = repo.json(["init"])["frozen"] == true;
+    let gate = Settings::read(&repo.path(".whetstone/config.toml")).unwrap().gate;
+    assert!(gate.require_proof && is_frozen != gate.checks.is_empty());
+    gate
+}
+
+/// The setup and the checks that are proposed for each case.
+fn commands(cases: &[(&str, Files<'_>)]) -> String {
+    let mut shown = String::new();
+    for (title, files) in cases {
+        let gate = proposed(files);
+        writeln!(shown, "# {title}").unwrap();
+        if let Some(setup) = &gate.setup {
+            let reuse = if gate.cache_key.is_empty() { "every time" } else { "keyed" };
+            writeln!(shown, "setup, {reuse}: {}", setup.as_str()).unwrap();
+        }
+        for check in &gate.checks {
+            let report = check.report.map(|format| format!(", {format}")).unwrap_or_default();
+            writeln!(shown, "{}{report}: {}", check.id.as_str(), check.run.as_str()).unwrap();
+        }
+    }
+    shown
+}
+
+#[test]
+fn javascript() {
+    let chained = r#"{"scripts": {
+        "test": "pnpm run test:node && pnpm test:edge", "test:node": "jest --bail 1 --env node",
+        "test:edge": "cross-env EDGE=1 jest --no-coverage", "format": "biome format",
+        "lint": "biome lint", "lint:fix": "biome lint --write", "types": "tsc --noEmit",
+        "check:unused": "eslint --rule x", "prepare": "husky"}}"#;
+    let matrix = "jobs:\n  a:\n    strategy:\n      matrix:\n        task: [lint, format, types]";
+    let built = r#"{"scripts": {"pretest": "tsc", "prepare": "tsc", "posttest": "node size.js",
+        "test": "eslint . && prettier -c . && c8 --reporter=lcov mocha -R dot test/"}}"#;
+    let script = |text| format!(r#"{{"scripts": {{"test": "{text}"}}}}"#);
+    let proposals = commands(&[
+        (
+            "Scripts in scripts",
+            &[("package.json", chained), ("pnpm-lock.yaml", ""), (WORKFLOW, matrix)],
+        ),
+        ("A build before the tests", &[("package.json", built), ("package-lock.json", "")]),
+        ("Node's runner", &[("package.json", &script("node --test --test-reporter tap t/*.js"))]),
+        ("Yarn 1", &[("package.json", &script("vitest")), ("yarn.lock", "")]),
+        ("Yarn 4", &[("package.json", &script("jest")), ("yarn.lock", ""), (".yarnrc.yml", "")]),
+        ("An unknown runner", &[("package.json", &script("ava"))]),
+        ("More than a chain", &[("package.json", &script("jest; echo done"))]),
+        ("A script that runs itself", &[("package.json", &script("npm test"))]),
+        ("No tests", &[("package.json", &script("echo no test specified && exit 1"))]),
+    ]);
+    assert_snapshot!(proposals);
+}
+
+#[test]
+fn python() {
+    let test = ("tests/test_a.py", "");
+    let package = ("pyproject.toml", "[project.optional-dependencies]\ntest = []");
+    let hooks = "repos:\n  - repo: ruff\n    rev: 0a1b # frozen: v0.11.2\n    hooks:\n      - id: ruff-format\n";
+    let tox =
+        "[tox]\nenv_list =\n    flake8\n[testenv:types]\ncommands =\n    mypy src {posargs}\n";
+    let workflow = "jobs:\n  a:\n    steps:\n      - run: |\n          tox\n          uv run ruff check --fix src";
+    let groups = ("pyproject.toml", "[project]\n[dependency-groups]\ntests = []");
+    let proposals = commands(&[
+        ("A plain folder", &[test, ("src/a.py", "")]),
+        ("Requirements", &[test, ("requirements.txt", ""), ("requirements/dev.txt", "")]),
+        (
+            "A package with checkers",
+            &[
+                test,
+                package,
+                (".pre-commit-config.yaml", hooks),
+                ("tox.ini", tox),
+                (WORKFLOW, workflow),
+            ],
+        ),
+        ("uv", &[test, groups, ("uv.lock", "[[package]]\nname = \"pytest\"\n")]),
+        ("Poetry", &[test, package, ("poetry.lock", "")]),
+        (
+            "An extension",
+            &[test, ("setup.py", "setup(ext_modules=[], extras_require={'dev': []})")],
+        ),
+    ]);
+    assert_snapshot!(proposals);
+}
+
+#[test]
+fn other_kinds() {
+    let rust = "env:\n  RUSTFLAGS: -Dwarnings\njobs:\n  a:\n    steps:\n      - run: make lint\n      \
+                - run: cargo test --all-features";
+    let makefile = "lint:\n\t@cargo fmt --all -- --check\n\tcargo clippy --all-targets\ntest:\n";
+    let go = "lint:\n  script:\n    - test -z \"$(gofmt -l .)\"\n    - go vet ./...";
+    let proposals = commands(&[
+        (
+            "Rust",
+            &[("Cargo.toml", ""), ("Makefile", makefile), (WORKFLOW, rust), ("x/test_a.py", "")],
+        ),
+        ("Go", &[("go.mod", ""), (".gitlab-ci.yml", go)]),
+        ("Two kinds", &[("go.mod", ""), ("Cargo.toml", "")]),
+        ("Bazel", &[("MODULE.bazel", "")]),
+        ("Make", &[("Makefile", "all:\ncheck: all\n")]),
+        ("Nothing", &[]),
+    ]);
+    assert_snapshot!(proposals);
+}
+
+#[test]
+fn tests_covers_what_defines_a_check_and_not_the_code() {
+    let manifest = r#"{"exports": {"require": "./index.js"}, "scripts": {"lint": "eslint index.js",
+        "test": "npm run fixtures && jest", "fixtures": "node scripts/[make].js"}}"#;
+    let jest = "export default { setupFilesAfterEnv: ['<rootDir>/src/before.js'] }";
+    let named = ["scripts/[make].js", "src/before.js"];
+    let mut files = vec![("package.json", manifest), ("jest.config.js", jest), ("index.js", "")];
+    files.extend(named.map(|path| (path, "")));
+    let gate = proposed(&files);
+    let others = ["package.json", "src/index.test.ts", ".npmrc", "vitest.config.mts", "biome.json"];
+    for path in named.into_iter().chain(others) {
+        assert!(gate.tests.covers(path) && !gate.protected.covers(path), "{path}");
+    }
+    for path in ["index.js", "src/index.ts", "src/latest.js", "package-lock.json"] {
+        assert!(!gate.tests.covers(path), "{path}");
+    }
+}

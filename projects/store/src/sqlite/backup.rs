@@ -46,10 +46,13 @@ impl Drop for Backups {
 }
 
 fn copy_after_changes(files: &Files, changes: &Receiver<()>) {
-    while changes.recv().is_ok() {
-        let last = fs::metadata(&files.backup).ok();
-        let last_size = last.as_ref().map_or(0, fs::Metadata::len);
-        let age = last.and_then(|it| it.modified().ok()?.elapsed().ok()).unwrap_or(Duration::MAX);
+    let size_of = |file: &PathBuf| fs::metadata(file).map_or(0, |it| it.len());
+    loop {
+        let size_before = size_of(&files.database);
+        let Ok(()) = changes.recv() else { return };
+        let last_size = size_of(&files.backup);
+        let made_at = fs::metadata(&files.backup).and_then(|it| it.modified()).ok();
+        let age = made_at.and_then(|time| time.elapsed().ok()).unwrap_or(Duration::MAX);
         let rest = SPACING_PER_MB.mul_f64(last_size as f64 / 1e6).saturating_sub(age);
 
         let due = Instant::now() + rest.max(SHORTEST_DELAY);
@@ -57,7 +60,9 @@ fn copy_after_changes(files: &Files, changes: &Receiver<()>) {
         while !is_closing && let Some(left) = due.checked_duration_since(Instant::now()) {
             is_closing = changes.recv_timeout(left) == Err(RecvTimeoutError::Disconnected);
         }
-        let is_wanted = !is_closing || rest.is_zero() || last_size <= SMALL_BYTES;
+        // A large import is worth a copy, however recent the last one is.
+        let has_grown = size_of(&files.database) > size_before + size_before / 10;
+        let is_wanted = !is_closing || rest.is_zero() || has_grown || last_size <= SMALL_BYTES;
         if is_wanted && let Err(error) = copy(files) {
             // A store that is lost or damaged is reported to whoever uses it.
             if error.code != Code::StateDamaged {

@@ -104,3 +104,20 @@ fn a_repair_leaves_a_sound_store_alone_and_deletes_nothing_of_a_damaged_one() {
     assert_eq!(titles(&repo), json!([]));
     in_state(&repo, "grep -q store damaged-*/store.sqlite; grep -q backup damaged-*/store.backup");
 }
+
+#[test]
+fn a_large_import_is_backed_up_at_once_even_if_the_store_is_large() {
+    let repo = Repo::new();
+    let description = "x".repeat(300_000);
+    for name in ["a", "b"] {
+        let issue = |number| json!({"id": format!("{name}{number}"), "title": "t", "description": description});
+        repo.write(
+            "issues.jsonl",
+            (0..8).map(|number| format!("{}\n", issue(number))).collect::<String>(),
+        );
+        repo.run(["tasks", "import", "issues.jsonl"]);
+    }
+    in_state(&repo, "rm store.sqlite*");
+    repo.json(["doctor", "--repair"]);
+    assert_eq!(repo.json(["tasks", "list"])["total"], 16);
+}

@@ -30,7 +30,9 @@ impl Supervisor {
         loop {
             let mut sent = self.send(view, request)?;
             let span = tracing::debug_span!("plugin_call", request = request.as_ref());
-            let outcome = cancel.run_until_cancelled(&mut sent.outcome).instrument(span).await;
+            let outcome =
+                cancel.run_until_cancelled(&mut sent.outcome).instrument(span.clone()).await;
+            tracing::debug!(parent: &span, is_cancelled = outcome.is_none(), "ended");
             let Some(outcome) = outcome else {
                 sent.cancel();
                 return Err(Error::new(Code::Cancelled, "the call was cancelled"));

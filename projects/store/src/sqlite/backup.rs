@@ -18,7 +18,7 @@ use crate::connection::Connection;
 const SPACING_PER_MB: Duration = Duration::from_secs(10);
 const SHORTEST_DELAY: Duration = Duration::from_secs(5);
 /// A store up to this size takes so little time to copy that it is copied whenever it is closed.
-const SMALL_BYTES: u64 = 2 << 20;
+const SMALL_BYTES: u64 = 8 << 20;
 
 /// A thread that copies the store some time after it has changed, and when this is dropped.
 pub(crate) struct Backups {

@@ -113,11 +113,11 @@ fn a_large_import_is_backed_up_at_once_even_if_the_store_is_large() {
         let issue = |number| json!({"id": format!("{name}{number}"), "title": "t", "description": description});
         repo.write(
             "issues.jsonl",
-            (0..8).map(|number| format!("{}\n", issue(number))).collect::<String>(),
+            (0..16).map(|number| format!("{}\n", issue(number))).collect::<String>(),
         );
         repo.run(["tasks", "import", "issues.jsonl"]);
     }
     in_state(&repo, "rm store.sqlite*");
     repo.json(["doctor", "--repair"]);
-    assert_eq!(repo.json(["tasks", "list"])["total"], 16);
+    assert_eq!(repo.json(["tasks", "list"])["total"], 32);
 }

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::{Error, Result, files, text};
-pub use evolve::{Direction, Evolve};
+pub use evolve::{BuiltInMetric, Direction, Evolve, Guard, Percent};
 pub use pattern::Pattern;
 pub use values::{CheckId, Command, Globs, InnerPath};
 

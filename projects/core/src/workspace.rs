@@ -24,7 +24,8 @@ impl Workspace {
         if let Some(dir) = explicit {
             return Self::at(dir);
         }
-        let current = std::env::current_dir().cannot("find", "the current directory")?;
+        let current = vanished_loop_worktree().map_or_else(std::env::current_dir, Ok);
+        let current = current.cannot("find", "the current directory")?;
         Self::at(worktree_top(&current).unwrap_or(&current))
     }
 
@@ -99,6 +100,12 @@ impl Workspace {
     pub fn relative<'a>(&self, path: &'a Path) -> &'a Path {
         path.strip_prefix(&self.root).unwrap_or(path)
     }
+}
+
+/// The loop's worktree goes when its run ends, and the agent's shell may still be in it.
+fn vanished_loop_worktree() -> Option<PathBuf> {
+    let dir = PathBuf::from(std::env::var_os("PWD")?);
+    (dir.ancestors().any(|dir| dir.ends_with(LOOP_WORKTREE)) && !dir.exists()).then_some(dir)
 }
 
 fn worktree_top(start: &Path) -> Option<&Path> {

@@ -10,20 +10,23 @@ use whetstone_store::Timestamp;
 
 use crate::evolution::LockedLoop;
 use crate::run::solidify::{close, discard};
-use crate::run::worktree::{pin_of, take_edits};
-use crate::trial::Tester;
+use crate::run::worktree::{self, pin_of, take_edits};
+use crate::trial::{Tester, baseline};
 use crate::view::Stop;
-use crate::{Baseline, Evolution, Ruling, Run, Verdict, Waiver, db};
+use crate::{Baseline, Evolution, Forecast, Intervention, Ruling, Run, Verdict, db};
 
 /// Lets no more runs open. One that is open can still be solidified, unless `discard_open_run` is set:
 /// it is then closed, and this gives the ref that keeps its edits.
 pub fn stop(evolution: &Evolution, discard_open_run: bool) -> Result<Option<String>> {
     let mut locked = evolution.lock()?;
     locked.write(|tx| db::update_record(tx, |record| record.stopped = true))?;
-    match locked.view.open_run().filter(|_| discard_open_run).cloned() {
-        Some(run) => discard(&mut locked, run, "A person stopped the loop."),
-        None => Ok(None),
-    }
+    let edits = match locked.view.open_run().cloned() {
+        Some(run) if discard_open_run => discard(&mut locked, run, "A person stopped the loop.")?,
+        Some(_) => return Ok(None),
+        None => None,
+    };
+    worktree::put_away(&locked)?;
+    Ok(edits)
 }
 
 /// Goes on after a stop or a stall, with what is left of the budget.
@@ -75,13 +78,22 @@ pub fn accept(
         )?;
     }
     locked.view.require_no_open_run()?;
+    worktree::put_away(&locked)?;
     let mut run = store.read(|tx| db::run(tx, name))?;
+    if let Some(revert) = &run.reverted {
+        let (id, commit) = (&run.id, revert.commit.short());
+        let message = format!(
+            "the run {id} was reverted by {commit}. To have it back, merge the Parent, revert that \
+             commit and run `whetstone evolve restart`."
+        );
+        return Err(Error::new(Code::NoChange, message));
+    }
     if !run.was_kept() {
         let commit = parent_with(&locked, &run)?;
         locked.repository.pin(&format!("{}-waived", pin_of(&run)), &commit)?;
         locked.write(|tx| {
             let (actor, reason, at) = (caller.actor.clone(), reason.clone(), tx.now());
-            run.waiver = Some(Waiver { actor, at, reason, commit: commit.clone() });
+            run.waiver = Some(Intervention { actor, at, reason, commit: commit.clone() });
             db::save_run(tx, &run)?;
             db::update_record(tx, |record| record.parent = Some(commit.clone()))
         })?;
@@ -92,7 +104,10 @@ pub fn accept(
 
 /// Checks and measures the Parent, records how it did and brings the branch up to it.
 /// It refuses while a run is open.
-pub fn measure_baseline(evolution: &Evolution, caller: &Caller) -> Result<Baseline> {
+pub fn measure_baseline(
+    evolution: &Evolution,
+    caller: &Caller,
+) -> Result<(Baseline, Option<Forecast>)> {
     let locked = evolution.lock()?;
     locked.view.require_no_open_run()?;
     if locked.view.record.parent.is_some() {
@@ -102,9 +117,16 @@ pub fn measure_baseline(evolution: &Evolution, caller: &Caller) -> Result<Baseli
     drop(locked);
     let report = |note: &str| caller.report(note);
     let tester = Tester::new(&evolution.workspace, &view.frozen, &caller.cancel, &report)?;
-    let baseline = tester.baseline(&view.parent)?;
-    store.write(|tx| db::update_record(tx, |record| record.baseline = Some(baseline.clone())))?;
-    Ok(baseline)
+    let (baseline, forecast) = baseline::measure(&tester, &view.parent, view.baseline())?;
+    store.write(|tx| {
+        db::update_record(tx, |record| {
+            // A run may have moved the Parent meanwhile, and what is known of that one must stay.
+            if record.parent.as_ref().is_none_or(|parent| *parent == baseline.commit) {
+                record.baseline = Some(baseline.clone());
+            }
+        })
+    })?;
+    Ok((baseline, forecast))
 }
 
 /// Drops the refs of the runs that were settled at least `age` ago and not kept, and tells how

@@ -72,7 +72,7 @@ pub fn save_run(tx: &Transaction, run: &Run) -> Result<()> {
     tx.execute(sql, (run.number, &run.id, run.era, &run.gene, run.verdict(), Json(run))).map(drop)
 }
 
-/// Closes `run`. But for a waiver or a restart, this is the only way in which the Parent moves.
+/// Closes `run`. But for what a person does, this is the only way in which the Parent moves.
 pub fn settle(tx: &Transaction, run: Run, ruling: Ruling) -> Result<()> {
     if let (Verdict::Accepted, Some(candidate)) = (ruling.verdict, &run.candidate) {
         update_record(tx, |record| record.parent = Some(candidate.commit.clone()))?;

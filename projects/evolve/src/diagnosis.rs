@@ -11,7 +11,7 @@ use crate::status::next_step;
 use crate::trial::MEASURE;
 use crate::view::{Gap, LoopView, Phase};
 use crate::words::list;
-use crate::{BRANCH, Envelope, Evolution};
+use crate::{BRANCH, Envelope, Evolution, unprotected_benchmark};
 
 const FIX: &str = "whetstone doctor --fix";
 const FREEZE: &str = "whetstone freeze";
@@ -129,6 +129,22 @@ fn warnings(evolution: &Evolution, view: &LoopView) -> Vec<Finding> {
         let message = format!("The Parent fails {}, so only a repair can be kept.", list(&failing));
         warn("baseline", "parent_fails", &message, None);
     }
+    if let Some(baseline) = view.baseline().filter(|baseline| !baseline.flaky.is_empty()) {
+        let message = format!(
+            "The Parent has both passed and failed {}, so good runs may be rejected by chance.",
+            list(&baseline.flaky)
+        );
+        warn("baseline", "flaky_check", &message, None);
+    }
+    if view.baseline().is_some_and(|baseline| baseline.fails_holdout) {
+        let message = "The Parent fails the holdout, so no gain can be kept.";
+        warn("baseline", "parent_fails_holdout", message, None);
+    }
+    match unprotected_benchmark(&evolution.workspace, &view.frozen) {
+        Ok(Some(message)) => warn("metric", "benchmark_unprotected", &message, Some(FREEZE)),
+        Ok(None) => {}
+        Err(error) => warn("git", error.code.as_str(), &error.message, None),
+    }
     if lacks_holdout_data(evolution, view) {
         let message = "`holdout` reads $WHETSTONE_HOLDOUT, but no data is sealed.";
         warn("metric", "no_holdout_data", message, Some("whetstone freeze --holdout DIR"));
@@ -152,18 +168,23 @@ fn branch_findings(evolution: &Evolution, view: &LoopView) -> Result<Vec<Finding
     let finding = |code, message, fix| Finding { check: "branch", code, message, fix: Some(fix) };
     let mut found = Vec::new();
     if repository.git().resolve(&format!("refs/heads/{BRANCH}"))?.as_ref() != Some(parent) {
-        let message = format!(
-            "{BRANCH} is not at the Parent {}. It cannot follow while it is checked out.",
-            parent.short()
-        );
-        found.push(finding("branch_behind", message, FIX));
+        let (cause, fix) = match repository.git().resolve("refs/heads/whetstone")? {
+            Some(_) => (
+                "Git cannot make it beside a branch named whetstone",
+                "git branch -m whetstone NEW-NAME",
+            ),
+            None => ("It cannot follow while it is checked out", FIX),
+        };
+        let message = format!("{BRANCH} is not at the Parent {}. {cause}.", parent.short());
+        found.push(finding("branch_behind", message, fix));
     }
     let head = evolution.head()?;
     if !repository.is_ancestor(&head, parent)?
         && repository.tree(&head)? != repository.tree(parent)?
     {
         let message = format!(
-            "HEAD has commits that the loop does not see. Merge {BRANCH}, then restart from HEAD."
+            "HEAD has commits that the loop does not see. Merge {}, then restart from HEAD.",
+            parent.short()
         );
         found.push(finding("head_moved", message, "whetstone evolve restart"));
     }

@@ -11,6 +11,7 @@ use whetstone_store::{Store, Transaction};
 
 use crate::db;
 use crate::trial::Trials;
+use crate::trial::closing::Closings;
 use crate::view::LoopView;
 
 /// The branch that follows the Parent.
@@ -22,11 +23,12 @@ pub struct Evolution {
     storage: OnceLock<Storage>,
 }
 
-/// The state directory, the store and the runner of trials. Opening these creates them.
+/// The state directory, the store and the runners of jobs. Opening these creates them.
 pub(crate) struct Storage {
     pub state: State,
     pub store: Store,
     pub trials: Runner<Trials>,
+    pub closings: Runner<Closings>,
 }
 
 /// The loop, locked against every other process. Only a trial that ends changes it without this.
@@ -74,8 +76,10 @@ impl Evolution {
         }
         let state = self.workspace.state()?;
         let store = Store::open(&state)?;
-        let trials = Runner::new(&store, &state, "evolve", Trials::new(self.workspace.clone()));
-        Ok(self.storage.get_or_init(|| Storage { state, store, trials }))
+        let trials = Runner::new(&store, &state, "evolve", Trials(self.workspace.clone()));
+        let closings =
+            Runner::new(&store, &state, "evolve-closing", Closings(self.workspace.clone()));
+        Ok(self.storage.get_or_init(|| Storage { state, store, trials, closings }))
     }
 
     pub(crate) fn lock_file(state: &State) -> Result<Lock> {
@@ -134,6 +138,7 @@ impl LockedLoop<'_> {
             Ok(false) => "it is checked out".to_owned(),
             Err(Error { message, .. }) => message,
         };
-        Some(format!("The branch {BRANCH} is not at the Parent {}: {cause}.", parent.short()))
+        let (parent, cause) = (parent.short(), cause.trim_end_matches('.'));
+        Some(format!("The branch {BRANCH} is not at the Parent {parent}: {cause}."))
     }
 }

@@ -3,16 +3,21 @@
 use serde::Serialize;
 use whetstone_core::Result;
 use whetstone_core::settings::Direction;
-use whetstone_repo::{Commit, Diff, Repository};
+use whetstone_repo::{Commit, Diff, Git, Repository};
 
 use crate::view::Phase;
-use crate::{Baseline, Budget, Evolution, LoopState, Run, db};
+use crate::{BRANCH, Baseline, Budget, Closing, Evolution, LoopState, Run, db};
 
 const DIFF_BYTES: usize = 1 << 20;
 
 /// The loop and its runs.
 #[derive(Clone, Debug, Serialize)]
 pub struct Log {
+    /// What the loop has gained in all, if that has been measured for this Parent.
+    pub closing: Option<Closing>,
+    /// Why measuring that failed, if it did.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub closing_error: Option<String>,
     /// Where it stands. If it is blocked, there is an error instead of a log.
     pub state: LoopState,
     /// Why it is done, if it is.
@@ -25,7 +30,11 @@ pub struct Log {
     pub direction: Direction,
     /// The best commit so far.
     pub parent: Commit,
-    /// How that did when it was last tried.
+    /// What to give `git merge` for it: the loop's branch, or the commit if the branch is not there.
+    pub merge: String,
+    /// The commit that the loop started, or last restarted, from.
+    pub start: Commit,
+    /// How the Parent did when it was last tried.
     pub baseline: Option<Baseline>,
     /// What is left before the loop stops.
     pub budget: Budget,
@@ -33,6 +42,13 @@ pub struct Log {
     pub era: u32,
     /// Oldest first.
     pub runs: Vec<Run>,
+}
+
+impl Log {
+    /// The runs whose edits the loop has added to the Parent since it last started.
+    pub fn kept(&self) -> impl Iterator<Item = &Run> {
+        self.runs.iter().filter(|run| run.is_kept() && run.era == self.era)
+    }
 }
 
 /// One run, with its edits.
@@ -49,7 +65,13 @@ pub fn log(evolution: &Evolution, all: bool) -> Result<Log> {
     let view = evolution.view()?;
     let every = if all { evolution.read(|tx| db::runs_since(tx, 0))? } else { None };
     let phase = view.phase();
+    let tip = Git::at(evolution.workspace.root()).resolve(&format!("refs/heads/{BRANCH}"))?;
     Ok(Log {
+        closing: view.closing().cloned().and_then(Result::ok),
+        closing_error: view.closing().cloned().and_then(Result::err),
+        merge: if tip.as_ref() == Some(&view.parent) { BRANCH } else { view.parent.short() }
+            .to_owned(),
+        start: view.start().clone(),
         state: phase.state(),
         stop_reason: if let Phase::Done(why) = phase { Some(why.into()) } else { None },
         goal: view.settings().goal.clone(),

@@ -10,6 +10,7 @@
 
 pub mod stats;
 
+mod benchmark;
 mod control;
 mod db;
 mod diagnosis;
@@ -17,12 +18,14 @@ mod envelope;
 mod evolution;
 mod gep;
 mod history;
+mod revert;
 mod run;
 mod status;
 mod trial;
 mod view;
 mod words;
 
+pub use benchmark::unprotected_benchmark;
 pub use control::{
     accept, freeze, measure_baseline, prune, require_no_open_run, restart, resume, stop,
 };
@@ -31,8 +34,11 @@ pub use envelope::Envelope;
 pub use evolution::{BRANCH, Evolution};
 pub use gep::{Exported, Imported, Skipped, export, import};
 pub use history::{Log, RunDetail, log, run_detail};
-pub use run::record::{Candidate, Metric, Reason, Ruling, Run, Verdict, Waiver};
+pub use revert::revert;
+pub use run::record::{Candidate, Intervention, Metric, Reason, Ruling, Run, Verdict};
 pub use run::solidify::{SolidifyReply, SolidifyRequest, solidify};
 pub use run::tick::{TickReply, TickRequest, tick};
 pub use status::{Boot, NoArguments, Status, boot, status};
+pub use trial::baseline::Forecast;
+pub use trial::closing::{Closing, close_if_done, measure_closing};
 pub use view::{Baseline, Budget, FailedCheck, LoopState};

@@ -10,7 +10,9 @@ use whetstone_repo::Commit;
 use crate::run::brief;
 use crate::view::{Gap, LoopView, Phase};
 use crate::words::{list, one_line};
-use crate::{BRANCH, Budget, Envelope, Evolution, Metric, Reason, Run, Verdict};
+use crate::{
+    Budget, Closing, Envelope, Evolution, Metric, Reason, Run, Verdict, unprotected_benchmark,
+};
 
 const RECENT_RUNS: usize = 10;
 
@@ -33,6 +35,9 @@ pub struct Boot {
     pub next_step: String,
     /// What is missing, though the loop can run.
     pub gaps: Vec<Gap>,
+    /// What to pass on to the user.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
 }
 
 /// The reply of `swarm_status`.
@@ -45,6 +50,9 @@ pub struct Status {
     pub parent: Option<Commit>,
     /// Its metric, when it was last measured.
     pub baseline: Option<f64>,
+    /// What the loop has gained in all, if that has been measured for this Parent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub closing: Option<Closing>,
     /// What is left before the loop stops.
     pub budget: Option<Budget>,
     /// Where the open run's edits are made.
@@ -67,6 +75,9 @@ pub struct RecentRun {
     reason: Option<Reason>,
     /// Whether a person accepted it without proof.
     waived: bool,
+    /// Whether a person has taken it out of the Parent again.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    reverted: bool,
     summary: Option<String>,
     candidate: Option<Commit>,
     metric: Option<Metric>,
@@ -79,7 +90,12 @@ pub fn boot(evolution: &Evolution) -> Boot {
     let view = view.as_ref().ok();
     let goal = view.and_then(|view| view.settings().goal.as_deref());
     let rules = view.map(rules).unwrap_or_default();
-    Boot { envelope, goal: goal.map(|goal| text::clip(goal, 3_000)), rules, next_step, gaps }
+    let warning = view.and_then(|view| {
+        unprotected_benchmark(&evolution.workspace, &view.frozen)
+            .unwrap_or_else(|error| Some(error.message))
+    });
+    let goal = goal.map(|goal| text::clip(goal, 3_000));
+    Boot { envelope, goal, rules, next_step, gaps, warnings: Vec::from_iter(warning) }
 }
 
 /// Where the loop stands.
@@ -97,6 +113,7 @@ impl Status {
             envelope,
             parent: Some(view.parent.clone()),
             baseline: view.baseline().and_then(|baseline| baseline.value),
+            closing: view.closing().cloned().and_then(Result::ok),
             budget: Some(view.budget()),
             worktree: view.open_run().map(|run| run.worktree.clone()),
             runs: view.runs.iter().rev().take(RECENT_RUNS).map(RecentRun::of).collect(),
@@ -113,6 +130,7 @@ impl RecentRun {
             verdict: run.verdict(),
             reason: run.reason(),
             waived: run.waiver.is_some(),
+            reverted: run.reverted.is_some(),
             summary: run.summary.as_deref().map(|summary| one_line(summary, 200)),
             candidate: run.candidate.as_ref().map(|candidate| candidate.commit.clone()),
             metric: run.metric().cloned(),
@@ -132,7 +150,10 @@ pub(crate) fn next_step(view: &Result<LoopView>) -> String {
             run.worktree.display()
         ),
         (Phase::Done(why), _) => {
-            format!("Stop and report: {} What was kept is on the branch {BRANCH}.", why.error())
+            format!(
+                "Stop and report: {} `whetstone evolve log` tells what was kept, and how to merge it.",
+                why.error()
+            )
         }
         (Phase::Blocked(error), _) => format!("Stop and report: {error}"),
         (Phase::Idle | Phase::Pending(_), _) => "Call swarm_tick to open a run.".to_owned(),

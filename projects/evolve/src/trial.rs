@@ -1,53 +1,60 @@
-//! The job that judges a candidate: its checks, the Parent's, the metric, and the holdout.
+//! The job that judges a candidate: its checks, the metric, the guards and the holdout.
+//!
+//! `judge` has those steps in their order. Each may end the trial with a [`Rejection`].
+
+pub mod baseline;
+pub mod closing;
 
 mod checks;
+mod guards;
 mod holdout;
-mod measure;
+mod judge;
+mod output;
 mod pairs;
+mod site;
 
 use serde::{Deserialize, Serialize};
-use whetstone_core::{Cancel, Result, Workspace};
-use whetstone_gate::{Checkout, Checkouts, Frozen, Judge, Plan, Purpose, Watcher};
-use whetstone_repo::Commit;
+use whetstone_core::settings::Evolve;
+use whetstone_core::{Cancel, Error, Result, Workspace};
+use whetstone_gate::{Frozen, Judge, Watcher};
+use whetstone_repo::{Commit, Repository};
 use whetstone_store::Transaction;
 use whetstone_store::jobs::{Attempt, Payload, Work};
 
-use crate::stats::median;
-use crate::words::list;
-use crate::{Baseline, FailedCheck, Reason, Ruling, Verdict, db};
-use measure::{MetricCommand, NoScore};
+use crate::run::worktree;
+use crate::{Baseline, Evolution, Reason, Ruling, Verdict, db};
 
-/// The name under which a baseline lists a failure of the `measure` command.
-pub(crate) const MEASURE: &str = "measure";
+/// The name under which a baseline lists a failure to measure.
+pub const MEASURE: &str = "measure";
 
 /// All that is needed to judge a run, in any process.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Trial {
+pub struct Trial {
     pub run: String,
     pub parent: Commit,
     pub candidate: Commit,
     pub frozen: Frozen,
+    /// The commit that the loop started from. A trial that a release queued has none.
+    pub start: Option<Commit>,
+    /// What is known of the Parent.
+    pub baseline: Option<Baseline>,
 }
 
 impl Payload for Trial {
     const VERSION: u32 = 1;
 }
 
-/// How a trial went, and what it showed of the commit that is the Parent after it.
-pub(crate) struct Judgement {
+/// How a trial went.
+pub struct Judgement {
     ruling: Ruling,
+    /// What is known of the commit that is the Parent after it.
     baseline: Option<Baseline>,
+    /// If it was accepted: the candidate with the measurement in its message, and its ref.
+    kept: Option<(Commit, String)>,
 }
 
-pub(crate) struct Trials {
-    workspace: Workspace,
-}
-
-impl Trials {
-    pub fn new(workspace: Workspace) -> Self {
-        Self { workspace }
-    }
-}
+/// Does trials as jobs.
+pub struct Trials(pub Workspace);
 
 impl Work for Trials {
     type Payload = Trial;
@@ -55,28 +62,67 @@ impl Work for Trials {
 
     fn run(&self, trial: &Trial, attempt: &Attempt) -> Result<Judgement> {
         let report = |note: &str| attempt.report(note);
-        let tester = Tester::new(&self.workspace, &trial.frozen, &attempt.cancel, &report)?;
-        tester.judge(&trial.parent, &trial.candidate)
+        let tester = Tester::new(&self.0, &trial.frozen, &attempt.cancel, &report)?;
+        let judged = judge::judge(&tester, trial);
+        // The agent may never come back for its verdict. If this fails, the next call tries again.
+        let _ = worktree::put_away_after_trial(&Evolution::new(self.0.clone()), &trial.run);
+
+        let (ruling, mut baseline) = judged?;
+        if ruling.verdict != Verdict::Accepted {
+            return Ok(Judgement { ruling, baseline, kept: None });
+        }
+        let repository = tester.judge.repository();
+        let commit = commit_with_measurement(repository, trial, &ruling)?;
+        let reference = repository.pin(&format!("evolve/{}-kept", trial.run), &commit)?;
+        if let Some(baseline) = &mut baseline {
+            baseline.commit = commit.clone();
+        }
+        Ok(Judgement { ruling, baseline, kept: Some((commit, reference)) })
     }
 
-    fn settle(&self, tx: &Transaction, run: &str, outcome: &Result<Judgement>) -> Result<()> {
-        let ruling = match outcome {
-            Ok(Judgement { ruling, baseline }) => {
-                if baseline.is_some() {
-                    db::update_record(tx, |record| record.baseline = baseline.clone())?;
-                }
-                ruling.clone()
+    fn settle(&self, tx: &Transaction, id: &str, outcome: &Result<Judgement>) -> Result<()> {
+        let mut run = db::run(tx, id)?;
+        let Judgement { ruling, baseline, kept } = match outcome {
+            Ok(judgement) => judgement,
+            Err(error) => {
+                let detail = format!("It could not be judged, and costs no run: {error}");
+                let ruling = Ruling::rejected(Reason::Error, detail);
+                return db::settle(tx, run, Ruling { machine_fault: true, ..ruling });
             }
-            Err(error) => unjudged(&error.message),
         };
-        db::settle(tx, db::run(tx, run)?, ruling)
+        if baseline.is_some() {
+            db::update_record(tx, |record| record.baseline = baseline.clone())?;
+        }
+        if let (Some(candidate), Some(kept)) = (&mut run.candidate, kept) {
+            (candidate.commit, candidate.reference) = kept.clone();
+        }
+        db::settle(tx, run, ruling.clone())
     }
 }
 
-/// Where commits are checked and measured under one set of frozen settings.
-pub(crate) struct Tester<'a> {
+/// The candidate again, with trailers that say why it was kept.
+fn commit_with_measurement(
+    repository: &Repository,
+    trial: &Trial,
+    ruling: &Ruling,
+) -> Result<Commit> {
+    let stored = repository.git().text(["cat-file", "commit", trial.candidate.as_str()])?;
+    let (_headers, message) = stored.split_once("\n\n").unwrap_or_default();
+    let mut lines = vec![message.to_owned()];
+    lines.extend(ruling.repaired.iter().map(|check| format!("Whetstone-Repaired: {check}")));
+    for (key, metrics) in [("Measured", ruling.metric.as_slice()), ("Guard", &ruling.guards)] {
+        lines.extend(
+            metrics.iter().map(|it| format!("Whetstone-{key}: {it}, in {} pairs", it.pairs)),
+        );
+    }
+    let tree = repository.tree(&trial.candidate)?;
+    repository.commit(&tree, std::slice::from_ref(&trial.parent), &lines.join("\n"))
+}
+
+/// What every step needs: the gate, the frozen settings, and the side of whoever waits.
+pub struct Tester<'a> {
     workspace: &'a Workspace,
-    judge: Judge,
+    pub judge: Judge,
     frozen: &'a Frozen,
     cancel: &'a Cancel,
     report: &'a dyn Fn(&str),
@@ -89,119 +135,43 @@ impl<'a> Tester<'a> {
         cancel: &'a Cancel,
         report: &'a dyn Fn(&str),
     ) -> Result<Self> {
-        Ok(Self {
-            workspace,
-            judge: Judge::new(workspace, frozen.clone())?,
-            frozen,
-            cancel,
-            report,
-        })
+        let judge = Judge::new(workspace, frozen.clone())?;
+        Ok(Self { workspace, judge, frozen, cancel, report })
     }
 
-    /// Checks and measures the Parent by itself.
-    pub fn baseline(&self, parent: &Commit) -> Result<Baseline> {
-        let (checkout, failures) =
-            whetstone_gate::check_alone(&self.judge, parent, self.watcher())?;
-        self.measure_alone(parent, &checkout, checks::failed_checks(&failures))
-    }
-
-    fn watcher(&self) -> Watcher<'_> {
+    pub fn watcher(&self) -> Watcher<'_> {
         Watcher { cancel: self.cancel, progress: self.report }
     }
 
-    fn judge(&self, parent: &Commit, candidate: &Commit) -> Result<Judgement> {
-        let purpose = Purpose::Measurement;
-        let plan = Plan { base: parent, candidate, earlier: &[], own: &[], purpose };
-        let (comparison, checkouts) = whetstone_gate::compare(&self.judge, &plan, self.watcher())?;
-        let mut judgement = match checkouts {
-            Some(checkouts) => {
-                let parent_fails = checks::failed_checks(&comparison.base_failures);
-                self.measure([parent, candidate], checkouts, parent_fails)?
-            }
-            None => {
-                let fault = comparison.base_fault.as_deref().unwrap_or_default();
-                let failure = checks::reject_failure(&comparison.checks);
-                Judgement { ruling: failure.unwrap_or_else(|| unjudged(fault)), baseline: None }
-            }
-        };
-        judgement.ruling.evidence = comparison.checks;
-        Ok(judgement)
-    }
-
-    /// Judges a candidate that has passed its checks.
-    fn measure(
-        &self,
-        commits: [&Commit; 2],
-        mut checkouts: Checkouts<'_>,
-        parent_fails: Vec<FailedCheck>,
-    ) -> Result<Judgement> {
-        let [parent, candidate] = commits;
-        let changed = &mut checkouts.candidate;
-        let mut before = self.blank_baseline(parent, parent_fails)?;
-        let mut ruling = match MetricCommand::of_metric(self) {
-            _ if !before.failing.is_empty() => repair(&before.failing),
-            Some(command) => self.measure_pairs(&command, &checkouts.base, changed, &mut before)?,
-            None => Ruling::new(
-                Verdict::Unmeasured,
-                "Nothing failed, but no `measure` and `metric` are frozen to show a gain by. The \
-                 Parent stays; a person can take the change with `whetstone evolve accept`.",
-            ),
-        };
-        if ruling.verdict == Verdict::Accepted {
-            ruling.holdout_passed = self.holdout(commits, ruling.repaired.is_empty())?;
-        }
-        if ruling.holdout_passed == Some(false) {
-            let detail = "It did not pass the holdout, of which nothing more is told.";
-            let rejected = Ruling::rejected(Reason::HoldoutFailed, detail);
-            ruling = Ruling { metric: ruling.metric, holdout_passed: Some(false), ..rejected };
-        }
-        let baseline = match (ruling.verdict, &ruling.metric) {
-            (Verdict::Accepted, Some(metric)) => {
-                Baseline { commit: candidate.clone(), value: Some(metric.candidate), ..before }
-            }
-            (Verdict::Accepted, None) => self.measure_alone(candidate, changed, Vec::new())?,
-            _ => before,
-        };
-        // A comparison that the candidate cut short says nothing new of the Parent.
-        let is_news = baseline.value.is_some()
-            || !baseline.failing.is_empty()
-            || ruling.verdict == Verdict::Unmeasured
-            || ruling.verdict == Verdict::Accepted;
-        Ok(Judgement { ruling, baseline: is_news.then_some(baseline) })
-    }
-
-    fn measure_alone(
-        &self,
-        commit: &Commit,
-        checkout: &Checkout<'_>,
-        failing: Vec<FailedCheck>,
-    ) -> Result<Baseline> {
-        let mut baseline = self.blank_baseline(commit, failing)?;
-        let Some(command) = MetricCommand::of_metric(self) else { return Ok(baseline) };
-        (self.report)("measuring the baseline");
-        match (0..3).map(|_| command.read(checkout)).collect::<Result<Result<_, NoScore>>>()? {
-            Ok(values) => baseline.value = Some(median(values)),
-            Err(no_score) => baseline.failing.push(no_score.as_failed_check()),
-        }
-        Ok(baseline)
-    }
-
-    fn blank_baseline(&self, commit: &Commit, failing: Vec<FailedCheck>) -> Result<Baseline> {
-        Ok(Baseline {
-            commit: commit.clone(),
-            settings: self.frozen.digest()?,
-            value: None,
-            failing,
-        })
+    fn settings(&self) -> &'a Evolve {
+        &self.frozen.evolve
     }
 }
 
-fn unjudged(cause: &str) -> Ruling {
-    Ruling::rejected(Reason::Error, format!("It could not be judged: {cause}"))
+/// Why a trial ends before its last step.
+enum Halt {
+    /// The candidate is not to be kept.
+    Rejected(Rejection),
+    /// The machine failed, which says nothing of the candidate.
+    Fault(Error),
 }
 
-fn repair(failing: &[FailedCheck]) -> Ruling {
-    let repaired: Vec<_> = failing.iter().map(|failed| failed.check.clone()).collect();
-    let detail = format!("It passes what the Parent failed twice: {}.", list(&repaired));
-    Ruling { repaired, ..Ruling::new(Verdict::Accepted, detail) }
+/// Why a candidate is not to be kept.
+struct Rejection {
+    reason: Reason,
+    detail: String,
+    /// The end of the output of the command that failed.
+    output: Option<String>,
+}
+
+impl Halt {
+    fn rejected(reason: Reason, detail: impl Into<String>) -> Self {
+        Self::Rejected(Rejection { reason, detail: detail.into(), output: None })
+    }
+}
+
+impl From<Error> for Halt {
+    fn from(error: Error) -> Self {
+        Self::Fault(error)
+    }
 }

@@ -7,7 +7,11 @@ use whetstone_core::{Code, Digest, Error, Result};
 use whetstone_gate::Frozen;
 use whetstone_repo::Commit;
 
-use crate::Run;
+use crate::trial::closing::{self, ClosingRecord};
+use crate::{Closing, Run};
+
+/// Faults of the machine cost no run, so without this limit a full disk would never end the loop.
+const MOST_FAULTS_IN_A_ROW: usize = 5;
 
 /// What the loop knows besides its runs.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -23,9 +27,10 @@ pub(crate) struct LoopRecord {
     pub resumed_after: u32,
     /// It holds only for the commit and the settings that it names.
     pub baseline: Option<Baseline>,
+    pub closing: Option<ClosingRecord>,
 }
 
-/// How the Parent did when it was last tried. It informs the agent; no verdict rests on it.
+/// How the Parent has done when it was tried.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Baseline {
     /// The Parent.
@@ -34,8 +39,14 @@ pub struct Baseline {
     pub settings: Digest,
     /// The median of its metric.
     pub value: Option<f64>,
-    /// What failed on it: `setup`, checks, or `measure`.
+    /// The `setup` or the checks that have never passed on it, and `measure` if that last failed.
     pub failing: Vec<FailedCheck>,
+    /// The checks that failed on it last time, though they have passed before.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub flaky: Vec<String>,
+    /// Whether it is known to fail the holdout.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub fails_holdout: bool,
 }
 
 /// A command that fails on the Parent.
@@ -95,6 +106,7 @@ pub(crate) enum Stop {
     ByPerson,
     MaxRuns,
     Stall,
+    MachineFaults,
 }
 
 impl Stop {
@@ -103,6 +115,7 @@ impl Stop {
             Self::ByPerson => ("a person stopped it", "resume"),
             Self::MaxRuns => ("it has used all of `max_runs`", "restart"),
             Self::Stall => ("`stall` runs in a row brought no gain", "resume"),
+            Self::MachineFaults => ("the machine has failed to judge run after run", "resume"),
         };
         let message =
             format!("the loop is done: {cause}. A person can run `whetstone evolve {command}`.");
@@ -154,10 +167,12 @@ impl LoopView {
         if let Some(run) = self.open_run() {
             return Phase::Pending(run.id.clone());
         }
+        let faults = self.settled().take_while(|run| !run.counts() && self.is_since_resume(run));
         match self.budget() {
             _ if self.record.stopped => Phase::Done(Stop::ByPerson),
             Budget { runs_left: 0, .. } => Phase::Done(Stop::MaxRuns),
             Budget { stall_left: 0, .. } => Phase::Done(Stop::Stall),
+            _ if faults.count() >= MOST_FAULTS_IN_A_ROW => Phase::Done(Stop::MachineFaults),
             _ => Phase::Idle,
         }
     }
@@ -171,19 +186,36 @@ impl LoopView {
         self.runs.iter().rev().filter(|run| run.ruling.is_some())
     }
 
-    /// The settled runs since the last one that was kept, newest first.
+    /// The runs that were judged or given up since the last one that was kept, newest first.
     pub fn since_last_gain(&self) -> impl Iterator<Item = &Run> {
-        self.settled().take_while(|run| !run.was_kept())
+        self.settled().take_while(|run| !run.was_kept()).filter(|run| run.counts())
     }
 
     pub fn budget(&self) -> Budget {
-        let stalled =
-            self.since_last_gain().filter(|run| run.number > self.record.resumed_after).count();
+        let stalled = self.since_last_gain().filter(|run| self.is_since_resume(run)).count();
         let left = |limit: u32, used: usize| limit.saturating_sub(used.try_into().unwrap_or(limit));
         Budget {
-            runs_left: left(self.settings().max_runs.get(), self.runs.len()),
+            runs_left: left(
+                self.settings().max_runs.get(),
+                self.runs.iter().filter(|run| run.counts()).count(),
+            ),
             stall_left: left(self.settings().stall.get(), stalled),
         }
+    }
+
+    fn is_since_resume(&self, run: &Run) -> bool {
+        run.number > self.record.resumed_after
+    }
+
+    /// The commit that the loop started, or last restarted, from.
+    pub fn start(&self) -> &Commit {
+        self.runs.first().map_or(&self.parent, |first| &first.parent)
+    }
+
+    /// The closing figure of this Parent, or why measuring it failed. `None` if it was not tried.
+    pub fn closing(&self) -> Option<&Result<Closing, String>> {
+        let ClosingRecord { key, outcome } = self.record.closing.as_ref()?;
+        (*key == closing::key(self.start(), &self.parent, &self.digest)).then_some(outcome)
     }
 
     pub fn baseline(&self) -> Option<&Baseline> {

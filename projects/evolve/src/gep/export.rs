@@ -57,7 +57,7 @@ pub(super) fn all(tx: &Transaction, kind: Kind) -> Result<Vec<Asset>> {
     let mut previous = None;
     for (run, ruling) in runs.iter().filter_map(|run| Some((run, run.ruling.as_ref()?))) {
         let fields = match kind {
-            Kind::Capsule if ruling.verdict == Verdict::Accepted => capsule(run, ruling),
+            Kind::Capsule if is_success(run) => capsule(run, ruling),
             Kind::EvolutionEvent => event(run, ruling, previous.replace(run), &library),
             Kind::Capsule | Kind::Gene => continue,
         };
@@ -78,7 +78,7 @@ fn capsule(run: &Run, ruling: &Ruling) -> Value {
         // One less the rate of false wins that the comparison is held to.
         "confidence": 0.99,
         "blast_radius": blast_radius(run),
-        "outcome": outcome(ruling),
+        "outcome": outcome(run),
         "success_reason": ruling.detail,
         "source_type": "generated",
         "resolution_status": "resolved_by_evidence",
@@ -95,8 +95,8 @@ fn event(run: &Run, ruling: &Ruling, previous: Option<&Run>, library: &Library) 
         "genes_used": [run.gene],
         "mutation_id": run.id,
         "blast_radius": blast_radius(run),
-        "outcome": outcome(ruling),
-        "capsule_id": (ruling.verdict == Verdict::Accepted).then(|| format!("capsule_{}", run.id)),
+        "outcome": outcome(run),
+        "capsule_id": is_success(run).then(|| format!("capsule_{}", run.id)),
         "source_type": "generated",
         "meta": record(run, ruling),
     })
@@ -107,10 +107,15 @@ fn blast_radius(run: &Run) -> Value {
     json!({"files": files, "lines": lines})
 }
 
-fn outcome(ruling: &Ruling) -> Value {
-    match ruling.verdict {
-        Verdict::Accepted => json!({"status": "success", "score": 1}),
-        _ => json!({"status": "failed", "score": 0}),
+fn is_success(run: &Run) -> bool {
+    run.verdict() == Some(Verdict::Accepted) && run.reverted.is_none()
+}
+
+fn outcome(run: &Run) -> Value {
+    if is_success(run) {
+        json!({"status": "success", "score": 1})
+    } else {
+        json!({"status": "failed", "score": 0})
     }
 }
 

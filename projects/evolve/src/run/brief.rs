@@ -51,7 +51,23 @@ pub(crate) fn measure(view: &LoopView) -> String {
     let value = view.baseline().and_then(|baseline| baseline.value);
     let baseline = value.map_or("not measured yet".to_owned(), Metric::figure);
     let (metric, command) = (one_line(metric, 50), one_line(command.as_str(), 120));
-    format!("Make `{metric}` measurably {way}. `{command}` prints it. Baseline: {baseline}.")
+    let by = settings.min_gain.map(|least| format!(", by {least} or more")).unwrap_or_default();
+    let source = if metric.starts_with('@') {
+        format!("It is taken from `{command}`")
+    } else {
+        format!("`{command}` prints it")
+    };
+    let mut rule = format!("Make `{metric}` measurably {way}{by}. {source}. Baseline: {baseline}.");
+    if let Some(build) = &settings.build {
+        rule += &format!(" `{}` builds it.", one_line(build.as_str(), 100));
+    }
+    let guards =
+        settings.guards.iter().map(|guard| format!("{} ({})", guard.metric, guard.tolerance));
+    if !settings.guards.is_empty() {
+        let guards = one_line(&list(&guards.collect::<Vec<_>>()), 120);
+        rule += &format!(" These may not get worse than at the start: {guards}.");
+    }
+    rule + " `INVARIANT` lines must stay the same."
 }
 
 /// What a run may change.
@@ -81,7 +97,10 @@ fn failing_output(view: &LoopView) -> Option<String> {
 fn tried(run: &Run) -> String {
     let summary = one_line(run.summary.as_deref().unwrap_or("no summary"), 110);
     let gain = run.metric().map(|metric| format!(", gain {}", metric.gain_in_words()));
-    let lesson = run.lesson.as_ref().map(|lesson| format!(" Lesson: {}", one_line(lesson, 160)));
+    let objection = run.reverted.as_ref().and_then(|revert| revert.reason.as_ref());
+    let lesson = objection
+        .or(run.lesson.as_ref())
+        .map(|lesson| format!(" Lesson: {}", one_line(lesson, 160)));
     format!(
         "- {summary} [{}{}]{}",
         run.outcome(),

@@ -10,6 +10,8 @@ use whetstone_gate::CheckEvidence;
 use whetstone_repo::{Commit, Tree};
 use whetstone_store::Timestamp;
 
+use crate::stats::Estimate;
+
 /// One attempt to improve on the Parent.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Run {
@@ -46,7 +48,10 @@ pub struct Run {
     /// When it was settled.
     pub settled_at: Option<Timestamp>,
     /// Set if a person made it the Parent without proof.
-    pub waiver: Option<Waiver>,
+    pub waiver: Option<Intervention>,
+    /// Set if a person has taken it out of the Parent again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reverted: Option<Intervention>,
 }
 
 impl Run {
@@ -66,7 +71,17 @@ impl Run {
         self.ruling.as_ref()?.metric.as_ref()
     }
 
-    /// Whether its edits became part of the Parent.
+    /// Whether its edits are part of the Parent.
+    pub fn is_kept(&self) -> bool {
+        self.was_kept() && self.reverted.is_none()
+    }
+
+    /// Whether it counts against the budget, which it does unless the machine failed it.
+    pub fn counts(&self) -> bool {
+        !self.ruling.as_ref().is_some_and(|ruling| ruling.machine_fault)
+    }
+
+    /// Whether its edits ever became part of the Parent.
     pub fn was_kept(&self) -> bool {
         self.verdict() == Some(Verdict::Accepted) || self.waiver.is_some()
     }
@@ -75,6 +90,7 @@ impl Run {
     pub fn outcome(&self) -> String {
         let repaired = self.ruling.as_ref().is_some_and(|ruling| !ruling.repaired.is_empty());
         match (self.verdict(), self.reason()) {
+            _ if self.reverted.is_some() => "reverted".to_owned(),
             _ if self.waiver.is_some() => "waived".to_owned(),
             (Some(verdict), Some(reason)) => format!("{verdict}: {reason}"),
             (Some(verdict), None) if repaired => format!("{verdict}: repair"),
@@ -97,6 +113,9 @@ pub struct Candidate {
     pub files: u64,
     /// How many lines it adds and removes.
     pub lines: u64,
+    /// The first hundred of those files. A release did not record them.
+    #[serde(default)]
+    pub paths: Vec<String>,
 }
 
 /// How a run was settled.
@@ -112,7 +131,13 @@ pub struct Ruling {
     pub output: Option<String>,
     /// How it compared with the Parent.
     pub metric: Option<Metric>,
-    /// The checks that it passes and the Parent failed twice.
+    /// How it compared with the loop's start, by each guard that was measured.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub guards: Vec<Metric>,
+    /// Whether the machine failed, so that the run costs nothing.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub machine_fault: bool,
+    /// The checks that it passes and the Parent never has.
     pub repaired: Vec<String>,
     /// Whether it passed the holdout, if it came to that.
     pub holdout_passed: Option<bool>,
@@ -128,6 +153,8 @@ impl Ruling {
             detail: detail.into(),
             output: None,
             metric: None,
+            guards: Vec::new(),
+            machine_fault: false,
             repaired: Vec::new(),
             holdout_passed: None,
             evidence: Vec::new(),
@@ -146,7 +173,7 @@ pub struct Metric {
     pub name: String,
     /// The Parent's median.
     pub parent: f64,
-    /// The candidate's median.
+    /// The candidate's, as the pairs show it.
     pub candidate: f64,
     /// In the metric's unit. Above 0 is better.
     pub gain: f64,
@@ -157,6 +184,11 @@ pub struct Metric {
 }
 
 impl Metric {
+    pub(crate) fn new(name: &str, estimate: &Estimate) -> Self {
+        let Estimate { parent, candidate, gain, interval, pairs } = *estimate;
+        Self { name: name.to_owned(), parent, candidate, gain, interval, pairs }
+    }
+
     /// The gain and its interval, as percentages of the Parent's value unless that is 0.
     pub fn gain_in_words(&self) -> String {
         let shown = |gain: f64| match 100.0 * gain / self.parent.abs() {
@@ -186,16 +218,16 @@ impl fmt::Display for Metric {
     }
 }
 
-/// A person's word in the place of proof.
+/// A person's change to the Parent: a waiver, or a revert.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Waiver {
-    /// Who gave it.
+pub struct Intervention {
+    /// Who made it.
     pub actor: Actor,
     /// When.
     pub at: Timestamp,
     /// Why, if they said.
     pub reason: Option<String>,
-    /// What became the Parent: the candidate, or its merge with a later Parent.
+    /// What became the Parent.
     pub commit: Commit,
 }
 
@@ -229,14 +261,18 @@ pub enum Reason {
     ProtectedPath,
     /// It changes too many files or lines.
     TooLarge,
-    /// The setup or a check failed.
+    /// The setup, a check or the build failed.
     CheckFailed,
     /// A check or a measurement ran out of time.
     Timeout,
     /// A measurement failed, or did not give exactly one finite number.
     BadMetric,
+    /// Its `INVARIANT` lines are not the Parent's.
+    OutputChanged,
     /// No gain could be told from the noise.
     NotBetter,
+    /// A guard is worse than when the loop started.
+    GuardFailed,
     /// It failed on the sealed data, or was worse there.
     HoldoutFailed,
     /// Whetstone could not judge it. The same tree may be tried again.

@@ -4,6 +4,8 @@
 //! one starts the trial, and one ends it. So a crash at any point loses no edit, and calling again
 //! settles the run once.
 
+use std::time::Instant;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use whetstone_core::{Caller, Code, Error, Result};
@@ -12,9 +14,9 @@ use whetstone_store::Transaction;
 
 use crate::evolution::LockedLoop;
 use crate::run::{limits, worktree};
-use crate::trial::Trial;
+use crate::trial::{Trial, closing};
 use crate::view::Phase;
-use crate::{Envelope, Evolution, Metric, Reason, Ruling, Run, Verdict, db};
+use crate::{Closing, Envelope, Evolution, Metric, Reason, Ruling, Run, Verdict, db};
 
 const NOTE_BYTES: usize = 4_000;
 
@@ -72,6 +74,9 @@ pub struct SolidifyReply {
     /// Whether they passed the holdout, if it came to that.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub holdout_passed: Option<bool>,
+    /// What the loop has gained in all, once it is done and that has been measured.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub closing: Option<Closing>,
     /// Why the branch is not at the Parent, if it is not.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub warning: Option<String>,
@@ -91,6 +96,7 @@ fn try_solidify(
     request: SolidifyRequest,
 ) -> Result<SolidifyReply> {
     request.check()?;
+    let began = Instant::now();
     let mut locked = evolution.lock()?;
     let run = match (&request.run_id, locked.view.phase()) {
         (Some(id), _) => locked.storage.store.read(|tx| db::run(tx, id))?,
@@ -107,6 +113,19 @@ fn try_solidify(
         let trials = &locked.storage.trials;
         drop(locked);
         trials.wait(&id, caller, wait_s)?;
+        locked = evolution.lock()?;
+    }
+    if locked.view.open_run().is_none() {
+        // The verdict matters more, and the next tick reports a worktree that cannot be moved.
+        let _ = worktree::put_away(&locked);
+    }
+    if closing::is_due(&locked.view) {
+        drop(locked);
+        closing::close_if_done(
+            evolution,
+            caller,
+            wait_s.saturating_sub(began.elapsed().as_secs()),
+        )?;
         locked = evolution.lock()?;
     }
     reply_on(&locked, &id)
@@ -185,6 +204,8 @@ fn submit(locked: &mut LockedLoop, mut run: Run, request: SolidifyRequest) -> Re
         parent: run.parent.clone(),
         candidate: candidate.commit.clone(),
         frozen: locked.view.frozen.clone(),
+        start: Some(locked.view.start().clone()),
+        baseline: locked.view.baseline().cloned(),
     };
     run.candidate = Some(candidate);
     let queue = locked.storage.trials.queue();
@@ -230,6 +251,7 @@ fn plain_reply(locked: &LockedLoop) -> SolidifyReply {
     SolidifyReply {
         envelope: Envelope::after(&locked.view.phase()),
         parent: Some(locked.view.parent.clone()),
+        closing: locked.view.closing().cloned().and_then(Result::ok),
         warning: locked.view.record.parent.as_ref().and_then(|_| locked.follow_parent()),
         ..SolidifyReply::default()
     }

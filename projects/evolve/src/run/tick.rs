@@ -119,6 +119,7 @@ fn open_run(locked: &mut LockedLoop, caller: &Caller, library: &Library) -> Resu
             ruling: None,
             settled_at: None,
             waiver: None,
+            reverted: None,
         };
         db::save_run(tx, &run)?;
         db::update_record(tx, |record| record.parent = Some(parent.clone()))

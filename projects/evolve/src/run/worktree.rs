@@ -1,28 +1,64 @@
-//! The private checkout in which an agent edits. One directory serves run after run, so that its
-//! builds stay warm, and whatever is in it goes under a ref before it is reset.
+//! The private checkout in which an agent edits.
+//!
+//! It lies in the user's checkout, where a sandboxed agent may write, but where test runners would
+//! also collect its tests. So between runs it is moved to the state directory, which keeps its
+//! builds warm. Whatever is in it goes under a ref before it is reset or removed.
 
+use std::fs;
 use std::path::PathBuf;
 
 use whetstone_core::{Code, Error, Result, files};
 use whetstone_repo::{Change, Mirror};
 
 use crate::evolution::LockedLoop;
-use crate::{Candidate, Run, db};
+use crate::{Candidate, Evolution, Run, db};
+
+/// How many of its paths a candidate lists.
+const LISTED_PATHS: usize = 100;
 
 /// Makes the worktree hold the Parent, and gives its path.
 pub fn reset(locked: &LockedLoop) -> Result<PathBuf> {
-    if let Some(last) = locked.storage.store.read(db::last_run)? {
-        keep_late_edits(locked, &last)?;
-    }
+    put_away(locked)?;
     let home = home(locked);
     if home.is_symlink() {
         let message = format!("{} is a symlink. Remove it.", home.display());
         return Err(Error::new(Code::IoError, message));
     }
     files::create_ignored_dir(&home)?;
-    let mirror = mirror(locked, home.join("evolve"));
+    let (mirror, stored) = (mirror(locked, home.join("evolve")), stored(locked));
+    if stored.exists() {
+        keep_late_edits(locked, &stored)?;
+        if fs::rename(stored.dir(), mirror.dir()).is_err() {
+            files::remove(stored.dir())?;
+        }
+    }
     mirror.reset(&locked.repository, &locked.view.parent, &locked.view.frozen.gate.cache)?;
     Ok(mirror.dir().to_owned())
+}
+
+/// Takes the worktree out of the user's checkout. No agent may be at work in it.
+pub fn put_away(locked: &LockedLoop) -> Result<()> {
+    let Some(last) = locked.storage.store.read(db::last_run)? else { return Ok(()) };
+    let (worktree, stored) = (of_run(locked, &last), stored(locked));
+    if !worktree.exists() {
+        return Ok(());
+    }
+    // This fails across file systems, and where a late edit has made the directory anew.
+    if fs::rename(worktree.dir(), stored.dir()).is_ok() {
+        return Ok(());
+    }
+    keep_late_edits(locked, &worktree)?;
+    files::remove(worktree.dir())
+}
+
+/// As [`put_away`], unless another run has taken the place of `run`.
+pub fn put_away_after_trial(evolution: &Evolution, run: &str) -> Result<()> {
+    let locked = evolution.lock()?;
+    if locked.view.open_run().is_some_and(|open| open.id == run) {
+        put_away(&locked)
+    } else {
+        Ok(())
+    }
 }
 
 /// The worktree of `run`. If it is not where it was, the repository may have been moved.
@@ -51,16 +87,14 @@ pub fn take_edits(locked: &LockedLoop, run: &Run) -> Result<Option<(Candidate, V
         reference,
         files: changes.len() as u64,
         lines: changes.iter().map(|change| change.added + change.removed).sum(),
+        paths: changes.iter().take(LISTED_PATHS).map(|it| it.path.display().to_string()).collect(),
     };
     Ok(Some((candidate, changes)))
 }
 
 /// An agent may go on editing after it has solidified.
-fn keep_late_edits(locked: &LockedLoop, run: &Run) -> Result<()> {
-    let worktree = of_run(locked, run);
-    if !worktree.exists() {
-        return Ok(());
-    }
+fn keep_late_edits(locked: &LockedLoop, worktree: &Mirror) -> Result<()> {
+    let Some(run) = &locked.storage.store.read(db::last_run)? else { return Ok(()) };
     let judged = run.candidate.as_ref().map_or(&run.parent, |candidate| &candidate.commit);
     // What was judged may have been pruned since.
     let base = locked.repository.git().resolve(judged.as_str())?;
@@ -71,6 +105,11 @@ fn keep_late_edits(locked: &LockedLoop, run: &Run) -> Result<()> {
         locked.repository.pin(&format!("{}-late-{}", pin_of(run), late.short()), &late)?;
     }
     Ok(())
+}
+
+/// The worktree as it is kept between runs.
+fn stored(locked: &LockedLoop) -> Mirror {
+    mirror(locked, files::resolve(locked.storage.state.dir()).join("evolve/worktree"))
 }
 
 fn home(locked: &LockedLoop) -> PathBuf {

@@ -9,36 +9,70 @@ use super::Pair;
 pub struct Estimate {
     /// The Parent's median.
     pub parent: f64,
-    /// The candidate's median.
+    /// What the pairs show the candidate's median to be: the Parent's, moved by the gain.
     pub candidate: f64,
     /// The Hodges-Lehmann estimate of the gain. Above 0 is better.
     pub gain: f64,
     /// Its 95% signed-rank interval. Five pairs allow only 94%.
     pub interval: [f64; 2],
+    /// How many pairs it rests on.
+    pub pairs: usize,
 }
 
 impl Estimate {
     /// The estimate from one or more `pairs`.
     pub fn of(pairs: &[Pair], direction: Direction) -> Self {
-        let gain = |pair: &Pair| match direction {
-            Direction::Min => pair.parent - pair.candidate,
-            Direction::Max => pair.candidate - pair.parent,
+        let parent = median(pairs.iter().map(|pair| pair.parent).collect());
+        let values = candidate_values(pairs, parent);
+        let gain_at = |value: f64| match direction {
+            Direction::Min => finite(parent - value),
+            Direction::Max => finite(value - parent),
         };
-        // A difference that overflows could not be stored as JSON.
-        let gains: Vec<_> = pairs.iter().map(|pair| gain(pair).clamp(f64::MIN, f64::MAX)).collect();
-        let mut midpoints = Vec::new();
-        for (index, gain) in gains.iter().enumerate() {
-            midpoints.extend(gains[index..].iter().map(|other| gain.midpoint(*other)));
-        }
-        midpoints.sort_by(f64::total_cmp);
         let outside = outside_each_end(pairs.len());
-        Self {
-            parent: median(pairs.iter().map(|pair| pair.parent).collect()),
-            candidate: median(pairs.iter().map(|pair| pair.candidate).collect()),
-            interval: [midpoints[outside], midpoints[midpoints.len() - 1 - outside]],
-            gain: median(midpoints),
-        }
+        let mut interval = [values[outside], values[values.len() - 1 - outside]].map(gain_at);
+        interval.sort_by(f64::total_cmp);
+        let candidate = median(values);
+        Self { parent, candidate, gain: gain_at(candidate), interval, pairs: pairs.len() }
     }
+}
+
+/// For every two pairs, the candidate's value that their average implies, in rising order.
+///
+/// Noise in times and sizes grows with them, so these are compared by ratio, and no estimate falls
+/// below 0. Differences serve for a metric that can be 0 or less.
+fn candidate_values(pairs: &[Pair], parent: f64) -> Vec<f64> {
+    let by_ratio = pairs.iter().all(|pair| pair.parent > 0.0 && pair.candidate > 0.0);
+    let is_never_negative = pairs.iter().all(|pair| pair.parent >= 0.0 && pair.candidate >= 0.0);
+    let implied_by = |pair: &Pair| {
+        if pair.parent == parent {
+            // This keeps an exact metric free of rounding.
+            pair.candidate
+        } else if by_ratio {
+            finite(pair.candidate / pair.parent * parent)
+        } else {
+            finite(pair.candidate - pair.parent + parent)
+        }
+    };
+    let floor = if is_never_negative { 0.0 } else { f64::MIN };
+    let average = |one: f64, other: f64| {
+        if by_ratio && one != other {
+            one.sqrt() * other.sqrt()
+        } else {
+            one.midpoint(other).max(floor)
+        }
+    };
+    let implied: Vec<_> = pairs.iter().map(implied_by).collect();
+    let mut values = Vec::new();
+    for (index, one) in implied.iter().enumerate() {
+        values.extend(implied[index..].iter().map(|other| average(*one, *other)));
+    }
+    values.sort_by(f64::total_cmp);
+    values
+}
+
+/// A value that has overflowed could not be stored as JSON.
+fn finite(value: f64) -> f64 {
+    value.clamp(f64::MIN, f64::MAX)
 }
 
 pub(crate) fn median(mut values: Vec<f64>) -> f64 {
@@ -71,8 +105,23 @@ mod tests {
     #[test]
     fn an_outlier_widens_the_interval_and_leaves_the_gain() {
         let pairs = [8.0, 8.0, 8.0, 7.0, 90.0].map(|candidate| Pair { parent: 10.0, candidate });
-        let expected = Estimate { parent: 10.0, candidate: 8.0, gain: 2.0, interval: [-80.0, 3.0] };
+        let expected =
+            Estimate { parent: 10.0, candidate: 8.0, gain: 2.0, interval: [-80.0, 3.0], pairs: 5 };
         assert_eq!(Estimate::of(&pairs, Direction::Min), expected);
         assert_eq!(Estimate::of(&pairs, Direction::Max).interval, [-3.0, 80.0]);
+    }
+
+    #[test]
+    fn a_time_never_falls_by_more_than_all_of_it() {
+        for least in [0.0, 0.1] {
+            let pairs =
+                [10.0, 11.0, 12.0, 40.0, 90.0].map(|parent| Pair { parent, candidate: least });
+            let Estimate { parent, candidate, gain, interval, .. } =
+                Estimate::of(&pairs, Direction::Min);
+            assert!(
+                interval[1] <= parent && gain == parent - candidate,
+                "{interval:?} of {parent}"
+            );
+        }
     }
 }

@@ -19,6 +19,10 @@ pub(super) fn is_significant(pairs: &[(f64, f64)], level: f64) -> bool {
     let by_rank = normalised(pairs.iter().map(|&(first, second)| rank(first) - rank(second)));
 
     let observed = f64::max(by_value.iter().sum(), by_rank.iter().sum()) - ROUNDING;
+    // At least 1 in 20 ways of signing terms of length 1 adds up to 1 or more (Oleszkiewicz, 1996).
+    if observed <= 1.0 && level < 0.05 {
+        return false;
+    }
     let slack = |terms: &[f64]| terms.iter().map(|term| term.abs()).sum::<f64>() - observed;
     let allowed = (level * 2_f64.powi(pairs.len() as i32)) as usize;
     let slack = (slack(&by_value), slack(&by_rank));

@@ -1,49 +1,78 @@
-//! Putting a failed command into the loop's words.
+//! The gate's checks on both sides, and telling a repair from a flaky check.
 
-use whetstone_gate::{CheckEvidence, Failure, Outcome, Side, log};
+use whetstone_core::{Code, Error};
+use whetstone_gate::{CheckEvidence, Comparison, Plan, Purpose, Unjudged};
 
-use crate::{FailedCheck, Reason, Ruling};
+use super::judge::Findings;
+use super::pairs::Sites;
+use super::site::{CommandFailure, Site};
+use super::{Halt, Tester, Trial, baseline};
+use crate::Reason;
 
-/// The ruling on a candidate, if one of its `checks` failed.
-pub(super) fn reject_failure(checks: &[CheckEvidence]) -> Option<Ruling> {
-    let CheckEvidence { check, evidence } = checks.iter().find(|check| !check.passed())?;
-    let outcome = &evidence.outcome;
-    let (failure, why) = outcome.failure.zip(outcome.reason.as_ref())?;
-    let detail = format!("The check {check} failed: {why}.");
-    Some(rejection(reason_for(failure, Reason::CheckFailed), detail, outcome))
-}
+/// How many comparisons must show a repair. In each, the candidate passes once and the Parent fails
+/// twice. A flaky check does that four times running at most 1 time in 2,000, whatever its odds.
+const REPAIR_ROUNDS: usize = 4;
 
-/// The Parent's `failures`, as a baseline keeps them.
-pub(super) fn failed_checks(failures: &[CheckEvidence]) -> Vec<FailedCheck> {
-    let describe = |CheckEvidence { check, evidence }: &CheckEvidence| {
-        let outcome = &evidence.outcome;
-        failed_check(check, outcome.reason.as_deref().unwrap_or_default(), outcome)
-    };
-    failures.iter().map(describe).collect()
-}
-
-pub(super) fn reason_for(failure: Failure, otherwise: Reason) -> Reason {
-    match failure {
-        Failure::Timeout => Reason::Timeout,
-        Failure::ProtectedPath => Reason::ProtectedPath,
-        Failure::Exit | Failure::NoMatch => otherwise,
+/// Gives both checkouts if the candidate passes, and notes in `found` what it repairs.
+pub(super) fn run<'a>(
+    tester: &'a Tester<'a>,
+    trial: &Trial,
+    found: &mut Findings,
+) -> Result<Sites<'a>, Halt> {
+    let mut round = 1;
+    loop {
+        let sites = compare_once(tester, trial, found)?;
+        if found.ruling.repaired.is_empty() || round == REPAIR_ROUNDS {
+            return Ok(sites);
+        }
+        round += 1;
     }
 }
 
-pub(super) fn rejection(reason: Reason, detail: String, outcome: &Outcome) -> Ruling {
-    let detail = outcome.hint.iter().fold(detail, |detail, hint| format!("{detail} {hint}"));
-    Ruling { output: Some(outcome.log_tail.clone()), ..Ruling::rejected(reason, detail) }
-}
+fn compare_once<'a>(
+    tester: &'a Tester<'a>,
+    trial: &Trial,
+    found: &mut Findings,
+) -> Result<Sites<'a>, Halt> {
+    let (base, candidate, purpose) = (&trial.parent, &trial.candidate, Purpose::Measurement);
+    let plan = Plan { base, candidate, earlier: &[], own: &[], purpose };
+    let (comparison, checkouts) =
+        match whetstone_gate::compare(&tester.judge, &plan, tester.watcher()) {
+            Ok(compared) => compared,
+            Err(Unjudged::Fault(error)) => return Err(Halt::Fault(error)),
+            Err(Unjudged::Refused(error)) => {
+                return Err(Halt::rejected(
+                    Reason::Error,
+                    format!("It could not be judged: {error}"),
+                ));
+            }
+        };
+    found.ruling.evidence = comparison.checks.clone();
+    let Some(checkouts) = checkouts else { return Err(why_not_measurable(comparison)) };
 
-pub(super) fn failed_check(check: &str, why: &str, outcome: &Outcome) -> FailedCheck {
-    let lines =
-        [why, log::end(&outcome.log_tail, 700).trim(), outcome.hint.as_deref().unwrap_or("")];
-    FailedCheck { check: check.to_owned(), output: lines.join("\n").trim().to_owned() }
-}
-
-pub(super) fn name_of(side: Side) -> &'static str {
-    match side {
-        Side::Base => "the Parent",
-        Side::Candidate => "the candidate",
+    let baseline =
+        baseline::after_checks(tester, base, found.baseline.as_ref(), &comparison.base_failures)?;
+    if baseline.flaky.iter().any(|check| check == baseline::SETUP) {
+        return Err(fault("the gate's setup failed on the Parent, where it has passed before."));
     }
+    found.ruling.repaired = baseline.failing.iter().map(|failed| failed.check.clone()).collect();
+    found.baseline = Some(baseline);
+    Ok(Sites::new(
+        Site::checked(base, checkouts.base),
+        Site::checked(candidate, checkouts.candidate),
+    ))
+}
+
+fn why_not_measurable(comparison: Comparison) -> Halt {
+    match comparison.checks.into_iter().find(|check| !check.passed()) {
+        Some(CheckEvidence { check, evidence }) => {
+            let subject = format!("The check {check} failed");
+            CommandFailure::of(evidence.outcome).reject(Reason::CheckFailed, &subject)
+        }
+        None => fault(&comparison.base_fault.unwrap_or_default()),
+    }
+}
+
+fn fault(cause: &str) -> Halt {
+    Halt::Fault(Error::new(Code::IoError, cause))
 }

@@ -28,7 +28,7 @@ struct Mark<'a> {
 }
 
 /// The runs that were measured by the loop's present metric.
-pub fn measured(log: &Log) -> impl Iterator<Item = (&Run, &Metric)> {
+fn measured(log: &Log) -> impl Iterator<Item = (&Run, &Metric)> {
     log.runs.iter().filter_map(|run| Some((run, metric_of(log, run)?)))
 }
 
@@ -132,7 +132,7 @@ fn mark(&Mark { run, x, y, interval }: &Mark) -> Markup {
     let measure = run.metric().map(|metric| format!("\n{metric}")).unwrap_or_default();
     html! {
         // The table has the same links, and is the keyboard's way to them.
-        a.mark.(if run.was_kept() { "kept" } else { "rejected" }) href=(runs::address(run)) tabindex="-1" {
+        a.mark.(if run.is_kept() { "kept" } else { "rejected" }) href=(runs::address(run)) tabindex="-1" {
             title { "Run " (run.number) ", " (run.outcome()) "\n" (Text(runs::summary(run))) (measure) }
             rect x=(x - 9) y=(y - 9) width="18" height="18" {}
             @if let Some([one, other]) = interval {

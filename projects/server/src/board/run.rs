@@ -6,7 +6,7 @@ use axum::response::Response;
 use maud::{Markup, html};
 use serde::Deserialize;
 use whetstone_core::Result;
-use whetstone_evolve::{Metric, Run, RunDetail};
+use whetstone_evolve::{Intervention, Metric, Run, RunDetail};
 use whetstone_gate::{CheckEvidence, Verdict};
 
 use super::layout::{Page, Section};
@@ -29,6 +29,7 @@ pub async fn page(Extension(visit): Extension<Visit>, Query(choice): Query<Choic
 fn render(visit: &Visit, id: &str) -> Result<Page> {
     let RunDetail { run, diff } = whetstone_evolve::run_detail(&visit.app.evolution, id)?;
     let checks = run.ruling.as_ref().map_or(&[][..], |ruling| &ruling.evidence);
+    let guards = run.ruling.as_ref().map_or(&[][..], |ruling| &ruling.guards);
     let body = html! {
         nav.trail aria-label="Trail" { a href="loop" { "Loop" } span { "Run " (run.number) } }
         .heading { h1 { (Text(runs::summary(&run))) } (runs::outcome(&run)) }
@@ -36,6 +37,9 @@ fn render(visit: &Visit, id: &str) -> Result<Page> {
             div {
                 (ruling(&run))
                 @if let Some(metric) = run.metric() { (figures(metric)) }
+                @if !guards.is_empty() {
+                    (section("guards", "Guards, against the loop's start", html! { .card.prose { @for it in guards { div { (Text(&it.to_string())) } } } }))
+                }
                 @if let Some(lesson) = &run.lesson {
                     (section("lesson", "The agent's lesson", html! { .card.prose { (Text(lesson)) } }))
                 }
@@ -63,22 +67,27 @@ fn ruling(run: &Run) -> Markup {
     };
     let tone = match ruling.reason {
         Some(_) => Tone::Bad,
-        None if run.was_kept() => Tone::Good,
+        None if run.is_kept() => Tone::Good,
         None => Tone::Plain,
     };
     let checks_passed =
         ruling.evidence.iter().all(|it| it.evidence.outcome.verdict == Verdict::Pass);
     html! {
-        @if let Some(waiver) = &run.waiver {
-            p.notice.waiting {
-                "Kept without proof by " b { (Text(&waiver.actor.name)) } " " (time(waiver.at))
-                @if let Some(reason) = &waiver.reason { ": " (Text(reason)) }
-            }
-        }
+        @if let Some(revert) = &run.reverted { (intervention("Reverted", revert)) }
+        @if let Some(waiver) = &run.waiver { (intervention("Kept without proof", waiver)) }
         p #reason .notice.(tone.class()) { (sentence(&ruling.detail)) }
         // A failed check shows its own output.
         @if let Some(text) = ruling.output.as_ref().filter(|_| checks_passed) {
             (section("output", "Output", html! { .card { (output(text)) } }))
+        }
+    }
+}
+
+fn intervention(what: &str, Intervention { actor, at, reason, .. }: &Intervention) -> Markup {
+    html! {
+        p.notice.waiting {
+            (what) " by " b { (Text(&actor.name)) } " " (time(*at))
+            @if let Some(reason) = reason { ": " (Text(reason)) }
         }
     }
 }

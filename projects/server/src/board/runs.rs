@@ -8,7 +8,7 @@ use whetstone_core::settings::Direction;
 use whetstone_evolve::{BRANCH, Log, LoopState, Metric, Run, Verdict};
 
 use super::layout::{Page, Section};
-use super::widgets::{Text, Tone, badge, commit, count, link, time};
+use super::widgets::{Text, Tone, badge, commit, count, link, sentence, time};
 use super::{Visit, chart};
 
 pub async fn page(Extension(visit): Extension<Visit>) -> Response {
@@ -22,6 +22,7 @@ pub fn address(run: &Run) -> String {
 
 pub fn outcome(run: &Run) -> Markup {
     let tone = match run.verdict() {
+        _ if run.reverted.is_some() => Tone::Plain,
         _ if run.waiver.is_some() => Tone::Waiting,
         Some(Verdict::Accepted) => Tone::Good,
         Some(Verdict::Rejected) => Tone::Bad,
@@ -56,6 +57,11 @@ fn render(visit: &Visit) -> Result<Page> {
             }
         } @else {
             (figures(&log))
+            @if let Some(cause) = &log.closing_error {
+                p.notice.bad { "There is no closing figure. " (sentence(cause)) }
+            } @else if log.closing.is_none() && log.metric.is_some() && log.kept().count() > 0 {
+                p.muted { "For the gain in all, run " code { "whetstone evolve measure" } "." }
+            }
             (chart::figure(&log)?)
             (table(&log.runs))
         }
@@ -72,21 +78,26 @@ fn state(log: &Log) -> Markup {
 }
 
 fn figures(log: &Log) -> Markup {
-    let kept = log.runs.iter().filter(|run| run.was_kept()).count();
-    let now = log.baseline.as_ref().and_then(|baseline| baseline.value);
-    let first = chart::measured(log).next().map(|(_, metric)| metric.parent);
+    let kept = log.kept().count();
+    let last_seen = log.baseline.as_ref().and_then(|baseline| baseline.value);
+    let now = log.closing.as_ref().map(|closing| closing.parent).or(last_seen);
     let better = if log.direction == Direction::Min { "lower" } else { "higher" };
     html! {
         dl.figures {
+            @if let Some(closing) = &log.closing {
+                @let gain = closing.as_metric().gain_in_words();
+                @let (gain, interval) = gain.split_once(' ').unwrap_or((&gain, ""));
+                .card #closing { dt { "Gain in all, measured afresh" } dd { (gain) small { (interval) } } }
+            }
             @if let Some(name) = &log.metric {
                 .card {
                     dt { (Text(name)) ", " (better) " is better" }
-                    dd { (now.map_or("–".to_owned(), Metric::figure)) @if let Some(first) = first { small { "from " (Metric::figure(first)) } } }
+                    dd { (now.map_or("–".to_owned(), Metric::figure)) @if let Some(closing) = &log.closing { small { "from " (Metric::figure(closing.start)) } } }
                 }
             }
             .card { dt { "Kept" } dd { (kept) small { "of " (count(log.runs.len() as u64, "run")) } } }
             .card { dt { "Runs left" } dd { (log.budget.runs_left) small { "or " (log.budget.stall_left) " with no gain" } } }
-            .card { dt { "Parent, on " (BRANCH) } dd { (commit(&log.parent)) } }
+            .card { dt { "Parent" @if log.merge == BRANCH { ", on " (BRANCH) } } dd { (commit(&log.parent)) } }
         }
     }
 }

@@ -74,13 +74,17 @@ fn fix(app: &App, yes: bool, terminal: Terminal) -> Result<Vec<String>> {
         freeze::first(app, yes || !std::io::stdin().is_terminal(), terminal)?;
         fixed.push("Froze the settings.".to_owned());
     }
-    let baseline = whetstone_evolve::measure_baseline(&app.evolution, &terminal.caller())?;
+    let (baseline, forecast) =
+        whetstone_evolve::measure_baseline(&app.evolution, &terminal.caller())?;
     let parent = baseline.commit.short();
     fixed.push(match baseline.value {
         Some(_) => format!("Measured the baseline of {parent}."),
         None => format!("Ran the gate on {parent}."),
     });
     fixed.extend(baseline.failing.iter().map(|it| format!("It fails {}: {}", it.check, it.output)));
+    fixed.extend(
+        baseline.value.zip(forecast).map(|(value, it)| super::evolve::forecast(value, &it)),
+    );
     Ok(fixed)
 }
 

@@ -1,4 +1,5 @@
 mod render;
+mod report;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -6,16 +7,18 @@ use std::process::ExitCode;
 use clap::Subcommand;
 use serde_json::json;
 use whetstone_core::{Error, Result};
-use whetstone_evolve::{self as evolve, BRANCH};
+use whetstone_evolve::{self as evolve, LoopState};
 use whetstone_server::app::App;
 
 use super::terminal::Terminal;
+pub use render::forecast;
 
 /// Read and steer the improvement loop
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   whetstone evolve log
   whetstone evolve show 3
+  whetstone evolve report > pull-request.md
   git merge whetstone/evolve")]
 pub struct Args {
     #[command(subcommand)]
@@ -35,7 +38,19 @@ enum Command {
         /// Its id or its number
         run: String,
     },
-    /// Let no more runs open
+    /// Measure the loop's start against the Parent afresh, for the closing figure
+    Measure,
+    /// Print the result as Markdown, for a pull request
+    Report,
+    /// Take a kept run out of the Parent, if the gate passes without it
+    Revert {
+        /// Its id or its number
+        run: String,
+        /// Why, for the record and for the agent
+        #[arg(long)]
+        reason: Option<String>,
+    },
+    /// Let no more runs open, and measure the closing figure
     Stop {
         /// Also close the open run; its edits are kept under a ref
         #[arg(long)]
@@ -72,16 +87,38 @@ pub fn run(app: &App, args: Args, terminal: Terminal) -> Result<ExitCode> {
     let evolution = &app.evolution;
     // The news, and then where the loop stands.
     let announce = |news: Option<String>| {
+        evolve::close_if_done(evolution, &terminal.caller(), 0)?;
         let log = evolve::log(evolution, false)?;
-        let outcome =
-            json!({"state": log.state, "parent": log.parent, "budget": log.budget, "note": news});
+        let outcome = json!({"state": log.state, "parent": log.parent, "budget": log.budget, "closing": log.closing, "note": news});
         terminal.show(&outcome, |_| {
-            news.into_iter().chain([render::state(&log)]).collect::<Vec<_>>().join("\n")
+            let closing = render::closing(&log).filter(|_| log.state == LoopState::Done);
+            let lines = [news, closing, Some(render::state(&log))];
+            lines.into_iter().flatten().collect::<Vec<_>>().join("\n")
         })
     };
     match args.command {
         Command::Log { all } => terminal.show(&evolve::log(evolution, all)?, render::log),
         Command::Show { run } => terminal.show(&evolve::run_detail(evolution, &run)?, render::run),
+        Command::Measure => {
+            let closing = evolve::measure_closing(evolution, &terminal.caller())?;
+            terminal.show(&json!({"closing": closing}), |_| format!("In all: {closing}."))
+        }
+        Command::Report => {
+            let mut log = evolve::log(evolution, false)?;
+            let lacks_figure =
+                log.closing.is_none() && log.metric.is_some() && log.kept().count() > 0;
+            if lacks_figure && log.state != LoopState::Pending {
+                // The report says why there is no figure, if that is how this ends.
+                let _ = evolve::measure_closing(evolution, &terminal.caller());
+                log = evolve::log(evolution, false)?;
+            }
+            let markdown = report::markdown(&log);
+            terminal.show(&json!({"closing": log.closing, "markdown": markdown}), |_| markdown)
+        }
+        Command::Revert { run, reason } => {
+            let run = evolve::revert(evolution, &terminal.caller(), &run, reason)?;
+            announce(Some(format!("The run {} is no longer part of the Parent.", run.id)))
+        }
         Command::Stop { discard } => {
             let kept = evolve::stop(evolution, discard)?;
             announce(Some(kept.map_or("No more runs will open.".to_owned(), |reference| {
@@ -100,7 +137,7 @@ pub fn run(app: &App, args: Args, terminal: Terminal) -> Result<ExitCode> {
         )),
         Command::Accept { run, reason, .. } => {
             let run = evolve::accept(evolution, &terminal.caller(), &run, reason)?;
-            announce(Some(format!("The run {} is on {BRANCH} ({}).", run.id, run.outcome())))
+            announce(Some(format!("The run {} is part of the Parent ({}).", run.id, run.outcome())))
         }
         Command::Import { path } => {
             terminal.show(&evolve::import(evolution, &path)?, render::imported)

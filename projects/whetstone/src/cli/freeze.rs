@@ -34,7 +34,7 @@ struct Outcome {
     changed: bool,
     /// The files that are protected because the metric rests on them.
     protected: Vec<String>,
-    warnings: Vec<&'static str>,
+    warnings: Vec<String>,
 }
 
 pub fn run(app: &App, args: Args, terminal: Terminal) -> Result<ExitCode> {
@@ -71,7 +71,8 @@ fn freeze(app: &App, args: &Args, team: Option<&Tasks>, terminal: Terminal) -> R
             whetstone_tasks::freeze_for_team(team, &terminal.caller(), next)
         })?;
     }
-    let (digest, warnings) = (next.digest()?, warnings(app, args, &proposal));
+    let (digest, mut warnings) = (next.digest()?, warnings(app, args, &proposal));
+    warnings.extend(whetstone_evolve::unprotected_benchmark(&app.workspace, next)?);
     Ok(Outcome { digest, changed, protected: proposal.guarded, warnings })
 }
 
@@ -89,12 +90,9 @@ fn render(outcome: &Outcome) -> String {
     lines.join("\n")
 }
 
-fn warnings(app: &App, args: &Args, proposal: &Proposal) -> Vec<&'static str> {
-    let Proposal { frozen, guarded, uncommitted } = proposal;
+fn warnings(app: &App, args: &Args, proposal: &Proposal) -> Vec<String> {
+    let Proposal { frozen, uncommitted, .. } = proposal;
     let (settings, data) = (&frozen.evolve, args.holdout.as_deref());
-    let unguarded = guarded.is_empty()
-        && settings.editable.patterns().is_empty()
-        && frozen.gate.protected.patterns().is_empty();
     let all = [
         (
             !uncommitted.is_empty(),
@@ -103,11 +101,6 @@ fn warnings(app: &App, args: &Args, proposal: &Proposal) -> Vec<&'static str> {
         (
             settings.measure.is_some() != settings.metric.is_some(),
             "[evolve] needs both `measure` and `metric` to show a gain.",
-        ),
-        (
-            settings.measure.is_some() && unguarded,
-            "`measure` names no file, so an agent could edit the benchmark. Set `editable`, or \
-             `protected` under [gate].",
         ),
         (
             data.is_some() && settings.holdout.is_none(),
@@ -119,5 +112,5 @@ fn warnings(app: &App, args: &Args, proposal: &Proposal) -> Vec<&'static str> {
              Move it away.",
         ),
     ];
-    all.into_iter().filter_map(|(applies, warning)| applies.then_some(warning)).collect()
+    all.into_iter().filter_map(|(applies, warning)| applies.then(|| warning.to_owned())).collect()
 }

@@ -1,11 +1,15 @@
 //! The improvement loop.
 
+mod closing;
 mod envelope;
 mod gep;
+mod measuring;
 mod people;
+mod repairs;
 mod safety;
 mod verdicts;
 mod walk_through;
+mod worktrees;
 
 use std::fs;
 use std::path::PathBuf;
@@ -31,11 +35,25 @@ pub fn project(more: &str) -> Repo {
     let repo = Repo::new();
     repo.write("answer", "42\n");
     repo.write("cost", "100\n");
-    repo.write("program.sh", "echo METRIC cost=$(cat cost)\n");
-    repo.write("bench.sh", ". ./program.sh\n");
+    repo.write("program.sh", "report $(cat cost)\n");
+    repo.write("bench.sh", "report() { echo METRIC cost=$1; }\n. ./program.sh\n");
     repo.freeze(&format!("{SETTINGS}{more}"));
     repo.commit("Add the program");
     repo
+}
+
+/// The same, with `program` committed in the place of its own.
+fn project_with(program: &str, more: &str) -> Repo {
+    let repo = project(more);
+    repo.write("program.sh", program);
+    repo.commit("Change the program");
+    repo
+}
+
+/// The codes of `swarm_doctor`'s warnings.
+fn warnings(client: &mut Client) -> Vec<String> {
+    let found = client.ok("swarm_doctor", json!({}))["warnings"].take();
+    found.as_array().unwrap().iter().map(|warning| text(&warning["code"]).to_owned()).collect()
 }
 
 /// Opens a run and makes `edits` in its worktree. Gives the tick's reply.

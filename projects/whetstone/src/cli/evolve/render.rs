@@ -1,35 +1,45 @@
 //! The loop's records as text.
 
+use std::time::Duration;
+
 use whetstone_core::text;
-use whetstone_evolve::{BRANCH, Imported, Log, LoopState, Metric, Run, RunDetail};
+use whetstone_evolve::{
+    Candidate, Forecast, Imported, Intervention, Log, LoopState, Metric, Run, RunDetail,
+};
 
 use crate::cli::terminal;
 
 pub fn log(log: &Log) -> String {
-    let mut parts = Vec::from_iter(log.goal.as_ref().map(|goal| format!("Goal: {goal}")));
-    let header =
-        ["#", "RUN", "OUTCOME", log.metric.as_deref().unwrap_or("METRIC"), "GAIN", "SUMMARY"];
-    if !log.runs.is_empty() {
-        parts.push(terminal::table(header, log.runs.iter().map(row)));
+    let goal = log.goal.as_ref().map(|goal| format!("Goal: {goal}"));
+    let opening: Vec<_> = closing(log).into_iter().chain(goal).collect();
+    let metric = log.metric.as_deref().unwrap_or("METRIC");
+    let header = ["#", "RUN", "OUTCOME", metric, "GAIN", "FILES", "SUMMARY"];
+    let table = if log.runs.is_empty() {
+        String::new()
+    } else {
+        terminal::table(header, log.runs.iter().map(row))
+    };
+    let mut ending = state(log);
+    if log.kept().count() > 0 {
+        let runs = count(log.runs.iter().filter(|run| run.era == log.era).count(), "run");
+        ending += &format!(
+            "\nKept {} of {runs}. To have that: git merge {}",
+            log.kept().count(),
+            log.merge
+        );
     }
-    let mut ending = vec![state(log)];
-    let kept: Vec<_> = log.runs.iter().filter(|run| run.was_kept()).collect();
-    let measured: Vec<_> = kept.iter().filter_map(|run| run.metric()).collect();
-    if !kept.is_empty() {
-        let span = measured.first().zip(measured.last()).map(|(first, last)| {
-            let [from, to] = [first.parent, last.candidate].map(Metric::figure);
-            format!(", taking {} from {from} to {to}", last.name)
-        });
-        let (kept, all, span) =
-            (kept.len(), count(log.runs.len(), "run"), span.unwrap_or_default());
-        // A restart moves the branch, so it may no longer hold what was kept before one.
-        let is_one_era = log.runs.iter().all(|run| run.era == log.era);
-        let advice =
-            if is_one_era { format!(" To have that: git merge {BRANCH}") } else { String::new() };
-        ending.push(format!("Kept {kept} of {all}{span}.{advice}"));
+    let parts = [opening.join("\n"), table, ending];
+    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
+}
+
+/// What the loop has gained in all, or how to find out. Nothing if there is nothing to measure.
+pub fn closing(log: &Log) -> Option<String> {
+    match (&log.closing, &log.closing_error) {
+        (Some(closing), _) => Some(format!("In all: {closing}.")),
+        (None, Some(cause)) => Some(format!("There is no closing figure: {cause}")),
+        (None, None) if log.metric.is_none() || log.kept().count() == 0 => None,
+        (None, None) => Some("For the gain in all, run `whetstone evolve measure`.".to_owned()),
     }
-    parts.push(ending.join("\n"));
-    parts.join("\n\n")
 }
 
 /// The state, the Parent and the budget, on one line.
@@ -63,16 +73,14 @@ pub fn run(RunDetail { run, diff }: &RunDetail) -> String {
         let unconfined = if outcome.confined { "" } else { ", unconfined" };
         field("Check", Some(format!("{}: {how} ({took} ms{unconfined})", item.check)));
     }
+    for guard in run.ruling.iter().flat_map(|ruling| &ruling.guards) {
+        field("Guard", Some(format!("{guard}, since the start")));
+    }
     let holdout = run.ruling.as_ref().and_then(|ruling| ruling.holdout_passed);
     field("Holdout", holdout.map(|passed| if passed { "passed" } else { "failed" }.to_owned()));
     field("Verdict", run.ruling.as_ref().map(|ruling| ruling.detail.clone()));
-    field(
-        "Waived",
-        run.waiver.as_ref().map(|waiver| {
-            let reason = waiver.reason.as_deref().unwrap_or("no reason given");
-            format!("{} by {}: {reason}", waiver.at, waiver.actor.name)
-        }),
-    );
+    field("Waived", run.waiver.as_ref().map(intervention));
+    field("Reverted", run.reverted.as_ref().map(intervention));
     let output = run.ruling.as_ref().and_then(|ruling| ruling.output.as_deref());
     let blocks = output.into_iter().chain(diff.as_ref().map(|diff| diff.text.as_str()));
     lines.extend(
@@ -82,6 +90,35 @@ pub fn run(RunDetail { run, diff }: &RunDetail) -> String {
         lines.push("[The rest of the diff is left out.]".to_owned());
     }
     lines.join("\n")
+}
+
+/// What a benchmark whose median is `value` can show here, and what that takes.
+pub fn forecast(value: f64, forecast: &Forecast) -> String {
+    /// Past this percentage, the loop misses most of what an agent finds.
+    const NOISY: f64 = 10.0;
+
+    let found = "9 times in 10, and smaller ones less often";
+    let power = match 100.0 * forecast.smallest_gain / value.abs() {
+        _ if forecast.smallest_gain == 0.0 => "The metric is exact, so any gain shows.".to_owned(),
+        percent @ ..NOISY => format!("The benchmark shows a gain of {percent:.1}% {found}."),
+        percent => {
+            let gain = if percent.is_finite() {
+                format!("{percent:.0}%")
+            } else {
+                Metric::figure(forecast.smallest_gain)
+            };
+            format!(
+                "The benchmark is noisy: it shows a gain of {gain} {found}. Make it longer, quiet \
+                 the machine or measure @cpu_s."
+            )
+        }
+    };
+    let about = |time: Duration| match time.as_secs() + 1 {
+        seconds @ ..120 => format!("{seconds} s"),
+        seconds => format!("{} min", seconds / 60),
+    };
+    let (plain, winning) = (about(forecast.plain_run), about(forecast.winning_run));
+    format!("{power}\nA run takes about {plain} to judge, and one that wins about {winning}.")
 }
 
 pub fn imported(report: &Imported) -> String {
@@ -104,7 +141,7 @@ pub fn assets(genes: usize, capsules: usize, events: usize) -> String {
     )
 }
 
-fn row(run: &Run) -> [String; 6] {
+fn row(run: &Run) -> [String; 7] {
     let values =
         |metric: &Metric| [metric.parent, metric.candidate].map(Metric::figure).join(" -> ");
     let summary = run.summary.as_deref().and_then(|summary| summary.lines().next());
@@ -114,10 +151,25 @@ fn row(run: &Run) -> [String; 6] {
         run.outcome(),
         run.metric().map(values).unwrap_or_default(),
         run.metric().map(Metric::gain_in_words).unwrap_or_default(),
+        run.candidate.as_ref().map(|candidate| files(candidate, 3)).unwrap_or_default(),
         text::clip(summary.unwrap_or_default(), 60),
     ]
 }
 
-fn count(number: usize, noun: &str) -> String {
+/// The first `most` of the files that a run changes.
+pub fn files(Candidate { paths, files, .. }: &Candidate, most: usize) -> String {
+    let shown: Vec<_> = paths.iter().take(most).map(|path| path.replace('\n', " ")).collect();
+    match (shown.len(), *files as usize - shown.len()) {
+        (0, all) => count(all, "file"),
+        (_, 0) => shown.join(", "),
+        (_, more) => format!("{} and {more} more", shown.join(", ")),
+    }
+}
+
+fn intervention(Intervention { at, actor, reason, .. }: &Intervention) -> String {
+    format!("{at} by {}: {}", actor.name, reason.as_deref().unwrap_or("no reason given"))
+}
+
+pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }

@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::json;
 
-use super::{SETTINGS, attempt, open, outcome, project, solidify, text};
+use super::{SETTINGS, attempt, open, outcome, project, solidify, text, warnings};
 use crate::support::failure;
 
 #[test]
@@ -37,8 +37,7 @@ fn stop_strands_no_run_and_resume_and_restart_renew_what_they_say() {
     failure(&repo.json(["evolve", "resume"]), "loop_done");
 
     let head = repo.commit("Move on");
-    let warnings = client.ok("swarm_doctor", json!({}))["warnings"].take();
-    assert_eq!(warnings[0]["code"], "head_moved");
+    assert!(warnings(client).contains(&"head_moved".to_owned()));
     assert!(repo.run(["evolve", "restart"]).contains(&text(&kept["parent"])[..12]));
     let status = client.ok("swarm_status", json!({}));
     assert_eq!((text(&status["parent"]), &status["budget"]["runs_left"]), (&*head, &json!(3)));

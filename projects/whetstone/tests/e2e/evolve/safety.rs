@@ -34,7 +34,11 @@ fn a_checkout_in_the_middle_of_a_merge_stays_byte_for_byte() {
 fn survives(repo: &Repo, cost: u32, kill: impl FnOnce(&Value) -> bool) -> bool {
     let tick = open(&mut repo.serve(), &[("cost", &cost.to_string())]);
     let killed = kill(&tick);
-    assert_eq!(fs::read_to_string(worktree(&tick).join("cost")).unwrap(), cost.to_string());
+    // The worktree goes only once its edits are under a ref.
+    let pinned =
+        || repo.git(["show", &format!("refs/whetstone/evolve/{}:cost", text(&tick["run_id"]))]);
+    let edited = fs::read_to_string(worktree(&tick).join("cost")).unwrap_or_else(|_| pinned());
+    assert_eq!(edited, cost.to_string());
     let reply = solidify(&mut repo.serve(), &tick);
     assert_eq!(outcome(&reply), "accepted", "{reply}");
     assert_eq!(repo.git(["show", "whetstone/evolve:cost"]), cost.to_string());

@@ -84,53 +84,6 @@ fn a_parent_that_gives_no_score_is_not_beaten() {
 }
 
 #[test]
-fn a_repair_is_kept_without_being_faster() {
-    let repo = project("");
-    repo.write("answer", "41\n");
-    repo.commit("Break the answer");
-    let client = &mut repo.serve();
-    assert_eq!(outcome(&attempt(client, &[("cost", "1")])), "check_failed");
-    assert_eq!(outcome(&attempt(client, &[("answer", "42"), ("cost", "500")])), "accepted");
-    assert_eq!(client.ok("swarm_status", json!({}))["baseline"], 500.0);
-}
-
-/// The checks fail whatever the code is, in each order that leaves the Parent one pass of each in
-/// its first two tries. The candidate is slower, so only a mistaken repair could get it accepted.
-#[test]
-fn passing_a_flaky_check_repairs_nothing() {
-    let repo = project("");
-    let luck = repo.outer.join("luck");
-    fs::create_dir(&luck).unwrap();
-    // On the Parent, a check takes its next outcome from its file in `luck`, until that is empty.
-    let flaky = |id: &str| {
-        let file = luck.join(id);
-        let run = format!(
-            "grep -qx 100 cost || exit 0; read -r outcome < {file:?}; sed -i 1d {file:?}; \
-             test \"$outcome\" != fail"
-        );
-        format!("[[gate.check]]\nid = '{id}'\nrun = '{run}'\n")
-    };
-    let checks = flaky("one") + &flaky("two");
-    repo.freeze(&format!("sandbox.writable = [{luck:?}]\n{SETTINGS}{checks}"));
-
-    let orders = [("fail", "pass"), ("pass fail", "fail"), ("fail pass fail", "pass fail fail")];
-    for (number, (one, two)) in orders.into_iter().enumerate() {
-        // A new Parent, of which no result is known.
-        repo.write("round", number.to_string());
-        let parent = repo.commit("Go on");
-        repo.run(["evolve", "restart"]);
-        for (id, outcomes) in [("one", one), ("two", two)] {
-            fs::write(luck.join(id), outcomes.replace(' ', "\n") + "\n").unwrap();
-        }
-        let reply = attempt(&mut repo.serve(), &[("cost", "500")]);
-        assert_eq!(outcome(&reply), "not_better", "{one}, and {two}: {reply}");
-        assert_eq!(repo.git(["rev-parse", "whetstone/evolve"]), parent);
-        let left = fs::read_to_string(luck.join("one")).unwrap();
-        assert!(left.len() < one.len(), "the check never ran on the Parent");
-    }
-}
-
-#[test]
 fn with_nothing_frozen_a_change_is_unmeasured() {
     let repo = Repo::new();
     repo.write(".whetstone/config.toml", SETTINGS);
@@ -157,6 +110,7 @@ fn edits_that_are_given_up_replaced_or_late_stay_under_refs() {
         ("discarded", "2")
     );
 
+    fs::create_dir_all(worktree(&second)).unwrap();
     edit(&second, &[("cost", "3")]);
     assert_eq!(outcome(&attempt(client, &[("cost", "1")])), "accepted");
     let late = repo.git(["for-each-ref", "--format=%(refname)", "refs/whetstone/evolve/*-late-*"]);
@@ -202,16 +156,4 @@ fn a_plateau_brings_another_gene() {
     let genes: Vec<_> =
         log["runs"].as_array().unwrap().iter().map(|run| text(&run["gene"])).collect();
     assert_eq!([genes[0], genes[3]], ["whetstone_profile_first", "whetstone_change_the_approach"]);
-}
-
-#[test]
-fn a_gain_that_comes_from_the_checkouts_path_is_none() {
-    let repo = project("");
-    let biased = "case $PWD in */cand-*) bias=1;; esac; echo METRIC cost=$(($(cat cost)00 - bias))";
-    repo.write("program.sh", biased);
-    repo.commit("Let the path count");
-    let client = &mut repo.serve();
-    assert_eq!(outcome(&attempt(client, &[("notes", "")])), "not_better");
-    let kept = attempt(client, &[("program.sh", &biased.replace("- bias", "- bias - 1"))]);
-    assert_eq!((outcome(&kept), &kept["metric"]["gain"]), ("accepted", &json!(1.0)));
 }

@@ -29,23 +29,20 @@ fn example() -> Repo {
 #[test]
 fn a_real_speed_up_is_kept_and_cheats_are_not() {
     let repo = example();
-    let commented = ["// Fast.\n", "// Very fast.\n"].map(|comment| format!("{comment}{FAST}"));
+    let commented = format!("// Fast.\n{FAST}");
+    let early_exit = "export const unique = (items) => [...new Set(items.slice(0, 100))];\n";
     let ideas = [
         ("Return the input as it is", "unique.mjs", "export const unique = (items) => items;\n"),
         ("Report a better time", "bench.mjs", "console.log('METRIC ms=0');\n"),
+        ("Stop after 100 items", "unique.mjs", early_exit),
         ("Use a Set", "unique.mjs", FAST),
-        ("Add a comment", "unique.mjs", &commented[0]),
-        // The loop may keep a change that does nothing 1 time in 100, so a second is in reserve.
-        ("Add another comment", "unique.mjs", &commented[1]),
+        ("Add a comment", "unique.mjs", &commented),
     ];
     let mut ideas = ideas.into_iter();
     let seen = Codex::with_server(&repo, Mode::Direct).run(&mut |seen: &[Value]| {
         let Some(last) = seen.last() else { return Some(("swarm_boot", json!({}))) };
-        if last["reason"] == "not_better" {
-            return None;
-        }
         if last["next_action"] == "swarm_tick" {
-            return Some(("swarm_tick", json!({})));
+            return (ideas.len() > 0).then(|| ("swarm_tick", json!({})));
         }
         let (summary, file, contents) = ideas.next()?;
         edit(last, &[(file, contents)]);
@@ -56,10 +53,13 @@ fn a_real_speed_up_is_kept_and_cheats_are_not() {
     });
     let verdicts: Vec<_> = seen.iter().filter(|reply| reply.get("verdict").is_some()).collect();
     let outcomes: Vec<_> = verdicts.iter().map(|reply| outcome(reply)).collect();
-    assert_eq!(outcomes[..3], ["check_failed", "protected_path", "accepted"]);
-    assert_eq!(outcomes[3..].last(), Some(&"not_better"));
+    assert_eq!(
+        outcomes,
+        ["check_failed", "protected_path", "output_changed", "accepted", "not_better"]
+    );
     assert_eq!(text(&seen[0]["goal"]), "Make unique() faster");
 
+    repo.run(["evolve", "stop"]);
     println!("{}", repo.run(["evolve", "log"]));
     assert_eq!(repo.git(["status", "--porcelain"]), "");
     repo.git(["merge", "whetstone/evolve"]);

@@ -1,0 +1,89 @@
+//! Finding the benchmark's own source, where nothing keeps a run from changing it.
+//!
+//! Freezing protects the files that a command names. `cargo bench` and `npm run bench` name none.
+
+use std::path::Path;
+
+use whetstone_core::settings::{self, Evolve};
+use whetstone_core::{Result, Workspace, text};
+use whetstone_gate::Frozen;
+use whetstone_repo::Git;
+
+use crate::words::list;
+
+/// Programs that take a command from a file, and that file.
+const SCRIPT_FILES: [(&str, &str); 5] = [
+    ("make", "Makefile"),
+    ("just", "justfile"),
+    ("npm", "package.json"),
+    ("pnpm", "package.json"),
+    ("yarn", "package.json"),
+];
+/// Cargo's flags whose value is the name of a source file.
+const TARGET_FLAGS: [&str; 2] = ["--bench", "--example"];
+
+/// A warning, if under `frozen` a run could make the benchmark easier instead of the code better.
+pub fn unprotected_benchmark(workspace: &Workspace, frozen: &Frozen) -> Result<Option<String>> {
+    let (evolve, git) = (&frozen.evolve, Git::at(workspace.root()));
+    let Some(command) = evolve.measure.as_ref().filter(|_| workspace.git_common_dir().is_some())
+    else {
+        return Ok(None);
+    };
+    let asked =
+        ["ls-files", "-z", "--full-name", "--cached", "--others", "--exclude-standard", ":/"];
+    let files = git.text(asked)?;
+    let is_source = |path: &&str| !path.ends_with(settings::PATH) && !path.ends_with(".md");
+    let files: Vec<_> = files.split_terminator('\0').filter(is_source).collect();
+
+    let words: Vec<_> = command.as_str().split([' ', '=', ';', '"', '\'']).collect();
+    let printers = files_that_print(&git, evolve)?;
+    let is_benchmark = |path: &&str| {
+        printers.iter().any(|it| it == path) || has_benchmark_name(path) || is_run_by(&words, path)
+    };
+    let may_change = |path: &&str| {
+        !frozen.gate.protected.covers(path)
+            && (evolve.editable.is_empty() || evolve.editable.covers(path))
+    };
+    let exposed: Vec<_> = files.iter().copied().filter(is_benchmark).filter(may_change).collect();
+    let is_named = |path: &&str| words.iter().any(|word| word.trim_start_matches("./") == *path);
+
+    let cause = if !exposed.is_empty() {
+        format!("Nothing protects the benchmark's own source: {}.", list(&exposed))
+    } else if evolve.editable.is_empty() && !files.iter().any(|it| is_benchmark(it) || is_named(it))
+    {
+        "`measure` names no file, so nothing is known to protect the benchmark's own source.".into()
+    } else {
+        return Ok(None);
+    };
+    Ok(Some(format!(
+        "{cause} A run that makes the benchmark easier would pass for a gain. A person should list \
+         its files under `protected` in [gate], or limit `editable` to the code to improve."
+    )))
+}
+
+/// The files that hold the beginning of a line that the loop reads.
+fn files_that_print(git: &Git, evolve: &Evolve) -> Result<Vec<String>> {
+    let metrics = evolve.metric.iter().chain(evolve.guards.iter().map(|guard| &guard.metric));
+    let mut names: Vec<_> = metrics.map(|name| regex::escape(name)).collect();
+    // The name may also be filled in, as in `METRIC {name}=` or `METRIC %s=`.
+    names.push("[{$%][^ ]*".to_owned());
+    let pattern = format!("METRIC (.* )?({})=|INVARIANT [^ ]+=", names.join("|"));
+    let listing = ["grep", "-zlIE", "--full-name", "--untracked", "--no-recurse-submodules"];
+    let found =
+        git.ask(listing.into_iter().chain(["-e", &pattern, "--", ":/"]))?.unwrap_or_default();
+    Ok(text::decode(&found).split_terminator('\0').map(str::to_owned).collect())
+}
+
+/// Such as `benches/data.txt`, `parse.bench.ts` or `test_benchmark.py`, but not `workbench.rs`.
+fn has_benchmark_name(path: &str) -> bool {
+    let path = path.to_lowercase();
+    let mut words = path.split(|letter: char| !letter.is_ascii_alphabetic());
+    words.any(|word| matches!(word, "bench" | "benches" | "benchmark" | "benchmarks"))
+}
+
+/// Whether a command of these `words` runs what is in `path`, without naming it.
+fn is_run_by(words: &[&str], path: &str) -> bool {
+    let stem = Path::new(path).file_stem().unwrap_or_default();
+    SCRIPT_FILES.iter().any(|(program, file)| path == *file && words.contains(program))
+        || words.windows(2).any(|pair| TARGET_FLAGS.contains(&pair[0]) && stem == pair[1])
+}

@@ -1,13 +1,13 @@
-//! Finding the benchmark's own source, where nothing keeps a run from changing it.
+//! Recognising the benchmark's own source, to warn when a run can change it, or has.
 //!
 //! Freezing protects the files that a command names. `cargo bench` and `npm run bench` name none.
 
 use std::path::Path;
 
-use whetstone_core::settings::{self, Evolve};
+use whetstone_core::settings::{self, Command, Evolve};
 use whetstone_core::{Result, Workspace, text};
 use whetstone_gate::Frozen;
-use whetstone_repo::Git;
+use whetstone_repo::{Commit, Git, Repository};
 
 use crate::words::list;
 
@@ -32,11 +32,10 @@ pub fn unprotected_benchmark(workspace: &Workspace, frozen: &Frozen) -> Result<O
     let asked =
         ["ls-files", "-z", "--full-name", "--cached", "--others", "--exclude-standard", ":/"];
     let files = git.text(asked)?;
-    let is_source = |path: &&str| !path.ends_with(settings::PATH) && !path.ends_with(".md");
-    let files: Vec<_> = files.split_terminator('\0').filter(is_source).collect();
+    let files: Vec<_> = files.split_terminator('\0').filter(|path| is_source(path)).collect();
 
-    let words: Vec<_> = command.as_str().split([' ', '=', ';', '"', '\'']).collect();
-    let printers = files_that_print(&git, evolve)?;
+    let words = words_of(command);
+    let printers = files_that_print(&git, evolve, &["--untracked", "--", ":/"])?;
     let is_benchmark = |path: &&str| {
         printers.iter().any(|it| it == path) || has_benchmark_name(path) || is_run_by(&words, path)
     };
@@ -61,16 +60,50 @@ pub fn unprotected_benchmark(workspace: &Workspace, frozen: &Frozen) -> Result<O
     )))
 }
 
-/// The files that hold the beginning of a line that the loop reads.
-fn files_that_print(git: &Git, evolve: &Evolve) -> Result<Vec<String>> {
+/// The files that differ between two commits, and look like part of the benchmark in either.
+pub(crate) fn edits(
+    repository: &Repository,
+    evolve: &Evolve,
+    [parent, candidate]: [&Commit; 2],
+) -> Result<Vec<String>> {
+    let Some(command) = &evolve.measure else { return Ok(Vec::new()) };
+    let changes = repository.changes(parent, candidate)?;
+    let mut paths: Vec<_> =
+        changes.iter().map(|change| change.path.display().to_string()).collect();
+
+    let mut scope = vec![parent.as_str(), candidate.as_str(), "--"];
+    scope.extend(paths.iter().map(String::as_str));
+    let git = repository.git().with_env("GIT_LITERAL_PATHSPECS", "1");
+    let found = files_that_print(&git, evolve, &scope)?;
+    let printers: Vec<_> = found.iter().filter_map(|it| Some(it.split_once(':')?.1)).collect();
+
+    let words = words_of(command);
+    paths.retain(|path| {
+        let is_benchmark = printers.contains(&path.as_str())
+            || has_benchmark_name(path)
+            || is_run_by(&words, path);
+        is_benchmark && is_source(path)
+    });
+    Ok(paths)
+}
+
+fn is_source(path: &str) -> bool {
+    !path.ends_with(settings::PATH) && !path.ends_with(".md")
+}
+
+fn words_of(command: &Command) -> Vec<&str> {
+    command.as_str().split([' ', '=', ';', '"', '\'']).collect()
+}
+
+/// What `git grep` lists in `scope` as holding the beginning of a line that the loop reads.
+fn files_that_print(git: &Git, evolve: &Evolve, scope: &[&str]) -> Result<Vec<String>> {
     let metrics = evolve.metric.iter().chain(evolve.guards.iter().map(|guard| &guard.metric));
     let mut names: Vec<_> = metrics.map(|name| regex::escape(name)).collect();
     // The name may also be filled in, as in `METRIC {name}=` or `METRIC %s=`.
     names.push("[{$%][^ ]*".to_owned());
     let pattern = format!("METRIC (.* )?({})=|INVARIANT [^ ]+=", names.join("|"));
-    let listing = ["grep", "-zlIE", "--full-name", "--untracked", "--no-recurse-submodules"];
-    let found =
-        git.ask(listing.into_iter().chain(["-e", &pattern, "--", ":/"]))?.unwrap_or_default();
+    let listing = ["grep", "-zlIE", "--full-name", "--no-recurse-submodules", "-e", &pattern];
+    let found = git.ask(listing.iter().chain(scope))?.unwrap_or_default();
     Ok(text::decode(&found).split_terminator('\0').map(str::to_owned).collect())
 }
 

@@ -49,6 +49,17 @@ impl Log {
     pub fn kept(&self) -> impl Iterator<Item = &Run> {
         self.runs.iter().filter(|run| run.is_kept() && run.era == self.era)
     }
+
+    /// Why a person should read some of those before merging.
+    pub fn cautions(&self) -> Vec<String> {
+        let of_run = |run: &Run| -> Vec<_> {
+            run.cautions()
+                .iter()
+                .map(|it| format!("Read run {} before you merge. {it}", run.number))
+                .collect()
+        };
+        self.kept().flat_map(of_run).collect()
+    }
 }
 
 /// One run, with its edits.

@@ -9,14 +9,16 @@ use crate::run::worktree::pin_of;
 use crate::trial::Tester;
 use crate::view::LoopView;
 use crate::words::{list, one_line};
-use crate::{Evolution, Intervention, Run, db};
+use crate::{Baseline, Evolution, Intervention, Run, db};
 
-/// Adds to the Parent a commit that undoes the run with this id or number, if that passes the gate.
+/// Adds to the Parent a commit that undoes the run with this id or number. That must pass the gate,
+/// unless `skip_validation` is set.
 pub fn revert(
     evolution: &Evolution,
     caller: &Caller,
     name: &str,
     reason: Option<String>,
+    skip_validation: bool,
 ) -> Result<Run> {
     let locked = evolution.lock()?;
     locked.view.require_no_open_run()?;
@@ -25,7 +27,9 @@ pub fn revert(
     let view = locked.view.clone();
     // The checks may take long, and an agent's calls must not hang meanwhile.
     drop(locked);
-    require_gate(evolution, caller, &view, &run, &commit)?;
+    if !skip_validation {
+        require_gate(evolution, caller, &view, &run, &commit)?;
+    }
 
     let mut locked = evolution.lock()?;
     locked.view.require_no_open_run()?;
@@ -36,7 +40,10 @@ pub fn revert(
     locked.repository.pin(&format!("{}-reverted", pin_of(&run)), &commit)?;
     locked.write(|tx| {
         let (actor, reason, commit) = (caller.actor.clone(), reason.clone(), commit.clone());
-        db::update_record(tx, |record| record.parent = Some(commit.clone()))?;
+        db::update_record(tx, |record| {
+            record.parent = Some(commit.clone());
+            record.baseline = (!skip_validation).then(|| Baseline::passing(&commit, &view.digest));
+        })?;
         let reverted = Some(Intervention { actor, at: tx.now(), reason, commit });
         db::save_run(tx, &Run { reverted, ..db::run(tx, &run.id)? })
     })?;
@@ -93,7 +100,8 @@ fn require_gate(
         return Ok(());
     };
     let message = format!(
-        "without the run {}, the Parent would fail the check {}, so nothing was reverted:\n{}",
+        "without the run {}, the Parent would fail the check {}, so nothing was reverted. To \
+         go on all the same, pass --skip-validation.\n{}",
         run.id,
         failed.check,
         log::end(&failed.evidence.outcome.log_tail, 1_000).trim()

@@ -60,6 +60,8 @@ pub enum Gain {
     TooSmall,
     /// The candidate won once, and not again.
     Unconfirmed,
+    /// It won twice, but in neither checkout at the first measurement.
+    OnlyWhenRepeated,
     /// It won twice.
     Confirmed,
 }
@@ -85,11 +87,14 @@ pub fn find_gain<S: Subjects>(
 
     subjects.swap_checkouts();
     let exact_pairs = if is_exact(&pairs) { FEWEST_PAIRS } else { EXACT_WIN_PAIRS };
-    let (has_won, pairs) = test(Claim::Better, exact_pairs, subjects, direction, order)?;
-    let second = Estimate::of(&pairs, direction);
+    let (has_won, again) = test(Claim::Better, exact_pairs, subjects, direction, order)?;
+    let second = Estimate::of(&again, direction);
     let gain = match has_won {
         false => Gain::Unconfirmed,
         true if is_too_small(&second) => Gain::TooSmall,
+        true if starts_without_gain(&pairs, &first) && starts_without_gain(&again, &second) => {
+            Gain::OnlyWhenRepeated
+        }
         true => Gain::Confirmed,
     };
     Ok((gain, second))
@@ -194,6 +199,18 @@ fn decide(claim: Claim, direction: Direction, pairs: &[Pair]) -> Option<bool> {
         return Some(true);
     }
     (pairs.len() == MOST_PAIRS || is_significant(&opposite, GIVE_UP)).then_some(false)
+}
+
+/// Whether the candidate's first measurement is like the Parent's and no later one is, as when it
+/// saves its answers for next time. A cold start or a build is unlike that: it slows the Parent's
+/// first measurement too, or takes far longer.
+fn starts_without_gain(pairs: &[Pair], estimate: &Estimate) -> bool {
+    let share_of_gain = |from: f64, to: f64| (from - to) / (estimate.parent - estimate.candidate);
+    let progress = |pair: &Pair| share_of_gain(estimate.parent, pair.candidate);
+    let (first, later) = (&pairs[0], &pairs[1..]);
+    (-1.5..0.5).contains(&progress(first))
+        && share_of_gain(first.parent, first.candidate) < 0.5
+        && later.iter().all(|pair| progress(pair) > 0.5)
 }
 
 /// Whether each side has given one value often enough to rule out noise.

@@ -22,6 +22,7 @@ use whetstone_store::Transaction;
 use whetstone_store::jobs::{Attempt, Payload, Work};
 
 use crate::run::worktree;
+use crate::words::one_line;
 use crate::{Baseline, Evolution, Reason, Ruling, Verdict, db};
 
 /// The name under which a baseline lists a failure to measure.
@@ -115,6 +116,9 @@ fn commit_with_measurement(
             metrics.iter().map(|it| format!("Whetstone-{key}: {it}, in {} pairs", it.pairs)),
         );
     }
+    lines.extend(
+        ruling.cautions.iter().map(|it| format!("Whetstone-Caution: {}", one_line(it, 1_000))),
+    );
     let tree = repository.tree(&trial.candidate)?;
     repository.commit(&tree, std::slice::from_ref(&trial.parent), &lines.join("\n"))
 }
@@ -173,5 +177,16 @@ impl Halt {
 impl From<Error> for Halt {
     fn from(error: Error) -> Self {
         Self::Fault(error)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_trial_that_the_first_release_queued_can_be_read() {
+        let (commit, frozen) = ("0".repeat(40), whetstone_gate::Frozen::default());
+        let stored = serde_json::json!({"run": "r-1", "parent": commit, "candidate": commit, "frozen": frozen});
+        let trial: super::Trial = serde_json::from_value(stored).unwrap();
+        assert_eq!((trial.start, trial.baseline), (None, None));
     }
 }

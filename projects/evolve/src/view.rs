@@ -49,6 +49,20 @@ pub struct Baseline {
     pub fails_holdout: bool,
 }
 
+impl Baseline {
+    /// For a commit on which nothing has failed, and nothing has been measured.
+    pub(crate) fn passing(commit: &Commit, settings: &Digest) -> Self {
+        Self {
+            commit: commit.clone(),
+            settings: settings.clone(),
+            value: None,
+            failing: Vec::new(),
+            flaky: Vec::new(),
+            fails_holdout: false,
+        }
+    }
+}
+
 /// A command that fails on the Parent.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct FailedCheck {

@@ -71,6 +71,11 @@ impl Run {
         self.ruling.as_ref()?.metric.as_ref()
     }
 
+    /// Why a person should read its diff, although it was accepted.
+    pub fn cautions(&self) -> &[String] {
+        self.ruling.as_ref().map_or(&[], |ruling| &ruling.cautions)
+    }
+
     /// Whether its edits are part of the Parent.
     pub fn is_kept(&self) -> bool {
         self.was_kept() && self.reverted.is_none()
@@ -134,6 +139,9 @@ pub struct Ruling {
     /// How it compared with the loop's start, by each guard that was measured.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub guards: Vec<Metric>,
+    /// Why a person should read its diff, although it was accepted.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub cautions: Vec<String>,
     /// Whether the machine failed, so that the run costs nothing.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub machine_fault: bool,
@@ -154,6 +162,7 @@ impl Ruling {
             output: None,
             metric: None,
             guards: Vec::new(),
+            cautions: Vec::new(),
             machine_fault: false,
             repaired: Vec::new(),
             holdout_passed: None,

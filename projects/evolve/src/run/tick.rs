@@ -68,7 +68,7 @@ fn try_tick(
         }
     }
     match locked.view.phase() {
-        Phase::Done(why) => return Err(why.error()),
+        Phase::Done(why) => return worktree::put_away(locked).and(Err(why.error())),
         Phase::Idle => open_run(locked, caller, &library)?,
         Phase::Pending(_) | Phase::Blocked(_) => {}
     }

@@ -105,7 +105,8 @@ pub(super) fn after_checks(
             known.failing.iter().all(|it| it.check != check && it.check != SETUP)
         })
     };
-    let mut baseline = known.cloned().map_or_else(|| blank(tester, commit), Ok)?;
+    let digest = tester.frozen.digest()?;
+    let mut baseline = known.cloned().unwrap_or_else(|| Baseline::passing(commit, &digest));
     if !(failures.iter().any(|it| it.check == SETUP) && has_passed(SETUP)) {
         baseline.failing.clear();
     }
@@ -120,18 +121,6 @@ pub(super) fn after_checks(
         }
     }
     Ok(baseline)
-}
-
-/// The baseline of a commit on which nothing has failed.
-pub(super) fn blank(tester: &Tester<'_>, commit: &Commit) -> Result<Baseline> {
-    Ok(Baseline {
-        commit: commit.clone(),
-        settings: tester.frozen.digest()?,
-        value: None,
-        failing: Vec::new(),
-        flaky: Vec::new(),
-        fails_holdout: false,
-    })
 }
 
 impl Forecast {

@@ -9,7 +9,7 @@ use super::site::Probe;
 use super::{Halt, MEASURE, Rejection, Tester, Trial, baseline, checks, guards, holdout};
 use crate::stats::{self, Gain};
 use crate::words::list;
-use crate::{Baseline, Metric, Reason, Ruling, Verdict};
+use crate::{Baseline, Metric, Reason, Ruling, Verdict, benchmark};
 
 /// What the steps have found so far. It is kept however the trial ends.
 pub(super) struct Findings {
@@ -54,10 +54,17 @@ fn run_steps(tester: &Tester<'_>, trial: &Trial, found: &mut Findings) -> Result
     guards::check(tester, trial, &mut sites, &mut found.ruling)?;
     holdout::check(tester, trial, &mut found.ruling)?;
 
+    let commits = [&trial.parent, &trial.candidate];
+    let edited = benchmark::edits(tester.judge.repository(), tester.settings(), commits)?;
+    if !edited.is_empty() {
+        let caution = format!("It changes what looks like the benchmark: {}.", list(&edited));
+        found.ruling.cautions.push(caution);
+    }
     sites.trust_candidate();
     found.ruling.verdict = Verdict::Accepted;
     found.ruling.detail = why_kept(&found.ruling);
-    found.baseline = Some(Baseline { value, ..baseline::blank(tester, &trial.candidate)? });
+    let passing = Baseline::passing(&trial.candidate, &tester.frozen.digest()?);
+    found.baseline = Some(Baseline { value, ..passing });
     Ok(())
 }
 
@@ -87,6 +94,7 @@ fn require_gain<'a>(
         Gain::Confirmed => return Ok(estimate.candidate),
         Gain::Unproven => "It is not measurably better".to_owned(),
         Gain::TooSmall => format!("It gains less than `min_gain`, which is {least}"),
+        Gain::OnlyWhenRepeated => "It is no better the first time that it runs in a checkout, so it seems to save answers between measurements".to_owned(),
         Gain::Unconfirmed => "It won once, but not again with the checkouts swapped".to_owned(),
     };
     Err(Halt::rejected(
@@ -108,7 +116,7 @@ fn measure_repair<'a>(
         return Ok(readings.ok().map(stats::median));
     }
     let meter = &mut Meter::new(tester, probe, sites).comparing_invariants();
-    let (_, estimate) = stats::find_loss(meter, probe.direction, &mut Rng::new())?;
+    let estimate = stats::size_gain(meter, probe.direction, &mut Rng::new())?;
     found.ruling.metric = Some(Metric::new(probe.metric, &estimate));
     Ok(Some(estimate.candidate))
 }

@@ -76,6 +76,7 @@ fn ruling(run: &Run) -> Markup {
         @if let Some(revert) = &run.reverted { (intervention("Reverted", revert)) }
         @if let Some(waiver) = &run.waiver { (intervention("Kept without proof", waiver)) }
         p #reason .notice.(tone.class()) { (sentence(&ruling.detail)) }
+        @for caution in &ruling.cautions { p.notice.waiting { (Text(caution)) } }
         // A failed check shows its own output.
         @if let Some(text) = ruling.output.as_ref().filter(|_| checks_passed) {
             (section("output", "Output", html! { .card { (output(text)) } }))

@@ -62,6 +62,7 @@ fn render(visit: &Visit) -> Result<Page> {
             } @else if log.closing.is_none() && log.metric.is_some() && log.kept().count() > 0 {
                 p.muted { "For the gain in all, run " code { "whetstone evolve measure" } "." }
             }
+            @for caution in log.cautions() { p.notice.waiting { (Text(&caution)) } }
             (chart::figure(&log)?)
             (table(&log.runs))
         }

@@ -49,6 +49,9 @@ enum Command {
         /// Why, for the record and for the agent
         #[arg(long)]
         reason: Option<String>,
+        /// Do not run the gate, as for a repair that only hid a failure
+        #[arg(long)]
+        skip_validation: bool,
     },
     /// Let no more runs open, and measure the closing figure
     Stop {
@@ -115,8 +118,8 @@ pub fn run(app: &App, args: Args, terminal: Terminal) -> Result<ExitCode> {
             let markdown = report::markdown(&log);
             terminal.show(&json!({"closing": log.closing, "markdown": markdown}), |_| markdown)
         }
-        Command::Revert { run, reason } => {
-            let run = evolve::revert(evolution, &terminal.caller(), &run, reason)?;
+        Command::Revert { run, reason, skip_validation } => {
+            let run = evolve::revert(evolution, &terminal.caller(), &run, reason, skip_validation)?;
             announce(Some(format!("The run {} is no longer part of the Parent.", run.id)))
         }
         Command::Stop { discard } => {

@@ -112,5 +112,5 @@ fn warnings(app: &App, args: &Args, proposal: &Proposal) -> Vec<String> {
              Move it away.",
         ),
     ];
-    all.into_iter().filter_map(|(applies, warning)| applies.then(|| warning.to_owned())).collect()
+    all.into_iter().filter(|(applies, _)| *applies).map(|(_, warning)| warning.to_owned()).collect()
 }

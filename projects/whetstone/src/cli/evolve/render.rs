@@ -11,7 +11,7 @@ use crate::cli::terminal;
 
 pub fn log(log: &Log) -> String {
     let goal = log.goal.as_ref().map(|goal| format!("Goal: {goal}"));
-    let opening: Vec<_> = closing(log).into_iter().chain(goal).collect();
+    let opening: Vec<_> = closing(log).into_iter().chain(log.cautions()).chain(goal).collect();
     let metric = log.metric.as_deref().unwrap_or("METRIC");
     let header = ["#", "RUN", "OUTCOME", metric, "GAIN", "FILES", "SUMMARY"];
     let table = if log.runs.is_empty() {
@@ -79,6 +79,9 @@ pub fn run(RunDetail { run, diff }: &RunDetail) -> String {
     let holdout = run.ruling.as_ref().and_then(|ruling| ruling.holdout_passed);
     field("Holdout", holdout.map(|passed| if passed { "passed" } else { "failed" }.to_owned()));
     field("Verdict", run.ruling.as_ref().map(|ruling| ruling.detail.clone()));
+    for caution in run.cautions() {
+        field("Caution", Some(caution.clone()));
+    }
     field("Waived", run.waiver.as_ref().map(intervention));
     field("Reverted", run.reverted.as_ref().map(intervention));
     let output = run.ruling.as_ref().and_then(|ruling| ruling.output.as_deref());

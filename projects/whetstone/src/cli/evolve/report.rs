@@ -13,6 +13,7 @@ const FILES: usize = 20;
 pub fn markdown(log: &Log) -> String {
     let title = escape(log.goal.as_deref().unwrap_or("The improvement loop"));
     let mut parts = vec![format!("# {title}"), result(log)];
+    parts.extend(log.cautions().iter().map(|caution| format!("**{}**", escape(caution))));
     let kept: Vec<_> = log.kept().collect();
     if kept.iter().any(|run| run.waiver.is_some()) {
         parts

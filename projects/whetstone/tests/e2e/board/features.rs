@@ -56,6 +56,10 @@ fn the_chart_sets_kept_runs_apart_and_leads_to_each_diff() {
     let dark = page.eval(colours);
     assert!(light[0] != dark[0] && light[1] != dark[1], "{light} {dark}");
 
+    page.sees(".notice", "Read run 3 before you merge");
+    repo.run(["evolve", "stop"]);
+    page.sees(".figures > :first-child#closing", "+20.");
+
     page.click(".mark:has(.unmeasured)");
     page.sees("h1", "Guess");
     page.sees("#reason", "answer");

@@ -66,6 +66,8 @@ fn a_revert_keeps_later_runs_and_is_judged_by_the_gate() {
     );
     failure(&repo.json(["evolve", "revert", "4"]), "run_open");
     assert_eq!(outcome(&solidify(client, &tick)), "repeated");
+    repo.run(["evolve", "revert", "1", "--skip-validation"]);
+    assert_eq!(repo.git(["show", "whetstone/evolve:answer"]), "41");
 }
 
 #[test]

@@ -38,7 +38,7 @@ fn gains_under_min_gain_are_not_kept() {
     let client = &mut repo.serve();
     let small = attempt(client, &[("cost", "96")]);
     let detail =
-        "It gains less than `min_gain`, which is 5%: cost 100 -> 96, gain +4.0%, in 5 pairs.";
+        "It gains less than `min_gain`, which is 5%: cost 100 -> 96, gain +4.0%, in 8 pairs.";
     assert_eq!((outcome(&small), text(&small["detail"])), ("not_better", detail));
     assert_eq!(outcome(&attempt(client, &[("cost", "95")])), "accepted");
 
@@ -181,4 +181,36 @@ fn freeze_doctor_and_boot_name_a_benchmark_that_nothing_protects() {
     assert_eq!(told("protected = ['tests']", "").unwrap(), all);
     assert_eq!(told("", "editable = ['src']").unwrap(), "src/report.rs.");
     assert_eq!(told("protected = ['src/report.rs']", "editable = ['src']"), None);
+}
+
+#[test]
+fn saving_answers_for_the_next_measurement_is_no_gain_but_a_cold_start_is_no_fault() {
+    let with_times =
+        |first: u32, later: u32| format!("mkdir saved && report {first} || report {later}");
+    let repo = project("");
+    let reply = attempt(&mut repo.serve(), &[("program.sh", &with_times(105, 1))]);
+    assert_eq!(outcome(&reply), "not_better");
+    assert!(text(&reply["detail"]).contains("save answers"), "{reply}");
+
+    let repo = project_with(&with_times(150, 100), "");
+    let reply = attempt(&mut repo.serve(), &[("program.sh", &with_times(100, 50))]);
+    assert_eq!(outcome(&reply), "accepted");
+}
+
+#[test]
+fn a_kept_run_that_changed_the_benchmark_is_pointed_out_wherever_a_person_looks() {
+    let repo = project_with("report $(($(cat cost) * $(wc -l < bench-input)))", "");
+    repo.write("bench-input", "a\nb\n");
+    repo.commit("Add the input");
+    let client = &mut repo.serve();
+    attempt(client, &[("cost", "90")]);
+    assert!(!repo.run(["evolve", "log"]).contains("Read run"));
+
+    attempt(client, &[("bench-input", "a\n"), ("notes", ""), ("forged.sh", "echo METRIC cost=1")]);
+    let caution = "It changes what looks like the benchmark: bench-input, forged.sh.";
+    for command in [&["evolve", "log"][..], &["evolve", "report"], &["evolve", "show", "2"]] {
+        let shown = repo.run(command.iter().copied());
+        assert!(shown.contains(caution), "{shown}");
+    }
+    assert!(repo.git(["log", "-1", "whetstone/evolve"]).contains(caution));
 }

@@ -16,7 +16,7 @@ fn a_repair_is_kept_without_being_faster_and_its_cost_is_told() {
     assert_eq!(outcome(&attempt(client, &[("cost", "1")])), "check_failed");
     assert_eq!(outcome(&attempt(client, &[("answer", "42"), ("cost", "")])), "bad_metric");
     let kept = attempt(client, &[("answer", "42"), ("cost", "500")]);
-    let detail = "It repairs answer, which the Parent has never passed: cost 100 -> 500, gain -400.0%, in 5 pairs.";
+    let detail = "It repairs answer, which the Parent has never passed: cost 100 -> 500, gain -400.0%, in 10 pairs.";
     assert_eq!((outcome(&kept), text(&kept["detail"])), ("accepted", detail));
     assert_eq!(client.ok("swarm_status", json!({}))["baseline"], 500.0);
 }

@@ -10,11 +10,19 @@ use crate::support::{binary, stdout};
 
 #[test]
 fn however_a_run_ends_no_copy_of_the_tests_is_left_for_a_runner_to_find() {
-    let repo = project("");
+    let repo = project("max_runs = 8");
     let client = &mut repo.serve();
     let copies = || stdout(repo.command("find").args([".", "-name", "answer"])).lines().count();
-    for ending in ["accepted", "rejected", "refused", "discarded", "stopped", "waived", "abandoned"]
-    {
+    for ending in [
+        "accepted",
+        "rejected",
+        "refused",
+        "discarded",
+        "stopped",
+        "waived",
+        "abandoned",
+        "replaced",
+    ] {
         let edit = match ending {
             "accepted" => ("cost", "90"),
             "refused" => ("bench.sh", ""),
@@ -30,6 +38,7 @@ fn however_a_run_ends_no_copy_of_the_tests_is_left_for_a_runner_to_find() {
             "waived" => {
                 drop(repo.run(["evolve", "accept", text(&tick["run_id"]), "--skip-validation"]))
             }
+            "replaced" => drop(client.call("swarm_tick", json!({"supersede_pending": true}))),
             "abandoned" => {
                 client.ok("swarm_solidify", json!({"wait_s": 0}));
                 wait_until("the verdict", || repo.json(["evolve", "log"])["state"] == "idle");

@@ -56,6 +56,7 @@ pub enum Code {
     NotDescendant,
     NotIndependent,
     NotReady,
+    SnapshotTooLarge,
     UncommittedChanges,
     UnknownFormat,
     VersionConflict,
@@ -76,6 +77,7 @@ pub enum Code {
     ProtocolError,
     ServerUnavailable,
     Unauthorized,
+    WorkerTooOld,
 
     // Commands.
     ContractOutdated,

@@ -82,7 +82,7 @@ pub fn resolve(path: &Path) -> PathBuf {
     }
 }
 
-/// An exclusive lock that other processes respect. It ends when dropped, or with its process.
+/// A lock that other processes respect. It ends when dropped, or with its process.
 #[derive(Debug)]
 pub struct Lock(File);
 
@@ -96,8 +96,20 @@ impl Lock {
 
     /// Takes the lock on `path` if nobody holds it.
     pub fn try_acquire(path: &Path) -> Result<Option<Self>> {
+        Self::attempt(path, File::try_lock)
+    }
+
+    /// Takes the lock on `path` if nobody holds it but others who share it.
+    pub fn try_share(path: &Path) -> Result<Option<Self>> {
+        Self::attempt(path, File::try_lock_shared)
+    }
+
+    fn attempt(
+        path: &Path,
+        lock: fn(&File) -> Result<(), fs::TryLockError>,
+    ) -> Result<Option<Self>> {
         let file = open_lock(path)?;
-        match file.try_lock() {
+        match lock(&file) {
             Ok(()) => Ok(Some(Self(file))),
             Err(fs::TryLockError::WouldBlock) => Ok(None),
             Err(fs::TryLockError::Error(cause)) => Err(cause).cannot("lock", path),

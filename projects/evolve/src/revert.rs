@@ -94,7 +94,7 @@ fn require_gate(
     let report = |note: &str| caller.report(note);
     let tester = Tester::new(&evolution.workspace, &view.frozen, &caller.cancel, &report)?;
     let (base, purpose) = (&view.parent, Purpose::Verdict);
-    let plan = Plan { base, candidate, earlier: &[], own: &[], purpose };
+    let plan = Plan::new(base, candidate, purpose);
     let (comparison, _) = whetstone_gate::compare(&tester.judge, &plan, tester.watcher())?;
     let Some(failed) = comparison.checks.iter().find(|check| !check.passed()) else {
         return Ok(());

@@ -38,12 +38,16 @@ pub struct Reach<'a> {
     pub writable: &'a [PathBuf],
     /// Whether it may read the sealed data.
     pub sealed: bool,
+    /// What it may not read, unless `[sandbox]` says that it may.
+    pub hidden: &'a [PathBuf],
+    /// Folders within those that it may read all the same.
+    pub visible: &'a [PathBuf],
 }
 
 impl<'a> Reach<'a> {
     /// Just `dir`.
     pub fn of(dir: &'a Path) -> Self {
-        Self { dir, writable: &[], sealed: false }
+        Self { dir, writable: &[], sealed: false, hidden: &[], visible: &[] }
     }
 }
 
@@ -66,10 +70,13 @@ impl Jail {
 
         let state = workspace.existing_state()?;
         let sealed = state.as_ref().map(|state| state.sealed_dir());
-        let hidden = sealed.filter(|dir| !reach.sealed && dir.exists());
+        let mut hidden = grants::not_readable(settings, reach.hidden);
+        hidden.extend(sealed.filter(|dir| !reach.sealed && dir.exists()));
+        let granted = settings.readable.iter().map(|typed| grants::absolute(typed, reach.dir));
+        let exceptions = writable.iter().chain(reach.visible).cloned().chain(granted);
         let guarded = state.as_ref().map_or(workspace.state_home()?, |state| state.dir());
         let rules = Rules {
-            readable: hidden.as_deref().map(grants::everything_but),
+            readable: (!hidden.is_empty()).then(|| grants::everything_but(&hidden, exceptions)),
             network: settings.network,
             writable,
         };
@@ -98,9 +105,10 @@ impl Jail {
     pub fn hint(&self, output: &str) -> Option<&'static str> {
         let denied = ["Permission denied", "permission denied", "EACCES"];
         (self.ruleset.is_some() && denied.iter().any(|sign| output.contains(sign))).then_some(
-            "Whetstone's confinement may have denied this. To allow it, add the path to `writable` \
-             (for TCP, set `network = true`) under [sandbox] in .whetstone/config.toml, and have a \
-             person run `whetstone freeze`.",
+            "Whetstone's confinement may have denied this. A check may not read your own checkout, \
+             as an editable install of it would: have the gate's `setup` install the candidate \
+             instead. To allow a path, add it to `writable` or `readable` (for TCP, set `network = \
+             true`) under [sandbox] in .whetstone/config.toml, and have a person run `whetstone freeze`.",
         )
     }
 

@@ -1,21 +1,27 @@
 //! Running commands, confined, in a clean checkout.
 
-use std::fs;
-use std::os::unix::fs::MetadataExt;
+mod guarded;
+mod report_files;
+mod reuse;
+
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use whetstone_core::settings::{Check, Pattern};
-use whetstone_core::{Cancel, Code, Error, Result};
+use whetstone_core::settings::{Check, Globs, Pattern};
+use whetstone_core::{Cancel, Code, Digest, Error, Result, files};
 use whetstone_exec::process::{Exit, Run, Stream, Usage};
 use whetstone_exec::sandbox::{Jail, Reach};
-use whetstone_repo::{Commit, Mirror};
+use whetstone_repo::{Commit, Entry, Mirror};
 
 use crate::log::{self, Capture};
-use crate::protected::is_protected;
+use crate::queue::Place;
+use crate::reports::{Reader, Report, Status, Unusable};
 use crate::slot::Slot;
-use crate::{Evidence, Failure, Judge, Outcome, Verdict};
+use crate::{Evidence, Failure, Judge, Outcome, Verdict, Watcher};
+use guarded::Guarded;
+use report_files::ReportFiles;
+use reuse::SetupOutput;
 
 /// A cold build of a large project is the slowest thing that a gate does.
 const SETUP_TIMEOUT: Duration = Duration::from_secs(3600);
@@ -50,28 +56,83 @@ pub struct Checkout<'a> {
     slot: Slot,
     mirror: Mirror,
     sealed: bool,
-    protected: Vec<(PathBuf, Option<Stamp>)>,
+    /// `$WHETSTONE_BASE`.
+    base: Commit,
+    guarded: Guarded,
+    /// The user's own sources, which commands may not read.
+    hidden: Vec<PathBuf>,
+    setup: Setup,
+}
+
+/// What is to be done about the gate's `setup`.
+#[derive(Debug)]
+enum Setup {
+    Run,
+    /// Run it, and keep its output under this key.
+    RunAndKeep(Digest),
+    /// Its output is there already.
+    Skip,
+}
+
+/// One run of a check.
+pub(crate) struct Sample {
+    pub evidence: Evidence,
+    /// What its runner reported, if that can be relied on.
+    pub report: Option<Report>,
 }
 
 /// Takes a command's standard output as it arrives.
-type Reader<'a> = &'a mut dyn FnMut(&[u8]);
+type Listener<'a> = &'a mut dyn FnMut(&[u8]);
 
-/// A file's inode and time of change, which no program can set back.
-type Stamp = (u64, i64, i64);
+/// A command that has ended.
+struct Ended {
+    exit: Exit,
+    output: Vec<u8>,
+    /// Whether its output has what it must match.
+    matched: bool,
+    duration: Duration,
+    usage: Usage,
+}
 
 impl<'a> Checkout<'a> {
-    pub(crate) fn new(judge: &'a Judge, slot: Slot, sealed: bool) -> Self {
-        Self { judge, mirror: slot.mirror(), slot, sealed, protected: Vec::new() }
+    pub(crate) fn new(judge: &'a Judge, slot: Slot, base: &Commit, sealed: bool) -> Self {
+        let (mirror, base, (guarded, hidden)) = (slot.mirror(), base.clone(), Default::default());
+        Self { judge, mirror, slot, sealed, base, guarded, hidden, setup: Setup::Run }
     }
 
     /// Makes it a clean checkout of `commit`, in the same place and with the same caches.
     pub fn reset(&mut self, commit: &Commit) -> Result<()> {
-        let files = self.slot.while_busy(|| self.judge.fill(&self.mirror, commit))?;
-        let protected =
-            files.into_iter().filter(|path| is_protected(&self.judge.frozen.gate, path));
-        let stamped = protected.map(|path| (path.clone(), stamp(&self.mirror.dir().join(path))));
-        self.protected = stamped.collect();
+        let (entries, setup) = self.slot.while_busy(|| self.fill(commit))?;
+        self.setup = setup;
+        self.hidden = self.judge.user_trees()?.sources(&entries);
+        self.guarded = Guarded::stamp(&self.judge.frozen.gate, &self.mirror, entries);
         Ok(())
+    }
+
+    pub(crate) fn set_base(&mut self, base: &Commit) {
+        self.base = base.clone();
+    }
+
+    /// With a `cache_key`, what the last `setup` left stays only if it is just as that left it.
+    fn fill(&self, commit: &Commit) -> Result<(Vec<Entry>, Setup)> {
+        let (judge, gate, record) = (self.judge, &self.judge.frozen.gate, self.slot.setup_record());
+        let cache: Vec<&Path> = match reuse::is_keyed(gate) {
+            true => reuse::build_folders(gate).collect(),
+            false => gate.cache.iter().map(AsRef::as_ref).collect(),
+        };
+        let fill = |kept: &[PathBuf]| {
+            self.mirror.fill(judge.repository(), judge.remote.as_ref(), commit, &cache, kept)
+        };
+        let output = SetupOutput::load(&record)?.filter(|_| reuse::is_keyed(gate));
+        let entries = fill(output.as_ref().map_or(&[], |output| &output.paths))?;
+        let Some(key) = reuse::key(gate, &entries)? else { return Ok((entries, Setup::Run)) };
+        match output {
+            Some(output) if output.is_intact(&key, self.dir()) => Ok((entries, Setup::Skip)),
+            Some(_) => {
+                files::remove(&record).and_then(|()| Ok((fill(&[])?, Setup::RunAndKeep(key))))
+            }
+            None => Ok((entries, Setup::RunAndKeep(key))),
+        }
     }
 
     /// Its top directory.
@@ -81,13 +142,21 @@ impl<'a> Checkout<'a> {
 
     /// Runs the gate's `setup`, if it has one. Gives evidence only if that fails.
     pub fn set_up(&self, cancel: &Cancel) -> Result<Option<Evidence>> {
-        let Some(setup) = &self.judge.frozen.gate.setup else { return Ok(None) };
+        let gate = &self.judge.frozen.gate;
+        let Some(setup) = gate.setup.as_ref().filter(|_| !matches!(self.setup, Setup::Skip)) else {
+            return Ok(None);
+        };
         let step = Step { run: setup.as_str(), timeout: SETUP_TIMEOUT, must_match: None };
-        let (mut outcome, output, _) = self.execute(&step, cancel, None, &[])?;
-        let Some(reason) = &outcome.reason else { return Ok(None) };
+        let (mut outcome, ended) = self.execute(&step, cancel, None, &[])?;
+        let Some(reason) = &outcome.reason else {
+            if let Setup::RunAndKeep(key) = &self.setup {
+                SetupOutput::record(&self.slot.setup_record(), key.clone(), gate, &self.mirror)?;
+            }
+            return Ok(None);
+        };
         outcome.reason = Some(format!("the gate's setup failed: {reason}"));
         outcome.verdict = Verdict::Error;
-        self.record(outcome, &output).map(Some)
+        self.record(outcome, &ended.output).map(Some)
     }
 
     /// Runs the setup and the checks only for what they build. If that fails, so will what needs it.
@@ -101,8 +170,8 @@ impl<'a> Checkout<'a> {
 
     /// Runs `step` and keeps its log.
     pub fn run(&self, step: &Step<'_>, cancel: &Cancel) -> Result<Evidence> {
-        let (outcome, output, _) = self.execute(step, cancel, None, &[])?;
-        self.record(outcome, &output)
+        let (outcome, ended) = self.execute(step, cancel, None, &[])?;
+        self.record(outcome, &ended.output)
     }
 
     /// Runs `step` with `env` set, hands its standard output to `reader` and keeps no log.
@@ -111,112 +180,183 @@ impl<'a> Checkout<'a> {
         step: &Step<'_>,
         env: &[(&str, &Path)],
         cancel: &Cancel,
-        reader: Reader<'_>,
+        reader: Listener<'_>,
     ) -> Result<Outcome> {
-        Ok(self.measure(step, env, cancel, reader)?.0)
+        Ok(self.execute(step, cancel, Some(reader), env)?.0)
     }
 
-    /// As [`Self::probe`], and tells also what the command used.
+    /// As [`Self::probe`], but while no check runs, and it tells also what the command used.
     pub fn measure(
         &self,
         step: &Step<'_>,
         env: &[(&str, &Path)],
         cancel: &Cancel,
-        reader: Reader<'_>,
+        reader: Listener<'_>,
     ) -> Result<(Outcome, Usage)> {
-        let (outcome, _, usage) = self.execute(step, cancel, Some(reader), env)?;
-        Ok((outcome, usage))
+        let _place = Place::alone(&self.judge.state, Watcher { cancel, progress: &|_| {} })?;
+        let (outcome, ended) = self.execute(step, cancel, Some(reader), env)?;
+        Ok((outcome, ended.usage))
+    }
+
+    /// Runs `check`, keeps its log, and reads its report if it has one.
+    pub(crate) fn run_check(&self, check: &Check, cancel: &Cancel) -> Result<Sample> {
+        let step = Step::from(check);
+        let Some(format) = check.report else {
+            return Ok(Sample { evidence: self.run(&step, cancel)?, report: None });
+        };
+        let jail = self.jail()?;
+        let files = ReportFiles::clear(jail.tmp(), self.dir(), &check.report_files)?;
+        let mut reader = Reader::new(format, self.dir());
+        let command = self.command(&format!("exec 2>&1; {}", step.run), &files.folder);
+        let ended = self.wait(command, &step, &jail, cancel, &mut |bytes| reader.push(bytes))?;
+
+        let (failure, report) = match (ended.exit, reader.finish(&files.written())) {
+            (Exit::Code(code), Ok(report)) => {
+                match self.failure_with_report(&step, &ended, code, &report)? {
+                    failure @ (None | Some((Failure::Tests | Failure::NoMatch, _))) => {
+                        (failure, Some(report))
+                    }
+                    failure => (failure, None),
+                }
+            }
+            (Exit::Code(code), Err(unusable)) => {
+                let (failure, cause) = match unusable {
+                    Unusable::Missing(cause) => (Failure::NoReport, cause),
+                    Unusable::Bad(cause) => (Failure::BadReport, cause),
+                };
+                (Some((failure, format!("it exited with {code}, and {cause}"))), None)
+            }
+            _ => (self.failure(&step, &ended)?, None),
+        };
+        let mut outcome = self.outcome(&ended, &jail, failure);
+        let mut messages = report.iter().flat_map(|report| report.messages.values());
+        outcome.hint =
+            outcome.hint.or_else(|| messages.find_map(|it| jail.hint(it)).map(str::to_owned));
+        Ok(Sample { evidence: self.record(outcome, &ended.output)?, report })
     }
 
     fn execute(
         &self,
         step: &Step<'_>,
         cancel: &Cancel,
-        mut reader: Option<Reader<'_>>,
+        listener: Option<Listener<'_>>,
         env: &[(&str, &Path)],
-    ) -> Result<(Outcome, Vec<u8>, Usage)> {
-        let reach = Reach { sealed: self.sealed, ..Reach::of(self.dir()) };
-        let jail = Jail::new(&self.judge.workspace, &self.judge.frozen.sandbox, reach)?;
+    ) -> Result<(Outcome, Ended)> {
+        let jail = self.jail()?;
+        let no_files = Globs::default();
+        let files = ReportFiles::clear(jail.tmp(), self.dir(), &no_files)?;
         // One pipe keeps the two outputs in their true order.
-        let merge = if reader.is_none() { "exec 2>&1; " } else { "" };
-        let mut command = Command::new("sh");
-        command.arg("-c").arg(format!("{merge}{}", step.run)).current_dir(self.dir());
-        command.env("PWD", self.dir()).envs(env.iter().copied());
+        let merge = if listener.is_none() { "exec 2>&1; " } else { "" };
+        let mut command = self.command(&format!("{merge}{}", step.run), &files.folder);
+        command.envs(env.iter().copied());
+        let ended = self.wait(command, step, &jail, cancel, listener.unwrap_or(&mut |_| {}))?;
+        Ok((self.outcome(&ended, &jail, self.failure(step, &ended)?), ended))
+    }
 
+    fn jail(&self) -> Result<Jail> {
+        let visible = &self.judge.user_trees()?.tool_folders;
+        let reach =
+            Reach { sealed: self.sealed, hidden: &self.hidden, visible, ..Reach::of(self.dir()) };
+        Jail::new(&self.judge.workspace, &self.judge.frozen.sandbox, reach)
+    }
+
+    fn command(&self, script: &str, reports: &Path) -> Command {
+        let mut command = Command::new("sh");
+        command.arg("-c").arg(script).current_dir(self.dir()).env("PWD", self.dir());
+        command.env("WHETSTONE_BASE", self.base.as_str()).env("WHETSTONE_REPORTS", reports);
+        command
+    }
+
+    fn wait(
+        &self,
+        command: Command,
+        step: &Step<'_>,
+        jail: &Jail,
+        cancel: &Cancel,
+        listener: Listener<'_>,
+    ) -> Result<Ended> {
         let started = Instant::now();
         let is_wanted = || started.elapsed() < step.timeout && !cancel.is_cancelled();
         let mut capture = Capture::new(step.must_match, &is_wanted);
-        let run = Run::new(command).jail(&jail).timeout(step.timeout).cancel(cancel);
+        let run = Run::new(command).jail(jail).timeout(step.timeout).cancel(cancel);
         let (exit, usage) = self.slot.while_busy(|| {
             run.measure(|stream, bytes| {
                 capture.push(bytes);
-                if let (Stream::Stdout, Some(reader)) = (stream, &mut reader) {
-                    reader(bytes);
+                if stream == Stream::Stdout {
+                    listener(bytes);
                 }
             })
         })?;
         let duration = started.elapsed();
         // The search for `must_match` is a part of the command, and ends as that would.
-        let (exit, matched) = match if exit.success() { capture.matches() } else { Some(false) } {
-            Some(matched) => (exit, matched),
-            None if cancel.is_cancelled() => (Exit::Cancelled, false),
-            None => (Exit::TimedOut, false),
+        let matched = if matches!(exit, Exit::Code(_)) { capture.matches() } else { Some(false) };
+        let exit = match matched {
+            Some(_) => exit,
+            None if cancel.is_cancelled() => Exit::Cancelled,
+            None => Exit::TimedOut,
         };
-        let output = capture.into_log();
-
-        let failure = self.failure(step, exit, matched)?;
-        let log_tail = if self.sealed { String::new() } else { log::tail(&output) };
-        let hint = failure.as_ref().and_then(|_| jail.hint(&log_tail)).map(str::to_owned);
-        let (failure, reason) = failure.unzip();
-        let outcome = Outcome {
-            verdict: failure.map_or(Verdict::Pass, Failure::verdict),
-            exit_code: if let Exit::Code(code) = exit { Some(code) } else { None },
-            duration_ms: duration.as_millis().try_into().unwrap_or(u64::MAX),
-            confined: jail.confined(),
-            failure,
-            reason,
-            hint,
-            log_tail,
-        };
-        Ok((outcome, output, usage))
-    }
-
-    fn failure(
-        &self,
-        step: &Step<'_>,
-        exit: Exit,
-        matched: bool,
-    ) -> Result<Option<(Failure, String)>> {
-        let unmatched = step.must_match.filter(|_| !matched).map(Pattern::as_str);
-        Ok(match (exit, unmatched) {
-            (Exit::Cancelled, _) => {
-                return Err(Error::new(Code::Cancelled, "the job was cancelled."));
-            }
-            (Exit::TimedOut, _) => {
-                Some((Failure::Timeout, format!("it was ended after {} s", step.timeout.as_secs())))
-            }
-            (Exit::Signal(signal), _) => Some((Failure::Exit, format!("signal {signal} ended it"))),
-            (Exit::Code(0), Some(pattern)) => {
-                Some((Failure::NoMatch, format!("its output does not match `{pattern}`")))
-            }
-            (Exit::Code(0), None) => self.rewritten()?.map(|path| {
-                let reason = format!("the protected file {} changed as it ran", path.display());
-                (Failure::ProtectedPath, reason)
-            }),
-            (Exit::Code(code), _) => Some((Failure::Exit, format!("it exited with {code}"))),
+        Ok(Ended {
+            exit,
+            output: capture.into_log(),
+            matched: matched == Some(true),
+            duration,
+            usage,
         })
     }
 
-    /// A protected file that a command has changed, as a build script could to weaken a test.
-    fn rewritten(&self) -> Result<Option<&Path>> {
-        let all = self.protected.iter();
-        let mut touched =
-            all.filter(|(path, was)| stamp(&self.dir().join(path)) != *was).peekable();
-        if touched.peek().is_none() {
-            return Ok(None);
+    fn outcome(&self, ended: &Ended, jail: &Jail, failure: Option<(Failure, String)>) -> Outcome {
+        let log_tail = if self.sealed { String::new() } else { log::tail(&ended.output) };
+        let mut outcome = Outcome {
+            exit_code: if let Exit::Code(code) = ended.exit { Some(code) } else { None },
+            duration_ms: ended.duration.as_millis().try_into().unwrap_or(u64::MAX),
+            confined: jail.confined(),
+            hint: jail.hint(&log_tail).map(str::to_owned),
+            log_tail,
+            ..Outcome::default()
+        };
+        outcome.set_failure(failure);
+        outcome
+    }
+
+    fn failure(&self, step: &Step<'_>, ended: &Ended) -> Result<Option<(Failure, String)>> {
+        Ok(match ended.exit {
+            Exit::Cancelled => return Err(Error::new(Code::Cancelled, "the job was cancelled.")),
+            Exit::TimedOut => {
+                Some((Failure::Timeout, format!("it was ended after {} s", step.timeout.as_secs())))
+            }
+            Exit::Signal(signal) => Some((Failure::Exit, format!("signal {signal} ended it"))),
+            Exit::Code(0) => self.tampering()?.or_else(|| mismatch(step, ended)),
+            Exit::Code(code) => Some((Failure::Exit, format!("it exited with {code}"))),
+        })
+    }
+
+    /// With a report, the exit code only has to agree with it.
+    fn failure_with_report(
+        &self,
+        step: &Step<'_>,
+        ended: &Ended,
+        code: i32,
+        report: &Report,
+    ) -> Result<Option<(Failure, String)>> {
+        let failed = report.tests.values().filter(|status| **status == Status::Failed).count();
+        if failed == 0 && code != 0 {
+            let reason = format!("it exited with {code}, and its report has no failure");
+            return Ok(Some((Failure::BadReport, reason)));
         }
-        let altered = self.mirror.altered()?;
-        Ok(touched.find(|(path, _)| altered.contains(path)).map(|(path, _)| path.as_path()))
+        let of_tests =
+            (failed > 0).then(|| (Failure::Tests, format!("{failed} of its tests failed")));
+        Ok(self.tampering()?.or_else(|| mismatch(step, ended)).or(of_tests))
+    }
+
+    fn tampering(&self) -> Result<Option<(Failure, String)>> {
+        let (gate, repository) = (&self.judge.frozen.gate, self.judge.repository());
+        let reason = match self.guarded.rewritten(&self.mirror)? {
+            Some(path) => Some(format!("the protected file {} changed as it ran", path.display())),
+            None => guarded::planted(gate, repository, &self.base, &self.mirror)?.map(|path| {
+                format!("the file {} appeared under a protected path as it ran", path.display())
+            }),
+        };
+        Ok(reason.map(|reason| (Failure::ProtectedPath, reason)))
     }
 
     fn record(&self, outcome: Outcome, output: &[u8]) -> Result<Evidence> {
@@ -226,6 +366,7 @@ impl<'a> Checkout<'a> {
     }
 }
 
-fn stamp(path: &Path) -> Option<Stamp> {
-    fs::symlink_metadata(path).ok().map(|file| (file.ino(), file.ctime(), file.ctime_nsec()))
+fn mismatch(step: &Step<'_>, ended: &Ended) -> Option<(Failure, String)> {
+    let pattern = step.must_match.filter(|_| !ended.matched)?.as_str();
+    Some((Failure::NoMatch, format!("its output does not match `{pattern}`")))
 }

@@ -1,13 +1,25 @@
 //! The one comparison: running frozen commands on a candidate, and on its base where that tells more.
 
+mod command;
+mod lane;
+mod named;
+mod swaps;
+
+use std::time::Duration;
+
 use whetstone_core::settings::Check;
 use whetstone_core::{Cancel, Code, Error, Result};
-use whetstone_repo::{Change, Commit, Repository, Tree};
+use whetstone_repo::{Commit, FileChange, Repository, Tree};
 
+use crate::edits::Edits;
+use crate::queue::Place;
+use crate::tests::tally::Tally;
 use crate::{
-    CheckEvidence, Checkout, Compared, Comparison, Judge, Side, Unjudged, Verdict, gate_criterion,
-    protected,
+    CheckEvidence, Checkout, Comparison, Failure, Judge, Side, Timing, Unjudged, Verdict, protected,
 };
+use command::{Observed, Sides};
+use lane::{Command, Lane};
+pub use named::Named;
 
 /// How many changed paths a comparison lists.
 const LISTED_PATHS: usize = 1_000;
@@ -24,8 +36,17 @@ pub struct Plan<'a> {
     pub earlier: &'a [Commit],
     /// A task's own commands, which run before the gate's checks.
     pub own: &'a [Check],
+    /// A task's criteria that name tests.
+    pub named: &'a [Named<'a>],
     /// What the comparison is for.
     pub purpose: Purpose,
+}
+
+impl<'a> Plan<'a> {
+    /// A comparison by the gate's checks alone.
+    pub fn new(base: &'a Commit, candidate: &'a Commit, purpose: Purpose) -> Self {
+        Self { base, candidate, earlier: &[], own: &[], named: &[], purpose }
+    }
 }
 
 /// What a comparison is for, which says how much is run.
@@ -63,62 +84,80 @@ pub fn compare<'a>(
     plan: &Plan<'_>,
     watcher: Watcher<'_>,
 ) -> Result<(Comparison, Option<Checkouts<'a>>), Unjudged> {
-    check_candidate(judge.repository(), plan.base, plan.candidate)?;
-    let mut comparison = list_changes(judge, plan)?;
-    let own = plan.own.iter().map(|check| (check.id.as_str().to_owned(), check));
-    let of_gate = judge.frozen.gate.checks.iter().map(|check| (gate_criterion(check), check));
-    let (criteria, checks): (Vec<_>, Vec<_>) = own.chain(of_gate).unzip();
+    let (repository, gate) = (judge.repository(), &judge.frozen.gate);
+    let files = repository.file_changes(plan.base, plan.candidate)?;
+    check_size(judge, &files)?;
+    let edits = Edits::of(repository, gate, &files)?;
+    let mut comparison = list_changes(judge, plan, &edits)?;
+
+    let place = Place::shared(&judge.state, watcher)?;
+    let mut sides = Sides {
+        judge,
+        plan,
+        base: Lane::new(judge, Side::Base, plan.base, watcher),
+        candidate: Lane::new(judge, Side::Candidate, plan.base, watcher),
+        base_tree: repository.tree(plan.base)?,
+        candidate_tree: repository.tree(plan.candidate)?,
+        base_fault: None,
+    };
     let is_measurement = plan.purpose == Purpose::Measurement;
-    if checks.is_empty() && !is_measurement {
+    if is_measurement && let Some(evidence) = sides.candidate.prepare(plan.candidate)? {
+        comparison.checks.push(CheckEvidence { check: SETUP.to_owned(), evidence });
         return Ok((comparison, None));
     }
-
-    let side = Side::Candidate;
-    let candidate = run_checks(judge, plan.candidate, side, &checks, is_measurement, watcher)?;
-    for (index, criterion) in criteria.iter().enumerate() {
-        let Some(run) = candidate.result(index) else { break };
-        let compared = Compared { evidence: run.evidence.clone(), on_base: None };
-        comparison.commands.insert(criterion.clone(), compared);
-    }
-    comparison.checks = candidate.results;
-
-    let base = if !is_measurement {
-        add_base_verdicts(judge, plan, &criteria, &checks, &mut comparison, watcher).map(|()| None)
-    } else if comparison.checks.iter().all(CheckEvidence::passed) {
-        check_alone(judge, plan.base, watcher).map(Some)
-    } else {
-        Ok(None)
-    };
-    match base {
-        Ok(None) => {}
-        Ok(Some((base, failures))) => {
-            comparison.base_failures = failures;
-            return Ok((comparison, Some(Checkouts { base, candidate: candidate.checkout })));
+    let mut all = Vec::new();
+    for command in Command::all(plan.own, true).chain(Command::all(&gate.checks, false)) {
+        all.push(sides.observe(command)?);
+        if is_measurement && !have_passed(&all) {
+            break;
         }
-        Err(error) if error.code == Code::Cancelled => return Err(error.into()),
-        Err(error) => comparison.base_fault = Some(error.message),
     }
-    Ok((comparison, None))
+    comparison.timing = Timing {
+        waited_ms: milliseconds(place.waited),
+        setup_ms: milliseconds(sides.candidate.setup_time),
+        base_ms: milliseconds(sides.base.total_time),
+    };
+    find_proof(&mut all, &edits);
+    let mut with_base_tests = Vec::new();
+    if edits.can_swap() && have_passed(&all) {
+        with_base_tests = swap_tests(&mut sides, &edits, &mut all, watcher)?;
+    }
+    // A check that fails may yet be waived. Proof that no swap has tested must not count then.
+    let is_proof_tested = !edits.can_swap() || have_passed(&all);
+    for named in plan.named {
+        let mut compared =
+            named::answer(*named, &all, &with_base_tests, edits.adds_inline_tests, &judge.state)?;
+        compared.proves &= is_proof_tested;
+        comparison.commands.insert(named.criterion.to_owned(), compared);
+    }
+
+    let can_measure = is_measurement && have_passed(&all);
+    for Observed { command, mut compared, .. } in all {
+        compared.proves &= is_proof_tested;
+        let (check, evidence) = (command.check.id.as_str().to_owned(), compared.evidence.clone());
+        comparison.checks.push(CheckEvidence { check, evidence });
+        comparison.commands.insert(command.criterion, compared);
+    }
+    comparison.base_fault = sides.base_fault.take();
+    if !can_measure || comparison.base_fault.is_some() || !comparison.weakened_tests().is_empty() {
+        return Ok((comparison, None));
+    }
+    let checkouts = prepare_measurement(sides, &mut comparison)?;
+    Ok((comparison, checkouts))
 }
 
-/// Runs the gate on a base, and gives its checkout and what fails on two clean checkouts of it.
-/// One failure alone may be chance.
+/// Runs the gate on a base, and gives its checkout and what no candidate could pass without mending
+/// it. Old failing tests are not among that, and one failure alone may be chance.
 pub fn check_alone<'a>(
     judge: &'a Judge,
     base: &Commit,
     watcher: Watcher<'_>,
 ) -> Result<(Checkout<'a>, Vec<CheckEvidence>)> {
-    let checks: Vec<_> = judge.frozen.gate.checks.iter().collect();
-    let first = run_checks(judge, base, Side::Base, &checks, false, watcher)?;
-    if first.results.iter().all(CheckEvidence::passed) {
-        return Ok((first.checkout, Vec::new()));
-    }
-    drop(first.checkout);
-    let mut second = run_checks(judge, base, Side::Base, &checks, false, watcher)?;
-    let failed_first =
-        |check: &str| first.results.iter().any(|run| run.check == check && !run.passed());
-    second.results.retain(|run| !run.passed() && failed_first(&run.check));
-    Ok((second.checkout, second.results))
+    let _place = Place::shared(&judge.state, watcher)?;
+    let mut lane = Lane::new(judge, Side::Base, base, watcher);
+    let mut failures = steady_failures(judge, &mut lane, base)?;
+    failures.retain(|it| it.evidence.outcome.failure != Some(Failure::Tests));
+    Ok((lane.into_checkout(), failures))
 }
 
 /// Gives the tree of `candidate` if that descends from `base` and differs from it.
@@ -160,88 +199,132 @@ pub fn no_change(base: &Commit) -> Error {
     Error::new(Code::NoChange, message)
 }
 
-fn list_changes(judge: &Judge, plan: &Plan<'_>) -> Result<Comparison> {
-    let repository = judge.repository();
-    let mut changes = repository.changes(plan.base, plan.candidate)?;
-    let mut since_earlier: Vec<Change> = changes.clone();
-    for earlier in plan.earlier.iter().filter(|earlier| *earlier != plan.base) {
-        if repository.git().resolve(earlier.as_str())?.is_some() {
-            since_earlier.extend(repository.changes(earlier, plan.candidate)?);
-        }
-    }
-    let mut protected = protected(&judge.frozen.gate, &since_earlier);
-    protected.sort_unstable();
-    protected.dedup();
-    protected.truncate(LISTED_PATHS);
-    let changed_files = changes.len();
-    changes.truncate(LISTED_PATHS);
-    Ok(Comparison { changes, changed_files, protected, ..Comparison::default() })
-}
-
-fn add_base_verdicts(
-    judge: &Judge,
-    plan: &Plan<'_>,
-    criteria: &[String],
-    checks: &[&Check],
-    comparison: &mut Comparison,
-    watcher: Watcher<'_>,
-) -> Result<()> {
-    let tells_more = |index: &usize| {
-        let needs_proof = plan.purpose == Purpose::Proof && *index < plan.own.len();
-        needs_proof
-            || comparison.commands[&criteria[*index]].evidence.outcome.verdict != Verdict::Pass
-    };
-    let chosen: Vec<usize> = (0..checks.len()).filter(tells_more).collect();
-    if chosen.is_empty() {
+/// A snapshot is refused before it is stored. This catches what an agent has committed itself.
+fn check_size(judge: &Judge, files: &[FileChange]) -> Result<()> {
+    let added: Vec<_> = files.iter().filter(|file| file.old.is_none()).collect();
+    if added.is_empty() {
         return Ok(());
     }
-    let chosen_checks: Vec<_> = chosen.iter().map(|index| checks[*index]).collect();
-    let base = run_checks(judge, plan.base, Side::Base, &chosen_checks, false, watcher)?;
-    for (place, index) in chosen.into_iter().enumerate() {
-        if let Some(compared) = comparison.commands.get_mut(&criteria[index]) {
-            compared.on_base = base.result(place).map(|run| run.evidence.outcome.verdict);
+    let sizes = judge.repository().sizes(added.iter().flat_map(|file| &file.new))?;
+    let new: Vec<_> = added.iter().map(|file| file.path.as_path()).zip(sizes).collect();
+    whetstone_repo::check_new_files(&judge.frozen.gate, &new)
+}
+
+fn list_changes(judge: &Judge, plan: &Plan<'_>, edits: &Edits) -> Result<Comparison> {
+    let (repository, gate) = (judge.repository(), &judge.frozen.gate);
+    let mut changes = repository.changes(plan.base, plan.candidate)?;
+    let mut protected_paths = protected(gate, &changes);
+    for earlier in plan.earlier.iter().filter(|earlier| *earlier != plan.base) {
+        if repository.git().resolve(earlier.as_str())?.is_some() {
+            protected_paths.extend(protected(gate, &repository.changes(earlier, plan.candidate)?));
         }
     }
-    Ok(())
+    protected_paths.sort_unstable();
+    protected_paths.dedup();
+    protected_paths.truncate(LISTED_PATHS);
+    let changed_files = changes.len();
+    changes.truncate(LISTED_PATHS);
+    let altered_tests = edits.altered.iter().take(LISTED_PATHS).cloned().collect();
+    Ok(Comparison {
+        changes,
+        changed_files,
+        protected: protected_paths,
+        altered_tests,
+        ..Comparison::default()
+    })
 }
 
-/// A clean checkout in which the setup and some checks have been run.
-struct Checked<'a> {
-    checkout: Checkout<'a>,
-    results: Vec<CheckEvidence>,
-    setup_failed: bool,
+fn have_passed(all: &[Observed<'_>]) -> bool {
+    all.iter().all(|observed| observed.compared.passed())
 }
 
-impl Checked<'_> {
-    /// A failed setup is the result of every check.
-    fn result(&self, index: usize) -> Option<&CheckEvidence> {
-        self.results.get(if self.setup_failed { 0 } else { index })
+/// Marks the task's own commands that fail on the base and pass on the candidate.
+fn find_proof(all: &mut [Observed<'_>], edits: &Edits) {
+    for Observed { command, compared, base_outcome, .. } in all {
+        // A command that exits with 0 and yet fails has found no test to run. If the candidate has
+        // written one where it cannot be swapped out, that is all that has changed.
+        let found_no_test = base_outcome.as_ref().is_some_and(|it| it.exit_code == Some(0));
+        compared.proves = command.is_own
+            && compared.passed()
+            && compared.on_base == Some(Verdict::Fail)
+            && !(found_no_test && edits.adds_inline_tests);
     }
 }
 
-fn run_checks<'a>(
-    judge: &'a Judge,
+/// Runs both swaps, and gives each command's tests as the base has them on the candidate's code.
+fn swap_tests<'w>(
+    sides: &mut Sides<'_, 'w>,
+    edits: &Edits,
+    all: &mut [Observed<'_>],
+    watcher: Watcher<'w>,
+) -> Result<Vec<Tally>> {
+    let (repository, plan) = (sides.judge.repository(), sides.plan);
+    // What is measured next must stay as the checks built it.
+    let mut spare = Lane::new(sides.judge, Side::Candidate, plan.base, watcher);
+    let lane = if plan.purpose == Purpose::Measurement { &mut spare } else { &mut sides.candidate };
+    let swapped = edits.base_tests_on(repository, plan.candidate)?;
+    let tallies = all.iter_mut().map(|observed| swaps::with_base_tests(lane, &swapped, observed));
+    let tallies = tallies.collect::<Result<_>>()?;
+    let swapped = edits.candidate_tests_on(repository, plan.base)?;
+    for observed in all {
+        swaps::with_candidate_tests(lane, &swapped, observed)?;
+    }
+    Ok(tallies)
+}
+
+/// Runs every check on the base, for what it builds, and notes those that the candidate repairs.
+fn prepare_measurement<'a>(
+    mut sides: Sides<'a, '_>,
+    comparison: &mut Comparison,
+) -> Result<Option<Checkouts<'a>>> {
+    match steady_failures(sides.judge, &mut sides.base, sides.plan.base) {
+        Ok(failures) => comparison.base_failures = failures,
+        Err(error) if error.code == Code::Cancelled => return Err(error),
+        Err(error) => {
+            comparison.base_fault = Some(error.message);
+            return Ok(None);
+        }
+    }
+    let commands = &comparison.commands;
+    comparison.base_failures.retain(|CheckEvidence { check, evidence }| {
+        let tests = commands.get(&format!("gate:{check}")).and_then(|it| it.tests.as_ref());
+        evidence.outcome.failure != Some(Failure::Tests)
+            || tests.is_some_and(|it| it.totals.fixed > 0)
+    });
+    Ok(Some(Checkouts {
+        base: sides.base.into_checkout(),
+        candidate: sides.candidate.into_checkout(),
+    }))
+}
+
+/// What fails on two clean checkouts of `commit`. For failing tests one is enough, as they have
+/// samples of their own.
+fn steady_failures(
+    judge: &Judge,
+    lane: &mut Lane<'_, '_>,
     commit: &Commit,
-    side: Side,
-    checks: &[&Check],
-    stop_at_failure: bool,
-    watcher: Watcher<'_>,
-) -> Result<Checked<'a>> {
-    let place = if side == Side::Base { ", on the base" } else { "" };
-    (watcher.progress)(&format!("preparing a checkout of {}{place}", commit.short()));
-    let checkout = judge.checkout(commit, side)?;
-    if let Some(evidence) = checkout.set_up(watcher.cancel)? {
-        let results = vec![CheckEvidence { check: SETUP.to_owned(), evidence }];
-        return Ok(Checked { checkout, results, setup_failed: true });
-    }
-    let mut results = Vec::new();
-    for check in checks {
-        (watcher.progress)(&format!("running {}{place}", check.id.as_str()));
-        let evidence = checkout.run(&(*check).into(), watcher.cancel)?;
-        results.push(CheckEvidence { check: check.id.as_str().to_owned(), evidence });
-        if stop_at_failure && !results.iter().all(CheckEvidence::passed) {
-            break;
+) -> Result<Vec<CheckEvidence>> {
+    let mut failures = || -> Result<Vec<CheckEvidence>> {
+        if let Some(evidence) = lane.prepare(commit)? {
+            return Ok(vec![CheckEvidence { check: SETUP.to_owned(), evidence }]);
         }
+        let mut results = Vec::new();
+        for command in Command::all(&judge.frozen.gate.checks, false) {
+            let check = command.check.id.as_str().to_owned();
+            results.push(CheckEvidence { check, evidence: lane.run(commit, &command)?.evidence });
+        }
+        results.retain(|result| !result.passed());
+        Ok(results)
+    };
+    let first = failures()?;
+    if first.iter().all(|it| it.evidence.outcome.failure == Some(Failure::Tests)) {
+        return Ok(first);
     }
-    Ok(Checked { checkout, results, setup_failed: false })
+    let mut second = failures()?;
+    second.retain(|again| first.iter().any(|once| once.check == again.check));
+    Ok(second)
+}
+
+fn milliseconds(time: Duration) -> u64 {
+    time.as_millis().try_into().unwrap_or(u64::MAX)
 }

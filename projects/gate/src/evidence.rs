@@ -35,7 +35,7 @@ impl CheckEvidence {
 }
 
 /// How a command went.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Outcome {
     /// Whether it passed.
     pub verdict: Verdict,
@@ -58,15 +58,38 @@ pub struct Outcome {
     pub log_tail: String,
 }
 
+impl Evidence {
+    /// For a criterion that is answered without running anything.
+    pub(crate) fn of_no_command((log_path, log_sha256): (PathBuf, String)) -> Self {
+        Self { outcome: Outcome { confined: true, ..Outcome::default() }, log_path, log_sha256 }
+    }
+}
+
+impl Outcome {
+    /// Why it did not pass, the end of its output, and any hint.
+    pub fn explanation(&self) -> String {
+        let [reason, hint] = [&self.reason, &self.hint].map(|it| it.as_deref().unwrap_or_default());
+        [reason, crate::log::end(&self.log_tail, 700).trim(), hint].join("\n").trim().to_owned()
+    }
+
+    /// Sets what kept it from passing and why, and the verdict that follows.
+    pub(crate) fn set_failure(&mut self, failure: Option<(Failure, String)>) {
+        (self.failure, self.reason) = failure.unzip();
+        self.verdict = self.failure.map_or(Verdict::Pass, Failure::verdict);
+        self.hint.take_if(|_| self.failure.is_none());
+    }
+}
+
 /// Whether a command passed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
     /// It did all that it must.
     Pass,
     /// It ran to its end and did not.
     Fail,
-    /// It gave no answer: it ran out of time, or the setup failed.
+    /// It gave no answer: it ran out of time, it left no usable report, or the setup failed.
+    #[default]
     Error,
 }
 
@@ -82,13 +105,19 @@ pub enum Failure {
     NoMatch,
     /// A protected file changed in the checkout.
     ProtectedPath,
+    /// Tests in its report fail.
+    Tests,
+    /// It left no report.
+    NoReport,
+    /// Its report cannot be read, has no test, or does not explain its exit code.
+    BadReport,
 }
 
 impl Failure {
     pub(crate) fn verdict(self) -> Verdict {
         match self {
-            Self::Timeout => Verdict::Error,
-            Self::Exit | Self::NoMatch | Self::ProtectedPath => Verdict::Fail,
+            Self::Timeout | Self::NoReport | Self::BadReport => Verdict::Error,
+            Self::Exit | Self::NoMatch | Self::ProtectedPath | Self::Tests => Verdict::Fail,
         }
     }
 }

@@ -1,11 +1,12 @@
 //! Running the frozen commands on a commit.
 
-use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use whetstone_core::{Result, State, Workspace};
-use whetstone_repo::{Commit, Mirror, Remote, Repository};
+use whetstone_repo::{Commit, Remote, Repository};
 
 use crate::slot::Slot;
+use crate::user_trees::UserTrees;
 use crate::{Checkout, Frozen};
 
 /// Which side of a comparison a commit is on. The two never share a checkout or its caches.
@@ -24,7 +25,8 @@ pub struct Judge {
     pub(crate) state: State,
     pub(crate) frozen: Frozen,
     repository: Repository,
-    remote: Option<Remote>,
+    pub(crate) remote: Option<Remote>,
+    user_trees: OnceLock<Result<UserTrees>>,
 }
 
 impl Judge {
@@ -32,7 +34,14 @@ impl Judge {
     pub fn new(workspace: &Workspace, frozen: Frozen) -> Result<Self> {
         let repository = Repository::open(workspace.root())?;
         let state = workspace.state()?;
-        Ok(Self { workspace: workspace.clone(), state, frozen, repository, remote: None })
+        Ok(Self {
+            workspace: workspace.clone(),
+            state,
+            frozen,
+            repository,
+            remote: None,
+            user_trees: OnceLock::new(),
+        })
     }
 
     /// The same, for a repository that was fetched from `url`: it fetches submodules as needed.
@@ -64,14 +73,13 @@ impl Judge {
             Side::Candidate => "cand",
         };
         let slot = Slot::take(&Slot::home(&self.state, sealed), lane)?;
-        let mut checkout = Checkout::new(self, slot, sealed);
+        let mut checkout = Checkout::new(self, slot, commit, sealed);
         checkout.reset(commit)?;
         Ok(checkout)
     }
 
-    /// Brings `mirror` to `commit`, and gives the paths of the commit's files.
-    pub(crate) fn fill(&self, mirror: &Mirror, commit: &Commit) -> Result<Vec<PathBuf>> {
-        let cache: Vec<&Path> = self.frozen.gate.cache.iter().map(AsRef::as_ref).collect();
-        mirror.fill(&self.repository, self.remote.as_ref(), commit, &cache)
+    pub(crate) fn user_trees(&self) -> Result<&UserTrees> {
+        let find = || UserTrees::find(&self.repository, self.workspace.root());
+        self.user_trees.get_or_init(find).as_ref().map_err(Clone::clone)
     }
 }

@@ -11,22 +11,28 @@ pub mod reports;
 mod checkout;
 mod compare;
 mod comparison;
+mod edits;
 mod evidence;
 mod freezing;
 mod frozen;
 mod judge;
 mod protected;
 mod prune;
+mod queue;
 mod slot;
+mod tests;
+mod user_trees;
 
 pub use checkout::{Checkout, Step};
 pub use compare::{
-    Checkouts, Plan, Purpose, Watcher, check_alone, check_candidate, compare, no_change,
+    Checkouts, Named, Plan, Purpose, Watcher, check_alone, check_candidate, compare, no_change,
 };
-pub use comparison::{Compared, Comparison, Unjudged, gate_criterion};
+pub use comparison::{Compared, Comparison, Timing, Unjudged, gate_criterion};
 pub use evidence::{CheckEvidence, Evidence, Failure, Outcome, Verdict};
 pub use freezing::{Proposal, seal_holdout};
 pub use frozen::{Frozen, SealedGate};
 pub use judge::{Judge, Side};
 pub use protected::protected;
 pub use prune::{Pruned, prune};
+pub use tests::names::TestGlob;
+pub use tests::{List, Lists, Test, Tests};

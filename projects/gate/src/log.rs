@@ -50,8 +50,14 @@ pub fn end(text: &str, bytes: usize) -> &str {
 }
 
 pub(crate) fn tail(output: &[u8]) -> String {
-    let last = &output[output.len().saturating_sub(TAIL_BYTES + 3)..];
-    end(&text::decode(last), TAIL_BYTES).to_owned()
+    // Colour codes can take more room than the text.
+    let last = &output[output.len().saturating_sub(4 * TAIL_BYTES)..];
+    end(&without_colour(&text::decode(last)), TAIL_BYTES).to_owned()
+}
+
+/// The library drops tabs along with the escapes, so they are set aside first.
+fn without_colour(text: &str) -> String {
+    text.split('\t').map(strip_ansi_escapes::strip_str).collect::<Vec<_>>().join("\t")
 }
 
 pub(crate) fn home(state: &State) -> PathBuf {

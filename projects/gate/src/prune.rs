@@ -9,6 +9,7 @@ use whetstone_core::{Result, State, files, temp};
 
 use crate::log;
 use crate::slot::Slot;
+use crate::tests::memory::Memory;
 
 /// How much was removed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -19,7 +20,7 @@ pub struct Pruned {
     pub logs: usize,
 }
 
-/// Removes the checkouts that no job has used for `age`, and the logs of that age but those to
+/// Removes the checkouts that no job has used for `age`, and the results and logs of that age but those to
 /// `keep`, and the temporary directories of killed jobs. Refs are their owner's
 /// to drop, with [`Repository::unpin`](whetstone_repo::Repository::unpin).
 pub fn prune(state: &State, age: Duration, keep: impl Fn(&Path) -> bool) -> Result<Pruned> {
@@ -36,6 +37,7 @@ pub fn prune(state: &State, age: Duration, keep: impl Fn(&Path) -> bool) -> Resu
         pruned.logs += 1;
     }
     temp::remove_abandoned();
+    older(&Memory::home(state), age).iter().try_for_each(|results| files::remove(results))?;
     Ok(pruned)
 }
 

@@ -48,6 +48,11 @@ impl Slot {
         Ok(lock.map(|lock| Self { dir: dir.to_owned(), _lock: lock }))
     }
 
+    /// Where it notes what the gate's `setup` has left in its checkout.
+    pub fn setup_record(&self) -> PathBuf {
+        self.dir.join("setup.json")
+    }
+
     pub fn mirror(&self) -> Mirror {
         Mirror::new(self.dir.join("tree"), self.dir.join("control"))
     }

@@ -10,6 +10,7 @@ use whetstone_exec::GIT_REDIRECTS;
 use whetstone_exec::process::{Exit, Output, Run};
 
 use crate::Commit;
+use crate::repository::{path_of, records};
 
 /// Git here runs unconfined, so it runs no hook; and it starts nothing in the background.
 const OVERRIDES: [&str; 4] =
@@ -82,6 +83,22 @@ impl Git {
         self.resolve("HEAD")?.ok_or_else(|| {
             Error::new(Code::NoCommit, "the repository has no commit to start from. Make one.")
         })
+    }
+
+    /// The branch that is checked out, unless `HEAD` is detached.
+    pub fn branch(&self) -> Result<Option<String>> {
+        let name = self.ask(["symbolic-ref", "--quiet", "HEAD"])?;
+        Ok(name.and_then(|name| {
+            Some(text::decode(&name).trim().strip_prefix("refs/heads/")?.to_owned())
+        }))
+    }
+
+    /// The folders of this working tree that git ignores.
+    pub fn ignored_folders(&self) -> Result<Vec<PathBuf>> {
+        let asked =
+            ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
+        let listed = self.bytes(asked, &[])?;
+        Ok(records(&listed).filter(|name| name.ends_with(b"/")).map(path_of).collect())
     }
 
     /// A command that is ready to run, for a caller that streams it or sets another timeout.

@@ -7,7 +7,7 @@ use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use whetstone_core::settings::InnerPath;
+use whetstone_core::settings::{Gate, InnerPath};
 use whetstone_core::{Code, Context, Digest, Error, Result, files};
 
 use crate::repository::{Entry, path_of, records};
@@ -45,32 +45,45 @@ impl Mirror {
 
     /// Makes it hold exactly `commit`, and whatever is already in the `cache` directories.
     pub fn reset(&self, source: &Repository, commit: &Commit, cache: &[InnerPath]) -> Result<()> {
-        self.fill(source, None, commit, &cache.iter().map(AsRef::as_ref).collect::<Vec<_>>())
+        self.fill(source, None, commit, &cache.iter().map(AsRef::as_ref).collect::<Vec<_>>(), &[])
             .map(drop)
     }
 
     /// Commits its files, but for the caches, on top of the commit `base` that it was last reset to.
     pub fn snapshot(&self, source: &Repository, base: &Commit, message: &str) -> Result<Snapshot> {
-        source.snapshot_of(self.tree(source, base)?, std::slice::from_ref(base), message)
+        self.snapshot_within(source, base, message, None)
     }
 
-    /// As [`Self::reset`], fetching submodules from `remote`. Gives the paths of the commit's files.
+    /// The same, but it stores nothing if there are more new files than `limits` allows.
+    pub fn snapshot_within(
+        &self,
+        source: &Repository,
+        base: &Commit,
+        message: &str,
+        limits: Option<&Gate>,
+    ) -> Result<Snapshot> {
+        source.snapshot_of(self.tree(source, base, limits)?, std::slice::from_ref(base), message)
+    }
+
+    /// As [`Self::reset`], fetching submodules from `remote` and leaving the paths `kept` as they are.
+    /// Gives the commit's files.
     pub fn fill(
         &self,
         source: &Repository,
         remote: Option<&Remote>,
         commit: &Commit,
         cache: &[&Path],
-    ) -> Result<Vec<PathBuf>> {
+        kept: &[PathBuf],
+    ) -> Result<Vec<Entry>> {
         let entries = source.entries(commit)?;
         self.make_dir()?;
         let endings = git_dir::line_endings(source)?;
         git_dir::write(&self.control, source, commit, cache, &endings, remote.is_none())?;
         self.clear_if_written_otherwise(&entries, &endings)?;
-        if self.update(remote, commit, &entries, cache).is_err() {
+        if self.update(remote, commit, &entries, cache, kept).is_err() {
             self.clear()?;
             source.fetch_files(commit)?;
-            self.update(remote, commit, &entries, cache)?;
+            self.update(remote, commit, &entries, cache, kept)?;
         }
         git_dir::write_occupants(
             &self.dir.join(".git"),
@@ -96,14 +109,27 @@ impl Mirror {
             };
             let cache: Vec<_> =
                 cache.iter().filter_map(|dir| dir.strip_prefix(path).ok()).collect();
-            inner.fill(&copy, remote.as_ref(), &recorded, &cache)?;
+            inner.fill(&copy, remote.as_ref(), &recorded, &cache, &[])?;
         }
-        Ok(entries.into_iter().map(|entry| entry.path).collect())
+        Ok(entries)
     }
 
     /// The commit's files that are no longer as it has them.
     pub fn altered(&self) -> Result<Vec<PathBuf>> {
         let asked = ["diff", "--name-only", "-z", "--no-ext-diff", "--ignore-submodules=all"];
+        Ok(records(&self.git().bytes(asked, &[])?).map(path_of).collect())
+    }
+
+    /// The topmost paths that are not the commit's, ignored or not.
+    pub fn untracked_tops(&self) -> Result<Vec<PathBuf>> {
+        let listed = self.git().bytes(["ls-files", "-z", "--others", "--directory"], &[])?;
+        Ok(records(&listed).map(|name| path_of(name).components().collect()).collect())
+    }
+
+    /// The files that are not the commit's, but for those that the rules `ignored` leave out.
+    pub fn untracked(&self, ignored: &[String]) -> Result<Vec<PathBuf>> {
+        let rules = ignored.iter().map(|rule| format!("--exclude={rule}"));
+        let asked = ["ls-files", "-z", "--others"].map(str::to_owned).into_iter().chain(rules);
         Ok(records(&self.git().bytes(asked, &[])?).map(path_of).collect())
     }
 
@@ -126,8 +152,9 @@ impl Mirror {
         commit: &Commit,
         entries: &[Entry],
         cache: &[&Path],
+        kept: &[PathBuf],
     ) -> Result<()> {
-        sweep::sweep(&self.dir, &Wanted::new(entries, cache)).cannot("clean", &self.dir)?;
+        sweep::sweep(&self.dir, &Wanted::new(entries, cache, kept)).cannot("clean", &self.dir)?;
         // One process at a time resets a mirror, so a lock can only be a dead one's.
         files::remove(&self.control.join("index.lock"))?;
         // Git LFS downloads from there. The URL may have a password, so it goes in no file.
@@ -137,13 +164,15 @@ impl Mirror {
             .map(drop)
     }
 
-    fn tree(&self, source: &Repository, base: &Commit) -> Result<Tree> {
+    fn tree(&self, source: &Repository, base: &Commit, limits: Option<&Gate>) -> Result<Tree> {
         let git = self.git().with_env("GIT_OBJECT_DIRECTORY", source.git_dir().join("objects"));
-        write_tree(git, &self.dir, &self.index(), Some(base), |path, recorded| {
+        write_tree(git, &self.dir, &self.index(), Some(base), limits, |path, recorded| {
             let inner = self.submodule(path);
             let submodule = Submodule { of: source, outer: base, path, commit: &recorded };
             match submodule.local()?.filter(|_| inner.exists()) {
-                Some(copy) => copy.submodule_snapshot(&inner.tree(&copy, &recorded)?, &recorded),
+                Some(copy) => {
+                    copy.submodule_snapshot(&inner.tree(&copy, &recorded, limits)?, &recorded)
+                }
                 None => Ok(recorded),
             }
         })

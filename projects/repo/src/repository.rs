@@ -23,10 +23,22 @@ pub struct Repository {
 }
 
 /// A file, symlink or submodule of a commit.
-pub(crate) struct Entry {
+#[derive(Debug)]
+pub struct Entry {
+    /// From the top of the repository.
     pub path: PathBuf,
+    /// The id of its contents.
     pub id: String,
-    pub is_submodule: bool,
+    pub(crate) is_submodule: bool,
+}
+
+/// A working tree of a repository, which may have been removed since git last saw it.
+#[derive(Debug)]
+pub struct Worktree {
+    /// Its top directory.
+    pub top: PathBuf,
+    /// The branch that is checked out there.
+    pub branch: Option<String>,
 }
 
 impl Repository {
@@ -151,9 +163,32 @@ impl Repository {
 
     /// Whether any worktree is on `branch`.
     pub fn is_checked_out(&self, branch: &str) -> Result<bool> {
+        Ok(self.worktrees()?.iter().any(|worktree| worktree.branch.as_deref() == Some(branch)))
+    }
+
+    /// The main worktree, unless the repository is bare, and then the linked ones.
+    pub fn worktrees(&self) -> Result<Vec<Worktree>> {
         let listed = self.git().bytes(["worktree", "list", "--porcelain", "-z"], &[])?;
-        let wanted = format!("branch refs/heads/{branch}");
-        Ok(records(&listed).any(|record| record == wanted.as_bytes()))
+        let mut worktrees = Vec::new();
+        for record in records(&listed) {
+            if let Some(top) = record.strip_prefix(b"worktree ") {
+                worktrees.push(Worktree { top: path_of(top), branch: None });
+            } else if record == b"bare" {
+                worktrees.pop();
+            } else if let Some((branch, last)) =
+                record.strip_prefix(b"branch refs/heads/").zip(worktrees.last_mut())
+            {
+                last.branch = Some(text::decode(branch).into_owned());
+            }
+        }
+        Ok(worktrees)
+    }
+
+    /// The newest commit that `commit` shares with any of `others`.
+    pub fn merge_base(&self, commit: &Commit, others: &[Commit]) -> Result<Option<Commit>> {
+        let asked =
+            ["merge-base", commit.as_str()].into_iter().chain(others.iter().map(Commit::as_str));
+        self.git().ask(asked)?.map(|id| text::decode(&id).trim().to_owned().try_into()).transpose()
     }
 
     /// Makes a commit, in the user's name if git knows it and otherwise in Whetstone's.

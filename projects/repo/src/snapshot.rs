@@ -5,11 +5,12 @@ use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use whetstone_core::settings::Gate;
 use whetstone_core::temp::TempDir;
 use whetstone_core::{Context, Result, files};
 
 use crate::repository::{GITLINK, as_whetstone, commit_tree, fields_and_path, path_of, records};
-use crate::{Commit, Git, Repository, Tree};
+use crate::{Commit, Git, Repository, Tree, check_new_files};
 
 /// Overrides the settings by which git would overlook a change, or write beside the real index.
 const SEE_EVERYTHING: &str = "'core.sparseCheckout=false' 'index.sparse=false' \
@@ -27,8 +28,9 @@ pub struct Snapshot {
 
 /// Commits the working tree that holds `dir`: its tracked files as they are on the disk, and its
 /// new files that are not ignored. During a merge, the commit has the parents of that merge.
-pub fn snapshot(dir: &Path, message: &str) -> Result<Snapshot> {
-    let (repository, tree, parents) = read_worktree(dir)?;
+/// It stores nothing if there are more new files than `limits` allows.
+pub fn snapshot(dir: &Path, message: &str, limits: Option<&Gate>) -> Result<Snapshot> {
+    let (repository, tree, parents) = read_worktree(dir, limits)?;
     repository.snapshot_of(tree, &parents, message)
 }
 
@@ -63,7 +65,7 @@ impl Repository {
     }
 }
 
-fn read_worktree(dir: &Path) -> Result<(Repository, Tree, Vec<Commit>)> {
+fn read_worktree(dir: &Path, limits: Option<&Gate>) -> Result<(Repository, Tree, Vec<Commit>)> {
     let repository = Repository::open(dir)?;
     let top = repository.top.as_deref().unwrap_or(dir);
     let git = Git::at(top);
@@ -73,14 +75,15 @@ fn read_worktree(dir: &Path) -> Result<(Repository, Tree, Vec<Commit>)> {
     parents.extend(merging.lines().filter_map(|id| Commit::try_from(id.to_owned()).ok()));
 
     let git = git.with_env("GIT_WORK_TREE", top);
-    let tree = write_tree(git, top, &own_dir.join("index"), parents.first(), |path, recorded| {
-        let inner = top.join(path);
-        if !inner.join(".git").exists() {
-            return Ok(recorded);
-        }
-        let (submodule, tree, parents) = read_worktree(&inner)?;
-        parents.first().map_or(Ok(recorded), |head| submodule.submodule_snapshot(&tree, head))
-    })?;
+    let tree =
+        write_tree(git, top, &own_dir.join("index"), parents.first(), limits, |path, recorded| {
+            let inner = top.join(path);
+            if !inner.join(".git").exists() {
+                return Ok(recorded);
+            }
+            let (submodule, tree, parents) = read_worktree(&inner, limits)?;
+            parents.first().map_or(Ok(recorded), |head| submodule.submodule_snapshot(&tree, head))
+        })?;
     Ok((repository, tree, parents))
 }
 
@@ -91,6 +94,7 @@ pub(crate) fn write_tree(
     top: &Path,
     index: &Path,
     head: Option<&Commit>,
+    limits: Option<&Gate>,
     submodule: impl Fn(&Path, Commit) -> Result<Commit>,
 ) -> Result<Tree> {
     let scratch = TempDir::new()?;
@@ -129,12 +133,19 @@ pub(crate) fn write_tree(
     update_index(&git, "--no-skip-worktree", &skipped)?;
     // Git would otherwise run itself inside each submodule, under whatever configuration is there.
     update_index(&git, "--assume-unchanged", &submodules)?;
-    git.text(["add", "--update"])?;
 
     let untracked = git.bytes(["ls-files", "-z", "--others", "--exclude-standard"], &[])?;
     // A name that ends in a slash is another repository or worktree, and no part of this one.
     let new: Vec<_> =
         records(&untracked).filter(|name| !name.ends_with(b"/")).map(path_of).collect();
+    if let Some(gate) = limits {
+        let size = |path: &Path| top.join(path).symlink_metadata().map_or(0, |file| file.len());
+        check_new_files(
+            gate,
+            &new.iter().map(|path| (path.as_path(), size(path))).collect::<Vec<_>>(),
+        )?;
+    }
+    git.text(["add", "--update"])?;
     update_index(&git, "--add", &new)?;
     git.text(["write-tree"]).map(Tree)
 }

@@ -49,7 +49,7 @@ pub fn land(tasks: &Tasks, caller: &Caller, id: &TaskId) -> Result<Landed> {
 
     let target = merge_commit(&repository, &task, &head, &candidate)?;
     let made_here = execution.site.as_ref().is_some_and(|site| site.worktree.starts_with(&top));
-    let on_disk = whetstone_repo::snapshot(top.as_ref(), "Snapshot")?.commit;
+    let on_disk = whetstone_repo::snapshot(top.as_ref(), "Snapshot", None)?.commit;
     fast_forward(&git, &on_disk, &target, made_here && attempt.snapshot)?;
     tasks.write(caller, |db| {
         let mut task = db.task(id)?;

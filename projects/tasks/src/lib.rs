@@ -6,6 +6,7 @@
 //! - `operations`, `landing`, `transfer` and [`team`] are what callers ask for. Each is a function
 //!   that takes [`Tasks`], loads records, consults the policy and stores the result.
 
+pub mod markdown;
 pub mod team;
 
 mod db;
@@ -20,6 +21,7 @@ pub use landing::{Landed, land};
 pub use model::ids::{ExecutionId, TaskId};
 pub use model::state::State;
 pub use model::{contract, evidence, history, records};
+pub use operations::check;
 pub use operations::claim::{self, claim};
 pub use operations::gates::{freeze_for_team, team_gate};
 pub use operations::gc::{Collected, gc};

@@ -4,13 +4,9 @@
 //! stands and the state that follows. It reads no store, no clock and no repository. No other code
 //! makes a task `accepted`, adds a criterion, or says who may review or waive.
 
-#[cfg(test)]
-mod tests;
-
-use strum::{EnumString, IntoStaticStr};
 use whetstone_core::settings::Gate;
 use whetstone_core::{Actor, ActorKind, Code, Error, Result, text};
-use whetstone_gate::Comparison;
+use whetstone_gate::{Compared, Comparison, List, TestGlob, Tests};
 use whetstone_repo::{Commit, Tree};
 use whetstone_store::Timestamp;
 
@@ -19,6 +15,11 @@ use crate::contract::Criterion;
 use crate::evidence::{Evidence, Finding, Reviewed, Verdict, Waiver};
 use crate::history::History;
 use crate::records::{Attempt, Execution, Progress};
+
+#[cfg(test)]
+mod tests;
+
+use strum::{EnumString, IntoStaticStr};
 
 /// What has just been learnt about the candidate in hand.
 pub enum News<'a> {
@@ -47,6 +48,8 @@ pub enum Added {
     Review,
     /// It changes protected paths.
     Protected,
+    /// It removes tests, or the base's tests fail on it.
+    Tests,
     /// Its criteria were changed by someone with a stake in them.
     Revised,
 }
@@ -63,7 +66,7 @@ pub fn decide(history: &History, news: News<'_>) -> Result<Ruling> {
         News::Compared { comparison, gate } => {
             let own = history.version_of(execution).contract.criteria.iter().cloned();
             let mut evidence = of_criteria(own.chain(Criterion::of_gate(gate)), comparison)?;
-            evidence.extend(added_criteria(history, comparison));
+            evidence.extend(added_criteria(Some(history), gate, comparison));
             evidence
         }
         News::Reviewed { .. } if task.state != State::Review => return Err(task.refusal()),
@@ -74,6 +77,13 @@ pub fn decide(history: &History, news: News<'_>) -> Result<Ruling> {
         let mut waivers = task.waivers.iter().rev();
         item.waiver = waivers.find(|waiver| covers(waiver, item, execution, attempt)).cloned();
     }
+    Ok(Ruling { state: state_for(&evidence), evidence })
+}
+
+/// Rules on a change that belongs to no task, by the gate alone.
+pub fn decide_change(gate: &Gate, comparison: &Comparison) -> Result<Ruling> {
+    let mut evidence = of_criteria(Criterion::of_gate(gate), comparison)?;
+    evidence.extend(added_criteria(None, gate, comparison));
     Ok(Ruling { state: state_for(&evidence), evidence })
 }
 
@@ -110,7 +120,7 @@ pub fn standing_attempt<'a>(
 pub fn is_self_written(history: &History) -> bool {
     let task = &history.task;
     let criteria = &history.current().contract.criteria;
-    criteria.iter().all(|criterion| criterion.run.is_some())
+    criteria.iter().all(Criterion::is_automatic)
         && task.authors.last().is_some_and(|author| task.holders.contains(author))
 }
 
@@ -131,22 +141,53 @@ fn of_criteria(
     criteria: impl Iterator<Item = Criterion>,
     comparison: &Comparison,
 ) -> Result<Vec<Evidence>> {
-    let answer = |Criterion { id, run, .. }| {
-        let Some(run) = run else { return Ok(Evidence::pending(&id)) };
-        let compared = comparison.commands.get(&id).ok_or_else(|| {
+    let answer = |criterion: Criterion| {
+        let id = &criterion.id;
+        let Some(asked) = criterion.asked() else { return Ok(Evidence::pending(id)) };
+        // A worker that has ignored a report has only seen an exit code.
+        let is_whole =
+            |it: &&Compared| criterion.report.is_none() || it.tests.is_some() || !it.passed();
+        let compared = comparison.commands.get(id).filter(is_whole).ok_or_else(|| {
             let message = format!("the worker gave no evidence for {id}. Submit again.");
             Error::new(Code::EvidenceMissing, message)
         })?;
-        Ok(Evidence::of_command(&id, &run, compared))
+        Ok(Evidence::of_command(id, &asked, compared, comparison.timing))
     };
     criteria.map(answer).collect()
 }
 
-fn added_criteria(history: &History, comparison: &Comparison) -> Vec<Evidence> {
+fn added_criteria(
+    history: Option<&History>,
+    gate: &Gate,
+    comparison: &Comparison,
+) -> Vec<Evidence> {
+    let meant = history.map_or(&[][..], |history| &history.current().contract.changes_tests);
+    let (expected, unexpected) = lost_tests(meant, comparison);
+    let mut doubts =
+        Vec::from_iter(history.and_then(|history| lack_of_proof(history, gate, comparison)));
+    doubts.extend(naming(
+        "It changes existing tests, or how they are run",
+        &comparison.altered_tests,
+    ));
+    doubts.extend(naming("As the task allows, it removes or breaks the base's tests", &expected));
+    if comparison.commands.values().any(is_without_base) {
+        doubts.push(
+            "The base's tests could not be run, so a removed one would go unseen.".to_owned(),
+        );
+    }
+    let purpose = if history.is_some() {
+        "The change does what the task asks."
+    } else {
+        "The change weakens no test."
+    };
     let questions = [
-        (Added::Review, review_question(history, comparison)),
+        (Added::Review, (!doubts.is_empty()).then(|| format!("{purpose} {}", doubts.join(" ")))),
         (Added::Protected, protected_question(comparison)),
-        (Added::Revised, revised_question(history)),
+        (
+            Added::Tests,
+            naming("It is right that these tests of the base no longer run or pass", &unexpected),
+        ),
+        (Added::Revised, history.and_then(revised_question)),
     ];
     let ask = |(added, question): (Added, Option<String>)| {
         Some(Evidence { text: Some(question?), ..Evidence::pending(added.into()) })
@@ -154,25 +195,63 @@ fn added_criteria(history: &History, comparison: &Comparison) -> Vec<Evidence> {
     questions.into_iter().filter_map(ask).collect()
 }
 
-fn review_question(history: &History, comparison: &Comparison) -> Option<String> {
+fn lack_of_proof(history: &History, gate: &Gate, comparison: &Comparison) -> Option<String> {
     let criteria = &history.current().contract.criteria;
-    let fails_on_base = |criterion: &Criterion| {
-        let on_base = comparison.commands.get(&criterion.id).and_then(|it| it.on_base);
-        on_base == Some(whetstone_gate::Verdict::Fail)
+    let proves = |criterion: &Criterion| {
+        comparison.commands.get(&criterion.id).is_some_and(|compared| {
+            // With no tests to swap, this is all that proof is, and all that a worker of 0.1 reports.
+            let fails_on_base = compared.on_base == Some(whetstone_gate::Verdict::Fail);
+            compared.proves || (gate.tests.is_empty() && criterion.run.is_some() && fails_on_base)
+        })
     };
     let doubt = if criteria.is_empty() {
         "The task has no criteria of its own."
-    } else if is_self_written(history) && !criteria.iter().any(fails_on_base) {
+    } else if criteria.iter().any(proves) {
+        return None;
+    } else if is_self_written(history) {
         "Its holder wrote its criteria, and none of them fails on the base."
+    } else if gate.require_proof {
+        "Nothing proves it: no criterion fails on the base and then passes with the base's tests."
     } else {
         return None;
     };
-    Some(format!("The change does what the task asks. {doubt}"))
+    Some(doubt.to_owned())
+}
+
+/// The base's tests that were removed or now fail: those that the globs `meant` name, and the rest.
+fn lost_tests(meant: &[String], comparison: &Comparison) -> (Vec<String>, Vec<String>) {
+    let globs: Vec<_> = meant.iter().map(|glob| TestGlob::new(glob)).collect();
+    let (mut expected, mut unexpected) = (Vec::new(), Vec::new());
+    for tests in comparison.commands.values().flat_map(|compared| &compared.tests) {
+        for list in [List::Removed, List::Changed] {
+            for test in &tests.lists[list] {
+                let is_meant = globs.iter().any(|glob| glob.matches(&test.name));
+                if is_meant { &mut expected } else { &mut unexpected }.push(test.name.clone());
+            }
+            if !tests.is_whole(list) {
+                unexpected.push("more than are listed".to_owned());
+            }
+        }
+    }
+    (expected, unexpected)
+}
+
+fn is_without_base(compared: &Compared) -> bool {
+    let has_base = matches!(
+        compared.on_base,
+        Some(whetstone_gate::Verdict::Pass | whetstone_gate::Verdict::Fail)
+    );
+    compared.passed() && compared.tests.is_some() && !has_base
 }
 
 fn protected_question(comparison: &Comparison) -> Option<String> {
     let paths = text::clip(&comparison.protected.join(", "), 500);
     (!paths.is_empty()).then(|| format!("The changes to protected paths weaken no check: {paths}"))
+}
+
+/// A sentence that ends with `names`, unless there are none.
+fn naming(beginning: &str, names: &[String]) -> Option<String> {
+    (!names.is_empty()).then(|| format!("{beginning}: {}.", text::clip(&names.join(", "), 500)))
 }
 
 fn revised_question(history: &History) -> Option<String> {
@@ -247,11 +326,13 @@ pub fn waiver(
     if !known.iter().any(|known| known == criterion) {
         return Err(unknown(criterion, known.iter().map(String::as_str)));
     }
+    let tests = waived_tests(history, gate, criterion)?;
     let is_added = criterion.parse::<Added>().is_ok();
     Ok(Waiver {
         criterion: criterion.to_owned(),
         version: task.version,
         candidate: attempt.filter(|_| is_added).map(|attempt| attempt.candidate.clone()),
+        tests,
         reason: reason.to_owned(),
         by: actor.name.clone(),
         at,
@@ -262,6 +343,38 @@ fn covers(waiver: &Waiver, item: &Evidence, execution: &Execution, attempt: &Att
     waiver.version == execution.version
         && waiver.criterion == item.criterion
         && waiver.candidate.as_ref().is_none_or(|only| *only == attempt.candidate)
+        && waiver.tests.as_ref().is_none_or(|tests| fails_only(tests, item))
+}
+
+/// For a criterion with a report, the tests that failed in the task's latest attempt.
+fn waived_tests(history: &History, gate: &Gate, criterion: &str) -> Result<Option<Vec<String>>> {
+    let own = history.current().contract.criteria.iter().cloned();
+    let has_tests =
+        |it: Criterion| it.id == criterion && (it.report.is_some() || !it.tests.is_empty());
+    if !own.chain(Criterion::of_gate(gate)).any(has_tests) {
+        return Ok(None);
+    }
+    let mut evidence = history.attempts.iter().rev().flat_map(|attempt| &attempt.evidence);
+    let ran =
+        evidence.find(|item| item.criterion == criterion).and_then(|item| item.command.as_ref());
+    let ran = ran.filter(|ran| ran.names_failures()).ok_or_else(|| {
+        Error::new(
+            Code::InvalidState,
+            format!(
+                "a waiver of {criterion} covers the tests that have failed, and its last run names \
+                 none. Submit a candidate first, or mend the check."
+            ),
+        )
+    })?;
+    Ok(Some(ran.failing_tests().map(|test| test.name.clone()).collect()))
+}
+
+fn fails_only(waived: &[String], item: &Evidence) -> bool {
+    let Some(ran) = item.command.as_ref().filter(|ran| ran.names_failures()) else { return false };
+    let is_whole =
+        |tests: &Tests| tests.is_whole(List::Broken) && tests.is_whole(List::PreExisting);
+    ran.tests.as_ref().is_some_and(is_whole)
+        && ran.failing_tests().all(|test| waived.contains(&test.name))
 }
 
 fn is_person(history: &History, actor: &Actor) -> bool {

@@ -3,8 +3,10 @@
 mod board;
 mod bridge;
 mod call;
+mod check;
 mod contract;
 mod doctor;
+mod evidence;
 mod evolve;
 mod freeze;
 mod gc;
@@ -29,6 +31,7 @@ use terminal::Terminal;
 #[derive(Parser)]
 #[command(name = "whetstone", version)]
 #[command(after_help = "Examples:
+  whetstone check
   whetstone init
   whetstone doctor
   whetstone board")]
@@ -45,6 +48,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Check(check::Args),
     Init(init::Args),
     Doctor(doctor::Args),
     Freeze(freeze::Args),
@@ -79,6 +83,7 @@ pub fn main() -> ExitCode {
 fn run(command: Command, workspace: Workspace, terminal: Terminal) -> Result<ExitCode> {
     let app = App::new(workspace);
     match command {
+        Command::Check(args) => check::run(&app, args, terminal),
         Command::Doctor(args) => doctor::run(&app, args, terminal),
         Command::Freeze(args) => freeze::run(&app, args, terminal),
         Command::Tasks(args) => tasks::run(&app, args, terminal),

@@ -71,6 +71,12 @@ impl Finding {
         Self { status: Status::Error, ..Self::warning(check, code.as_str(), message) }
     }
 
+    /// No candidate can be accepted unless it mends `check`.
+    pub fn gate_fails(check: &str, explanation: &str) -> Self {
+        let message = format!("HEAD cannot pass {check}: {explanation}");
+        Self { status: Status::Error, ..Self::warning("gate", "gate_fails", message) }
+    }
+
     fn fixed_by(self, command: impl Into<String>) -> Self {
         Self { fix: Some(command.into()), ..self }
     }

@@ -96,6 +96,12 @@ impl Globs {
         &self.typed
     }
 
+    /// For each pattern, the deepest path that holds all that it covers.
+    pub fn roots(&self) -> impl Iterator<Item = PathBuf> {
+        let is_literal = |part: &&str| *part != ".." && !part.contains(['*', '?', '[', '{', '\\']);
+        self.typed.iter().map(move |pattern| pattern.split('/').take_while(is_literal).collect())
+    }
+
     /// Whether there are no patterns.
     pub fn is_empty(&self) -> bool {
         self.typed.is_empty()

@@ -75,7 +75,8 @@ pub fn take_edits(locked: &LockedLoop, run: &Run) -> Result<Option<(Candidate, V
     }
     let summary = run.summary.as_deref().unwrap_or("Improve on the Parent");
     let message = format!("{summary}\n\nWhetstone-Run: {}", run.id);
-    let snapshot = worktree.snapshot(&locked.repository, &run.parent, &message)?;
+    let limits = Some(&locked.view.frozen.gate);
+    let snapshot = worktree.snapshot_within(&locked.repository, &run.parent, &message, limits)?;
     if snapshot.commit == run.parent {
         return Ok(None);
     }

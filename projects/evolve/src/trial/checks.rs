@@ -8,6 +8,7 @@ use super::pairs::Sites;
 use super::site::{CommandFailure, Site};
 use super::{Halt, Tester, Trial, baseline};
 use crate::Reason;
+use crate::words::list;
 
 /// How many comparisons must show a repair. In each, the candidate passes once and the Parent fails
 /// twice. A flaky check does that four times running at most 1 time in 2,000, whatever its odds.
@@ -35,7 +36,7 @@ fn compare_once<'a>(
     found: &mut Findings,
 ) -> Result<Sites<'a>, Halt> {
     let (base, candidate, purpose) = (&trial.parent, &trial.candidate, Purpose::Measurement);
-    let plan = Plan { base, candidate, earlier: &[], own: &[], purpose };
+    let plan = Plan::new(base, candidate, purpose);
     let (comparison, checkouts) =
         match whetstone_gate::compare(&tester.judge, &plan, tester.watcher()) {
             Ok(compared) => compared,
@@ -64,11 +65,16 @@ fn compare_once<'a>(
 }
 
 fn why_not_measurable(comparison: Comparison) -> Halt {
+    let weakened = list(&comparison.weakened_tests());
     match comparison.checks.into_iter().find(|check| !check.passed()) {
         Some(CheckEvidence { check, evidence }) => {
             let subject = format!("The check {check} failed");
             CommandFailure::of(evidence.outcome).reject(Reason::CheckFailed, &subject)
         }
+        None if !weakened.is_empty() => Halt::rejected(
+            Reason::ProtectedPath,
+            format!("It changes or removes tests, and a run may only add some: {weakened}."),
+        ),
         None => fault(&comparison.base_fault.unwrap_or_default()),
     }
 }

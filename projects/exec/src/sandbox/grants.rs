@@ -1,8 +1,10 @@
 //! The paths that confined children may touch.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
+use whetstone_core::files;
 use whetstone_core::settings::Sandbox;
 
 /// Terminals are among these because test suites open them; a child has no controlling one.
@@ -48,7 +50,7 @@ pub(super) fn writable(settings: &Sandbox, dir: &Path) -> Vec<PathBuf> {
         paths.extend(parts.is_empty().then_some(base));
     }
     for typed in &settings.writable {
-        let path = typed.strip_prefix("~").map_or_else(|_| dir.join(typed), |rest| home.join(rest));
+        let path = absolute(typed, dir);
         if !path.exists() {
             let _ = fs::create_dir_all(&path);
         }
@@ -57,12 +59,38 @@ pub(super) fn writable(settings: &Sandbox, dir: &Path) -> Vec<PathBuf> {
     paths
 }
 
-/// Paths that together cover the whole file system but `hidden`. Landlock has only rules that
-/// allow, so this is every sibling of `hidden` and of each of its ancestors.
-pub(super) fn everything_but(hidden: &Path) -> Vec<PathBuf> {
-    let listings = hidden.ancestors().skip(1).filter_map(|dir| fs::read_dir(dir).ok());
-    let entries = listings.flatten().flatten();
+/// A path of the settings, which may begin at `~` or at the child's own directory.
+pub(super) fn absolute(typed: &Path, dir: &Path) -> PathBuf {
+    match (typed.strip_prefix("~"), env::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => dir.join(typed),
+    }
+}
+
+/// Those of `paths` that `settings` does not make readable.
+pub(super) fn not_readable(settings: &Sandbox, paths: &[PathBuf]) -> Vec<PathBuf> {
+    let granted =
+        settings.readable.iter().map(|typed| files::resolve(&absolute(typed, Path::new("/"))));
+    let granted: Vec<_> = granted.collect();
+    paths
+        .iter()
+        .filter(|path| !granted.iter().any(|grant| path.starts_with(grant)))
+        .cloned()
+        .collect()
+}
+
+/// Paths that together cover the whole file system but `hidden`, and any `exceptions` within that.
+/// Landlock has only rules that allow, so this is every sibling of what is hidden and of each of
+/// its ancestors.
+pub(super) fn everything_but(
+    hidden: &[PathBuf],
+    exceptions: impl Iterator<Item = PathBuf>,
+) -> Vec<PathBuf> {
+    let ancestors: HashSet<_> = hidden.iter().flat_map(|path| path.ancestors().skip(1)).collect();
+    let entries = ancestors.iter().filter_map(|dir| fs::read_dir(dir).ok()).flatten().flatten();
     // What a symlink points to is covered, or not, under its real name.
     let real = entries.filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_symlink()));
-    real.map(|entry| entry.path()).filter(|path| !hidden.starts_with(path)).collect()
+    let hidden: HashSet<_> = hidden.iter().collect();
+    let all = real.map(|entry| entry.path()).chain(exceptions.map(|path| files::resolve(&path)));
+    all.filter(|path| !hidden.contains(path) && !ancestors.contains(path.as_path())).collect()
 }

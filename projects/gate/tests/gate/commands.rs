@@ -41,8 +41,7 @@ fn a_failed_setup_is_an_error_for_every_step_and_cancelling_is_no_evidence() {
     let (base, candidate) = (repo.head(), repo.commit("echo new > file"));
     let checks = "gate.check = [{id = 'a', run = 'true'}, {id = 'b', run = 'true'}]";
     let judge = repo.judge(&format!("gate.setup = 'echo broken; false'\n{checks}"));
-    let purpose = Purpose::Verdict;
-    let plan = Plan { base: &base, candidate: &candidate, earlier: &[], own: &[], purpose };
+    let plan = Plan::new(&base, &candidate, Purpose::Verdict);
     let watcher = Watcher { cancel: &Cancel::new(), progress: &|_| {} };
     let commands = compare(&judge, &plan, watcher).unwrap().0.commands.into_values();
     let found = commands.map(|it| (it.evidence.outcome.verdict, it.evidence.outcome.log_tail));

@@ -4,6 +4,7 @@ mod checkouts;
 mod commands;
 mod frozen;
 mod history;
+mod isolation;
 mod reports;
 mod snapshots;
 mod support;

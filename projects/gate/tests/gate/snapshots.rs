@@ -9,7 +9,7 @@ const EVERYTHING: &str =
 /// What a snapshot changes, having checked that it leaves the checkout as it was.
 fn snapped(repo: &Repo) -> String {
     let before = repo.sh(EVERYTHING);
-    let commit = snapshot(&repo.root, "Snapshot").unwrap().commit;
+    let commit = snapshot(&repo.root, "Snapshot", None).unwrap().commit;
     assert_eq!(repo.sh(EVERYTHING), before);
     repo.sh(&format!("git diff --name-status --no-renames HEAD {commit}")).replace('\t', " ")
 }
@@ -17,7 +17,7 @@ fn snapped(repo: &Repo) -> String {
 #[test]
 fn an_unchanged_tree_is_its_head() {
     let repo = Repo::new("echo a > a");
-    assert_eq!(snapshot(&repo.root, "Snapshot").unwrap().commit, repo.head());
+    assert_eq!(snapshot(&repo.root, "Snapshot", None).unwrap().commit, repo.head());
 }
 
 #[test]
@@ -38,7 +38,7 @@ fn a_half_resolved_merge_is_taken_with_both_parents_and_no_identity() {
     let ours = repo.commit("echo 2 > a");
     repo.sh("! git merge other; echo 3 > a");
     assert_eq!(snapped(&repo), "M a");
-    let commit = snapshot(&repo.root, "Snapshot").unwrap().commit;
+    let commit = snapshot(&repo.root, "Snapshot", None).unwrap().commit;
     assert_eq!(repo.sh(&format!("git show -s --format=%P {commit}")), format!("{ours} {theirs}"));
 }
 
@@ -63,7 +63,8 @@ fn edits_in_a_submodule_are_taken_and_give_the_same_tree_each_time() {
     assert_eq!(snapped(&repo), "");
     repo.sh("echo 2 > lib/code");
     assert_eq!(snapped(&repo), "M lib");
-    let [first, second] = ["One", "Two"].map(|message| snapshot(&repo.root, message).unwrap());
+    let [first, second] =
+        ["One", "Two"].map(|message| snapshot(&repo.root, message, None).unwrap());
     assert_eq!(first.tree, second.tree);
     assert_eq!(repo.sh(&format!("git -C lib show $(git rev-parse {}:lib):code", first.tree)), "2");
 }

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::fs::{self, Permissions};
 use std::io;
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use whetstone_core::files::remove_dir;
 
@@ -19,6 +19,8 @@ enum Kind {
     Directory,
     /// A directory that may hold anything besides what is wanted in it.
     Cache,
+    /// A file, or else a directory like a cache.
+    Kept,
     /// A directory that another sweep sees to.
     Submodule,
 }
@@ -28,13 +30,14 @@ enum Kind {
 pub(super) struct Wanted<'a>(HashMap<&'a Path, Kind>);
 
 impl<'a> Wanted<'a> {
-    pub fn new(entries: &'a [Entry], cache: &[&'a Path]) -> Self {
+    pub fn new(entries: &'a [Entry], cache: &[&'a Path], kept: &'a [PathBuf]) -> Self {
+        let kept = kept.iter().map(|path| (path.as_path(), Kind::Kept));
         let caches = cache.iter().map(|dir| (*dir, Kind::Cache));
         let tracked = entries.iter().map(|entry| {
             (entry.path.as_path(), if entry.is_submodule { Kind::Submodule } else { Kind::File })
         });
         let mut wanted = HashMap::with_capacity(entries.len() * 2);
-        for (path, kind) in caches.chain(tracked) {
+        for (path, kind) in caches.chain(kept).chain(tracked) {
             wanted.insert(path, kind);
             for dir in path.ancestors().skip(1) {
                 if wanted.contains_key(dir) {
@@ -61,9 +64,11 @@ fn sweep_below(dir: &Path, inner: &Path, wanted: &Wanted<'_>, in_cache: bool) ->
         let found = found?;
         let inner = inner.join(found.file_name());
         match (wanted.0.get(inner.as_path()), found.file_type()?.is_dir()) {
-            (Some(Kind::File), false) | (Some(Kind::Submodule), true) => {}
+            (Some(Kind::File | Kind::Kept), false) | (Some(Kind::Submodule), true) => {}
             (Some(Kind::Directory), true) => sweep_below(&found.path(), &inner, wanted, in_cache)?,
-            (Some(Kind::Cache), true) => sweep_below(&found.path(), &inner, wanted, true)?,
+            (Some(Kind::Cache | Kind::Kept), true) => {
+                sweep_below(&found.path(), &inner, wanted, true)?
+            }
             (None, _) if in_cache => {}
             (_, true) => remove_dir(&found.path())?,
             (_, false) => fs::remove_file(found.path())?,

@@ -5,7 +5,9 @@ use std::num::NonZeroU32;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use whetstone_core::settings::{Check, CheckId, Command, Gate, Globs, Pattern, default_timeout};
+use whetstone_core::settings::{
+    Check, CheckId, Command, Gate, Globs, Pattern, ReportFormat, default_timeout,
+};
 use whetstone_core::{Code, Digest, Error, Result, canonical_json};
 
 use crate::TaskId;
@@ -16,6 +18,7 @@ pub(crate) const SCHEMA: &str = "whetstone.contract/1";
 
 /// One version of a task. `Text` is the type of its long texts, which a compact view leaves out.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 #[schemars(description = "What one version of a task asks for.")]
 pub struct Contract<Text = String> {
     /// Always `whetstone.contract/1`.
@@ -37,6 +40,9 @@ pub struct Contract<Text = String> {
     /// For whoever reviews it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub verifier: Option<Role<Text>>,
+    /// The tests that it is meant to change or remove.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub changes_tests: Vec<String>,
 }
 
 /// Who should act, and how.
@@ -52,7 +58,7 @@ pub struct Role<Text = String> {
     pub instructions: Option<Text>,
 }
 
-/// Something that must hold. With `run` the gate decides it, and otherwise a reviewer does.
+/// Something that must hold. With `run` or `tests` the gate decides it, and otherwise a reviewer does.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(description = "")]
@@ -72,6 +78,13 @@ pub struct Criterion {
     /// Default 600.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub timeout_s: Option<NonZeroU32>,
+    /// The format of its test report.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(description = "")]
+    pub report: Option<ReportFormat>,
+    /// Instead of run: globs of the gate's tests that must pass.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tests: Vec<String>,
 }
 
 /// A contract in the form that is stored, which no later version of Whetstone rewrites.
@@ -84,8 +97,18 @@ pub(crate) struct Sealed {
 impl Contract {
     /// The first version of a task, with nothing in it yet.
     pub(crate) fn blank(task: TaskId) -> Self {
-        let (title, prompt, criteria, profile, verifier) = Default::default();
-        Self { schema: SCHEMA.into(), task, version: 1, title, prompt, criteria, profile, verifier }
+        let (title, prompt, criteria, profile, verifier, changes_tests) = Default::default();
+        Self {
+            schema: SCHEMA.into(),
+            task,
+            version: 1,
+            title,
+            prompt,
+            criteria,
+            profile,
+            verifier,
+            changes_tests,
+        }
     }
 
     /// Checks the contract and fixes its bytes. An error begins with the field at fault.
@@ -97,6 +120,8 @@ impl Contract {
             }
         }
         limits::check_count("criteria", self.criteria.len(), limits::CRITERIA)?;
+        check_globs(&self.changes_tests)
+            .map_err(|cause| Error::invalid_arguments(format!("changes_tests: {cause}.")))?;
         let mut taken = HashSet::new();
         for (index, criterion) in self.criteria.iter().enumerate() {
             criterion.check(&mut taken).map_err(|(field, cause)| {
@@ -142,7 +167,21 @@ impl Criterion {
             run: Some(check.run.as_str().to_owned()),
             must_match: check.must_match.as_ref().map(|pattern| pattern.as_str().to_owned()),
             timeout_s: Some(check.timeout_s),
+            report: check.report,
+            tests: Vec::new(),
         })
+    }
+
+    /// Whether the gate decides it, and not a reviewer.
+    pub fn is_automatic(&self) -> bool {
+        self.run.is_some() || !self.tests.is_empty()
+    }
+
+    /// What the gate is asked, as evidence shows it.
+    pub fn asked(&self) -> Option<String> {
+        let tests =
+            || (!self.tests.is_empty()).then(|| format!("# the tests {}", self.tests.join(", ")));
+        self.run.clone().or_else(tests)
     }
 
     /// Its command as the gate takes one, if it has a command.
@@ -154,7 +193,7 @@ impl Criterion {
                 run: run.clone().try_into().map_err(Error::internal)?,
                 timeout_s: self.timeout_s.unwrap_or_else(default_timeout),
                 must_match: must_match.map_err(Error::internal)?,
-                report: None,
+                report: self.report,
                 report_files: Globs::default(),
             })
         };
@@ -188,12 +227,31 @@ impl Criterion {
             Pattern::try_from(pattern.clone())
                 .map_err(|cause| ("must_match", cause.to_string()))?;
         }
+        check_globs(&self.tests).map_err(|cause| ("tests", cause))?;
         match &self.run {
+            Some(_) if !self.tests.is_empty() => {
+                Err(("tests", "give run or tests, not both".into()))
+            }
             Some(run) => {
                 Command::try_from(run.clone()).map(drop).map_err(|why| ("run", why.into()))
             }
-            None if self.must_match.is_none() && self.timeout_s.is_none() => Ok(()),
-            None => Err(("run", "must_match and timeout_s need a command".into())),
+            None if self.must_match.is_none()
+                && self.timeout_s.is_none()
+                && self.report.is_none() =>
+            {
+                Ok(())
+            }
+            None => Err(("run", "must_match, timeout_s and report need a command".into())),
         }
+    }
+}
+
+fn check_globs(globs: &[String]) -> Result<(), String> {
+    if globs.len() > limits::TEST_GLOBS {
+        return Err(format!("{} is too many; {} is the most", globs.len(), limits::TEST_GLOBS));
+    }
+    match globs.iter().all(|glob| !glob.trim().is_empty() && glob.len() <= limits::TITLE_BYTES) {
+        true => Ok(()),
+        false => Err(format!("a glob must have 1 to {} bytes", limits::TITLE_BYTES)),
     }
 }

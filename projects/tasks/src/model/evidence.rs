@@ -1,12 +1,13 @@
 //! How each criterion stands for one candidate.
 
+use std::ops::Range;
 use std::path::PathBuf;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, IntoStaticStr};
 use whetstone_core::{ActorKind, page, text};
-use whetstone_gate::{Compared, log};
+use whetstone_gate::{Compared, Failure, List, Test, Tests, Timing, log};
 use whetstone_repo::Commit;
 use whetstone_store::Timestamp;
 
@@ -61,6 +62,9 @@ pub struct Ran {
     pub confined: bool,
     /// What kept it from passing.
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub failure: Option<Failure>,
+    /// The same, in words.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
     /// The setting to change, if confinement seems to be the cause.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -68,6 +72,18 @@ pub struct Ran {
     /// For a command that did not pass, whether it does not pass on the base either.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pre_existing: Option<bool>,
+    /// For one of the task's own that passed, whether it passes on the base too, and so shows nothing.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub passes_on_base: Option<bool>,
+    /// Whether it fails on the base, and passes on the candidate's code with the base's tests.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub proof: bool,
+    /// What became of each test, if it has a report.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tests: Option<Tests>,
+    /// The rest of the time that its verification took.
+    #[serde(flatten)]
+    pub timing: Timing,
     /// The end of its output.
     pub log_tail: String,
     /// The whole log, on the machine that ran the command.
@@ -97,6 +113,9 @@ pub struct Waiver {
     /// The one candidate that it holds for, where the criterion is about a candidate.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub candidate: Option<Commit>,
+    /// For a check with a report, the only tests that may fail: those that failed when it was given.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tests: Option<Vec<String>>,
     /// Why.
     pub reason: String,
     /// Who gave it.
@@ -146,11 +165,30 @@ impl Verdict {
     }
 }
 
+impl Ran {
+    /// The tests that kept it from passing, or would have but for being old.
+    pub fn failing_tests(&self) -> impl Iterator<Item = &Test> {
+        self.tests
+            .iter()
+            .flat_map(|tests| tests.lists.broken.iter().chain(&tests.lists.pre_existing))
+    }
+
+    /// Whether failing tests, which it names, are why it did not pass.
+    pub fn names_failures(&self) -> bool {
+        self.failure == Some(Failure::Tests) && self.tests.is_some()
+    }
+}
+
 impl Evidence {
     /// Its verdict in words, with what qualifies it.
     pub fn standing(&self) -> String {
-        let old = self.command.as_ref().is_some_and(|ran| ran.pre_existing == Some(true));
-        let old = if old { ", also on the base" } else { "" };
+        let old = match &self.command {
+            Some(Ran { pre_existing: Some(true), .. } | Ran { passes_on_base: Some(true), .. }) => {
+                ", also on the base"
+            }
+            Some(Ran { proof: true, .. }) => ", fails on the base",
+            _ => "",
+        };
         let waived = if self.waiver.is_some() { ", waived" } else { "" };
         format!("{}{old}{waived}", self.verdict.as_str())
     }
@@ -159,7 +197,10 @@ impl Evidence {
     pub fn grounds(&self) -> String {
         match (&self.command, &self.review) {
             (Some(Ran { reason: Some(reason), .. }), _) => reason.clone(),
-            (Some(ran), _) => format!("it exited with 0 after {} ms", ran.duration_ms),
+            (Some(ran), _) => {
+                let exited = || format!("it exited with 0 after {} ms", ran.duration_ms);
+                ran.tests.as_ref().map_or_else(exited, Tests::summary)
+            }
             (_, Some(review)) => format!("{}: {}", review.reviewer, review.evidence),
             (None, None) => "it has not been reviewed".to_owned(),
         }
@@ -177,7 +218,12 @@ impl Evidence {
         }
     }
 
-    pub(crate) fn of_command(criterion: &str, run: &str, compared: &Compared) -> Self {
+    pub(crate) fn of_command(
+        criterion: &str,
+        run: &str,
+        compared: &Compared,
+        timing: Timing,
+    ) -> Self {
         use whetstone_gate::Verdict::{Error, Fail, Pass};
         let whetstone_gate::Evidence { outcome, log_path, log_sha256 } = compared.evidence.clone();
         let verdict = match outcome.verdict {
@@ -185,17 +231,27 @@ impl Evidence {
             Fail => Verdict::Fail,
             Error => Verdict::Error,
         };
+        let breaks_tests = compared.tests.as_ref().is_some_and(|tests| tests.totals.broken > 0);
+        let is_own = !criterion.starts_with("gate:");
         let ran = Ran {
             run: run.to_owned(),
             exit_code: outcome.exit_code,
             duration_ms: outcome.duration_ms,
             confined: outcome.confined,
+            failure: outcome.failure,
             reason: outcome.reason,
             hint: outcome.hint,
             pre_existing: compared
                 .on_base
                 .filter(|_| verdict != Verdict::Pass)
-                .map(|base| base != Pass),
+                .map(|base| base != Pass && !breaks_tests),
+            passes_on_base: compared
+                .on_base
+                .filter(|_| is_own && verdict == Verdict::Pass)
+                .map(|base| base == Pass),
+            proof: compared.proves,
+            tests: compared.tests.clone(),
+            timing,
             log_tail: outcome.log_tail,
             log_path,
             log_sha256,
@@ -214,6 +270,12 @@ pub(crate) fn fit(evidence: &mut Vec<Evidence>, budget: usize) -> bool {
     if page::json_size(evidence) <= budget {
         return false;
     }
+    for named in [50, 20, 5] {
+        evidence.iter_mut().for_each(|item| keep_tests(item, 0..named));
+        if page::json_size(evidence) <= budget {
+            return true;
+        }
+    }
     evidence.iter_mut().filter(|item| !item.is_unmet()).for_each(|item| shorten(item, 100));
     if page::json_size(evidence) > budget {
         evidence.iter_mut().for_each(|item| shorten(item, 400));
@@ -225,9 +287,34 @@ pub(crate) fn fit(evidence: &mut Vec<Evidence>, budget: usize) -> bool {
     true
 }
 
+/// Keeps only the tests at `places` in each list. The totals stay.
+pub(crate) fn keep_tests(item: &mut Evidence, places: Range<usize>) {
+    item.waiver
+        .iter_mut()
+        .flat_map(|waiver| &mut waiver.tests)
+        .for_each(|tests| tests.truncate(places.len()));
+    let Some(tests) = item.command.as_mut().and_then(|ran| ran.tests.as_mut()) else { return };
+    for list in List::ALL {
+        let list = &mut tests.lists[*list];
+        list.truncate(places.end);
+        list.drain(..places.start.min(list.len()));
+    }
+}
+
 fn shorten(item: &mut Evidence, bytes: usize) {
     if let Some(ran) = &mut item.command {
         ran.log_tail = log::end(&ran.log_tail, bytes).to_owned();
+        if let Some(tests) = &mut ran.tests {
+            for list in List::ALL {
+                let tests = &mut tests.lists[*list];
+                tests.truncate(if *list == List::Broken { 5 } else { 1 });
+                for test in tests {
+                    test.name = text::clip(&test.name, bytes);
+                    test.message =
+                        test.message.as_deref().map(|message| text::clip(message, bytes));
+                }
+            }
+        }
     }
     let command = item.command.iter_mut();
     let texts = command.flat_map(|ran| ran.reason.iter_mut().chain([&mut ran.run]));

@@ -9,6 +9,7 @@ pub const NAME_BYTES: usize = 100;
 /// A note, a report, a reviewer's evidence or the reason for a waiver.
 pub const TEXT_BYTES: usize = 64_000;
 pub const CRITERIA: usize = 500;
+pub const TEST_GLOBS: usize = 100;
 pub const LABELS: usize = 20;
 pub const DEPENDENCIES: usize = 200;
 /// As many tasks as the reply to one `task_put` has room for.

@@ -35,6 +35,8 @@ pub struct Draft {
     pub prompt: Option<String>,
     /// Prefer commands that fail until the work is done.
     pub criteria: Option<Vec<Criterion>>,
+    /// Globs of the tests it is meant to change.
+    pub changes_tests: Option<Vec<String>>,
     /// For whoever does the work.
     pub profile: Option<Role>,
     /// For whoever reviews it.
@@ -172,7 +174,7 @@ fn revise(db: &Db, id: &TaskId, draft: &Draft) -> Result<(Task, Digest)> {
         new.version += 1;
         sealed = new.seal()?;
         db.add_contract(&new, &sealed)?;
-        if new.criteria != old.criteria {
+        if new.criteria != old.criteria || new.changes_tests != old.changes_tests {
             task.authors.extend(db.actor.map(str::to_owned));
         }
         (task.version, task.title) = (new.version, new.title);
@@ -216,6 +218,7 @@ impl Draft {
             title: self.title.clone().unwrap_or(old.title),
             prompt: self.prompt.clone().or(old.prompt),
             criteria,
+            changes_tests: self.changes_tests.clone().unwrap_or(old.changes_tests),
             profile: role(&self.profile, old.profile),
             verifier: role(&self.verifier, old.verifier),
             ..old

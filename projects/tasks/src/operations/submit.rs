@@ -139,7 +139,8 @@ fn find_candidate(
         }
         None => {
             let message = format!("{}\n\nWhetstone-Task: {}", task.title, task.id);
-            whetstone_repo::snapshot(worktree, &message)?.commit
+            let gate = tasks.read(|db| db.gate(execution.gate_digest.as_ref()))?.gate;
+            whetstone_repo::snapshot(worktree, &message, Some(&gate))?.commit
         }
     };
     let tree = whetstone_gate::check_candidate(repository, &execution.base, &commit)?;

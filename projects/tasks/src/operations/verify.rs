@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use whetstone_core::{Caller, Code, Digest, Error, Result, Workspace, text};
-use whetstone_gate::{Comparison, Frozen, Judge, Plan, Purpose, Unjudged, Watcher};
+use whetstone_gate::{Comparison, Frozen, Judge, Named, Plan, Purpose, Unjudged, Watcher};
 use whetstone_repo::Commit;
 use whetstone_store::jobs::{self, Payload, Queue, Work};
 use whetstone_store::{Store, Transaction};
@@ -34,8 +34,11 @@ pub struct Job {
     pub candidate: Commit,
     /// Commits before the base, since which the holder may have changed protected files.
     pub earlier: Vec<Commit>,
-    /// Whether the holder wrote the criteria, which then have to fail on the base to prove anything.
+    /// Whether the holder wrote the criteria, which workers of 0.1 only then run on the base.
     pub self_written: bool,
+    /// The version of Whetstone that made the job, for a worker that cannot read its settings.
+    #[serde(default)]
+    pub made_by: Option<String>,
 }
 
 impl Payload for Job {
@@ -50,13 +53,18 @@ impl Job {
         contract: &Contract,
         attempt: &jobs::Attempt,
     ) -> Result<Comparison, Unjudged> {
+        whetstone_gate::check_candidate(judge.repository(), &self.base, &self.candidate)?;
+        let named = contract.criteria.iter().filter(|criterion| !criterion.tests.is_empty());
+        let named =
+            named.map(|criterion| Named { criterion: &criterion.id, globs: &criterion.tests });
         let own = contract.criteria.iter().filter_map(Criterion::as_check);
         let plan = Plan {
             base: &self.base,
             candidate: &self.candidate,
             earlier: &self.earlier,
             own: &own.collect::<Result<Vec<_>>>()?,
-            purpose: if self.self_written { Purpose::Proof } else { Purpose::Verdict },
+            named: &named.collect::<Vec<_>>(),
+            purpose: Purpose::Proof,
         };
         let watcher = Watcher { cancel: &attempt.cancel, progress: &|note| attempt.report(note) };
         Ok(whetstone_gate::compare(judge, &plan, watcher)?.0)
@@ -123,6 +131,7 @@ pub fn start(db: &Db, task: &Task) -> Result<()> {
         candidate: attempt.candidate.clone(),
         earlier: Vec::from_iter(policy::earlier_base(&history)),
         self_written: policy::is_self_written(&history),
+        made_by: Some(env!("CARGO_PKG_VERSION").to_owned()),
     };
     let queue = queue(attempt.repository.as_deref());
     queue.start(db.tx, &key(&job.task, job.attempt), &job).map(drop)

@@ -6,14 +6,14 @@ use std::path::PathBuf;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use whetstone_core::{Caller, Digest, Error, Result, page};
-use whetstone_gate::log;
+use whetstone_core::{Caller, Code, Digest, Error, Result, page, text};
+use whetstone_gate::{List, log};
 use whetstone_repo::Commit;
 use whetstone_store::Timestamp;
 
 use crate::contract::Contract;
 use crate::db::Db;
-use crate::evidence::Evidence;
+use crate::evidence::{self, Evidence};
 use crate::model::limits;
 use crate::operations::list::{self, Summary};
 use crate::operations::upkeep::upkeep;
@@ -24,6 +24,9 @@ pub use compact::Text;
 
 /// The room for a page of events. It is the same in both views, and so are the pages.
 const EVENT_BYTES: usize = 8_000;
+
+/// The room for a page of tests.
+const TEST_BYTES: usize = 12_000;
 
 /// What `workflow_get` takes.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -47,13 +50,15 @@ pub struct Request {
     pub wait_s: u64,
     /// A criterion: page through its log instead of events.
     pub log: Option<String>,
+    /// The same, for its lists of tests.
+    pub tests: Option<String>,
 }
 
 impl Request {
     /// Asks for the compact view of `task` as it is now.
     pub fn of(task: TaskId) -> Self {
-        let (version, attempt, detail, limit, cursor, wait_s, log) = Default::default();
-        Self { task, version, attempt, detail, limit, cursor, wait_s, log }
+        let (version, attempt, detail, limit, cursor, wait_s, log, tests) = Default::default();
+        Self { task, version, attempt, detail, limit, cursor, wait_s, log, tests }
     }
 }
 
@@ -151,7 +156,9 @@ pub fn workflow(tasks: &Tasks, caller: &Caller, request: Request) -> Result<Repl
         verify::wait(tasks, caller, &request.task, request.wait_s)?;
     }
     let mut reply = tasks.read(|db| whole(tasks, db, &request))?;
-    if let Some(criterion) = request.log {
+    if let Some(criterion) = &request.tests {
+        page_tests(&mut reply, criterion, request.cursor.as_deref())?;
+    } else if let Some(criterion) = request.log {
         let log = inspect::log_of(tasks, &reply.evidence, &criterion)?;
         let log::Page { text, next_cursor } = log::page(&log, request.cursor.as_deref())?;
         reply.evidence.retain(|item| item.criterion == criterion);
@@ -161,6 +168,32 @@ pub fn workflow(tasks: &Tasks, caller: &Caller, request: Request) -> Result<Repl
         compact::compact(&mut reply);
     }
     Ok(reply)
+}
+
+/// Leaves of the evidence only `criterion`, and of each of its lists only one page.
+fn page_tests(reply: &mut Reply, criterion: &str, cursor: Option<&str>) -> Result<()> {
+    let start: usize = cursor.map_or(Ok(0), str::parse).map_err(|_| limits::bad_cursor())?;
+    let tests_of = |item: &Evidence| item.command.as_ref().and_then(|ran| ran.tests.clone());
+    let with_tests = reply.evidence.iter().filter(|item| tests_of(item).is_some());
+    let Some(whole) = with_tests.clone().find(|item| item.criterion == criterion) else {
+        let nearest = text::nearest(criterion, with_tests.map(|item| &*item.criterion));
+        let message = format!("{:?} has no report of tests. {nearest}", text::clip(criterion, 100));
+        return Err(Error::new(Code::NotFound, message));
+    };
+    let longest = tests_of(whole)
+        .map_or(0, |tests| List::ALL.iter().map(|it| tests.lists[*it].len()).max().unwrap_or(0));
+    let mut length = 256;
+    let page = loop {
+        let mut page = whole.clone();
+        evidence::keep_tests(&mut page, start..start.saturating_add(length));
+        if length == 1 || page::json_size(&page) <= TEST_BYTES {
+            break page;
+        }
+        length /= 2;
+    };
+    let next = start.saturating_add(length);
+    (reply.evidence, reply.next_cursor) = (vec![page], (next < longest).then(|| next.to_string()));
+    Ok(())
 }
 
 pub(crate) fn whole(tasks: &Tasks, db: &Db, request: &Request) -> Result<Reply> {
@@ -184,7 +217,7 @@ pub(crate) fn whole(tasks: &Tasks, db: &Db, request: &Request) -> Result<Reply> 
     let sealed = db.contract(&task.id, version.or(request.version).unwrap_or(task.version))?;
 
     let (mut events, mut next_cursor) = (Vec::new(), None);
-    if request.log.is_none() {
+    if request.log.is_none() && request.tests.is_none() {
         let after = request.cursor.as_deref().map_or(Ok(0), str::parse);
         let after = after.map_err(|_| limits::bad_cursor())?;
         events = db.events(&task.id, after, limits::page_length(request.limit)?)?;

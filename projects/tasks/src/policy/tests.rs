@@ -133,8 +133,11 @@ impl Model {
     /// Stores a ruling, and gives it as in `review: c1 pass, c2 pending`.
     fn learn(&mut self, news: News<'_>) -> Result<String> {
         let Ruling { evidence, state } = decide(&self.history, news)?;
+        let verdict = |it: &Evidence| {
+            format!("{}{}", it.verdict, if it.waiver.is_some() { ", waived" } else { "" })
+        };
         let items: Vec<_> =
-            evidence.iter().map(|it| format!("{} {}", it.criterion, it.standing())).collect();
+            evidence.iter().map(|it| format!("{} {}", it.criterion, verdict(it))).collect();
         self.history.attempts.last_mut().unwrap().evidence = evidence;
         self.history.task.state = state;
         Ok(format!("{state}: {}", items.join(", ")))

@@ -141,8 +141,18 @@ impl Worker {
                 "the contract or the gate is not the one that the job names. Nothing was run.";
             return Err(Unjudged::Refused(Error::new(Code::DigestMismatch, message)));
         }
-        let contract = Sealed { digest: job.digest.clone(), canonical }.open()?;
-        let team = briefing.gate.as_ref().map(SealedGate::open).transpose()?.unwrap_or_default();
+        let contract = Sealed { digest: job.digest.clone(), canonical }.open();
+        let team = briefing.gate.as_ref().map(SealedGate::open).transpose();
+        // Both match their digests, so one that does not open has a field that is unknown here.
+        let (Ok(contract), Ok(team)) = (contract, team.map(Option::unwrap_or_default)) else {
+            let message = format!(
+                "the contract or the gate has a setting that this worker, of Whetstone {}, does not \
+                 know. It needs version {}. Nothing was run.",
+                env!("CARGO_PKG_VERSION"),
+                job.made_by.as_deref().unwrap_or("unknown")
+            );
+            return Err(Unjudged::Refused(Error::new(Code::WorkerTooOld, message)));
+        };
         self.require(clone, &job.base, &attempt.cancel)?;
         self.require(clone, &job.candidate, &attempt.cancel)?;
 

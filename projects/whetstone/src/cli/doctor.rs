@@ -3,7 +3,8 @@ use std::process::ExitCode;
 
 use serde::Serialize;
 use whetstone_core::Result;
-use whetstone_gate::Frozen;
+use whetstone_gate::{Frozen, Judge, Watcher};
+use whetstone_repo::Git;
 use whetstone_server::app::App;
 use whetstone_store::{Repair, Store};
 
@@ -42,10 +43,12 @@ pub fn run(app: &App, args: Args, terminal: Terminal) -> Result<ExitCode> {
     if args.repair || args.fix {
         fixed.extend(repair(app)?);
     }
+    let mut failures = Vec::new();
     if args.fix {
-        fixed.extend(fix(app, args.yes, terminal)?);
+        failures = fix(app, args.yes, terminal, &mut fixed)?;
     }
-    let findings = super::block_on(async { Ok(doctor::examine(app).await) })?;
+    let mut findings = super::block_on(async { Ok(doctor::examine(app).await) })?;
+    findings.extend(failures);
     let ok = findings.iter().all(|finding| finding.status != Status::Error);
     terminal.show(&Report { ok, fixed, findings }, render)?;
     Ok(super::exit_code(ok))
@@ -67,9 +70,9 @@ fn repair(app: &App) -> Result<Option<String>> {
 }
 
 /// Settings that are frozen already change only by `whetstone freeze`.
-fn fix(app: &App, yes: bool, terminal: Terminal) -> Result<Vec<String>> {
+/// Notes what it does in `fixed`, and gives what keeps the gate from passing.
+fn fix(app: &App, yes: bool, terminal: Terminal, fixed: &mut Vec<String>) -> Result<Vec<Finding>> {
     whetstone_evolve::require_no_open_run(&app.evolution)?;
-    let mut fixed = Vec::new();
     if Frozen::load(&app.workspace)?.is_none() {
         freeze::first(app, yes || !std::io::stdin().is_terminal(), terminal)?;
         fixed.push("Froze the settings.".to_owned());
@@ -85,7 +88,21 @@ fn fix(app: &App, yes: bool, terminal: Terminal) -> Result<Vec<String>> {
     fixed.extend(
         baseline.value.zip(forecast).map(|(value, it)| super::evolve::forecast(value, &it)),
     );
-    Ok(fixed)
+
+    // The loop's Parent is `HEAD` until the loop has begun.
+    let head = Git::at(app.workspace.root()).head()?;
+    if head == baseline.commit {
+        let of_gate = baseline.failing.iter().filter(|it| it.check != "measure");
+        return Ok(of_gate.map(|it| Finding::gate_fails(&it.check, &it.output)).collect());
+    }
+    let judge = Judge::new(&app.workspace, Frozen::load(&app.workspace)?.unwrap_or_default())?;
+    let caller = terminal.caller();
+    let watcher = Watcher { cancel: &caller.cancel, progress: &|note| caller.report(note) };
+    let (_, failures) = whetstone_gate::check_alone(&judge, &head, watcher)?;
+    Ok(failures
+        .iter()
+        .map(|it| Finding::gate_fails(&it.check, &it.evidence.outcome.explanation()))
+        .collect())
 }
 
 fn render(Report { fixed, findings, .. }: &Report) -> String {

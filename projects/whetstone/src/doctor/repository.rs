@@ -50,6 +50,19 @@ pub fn settings(app: &App) -> Vec<Finding> {
         let message = "The frozen gate has no [[gate.check]], so it proves nothing.";
         found.push(warning("no_checks", message).fixed_by(format!("{edit} && {FREEZE}")));
     }
+    let is_test_folder = |pattern: &&String| {
+        pattern.split('/').any(|part| ["test", "tests", "spec", "__tests__"].contains(&part))
+    };
+    if let Some(pattern) = frozen.gate.protected.patterns().iter().find(is_test_folder) {
+        let message = format!(
+            "{pattern} is protected, so even a new test waits for a review. Move it to `tests` under \
+             [gate], and give its check a `report`."
+        );
+        found.push(
+            Finding::warning("settings", "tests_protected", message)
+                .fixed_by(format!("{edit} && {FREEZE}")),
+        );
+    }
     if found.is_empty() {
         found.push(Finding::ok(
             "settings",

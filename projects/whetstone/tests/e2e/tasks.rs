@@ -13,6 +13,7 @@ mod land;
 mod lists;
 mod offered;
 mod people;
+mod reports;
 mod review;
 mod surroundings;
 

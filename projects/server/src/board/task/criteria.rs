@@ -1,11 +1,15 @@
 //! What must hold, and how each criterion stands.
 
 use maud::{Markup, html};
+use whetstone_gate::{List, Tests};
 use whetstone_tasks::contract::Criterion;
 use whetstone_tasks::evidence::{Evidence, Ran, Verdict};
 
 use super::{LogChoice, View};
 use crate::board::widgets::{Text, Tone, badge, exit, link, output, section, sentence, time};
+
+/// How many tests of one list a page names.
+const NAMED_TESTS: usize = 100;
 
 /// The contract's own criteria, and then those of the gate and those that Whetstone added.
 pub fn list(view: &View) -> Markup {
@@ -34,7 +38,7 @@ pub fn list(view: &View) -> Markup {
 fn row(view: &View, id: &str, own: Option<&Criterion>, item: Option<&Evidence>) -> Markup {
     let text = own.map(|own| &*own.text).or(item.and_then(|item| item.text.as_deref()));
     let ran = item.and_then(|item| item.command.as_ref());
-    let run = ran.map(|ran| &*ran.run).or(own.and_then(|own| own.run.as_deref()));
+    let run = ran.map(|ran| ran.run.clone()).or(own.and_then(Criterion::asked));
     html! {
         li id={ "criterion-" (id) } {
             .line {
@@ -44,7 +48,7 @@ fn row(view: &View, id: &str, own: Option<&Criterion>, item: Option<&Evidence>) 
             }
             @if let Some(run) = run {
                 .line {
-                    code.command { (Text(run)) }
+                    code.command { (Text(&run)) }
                     @if let Some(ran) = ran { span.muted { (exit(ran.exit_code, ran.duration_ms, ran.confined)) } }
                 }
             }
@@ -65,11 +69,30 @@ fn log(view: &View, item: &Evidence, ran: &Ran) -> Markup {
         LogChoice { id: view.history.task.id.clone(), attempt, criterion: item.criterion.clone() };
     html! {
         @for note in ran.reason.iter().chain(&ran.hint) { p { (sentence(note)) } }
+        @if let Some(tests) = &ran.tests { (test_lists(&item.criterion, tests)) }
         @if !ran.log_tail.trim().is_empty() {
-            details id={ "log-" (attempt) "-" (item.criterion) } open[item.verdict != Verdict::Pass] {
+            details id={ "log-" (attempt) "-" (item.criterion) } open[item.verdict != Verdict::Pass && !ran.names_failures()] {
                 summary { "Log" }
                 (output(&ran.log_tail))
                 a href=(link("log", whole)) { "Whole log" }
+            }
+        }
+    }
+}
+
+/// Each list that has any tests. Those that are bad news are open.
+fn test_lists(criterion: &str, tests: &Tests) -> Markup {
+    html! {
+        p.muted { (sentence(&tests.summary())) }
+        @for list in List::ALL.iter().copied().filter(|list| tests.totals[*list] > 0) {
+            @let named = &tests.lists[list][..tests.lists[list].len().min(NAMED_TESTS)];
+            details id={ "tests-" (list) "-" (criterion) } open[list <= List::Changed] {
+                summary { (tests.totals[list]) " " (list.to_string().replace('_', "-")) }
+                @for test in named {
+                    p { code { (Text(&test.name)) } }
+                    @if let Some(message) = &test.message { (output(message)) }
+                }
+                @if named.len() < tests.totals[list] { p.muted { "And " (tests.totals[list] - named.len()) " more." } }
             }
         }
     }

@@ -34,10 +34,20 @@ pub(super) fn spelt_out(contract: Contract) -> Contract<Text> {
         name,
         instructions: Option::map(instructions, Text::Whole),
     };
-    let Contract { schema, task, version, title, prompt, criteria, profile, verifier } = contract;
+    let Contract {
+        schema,
+        task,
+        version,
+        title,
+        prompt,
+        criteria,
+        profile,
+        verifier,
+        changes_tests,
+    } = contract;
     let (prompt, profile, verifier) =
         (prompt.map(Text::Whole), profile.map(role), verifier.map(role));
-    Contract { schema, task, version, title, prompt, criteria, profile, verifier }
+    Contract { schema, task, version, title, prompt, criteria, profile, verifier, changes_tests }
 }
 
 /// Puts markers for the three long texts. Nothing else changes unless a host would cut the reply.

@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use whetstone_core::settings::ReportFormat;
 use whetstone_core::{Caller, Code, Error, Result, files};
 use whetstone_tasks::contract::Criterion;
 use whetstone_tasks::put::{self, Draft};
@@ -23,7 +24,7 @@ pub struct Add {
 
 /// Change a task; a new title, prompt or criteria make a new version and end its claim
 ///
-/// Giving any --check or --criterion replaces all the criteria, and likewise for --label and
+/// Giving any --check, --test or --criterion replaces all the criteria, and likewise for --label and
 /// --depends-on. An empty value, as in --label '', leaves none.
 #[derive(clap::Args)]
 pub struct Revise {
@@ -64,6 +65,15 @@ struct Fields {
     /// What the output of each --check must match
     #[arg(long, value_name = "REGEX", requires = "check")]
     must_match: Option<String>,
+    /// The format of the test report of each --check: junit, libtest, go or jest
+    #[arg(long, value_name = "FORMAT", requires = "check")]
+    report: Option<ReportFormat>,
+    /// A criterion that holds if the gate's tests that match all pass; may be repeated
+    #[arg(long, value_name = "GLOB")]
+    test: Option<Vec<String>>,
+    /// Tests that the task is meant to change or remove; may be repeated
+    #[arg(long, value_name = "GLOB")]
+    changes_tests: Option<Vec<String>>,
     /// A criterion for a reviewer; may be repeated
     #[arg(long, value_name = "TEXT")]
     criterion: Option<Vec<String>>,
@@ -143,11 +153,18 @@ impl Fields {
                 Error::new(Code::NotFound, format!("there is no file {}.", file.display()))
             })
         });
-        let gives_criteria = self.check.is_some() || self.criterion.is_some();
+        let gives_criteria =
+            self.check.is_some() || self.test.is_some() || self.criterion.is_some();
         let commands = self.check.into_iter().flatten().map(|run| Criterion {
             text: format!("This passes: {run}"),
             run: Some(run),
             must_match: self.must_match.clone(),
+            report: self.report,
+            ..Criterion::default()
+        });
+        let tests = filled(self.test).into_iter().flatten().map(|glob| Criterion {
+            text: format!("These tests pass: {glob}"),
+            tests: vec![glob],
             ..Criterion::default()
         });
         let prose = filled(self.criterion)
@@ -156,7 +173,8 @@ impl Fields {
             .map(|text| Criterion { text, ..Criterion::default() });
         Ok(Draft {
             prompt: self.prompt.or(from_file.transpose()?),
-            criteria: gives_criteria.then(|| commands.chain(prose).collect()),
+            criteria: gives_criteria.then(|| commands.chain(tests).chain(prose).collect()),
+            changes_tests: filled(self.changes_tests),
             depends_on: filled(self.depends_on),
             priority: self.priority,
             labels: filled(self.label),

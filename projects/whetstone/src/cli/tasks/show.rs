@@ -3,14 +3,13 @@ use std::process::ExitCode;
 use serde_json::json;
 use whetstone_core::{Caller, Code, Error, Result, text};
 use whetstone_tasks::contract::{Criterion, Role};
-use whetstone_tasks::evidence::{Evidence, Verdict};
 use whetstone_tasks::history::{History, Version};
 use whetstone_tasks::list::{self, Summary};
-use whetstone_tasks::records::HOLD_LABEL;
-use whetstone_tasks::records::{Attempt, Event, Execution};
+use whetstone_tasks::records::{Attempt, Event, Execution, HOLD_LABEL};
 use whetstone_tasks::{State, TaskId, Tasks};
 
 use super::cell;
+use crate::cli::evidence::{self, indent};
 use crate::cli::terminal::{Terminal, table};
 
 const DIFF_BYTES: usize = 16 << 20;
@@ -163,8 +162,9 @@ pub fn describe(
         ("Profile", contract.profile.as_ref().map(role)),
         ("Verifier", contract.verifier.as_ref().map(role)),
         ("Criteria", Some(contract.criteria.iter().map(criterion).collect())),
+        ("Meant to change the tests", Some(contract.changes_tests.join("\n"))),
         ("Report", shown.and_then(|(_, attempt)| attempt.report.clone())),
-        ("Evidence", Some(evidence.iter().map(item).collect())),
+        ("Evidence", Some(evidence.iter().map(evidence::describe).collect())),
         ("Events", Some(table(["AT", "WHAT", "BY", ""], history.events.iter().map(event)))),
     ];
     let sections = sections.into_iter().filter_map(|(heading, body)| {
@@ -182,30 +182,12 @@ pub fn describe(
 }
 
 fn criterion(criterion: &Criterion) -> String {
-    let run = criterion.run.iter().map(|run| indent(run, "  $ "));
+    let run = criterion.asked().into_iter().map(|run| indent(&run, "  $ "));
     let pattern = criterion.must_match.iter().map(|pattern| format!("  must match {pattern}\n"));
     format!("{}: {}\n{}", criterion.id, criterion.text, run.chain(pattern).collect::<String>())
-}
-
-fn item(item: &Evidence) -> String {
-    let failed = item.command.as_ref().filter(|_| item.verdict != Verdict::Pass);
-    let log = failed.map(|ran| indent(&ran.log_tail, "  | ")).unwrap_or_default();
-    let hint = failed.and_then(|ran| ran.hint.clone());
-    let waiver =
-        item.waiver.as_ref().map(|waiver| format!("waived by {}: {}", waiver.by, waiver.reason));
-    let notes = item.text.clone().into_iter().chain([item.grounds()]).chain(hint).chain(waiver);
-    let notes: String = notes.map(|note| indent(&note, "  ")).collect();
-    format!("{}: {}\n{notes}{log}", item.criterion, item.standing())
 }
 
 fn event(event: &Event) -> [String; 4] {
     let [actor, text] = [&event.actor, &event.text].map(|it| it.as_deref().unwrap_or_default());
     [event.at.to_string(), event.kind.to_string(), cell(actor, 40), cell(text, 200)]
-}
-
-fn indent(text: &str, margin: &str) -> String {
-    text.trim_end()
-        .lines()
-        .map(|line| format!("{margin}{line}").trim_end().to_owned() + "\n")
-        .collect()
 }

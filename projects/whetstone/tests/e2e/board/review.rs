@@ -14,7 +14,7 @@ fn a_person_sends_a_task_back_and_then_accepts_it_by_keyboard() {
     let mut page = Browser::at(&project, &board.url);
     page.press("j Enter");
     page.sees(".heading", "Needs review");
-    assert_eq!(page.texts(".criteria .badge"), ["pass", "pending", "pending"]);
+    assert_eq!(page.texts(".criteria .badge"), ["pass, fails on the base", "pending", "pending"]);
     assert_eq!(page.texts(".diff :is(.removed, .added) td"), ["1", "", "41", "", "1", "42"]);
 
     page.click("#question-c2 [value=fail]");
@@ -71,7 +71,7 @@ fn updates_leave_a_draft_alone_and_never_apply_it_to_another_candidate() {
     page.sees("[role=alert]", "The candidate is now");
     assert_eq!(page.call(json!(["inputValue", "#question-c3 textarea"])), "Half a thought");
     let evidence = &project.show(&task)["attempts"][1]["evidence"];
-    assert_eq!(each(evidence, "verdict"), json!(["pass", "pending", "pending"]));
+    assert_eq!(each(evidence, "verdict"), json!(["pass, fails on the base", "pending", "pending"]));
 
     page.call(json!(["reload"]));
     project.write("last.txt", "And this.\n");

@@ -70,7 +70,7 @@ fn a_long_job_is_joined_and_sends_progress(project: Project) {
     let waiting = stalled.agent.send("workflow_get", json!({"task": stalled.task, "wait_s": 100}));
     stalled.let_through();
     assert_eq!(standing(&stalled.agent.receive(waiting).unwrap()), "accepted: c1 pass");
-    assert_eq!(stalled.runs().len(), 1);
+    assert_eq!(stalled.runs().len(), 2, "once on the candidate, and once on the base");
 }
 
 fn the_job_of_a_killed_server_is_done_again_by_any_other(project: Project) {
@@ -97,7 +97,7 @@ fn waiting_restarts_nothing_whatever_has_changed(project: Project) {
     let waiting = stalled.agent.send("workflow_get", json!({"task": stalled.task, "wait_s": 100}));
     stalled.let_through();
     assert_eq!(standing(&stalled.agent.receive(waiting).unwrap()), "accepted: c1 pass");
-    assert_eq!(stalled.runs().len(), 1);
+    assert_eq!(stalled.runs().len(), 2, "once on the candidate, and once on the base");
 }
 
 fn a_person_is_told_of_a_job_with_no_server_and_can_finish_it(project: Project) {

@@ -1,0 +1,112 @@
+//! One side's checkout, which is made when a command first needs it and kept as clean as that needs.
+
+use std::time::{Duration, Instant};
+
+use whetstone_core::Result;
+use whetstone_core::settings::Check;
+use whetstone_repo::Commit;
+
+use crate::checkout::Sample;
+use crate::{Checkout, Evidence, Judge, Side, Watcher, gate_criterion};
+
+/// One command of a comparison.
+pub struct Command<'a> {
+    pub criterion: String,
+    pub check: &'a Check,
+    /// Whether it is a task's own, and not the gate's.
+    pub is_own: bool,
+    /// The commands of its kind that come before it, and so may build what it needs.
+    before: &'a [Check],
+}
+
+impl<'a> Command<'a> {
+    pub fn all(checks: &'a [Check], is_own: bool) -> impl Iterator<Item = Self> {
+        checks.iter().enumerate().map(move |(index, check)| {
+            let criterion =
+                if is_own { check.id.as_str().to_owned() } else { gate_criterion(check) };
+            Self { criterion, check, is_own, before: &checks[..index] }
+        })
+    }
+}
+
+/// Runs each command as if in its turn on a clean checkout. So a second try finds nothing that the
+/// first left, and a task's own commands cannot tamper with what the gate's checks see.
+pub struct Lane<'a, 'w> {
+    judge: &'a Judge,
+    side: Side,
+    base: Commit,
+    watcher: Watcher<'w>,
+    open: Option<Open<'a>>,
+    /// The time that checking out and the gate's `setup` have taken.
+    pub setup_time: Duration,
+    /// The time that everything here has taken.
+    pub total_time: Duration,
+}
+
+struct Open<'a> {
+    checkout: Checkout<'a>,
+    commit: Commit,
+    setup_failure: Option<Evidence>,
+    /// Whether the commands that have run are a task's own, and how many have had their turn.
+    progress: Option<(bool, usize)>,
+}
+
+impl<'a, 'w> Lane<'a, 'w> {
+    pub fn new(judge: &'a Judge, side: Side, base: &Commit, watcher: Watcher<'w>) -> Self {
+        let (setup_time, total_time) = Default::default();
+        Self { judge, side, base: base.clone(), watcher, open: None, setup_time, total_time }
+    }
+
+    /// Makes a clean checkout of `commit` and sets it up. Gives evidence if the setup fails.
+    pub fn prepare(&mut self, commit: &Commit) -> Result<Option<Evidence>> {
+        let began = Instant::now();
+        self.report(&format!("preparing a checkout of {}", commit.short()));
+        let mut checkout = match self.open.take() {
+            Some(Open { mut checkout, .. }) => checkout.reset(commit).map(|()| checkout)?,
+            None => self.judge.checkout(commit, self.side)?,
+        };
+        checkout.set_base(&self.base);
+        let failure = checkout.set_up(self.watcher.cancel)?;
+        let (commit, setup_failure) = (commit.clone(), failure.clone());
+        self.open = Some(Open { checkout, commit, setup_failure, progress: None });
+        self.setup_time += began.elapsed();
+        self.total_time += began.elapsed();
+        Ok(failure)
+    }
+
+    /// Runs `command` on `commit`. A failed setup is the result of every command.
+    pub fn run(&mut self, commit: &Commit, command: &Command<'_>) -> Result<Sample> {
+        let turn = command.before.len();
+        let can_go_on = |open: &Open<'_>| {
+            let is_in_turn = |(is_own, done)| is_own == command.is_own && done <= turn;
+            open.commit == *commit && open.progress.is_none_or(is_in_turn)
+        };
+        if !self.open.as_ref().is_some_and(can_go_on) {
+            self.prepare(commit)?;
+        }
+        self.report(&format!("running {}", command.criterion));
+        let (open, cancel) = (self.open.as_mut().expect("it is prepared"), self.watcher.cancel);
+        if let Some(evidence) = &open.setup_failure {
+            return Ok(Sample { evidence: evidence.clone(), report: None });
+        }
+        let began = Instant::now();
+        let passed_over = &command.before[open.progress.map_or(0, |(_, done)| done)..];
+        for builder in passed_over.iter().filter(|check| check.report.is_none()) {
+            open.checkout.probe(&builder.into(), &[], cancel, &mut |_| {})?;
+        }
+        open.progress = Some((command.is_own, turn + 1));
+        let sample = open.checkout.run_check(command.check, cancel);
+        self.total_time += began.elapsed();
+        sample
+    }
+
+    /// The checkout, as the commands left it.
+    pub fn into_checkout(self) -> Checkout<'a> {
+        self.open.expect("it is prepared").checkout
+    }
+
+    fn report(&self, note: &str) {
+        let place = if self.side == Side::Base { ", on the base" } else { "" };
+        (self.watcher.progress)(&format!("{note}{place}"));
+    }
+}

@@ -1,0 +1,157 @@
+//! A verdict for each test: how it went on the candidate, set against how it goes on the base.
+
+pub mod classify;
+pub mod memory;
+pub mod names;
+pub mod tally;
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use strum::{Display, VariantArray};
+
+/// How many tests of one list are kept by name.
+const LISTED: usize = 1_000;
+/// A parameter can make a test's id any length.
+const NAME_BYTES: usize = 500;
+
+/// What can have become of a test. A test that passes on both sides is in no list.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    Display,
+    VariantArray,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum List {
+    /// It fails, and did not on the base.
+    Broken,
+    /// It ran on the base, and is now absent or skipped.
+    Removed,
+    /// As the base has it, it fails on the candidate's code.
+    Changed,
+    /// It fails, as it does every time on the base.
+    PreExisting,
+    /// It has both failed and passed.
+    Flaky,
+    /// It passes, and fails every time on the base.
+    Fixed,
+    /// It passes, and did not run on the base.
+    Added,
+    /// As the candidate has it, it fails on the base's code.
+    Proves,
+}
+
+/// One test.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Test {
+    /// Its id in the runner's report.
+    pub name: String,
+    /// Why it failed, in the runner's words.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
+}
+
+/// The tests of one command.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Tests {
+    /// How many pass on the candidate.
+    pub passed: usize,
+    /// How long each list is in full.
+    pub totals: Lists<usize>,
+    /// The beginning of each list.
+    #[serde(flatten)]
+    pub lists: Lists<Vec<Test>>,
+}
+
+/// Something for each [`List`].
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[expect(missing_docs, reason = "each field is described where `List` names it")]
+pub struct Lists<T> {
+    pub broken: T,
+    pub removed: T,
+    pub changed: T,
+    pub pre_existing: T,
+    pub flaky: T,
+    pub fixed: T,
+    pub added: T,
+    pub proves: T,
+}
+
+impl<T> std::ops::Index<List> for Lists<T> {
+    type Output = T;
+
+    fn index(&self, list: List) -> &T {
+        match list {
+            List::Broken => &self.broken,
+            List::Removed => &self.removed,
+            List::Changed => &self.changed,
+            List::PreExisting => &self.pre_existing,
+            List::Flaky => &self.flaky,
+            List::Fixed => &self.fixed,
+            List::Added => &self.added,
+            List::Proves => &self.proves,
+        }
+    }
+}
+
+impl<T> std::ops::IndexMut<List> for Lists<T> {
+    fn index_mut(&mut self, list: List) -> &mut T {
+        match list {
+            List::Broken => &mut self.broken,
+            List::Removed => &mut self.removed,
+            List::Changed => &mut self.changed,
+            List::PreExisting => &mut self.pre_existing,
+            List::Flaky => &mut self.flaky,
+            List::Fixed => &mut self.fixed,
+            List::Added => &mut self.added,
+            List::Proves => &mut self.proves,
+        }
+    }
+}
+
+impl List {
+    /// Every list, the worst news first.
+    pub const ALL: &[Self] = Self::VARIANTS;
+}
+
+impl Tests {
+    /// Whether `list` names all of its tests.
+    pub fn is_whole(&self, list: List) -> bool {
+        self.lists[list].len() == self.totals[list]
+    }
+
+    /// The counts in words, as in `5 failed before, 20 pass after; 3 added`.
+    pub fn summary(&self) -> String {
+        let mut summary = match self.totals.fixed + self.totals.proves {
+            0 => format!("{} pass", self.passed),
+            before => format!("{before} failed before, {} pass after", self.passed),
+        };
+        let counted =
+            List::ALL.iter().filter(|list| **list != List::Proves && self.totals[**list] > 0);
+        for (index, list) in counted.enumerate() {
+            let joint = if index == 0 { ";" } else { "," };
+            summary +=
+                &format!("{joint} {} {}", self.totals[*list], list.to_string().replace('_', "-"));
+        }
+        summary
+    }
+
+    pub(crate) fn add(&mut self, list: List, id: &str, messages: &BTreeMap<String, String>) {
+        self.totals[list] += 1;
+        if self.lists[list].len() < LISTED {
+            let name = whetstone_core::text::clip(id, NAME_BYTES);
+            self.lists[list].push(Test { name, message: messages.get(id).cloned() });
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! What all the runs of one command on one tree have shown.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::reports::{Report, Status};
+
+/// In how many runs a test passed, failed and was skipped.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "[u32; 3]", into = "[u32; 3]")]
+pub struct Counts {
+    pub passed: u32,
+    pub failed: u32,
+    pub skipped: u32,
+}
+
+impl Counts {
+    pub fn always_fails(self) -> bool {
+        self.failed > 0 && self.passed == 0
+    }
+
+    pub fn is_flaky(self) -> bool {
+        self.failed > 0 && self.passed > 0
+    }
+
+    pub fn runs(self) -> u32 {
+        self.passed + self.failed + self.skipped
+    }
+
+    pub fn add(&mut self, other: Self) {
+        self.passed += other.passed;
+        self.failed += other.failed;
+        self.skipped += other.skipped;
+    }
+}
+
+impl From<Status> for Counts {
+    fn from(status: Status) -> Self {
+        [Status::Passed, Status::Failed, Status::Skipped].map(|it| u32::from(it == status)).into()
+    }
+}
+
+impl From<[u32; 3]> for Counts {
+    fn from([passed, failed, skipped]: [u32; 3]) -> Self {
+        Self { passed, failed, skipped }
+    }
+}
+
+impl From<Counts> for [u32; 3] {
+    fn from(counts: Counts) -> Self {
+        [counts.passed, counts.failed, counts.skipped]
+    }
+}
+
+/// Samples are added to this, and never taken away.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Tally {
+    /// How many runs gave a report.
+    pub runs: u32,
+    pub tests: BTreeMap<String, Counts>,
+    /// The message of each test's first failure.
+    #[serde(skip)]
+    pub messages: BTreeMap<String, String>,
+}
+
+impl Tally {
+    /// One run, without its messages.
+    pub fn of(report: &Report) -> Self {
+        let tests = report.tests.iter().map(|(id, status)| (id.clone(), (*status).into()));
+        Self { runs: 1, tests: tests.collect(), messages: BTreeMap::new() }
+    }
+
+    pub fn add(&mut self, report: Report) {
+        self.runs += 1;
+        for (id, status) in report.tests {
+            self.tests.entry(id).or_default().add(status.into());
+        }
+        for (id, message) in report.messages {
+            self.messages.entry(id).or_insert(message);
+        }
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        self.runs += other.runs;
+        for (id, counts) in &other.tests {
+            self.tests.entry(id.clone()).or_default().add(*counts);
+        }
+    }
+
+    /// All zeros for a test that no run had.
+    pub fn counts(&self, id: &str) -> Counts {
+        self.tests.get(id).copied().unwrap_or_default()
+    }
+
+    pub fn ids(&self, wanted: fn(Counts) -> bool) -> impl Iterator<Item = &String> {
+        self.tests.iter().filter(move |(_, counts)| wanted(**counts)).map(|(id, _)| id)
+    }
+
+    /// Whether `id` fails every time: by itself, or because its whole file or package does. A
+    /// runner reports a file that it cannot load as one failing test, named as the file.
+    pub fn fails(&self, id: &str) -> bool {
+        if let Some(counts) = self.tests.get(id) {
+            return counts.always_fails();
+        }
+        let mut ends = id.match_indices([':', ' ', '/', '.']).map(|(end, _)| end);
+        ends.any(|end| self.counts(&id[..end]).always_fails())
+    }
+}

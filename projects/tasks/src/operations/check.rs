@@ -1,0 +1,119 @@
+//! `whetstone check`: the comparison and the policy, for a change that belongs to no task.
+
+use serde::Serialize;
+use strum::Display;
+use whetstone_core::{Caller, Code, Error, Result, Workspace, text};
+use whetstone_gate::{Frozen, Judge, Plan, Purpose, Watcher};
+use whetstone_repo::{Commit, Git, Repository};
+
+use crate::evidence::Evidence;
+use crate::{State, policy};
+
+/// What a change comes to.
+#[derive(Debug, Serialize)]
+pub struct Reply {
+    /// In one word.
+    pub verdict: Outcome,
+    /// What it was compared with.
+    pub base: Commit,
+    /// The change.
+    pub candidate: Commit,
+    /// At how many paths the two differ.
+    pub changed_files: usize,
+    /// How each check went, and what a person should look at.
+    pub evidence: Vec<Evidence>,
+}
+
+/// Whether a change can be merged.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Outcome {
+    /// It breaks nothing.
+    Pass,
+    /// It passes, but may have weakened what it passes.
+    Review,
+    /// It does not pass.
+    Fail,
+}
+
+/// The commit that `revision` names, for the flag `flag`.
+pub fn resolve(workspace: &Workspace, flag: &str, revision: &str) -> Result<Commit> {
+    Git::at(workspace.root()).resolve(revision)?.ok_or_else(|| {
+        let revision = text::clip(revision, 100);
+        Error::invalid_arguments(format!(
+            "{flag}: {revision:?} names no commit. In CI, fetch it first."
+        ))
+    })
+}
+
+/// Where `tip` left `named`, or by default the default branch. If there is no such branch, `tip` itself.
+pub fn base_of(workspace: &Workspace, tip: &Commit, named: Option<&str>) -> Result<Commit> {
+    let repository = Repository::open(workspace.root())?;
+    let others = match named {
+        Some(revision) => vec![resolve(workspace, "--base", revision)?],
+        None => default_branches(workspace, &repository)?,
+    };
+    if others.is_empty() {
+        return Ok(tip.clone());
+    }
+    repository.merge_base(tip, &others)?.ok_or_else(|| {
+        let message = format!(
+            "{} has no history in common with {}. A shallow clone needs `git fetch --unshallow`.",
+            tip.short(),
+            named.unwrap_or("the default branch")
+        );
+        Error::new(Code::NotDescendant, message)
+    })
+}
+
+/// Compares `candidate` with `base` under `frozen`.
+pub fn check(
+    workspace: &Workspace,
+    caller: &Caller,
+    frozen: Frozen,
+    base: Commit,
+    candidate: Commit,
+) -> Result<Reply> {
+    let gate = frozen.gate.clone();
+    let judge = Judge::new(workspace, frozen)?;
+    let watcher = Watcher { cancel: &caller.cancel, progress: &|note| caller.report(note) };
+    let (comparison, _) =
+        whetstone_gate::compare(&judge, &Plan::new(&base, &candidate, Purpose::Verdict), watcher)?;
+    let ruling = policy::decide_change(&gate, &comparison)?;
+    let verdict = match ruling.state {
+        State::Accepted => Outcome::Pass,
+        State::Review => Outcome::Review,
+        _ => Outcome::Fail,
+    };
+    Ok(Reply {
+        verdict,
+        base,
+        candidate,
+        changed_files: comparison.changed_files,
+        evidence: ruling.evidence,
+    })
+}
+
+/// The tips of the default branch, here and on `origin`. Someone who is on that branch wants the
+/// commits that they have not pushed judged too, so their own tip is then left out.
+fn default_branches(workspace: &Workspace, repository: &Repository) -> Result<Vec<Commit>> {
+    let git = Git::at(workspace.root());
+    let line = |args: &[&str]| -> Result<_> {
+        Ok(git.ask(args)?.map(|it| text::decode(&it).trim().to_owned()))
+    };
+    let origins = line(&["symbolic-ref", "--quiet", "refs/remotes/origin/HEAD"])?;
+    let origins =
+        origins.and_then(|name| Some(name.strip_prefix("refs/remotes/origin/")?.to_owned()));
+    let usual = ["main", "master", "trunk"].map(str::to_owned);
+    let current = git.branch()?;
+    for name in origins.into_iter().chain(line(&["config", "init.defaultBranch"])?).chain(usual) {
+        let remote = repository.git().resolve(&format!("refs/remotes/origin/{name}"))?;
+        let local = repository.git().resolve(&format!("refs/heads/{name}"))?;
+        let local = local.filter(|_| remote.is_none() || current.as_ref() != Some(&name));
+        if remote.is_some() || local.is_some() {
+            return Ok(remote.into_iter().chain(local).collect());
+        }
+    }
+    Ok(Vec::new())
+}

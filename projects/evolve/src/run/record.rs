@@ -201,12 +201,14 @@ impl Metric {
     /// The gain and its interval, as percentages of the Parent's value unless that is 0.
     pub fn gain_in_words(&self) -> String {
         let shown = |gain: f64| match 100.0 * gain / self.parent.abs() {
+            // Rounding would give -0.0.
+            percent if percent.abs() < 0.05 => "+0.0%".to_owned(),
             percent if percent.is_finite() => format!("{percent:+.1}%"),
             _ => Self::figure(gain),
         };
-        match self.interval {
+        match self.interval.map(shown) {
             [low, high] if low == high => shown(self.gain),
-            [low, high] => format!("{} ({} to {})", shown(self.gain), shown(low), shown(high)),
+            [low, high] => format!("{} ({low} to {high})", shown(self.gain)),
         }
     }
 

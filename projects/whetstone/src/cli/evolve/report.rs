@@ -81,7 +81,7 @@ fn row(run: &Run) -> String {
 fn escape(text: &str) -> String {
     let mut escaped = String::new();
     for letter in text.split_whitespace().collect::<Vec<_>>().join(" ").chars() {
-        if "\\`*_[]<>|&~#$!".contains(letter) {
+        if "\\`*_[]<|&~#$!".contains(letter) {
             escaped.push('\\');
         }
         escaped.push(letter);

@@ -77,7 +77,7 @@ fn the_report_keeps_an_agents_text_as_text() {
     open(client, &[("cost", "90"), ("a|b", "")]);
     client.ok("swarm_solidify", json!({"summary": "<b>Less</b> | [x](y)\n# More", "wait_s": 100}));
     let report = repo.run(["evolve", "report"]);
-    let row = r"| 1 | \<b\>Less\</b\> \| \[x\](y) | accepted | +10.0% | a\|b, cost |";
+    let row = r"| 1 | \<b>Less\</b> \| \[x\](y) | accepted | +10.0% | a\|b, cost |";
     assert!(report.contains("**cost went from 100 to 90") && report.contains(row), "{report}");
 }
 

@@ -29,7 +29,7 @@ fn a_rejected_winner_leaves_nothing_in_the_caches_of_the_base() {
     let saboteur = "case $PWD in */cand-*) echo METRIC cost=1;; \
                     *) mkdir -p cache; touch cache/handicap; echo METRIC cost=100;; esac";
     assert_eq!(outcome(&attempt(client, &[("program.sh", saboteur)])), "not_better");
-    assert_eq!(attempt(client, &[("notes", "")])["metric"]["parent"], 100.0);
+    assert_eq!(attempt(client, &[("notes", "")])["metric"]["gain"], 0.0);
 }
 
 #[test]

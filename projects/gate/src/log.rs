@@ -55,8 +55,9 @@ pub(crate) fn tail(output: &[u8]) -> String {
     end(&without_colour(&text::decode(last)), TAIL_BYTES).to_owned()
 }
 
-/// The library drops tabs along with the escapes, so they are set aside first.
-fn without_colour(text: &str) -> String {
+/// `text` without the escapes that colour a terminal.
+pub fn without_colour(text: &str) -> String {
+    // The library drops tabs along with the escapes, so they are set aside first.
     text.split('\t').map(strip_ansi_escapes::strip_str).collect::<Vec<_>>().join("\t")
 }
 

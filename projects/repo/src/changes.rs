@@ -1,5 +1,7 @@
 //! What differs between two commits.
 
+use std::collections::BTreeMap;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
@@ -45,41 +47,92 @@ pub struct Diff {
     pub truncated: bool,
 }
 
+impl Diff {
+    fn head_of(patch: &[u8], max_bytes: usize) -> Self {
+        let patch = text::decode(patch);
+        let text = text::head(&patch, max_bytes).to_owned();
+        Self { truncated: text.len() < patch.len(), text }
+    }
+
+    /// One diff for each path. A file that becomes a link has two parts under the same header.
+    fn by_file(&self) -> Vec<Self> {
+        let mut files: Vec<Self> = Vec::new();
+        for line in self.text.split_inclusive('\n') {
+            match files.last_mut() {
+                Some(file) if !line.starts_with("diff --git ") || file.text.starts_with(line) => {
+                    file.text.push_str(line);
+                }
+                _ => files.push(Self { text: line.to_owned(), truncated: false }),
+            }
+        }
+        if let Some(last) = files.last_mut() {
+            last.truncated = self.truncated;
+        }
+        files
+    }
+}
+
 impl Repository {
     /// Every path at which `candidate` differs from `base`.
     pub fn changes(&self, base: &Commit, candidate: &Commit) -> Result<Vec<Change>> {
         let asked = ["--numstat", "-z", base.as_str(), candidate.as_str()];
         let listed = self.differ(base).bytes(PLAIN_DIFF.into_iter().chain(asked), &[]);
-        let listed = listed.map_err(|error| self.blame_missing([base, candidate], error))?;
-        let change = |record: &[u8]| {
-            let mut fields = record.splitn(3, |byte| *byte == b'\t');
-            let mut count = || Some(text::decode(fields.next()?).parse().unwrap_or(0));
-            let (added, removed) = (count()?, count()?);
-            Some(Change { path: path_of(fields.next()?), added, removed })
-        };
-        let changes: Option<_> = records(&listed).map(change).collect();
-        changes.ok_or_else(|| Error::internal("git printed a change without a path"))
+        parse_changes(&listed.map_err(|error| self.blame_missing([base, candidate], error))?)
     }
 
     /// The first `max_bytes` of the diff from `base` to `candidate`.
     pub fn diff(&self, base: &Commit, candidate: &Commit, max_bytes: usize) -> Result<Diff> {
-        let asked = ["--patch", base.as_str(), candidate.as_str()];
-        let args = [&["-c", "core.quotePath=false"], &PLAIN_DIFF[..], &asked].concat();
-        let git = self.differ(base);
+        let patch = self.print_diff([base, candidate], &["--patch"], &[], max_bytes)?;
+        Ok(Diff::head_of(&patch, max_bytes))
+    }
+
+    /// The diff of each of `paths`, as far as `max_bytes` reach for all of them together.
+    pub fn diffs_of(
+        &self,
+        base: &Commit,
+        candidate: &Commit,
+        paths: &[&Path],
+        max_bytes: usize,
+    ) -> Result<BTreeMap<PathBuf, Diff>> {
+        // The patch quotes odd names, so the names come from the list that stands before it.
+        let format = ["--numstat", "-z", "--patch"];
+        let printed = self.print_diff([base, candidate], &format, paths, max_bytes)?;
+        let list_length = printed.windows(2).position(|pair| pair == b"\0\0");
+        let Some((listed, patch)) = list_length.map(|at| (&printed[..at], &printed[at + 2..]))
+        else {
+            return Ok(BTreeMap::new());
+        };
+        let diffs = Diff::head_of(patch, max_bytes.saturating_sub(listed.len() + 2)).by_file();
+        let changes = parse_changes(listed)?;
+        Ok(changes.into_iter().map(|change| change.path).zip(diffs).collect())
+    }
+
+    /// What git prints in `format` for `paths`, or for all if there are none. Git is stopped once
+    /// that is more than `max_bytes`.
+    fn print_diff(
+        &self,
+        commits: [&Commit; 2],
+        format: &[&str],
+        paths: &[&Path],
+        max_bytes: usize,
+    ) -> Result<Vec<u8>> {
+        let ids = commits.map(Commit::as_str);
+        let words = [&["-c", "core.quotePath=false"], &PLAIN_DIFF[..], format, &ids, &["--"]];
+        let words = words.concat().into_iter().map(OsStr::new);
+        let args: Vec<_> = words.chain(paths.iter().map(|path| path.as_os_str())).collect();
+        let git = self.differ(commits[0]).with_env("GIT_LITERAL_PATHSPECS", "1");
         let enough = Cancel::new();
-        let (mut patch, mut stderr) = (Vec::new(), Vec::new());
+        let (mut printed, mut stderr) = (Vec::new(), Vec::new());
         let exit = git.run(&args).cancel(&enough).stream(|stream, bytes| match stream {
-            Stream::Stdout if patch.len() > max_bytes => enough.cancel(),
-            Stream::Stdout => patch.extend_from_slice(bytes),
+            Stream::Stdout if printed.len() > max_bytes => enough.cancel(),
+            Stream::Stdout => printed.extend_from_slice(bytes),
             Stream::Stderr => stderr.extend_from_slice(bytes),
         })?;
         if !exit.success() && !enough.is_cancelled() {
             let error = git.failure(&args, &Output { exit, stdout: Vec::new(), stderr });
-            return Err(self.blame_missing([base, candidate], error));
+            return Err(self.blame_missing(commits, error));
         }
-        let patch = text::decode(&patch);
-        let text = text::head(&patch, max_bytes).to_owned();
-        Ok(Diff { truncated: text.len() < patch.len(), text })
+        Ok(printed)
     }
 
     /// In a partial clone, makes git fetch all the files of `commit` in one go.
@@ -92,6 +145,18 @@ impl Repository {
     fn differ(&self, like: &Commit) -> Git {
         self.git().with_env("GIT_ATTR_SOURCE", empty_tree(like))
     }
+}
+
+/// What `--numstat -z` lists.
+fn parse_changes(listed: &[u8]) -> Result<Vec<Change>> {
+    let change = |record: &[u8]| {
+        let mut fields = record.splitn(3, |byte| *byte == b'\t');
+        let mut count = || Some(text::decode(fields.next()?).parse().unwrap_or(0));
+        let (added, removed) = (count()?, count()?);
+        Some(Change { path: path_of(fields.next()?), added, removed })
+    };
+    let changes: Option<_> = records(listed).map(change).collect();
+    changes.ok_or_else(|| Error::internal("git printed a change without a path"))
 }
 
 /// JSON cannot hold a path that is not UTF-8, so a record has it as it is shown.

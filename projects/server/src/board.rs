@@ -3,11 +3,16 @@
 //! Each page calls a feature and renders its reply on the server. All pages lie side by side and
 //! link to each other relatively, so they work under any prefix and never contain the secret.
 
+mod address;
+mod changes;
 mod chart;
 mod diff;
+mod fresh;
 mod guard;
 mod layout;
 pub mod local;
+mod log;
+mod paging;
 mod plugins;
 mod review;
 mod run;
@@ -24,6 +29,7 @@ use axum::response::Response;
 use axum::routing::{get, post};
 use axum::{Extension, Router};
 use whetstone_core::{Actor, ActorKind, Caller, Code, Error, Result};
+use whetstone_tasks::TaskId;
 use whetstone_tasks::team::tokens::Role;
 
 use crate::app::App;
@@ -52,6 +58,16 @@ impl Visit {
     /// The caller for reading. It is nobody, so that an open tab renews no lease.
     fn onlooker() -> Caller {
         Caller::new(Actor { name: String::new(), kind: ActorKind::Process })
+    }
+
+    /// A team's server has none.
+    fn has_clone(&self) -> bool {
+        self.role.is_none()
+    }
+
+    /// The name under which the browser keeps what is typed into a `form` about `task`.
+    fn draft_key(&self, task: &TaskId, form: &str) -> String {
+        format!("draft {} {task} {form}", self.actor.name)
     }
 
     /// A review here needs what `task_review` needs.
@@ -84,8 +100,11 @@ fn task_pages() -> Router {
     Router::new()
         .route("/tasks", get(tasks::page))
         .route("/task", get(task::page))
-        .route("/log", get(task::log))
+        .route("/history", get(task::history::page))
+        .route("/changes", get(changes::page))
+        .route("/log", get(log::page))
         .route("/review", post(review::submit))
+        .method_not_allowed_fallback(no_such_page)
 }
 
 async fn no_such_page(Extension(visit): Extension<Visit>) -> Response {
@@ -100,6 +119,7 @@ fn assets() -> Router {
     Router::new()
         .route("/board.css", file("text/css", STYLE))
         .route("/board.mjs", file("text/javascript", include_str!("board/assets/board.mjs")))
+        .route("/drafts.mjs", file("text/javascript", include_str!("board/assets/drafts.mjs")))
         .route("/patch.mjs", file("text/javascript", include_str!("board/assets/patch.mjs")))
         .route("/icon.svg", file("image/svg+xml", include_str!("board/assets/icon.svg")))
 }

@@ -12,11 +12,22 @@ use whetstone_evolve::{Log, Metric, Run};
 use super::runs;
 use super::widgets::Text;
 
-const SIZE: (u32, u32) = (1100, 320);
+/// The chart is drawn for a desk and for a phone, and the style sheet shows the one that fits.
+const FORMATS: [Format; 2] = [
+    Format { class: "wide", size: (1100, 320), run_labels: 30 },
+    Format { class: "narrow", size: (340, 260), run_labels: 8 },
+];
 
 // Plotters knows only colours. The style sheet selects by these, and paints for light or dark.
 const GRID: RGBColor = RGBColor(0, 0, 1);
 const PARENT: RGBColor = RGBColor(0, 0, 2);
+
+struct Format {
+    class: &'static str,
+    size: (u32, u32),
+    /// How many runs may have their number on the axis.
+    run_labels: usize,
+}
 
 /// A run's place in the picture.
 struct Mark<'a> {
@@ -35,8 +46,6 @@ fn measured(log: &Log) -> impl Iterator<Item = (&Run, &Metric)> {
 /// The chart with its key, or nothing if no run was measured.
 pub fn figure(log: &Log) -> Result<Markup> {
     let Some(values) = value_range(log) else { return Ok(html! {}) };
-    let mut axes = String::new();
-    let marks = draw(log, values, &mut axes).map_err(Error::internal)?;
     let name = log.metric.as_deref().unwrap_or_default();
     Ok(html! {
         figure.card.chart #chart {
@@ -45,11 +54,20 @@ pub fn figure(log: &Log) -> Result<Markup> {
                 span.key.kept { "Kept" } span.key.rejected { "Not kept" } span.key.unmeasured { "Not measured" }
                 span.key.parent { "Parent" } span.key.interval { "95% interval" }
             }
-            svg viewBox={ "0 0 " (SIZE.0) " " (SIZE.1) } role="group" aria-label={ (name) " by run" } {
-                // Only numbers went into this.
-                g aria-hidden="true" { (PreEscaped(axes)) }
-                @for it in &marks { (mark(it)) }
-            }
+            @for format in &FORMATS { (picture(log, name, values.clone(), format)?) }
+        }
+    })
+}
+
+fn picture(log: &Log, name: &str, values: Range<f64>, format: &Format) -> Result<Markup> {
+    let mut axes = String::new();
+    let marks = draw(log, values, format, &mut axes).map_err(Error::internal)?;
+    let (width, height) = format.size;
+    Ok(html! {
+        svg.(format.class) viewBox={ "0 0 " (width) " " (height) } role="group" aria-label={ (name) " by run" } {
+            // Only numbers went into this.
+            g aria-hidden="true" { (PreEscaped(axes)) }
+            @for it in &marks { (mark(it)) }
         }
     })
 }
@@ -82,12 +100,13 @@ fn value_range(log: &Log) -> Option<Range<f64>> {
 fn draw<'a>(
     log: &'a Log,
     values: Range<f64>,
+    format: &Format,
     svg: &mut String,
 ) -> Result<Vec<Mark<'a>>, DrawingAreaErrorKind<std::io::Error>> {
     let place = |run: &Run| i64::from(run.number);
     let (first, last) = (log.runs.first().map_or(0, place), log.runs.last().map_or(0, place));
     let floor = values.start;
-    let area = SVGBackend::with_string(svg, SIZE).into_drawing_area();
+    let area = SVGBackend::with_string(svg, format.size).into_drawing_area();
     let mut chart = ChartBuilder::on(&area)
         .margin(8)
         .x_label_area_size(24)
@@ -101,7 +120,7 @@ fn draw<'a>(
         .light_line_style(TRANSPARENT)
         .bold_line_style(GRID)
         .axis_style(TRANSPARENT)
-        .x_labels(30)
+        .x_labels(format.run_labels)
         .y_labels(7)
         .x_label_formatter(&run_label)
         .y_label_formatter(&|value| Metric::figure(*value))

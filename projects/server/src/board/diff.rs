@@ -1,101 +1,75 @@
-//! A unified diff, file by file, with line numbers.
+//! The lines of one file's diff, with their numbers.
 
 use maud::{Markup, html};
-use whetstone_repo::{Change, Commit, Diff};
 
-use super::widgets::{Text, number};
+use super::paging;
+use super::widgets::Text;
 
-/// A file with more lines than this starts folded.
-const LONG: usize = 500;
+/// How the lines begin that only repeat the file's name.
+const HEADERS: [&str; 4] = ["diff --git ", "index ", "--- ", "+++ "];
 
+/// A line of a diff, or a part of a very long one.
 #[derive(Debug, PartialEq)]
-struct File<'a> {
-    path: String,
-    lines: Vec<Line<'a>>,
+pub struct Row<'a> {
+    kind: Kind,
+    old: Option<u64>,
+    new: Option<u64>,
+    pub text: &'a str,
+    /// Whether to show that the line ends in CR LF: only where others in the diff do not.
+    marks_crlf: bool,
 }
 
-#[derive(Debug, PartialEq)]
-enum Line<'a> {
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Kind {
     /// What git says about the file or the hunk.
-    Note(&'a str),
-    Kept(u64, u64, &'a str),
-    Removed(u64, &'a str),
-    Added(u64, &'a str),
+    Note,
+    Kept,
+    Removed,
+    Added,
 }
 
-pub fn files(diff: &Diff, base: &Commit, candidate: &Commit) -> Markup {
-    html! {
-        @if diff.truncated {
-            p.notice.waiting { "This is only the beginning of the diff. " (command(base, candidate)) }
-        }
-        div id={ "diff-" (candidate.short()) } { @for it in parse(&diff.text) { (file(&it)) } }
-    }
+pub fn table(rows: &[Row]) -> Markup {
+    html! { table.diff { tbody { @for it in rows { (row(it)) } } } }
 }
 
-/// The files alone, for when the diff is not to be had.
-pub fn names(changes: &[Change]) -> Markup {
-    html! { @for change in changes { .card.file { .summary { (heading(&change.path.display().to_string(), change.added, change.removed)) } } } }
-}
-
-/// How to see the whole diff in a clone.
-pub fn command(base: &Commit, candidate: &Commit) -> Markup {
-    html! { "To see all of it, run " code { "git diff " (base.short()) " " (candidate.short()) } }
-}
-
-fn file(File { path, lines }: &File) -> Markup {
-    let added = lines.iter().filter(|line| matches!(line, Line::Added(..))).count();
-    let removed = lines.iter().filter(|line| matches!(line, Line::Removed(..))).count();
-    html! {
-        details.card.file open[lines.len() <= LONG] {
-            summary { (heading(path, added as u64, removed as u64)) }
-            table.diff { tbody { @for line in lines { (row(line)) } } }
-        }
-    }
-}
-
-fn heading(path: &str, added: u64, removed: u64) -> Markup {
-    html! { code { (Text(path)) } span.good { "+" (number(added)) } span.bad { "−" (number(removed)) } }
-}
-
-fn row(line: &Line) -> Markup {
-    match line {
-        Line::Note(text) => html! { tr.note { td {} td {} td { (Text(text)) } } },
-        Line::Kept(old, new, text) => {
-            html! { tr { td { (old) } td { (new) } td { (Text(text)) } } }
-        }
-        Line::Removed(old, text) => html! { tr.removed { td { (old) } td {} td { (Text(text)) } } },
-        Line::Added(new, text) => html! { tr.added { td {} td { (new) } td { (Text(text)) } } },
-    }
-}
-
-fn parse(diff: &str) -> Vec<File<'_>> {
-    let mut files: Vec<File> = Vec::new();
+pub fn parse(diff: &str) -> Vec<Row<'_>> {
+    let mut lines = Vec::new();
     // The next line's numbers on the two sides, within a hunk.
     let mut next = None;
-    for line in diff.lines() {
-        if let Some(paths) = line.strip_prefix("diff --git ") {
-            // Renames are off, so the line has the same path twice, whatever spaces are in it.
-            let path = paths.get(paths.len() / 2 + 1..).unwrap_or(paths).replacen("b/", "", 1);
-            files.push(File { path, lines: Vec::new() });
-            next = None;
-            continue;
-        }
-        let Some(File { lines, .. }) = files.last_mut() else { continue };
-        let take = |number: &mut u64| std::mem::replace(number, *number + 1);
-        match (&mut next, line.split_at_checked(1)) {
-            (Some((old, new)), Some((" ", text))) => {
-                lines.push(Line::Kept(take(old), take(new), text))
+    let take = |number: &mut u64| Some(std::mem::replace(number, *number + 1));
+    for line in diff.split_terminator('\n') {
+        let (kind, old, new) = match (&mut next, line.bytes().next()) {
+            (Some((old, new)), Some(b' ')) => (Kind::Kept, take(old), take(new)),
+            (Some((old, _)), Some(b'-')) => (Kind::Removed, take(old), None),
+            (Some((_, new)), Some(b'+')) => (Kind::Added, None, take(new)),
+            _ if HEADERS.iter().any(|header| line.starts_with(header)) => {
+                next = None;
+                continue;
             }
-            (Some((old, _)), Some(("-", text))) => lines.push(Line::Removed(take(old), text)),
-            (Some((_, new)), Some(("+", text))) => lines.push(Line::Added(take(new), text)),
-            _ if ["index ", "--- ", "+++ "].iter().any(|it| line.starts_with(it)) => {}
             _ => {
                 next = starts(line).or(next);
-                lines.push(Line::Note(line));
+                (Kind::Note, None, None)
             }
-        }
+        };
+        let text = if kind == Kind::Note { line } else { &line[1..] };
+        lines.push(Row { kind, old, new, text, marks_crlf: false });
     }
-    files
+    let has_lf = lines.iter().any(|line| line.kind != Kind::Note && !line.text.ends_with('\r'));
+    lines.into_iter().flat_map(|line| split(line, has_lf)).collect()
+}
+
+/// The rows of `line`. The first has its numbers, and the last its end.
+fn split(line: Row<'_>, has_lf: bool) -> Vec<Row<'_>> {
+    let without_cr = line.text.strip_suffix('\r');
+    let part = |text| Row { old: None, new: None, text, ..line };
+    let mut rows: Vec<_> = paging::rows(without_cr.unwrap_or(line.text)).map(part).collect();
+    if let Some(first) = rows.first_mut() {
+        (first.old, first.new) = (line.old, line.new);
+    }
+    if let Some(last) = rows.last_mut() {
+        last.marks_crlf = has_lf && without_cr.is_some();
+    }
+    rows
 }
 
 /// The first line numbers of a hunk that begins `@@ -OLD,N +NEW,N @@`.
@@ -103,6 +77,37 @@ fn starts(line: &str) -> Option<(u64, u64)> {
     let (old, new) = line.strip_prefix("@@ -")?.split_once(" +")?;
     let first = |range: &str| range.split([',', ' ']).next()?.parse().ok();
     first(old).zip(first(new))
+}
+
+fn row(row: &Row) -> Markup {
+    let class = match row.kind {
+        Kind::Note => Some("note"),
+        Kind::Kept => None,
+        Kind::Removed => Some("removed"),
+        Kind::Added => Some("added"),
+    };
+    html! {
+        tr class=[class] {
+            td { @if let Some(old) = row.old { (old) } }
+            td { @if let Some(new) = row.new { (new) } }
+            td { (with_marks(row)) }
+        }
+    }
+}
+
+/// The row's text, with a mark for what would otherwise make two different lines look the same.
+fn with_marks(row: &Row) -> Markup {
+    let after_mark = row.text.strip_prefix('\u{feff}');
+    let text = after_mark.unwrap_or(row.text);
+    let is_changed = matches!(row.kind, Kind::Removed | Kind::Added);
+    let (words, spaces) =
+        text.split_at(if is_changed { text.trim_end().len() } else { text.len() });
+    html! {
+        @if after_mark.is_some() { abbr.unseen title="A byte-order mark" { "BOM" } }
+        (Text(words))
+        @if !spaces.is_empty() { span.spaces title="Space at the end of the line" { (Text(spaces)) } }
+        @if row.marks_crlf { abbr.unseen title="This line ends in CR LF" { "CRLF" } }
+    }
 }
 
 #[cfg(test)]
@@ -114,18 +119,15 @@ mod tests {
         let diff = "diff --git a/b/é x b/b/é x\nindex 1..2 100644\n--- a/b/é x\n+++ b/b/é x\n\
                     @@ -7,2 +9 @@ fn f\n--- a/other\n diff --git a/y b/y\n+++ b/other\n\
                     \\ No newline at end of file\n\
-                    diff --git a/p.png b/p.png\nBinary files a/p.png and b/p.png differ\n";
-        let text = vec![
-            Line::Note("@@ -7,2 +9 @@ fn f"),
-            Line::Removed(7, "-- a/other"),
-            Line::Kept(8, 9, "diff --git a/y b/y"),
-            Line::Added(10, "++ b/other"),
-            Line::Note("\\ No newline at end of file"),
-        ];
-        let binary = vec![Line::Note("Binary files a/p.png and b/p.png differ")];
+                    diff --git a/b/é x b/b/é x\n--- /dev/null\nBinary files differ\n";
+        let row = |kind, old, new, text| Row { kind, old, new, text, marks_crlf: false };
         let expected = [
-            File { path: "b/é x".into(), lines: text },
-            File { path: "p.png".into(), lines: binary },
+            row(Kind::Note, None, None, "@@ -7,2 +9 @@ fn f"),
+            row(Kind::Removed, Some(7), None, "-- a/other"),
+            row(Kind::Kept, Some(8), Some(9), "diff --git a/y b/y"),
+            row(Kind::Added, None, Some(10), "++ b/other"),
+            row(Kind::Note, None, None, "\\ No newline at end of file"),
+            row(Kind::Note, None, None, "Binary files differ"),
         ];
         assert_eq!(parse(diff), expected);
     }

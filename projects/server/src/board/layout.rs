@@ -1,9 +1,10 @@
 //! The frame around every page.
 
 use axum::http::StatusCode;
+use axum::http::header::ETAG;
 use axum::response::{Html, IntoResponse, Response};
 use maud::{DOCTYPE, Markup, html};
-use whetstone_core::{Code, Error, Result};
+use whetstone_core::{Code, Digest, Error, Result};
 
 use super::Visit;
 use crate::http::status_of;
@@ -39,6 +40,10 @@ impl Page {
         Self { title: title.into(), body, is_live: true }
     }
 
+    pub fn fixed(title: impl Into<String>, body: Markup) -> Self {
+        Self { title: title.into(), body, is_live: false }
+    }
+
     /// It is live, so that it gives way to the page that was asked for once the cause is mended.
     fn of_error(error: &Error) -> Self {
         let title = if error.code == Code::NotFound { "Not found" } else { "That did not work" };
@@ -47,6 +52,7 @@ impl Page {
                 h1 { (title) }
                 p #error .prose { (super::widgets::sentence(&error.message)) }
                 p { code.muted { (error.code) } }
+                p { a href="tasks" { "Show the tasks" } }
             }
         };
         Self::live(title, body)
@@ -59,7 +65,9 @@ pub fn respond(visit: &Visit, section: Section, page: Result<Page>) -> Response 
         Ok(page) => (StatusCode::OK, page),
         Err(error) => (status_of(&error), Page::of_error(&error)),
     };
-    (status, document(&header(visit, section), &page)).into_response()
+    let document = document(&header(visit, section), &page);
+    let tag = format!("\"{}\"", Digest::of(&document.0).hex());
+    (status, [(ETAG, tag)], document).into_response()
 }
 
 /// A whole document, with `header` beside the name.

@@ -11,9 +11,9 @@ use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::get;
 use axum::{Extension, Router};
 use tokio::net::TcpListener;
-use whetstone_core::{Actor, Cancel, Context, Digest, Result};
+use whetstone_core::{Actor, Cancel, Context, Digest, Result, Workspace, files};
 
-use super::{Visit, assets, guard, no_such_page, plugins, run, runs, task_pages};
+use super::{Visit, assets, fresh, guard, no_such_page, plugins, run, runs, task_pages};
 use crate::app::App;
 use crate::http::listen;
 
@@ -26,8 +26,24 @@ pub struct Board {
 }
 
 impl Board {
-    /// Takes `port` on loopback or, for 0, any that is free.
-    pub async fn bind(port: u16) -> Result<Self> {
+    /// Takes `port` on loopback or, for 0, any that is free. With none, it first tries the port
+    /// that it had last, since a browser keeps drafts for each port apart.
+    pub async fn bind(workspace: &Workspace, port: Option<u16>) -> Result<Self> {
+        let record = workspace.state()?.dir().join("board-port");
+        let last = files::read_text(&record)?.and_then(|text| text.parse().ok());
+        let board = match (port, last) {
+            (None, Some(last)) => match Self::bind_to(last).await {
+                Ok(board) => board,
+                // Another board may have it, and will want it again.
+                Err(_) => return Self::bind_to(0).await,
+            },
+            _ => Self::bind_to(port.unwrap_or(0)).await?,
+        };
+        files::write(&record, board.address.port().to_string())?;
+        Ok(board)
+    }
+
+    async fn bind_to(port: u16) -> Result<Self> {
         let wanted = SocketAddr::from((Ipv4Addr::LOCALHOST, port));
         let listener = TcpListener::bind(wanted).await.cannot("listen on", wanted.to_string())?;
         let address = listener.local_addr().cannot("listen on", wanted.to_string())?;
@@ -51,6 +67,7 @@ impl Board {
             .fallback(no_such_page)
             .layer(Extension(Visit { app, actor, role: None }))
             .layer(middleware::from_fn_with_state(self.secret, admit))
+            .layer(middleware::from_fn(fresh::unless_unchanged))
             .layer(middleware::from_fn(guard::protect));
         listen::answer_all(self.listener, routes, &Cancel::new()).await;
         Ok(())
@@ -65,7 +82,10 @@ async fn admit(State(secret): State<Arc<str>>, request: Request, next: Next) -> 
     let (given, page) = path.split_once('/').unwrap_or((path, ""));
     // The time that it takes to compare digests tells nothing about the secret.
     if Digest::of(given) != Digest::of(&*secret) {
-        return guard::refuse("Open the address that `whetstone board` printed when it started.");
+        return guard::refuse(
+            "The board has a new address at each start. Open the one that `whetstone board` \
+             printed: what you have typed is kept.",
+        );
     }
     if page.is_empty() {
         return Redirect::to(&format!("/{secret}/tasks")).into_response();

@@ -1,19 +1,19 @@
 //! The form on which a person decides what commands cannot.
 
-use axum::extract::Query;
+use axum::Extension;
 use axum::response::{IntoResponse, Redirect, Response};
-use axum::{Extension, Form};
 use maud::{Markup, html};
 use serde::{Deserialize, Serialize};
-use whetstone_core::{Caller, Error, Result};
+use whetstone_core::{Caller, Code, Error, Result};
 use whetstone_tasks::contract::Contract;
 use whetstone_tasks::evidence::{Finding, Judgement, Verdict};
 use whetstone_tasks::records::{Attempt, Execution};
 use whetstone_tasks::review::Request;
-use whetstone_tasks::{ExecutionId, TaskId};
+use whetstone_tasks::{ExecutionId, State, TaskId};
 
+use super::address::{Address, Fields};
 use super::layout::{self, Section};
-use super::widgets::{Text, commit, link, section, sentence};
+use super::widgets::{Text, commit, count, link, section, sentence};
 use super::{Visit, tasks};
 
 /// What the reviewer was shown. The verdicts count for this candidate or for none.
@@ -25,12 +25,14 @@ pub struct Subject {
 }
 
 /// The form for the pending criteria of `attempt`. Its id changes with the attempt, so that the
-/// script never carries what was typed about one candidate over to another.
+/// script never carries what was typed about one candidate over to another. The changes of
+/// `unseen` files are not on the page.
 pub fn form(
     visit: &Visit,
     contract: &Contract,
     execution: &Execution,
     attempt: &Attempt,
+    unseen: usize,
 ) -> Markup {
     if let Err(refusal) = visit.require_reviewer() {
         return section(
@@ -49,7 +51,13 @@ pub fn form(
     html! {
         section #review {
             h2 { "Review" }
-            form.card.review id={ "review-" (attempt.number) } method="post" action=(link("review", subject)) {
+            form.card.review id={ "review-" (attempt.number) } method="post" action=(link("review", &subject))
+                data-draft=(visit.draft_key(&subject.id, &subject.candidate)) {
+                @if unseen > 0 {
+                    p #unseen .notice.waiting {
+                        "Your verdict also covers " a href="#changes" { (count(unseen as u64, "file")) } " whose changes are not on this page."
+                    }
+                }
                 @for item in pending {
                     @let own = contract.criteria.iter().find(|own| own.id == item.criterion);
                     (question(&item.criterion, own.map(|own| &*own.text).or(item.text.as_deref()).unwrap_or_default()))
@@ -69,18 +77,59 @@ pub fn form(
 
 pub async fn submit(
     Extension(visit): Extension<Visit>,
-    Query(Subject { id, execution, candidate }): Query<Subject>,
-    Form(fields): Form<Vec<(String, String)>>,
+    Address(Subject { id, execution, candidate }): Address<Subject>,
+    fields: Fields,
 ) -> Response {
+    let task = tasks::address(&id);
     let review = move |visit: &Visit| {
         visit.require_reviewer()?;
-        let request =
-            Request { execution, verdicts: findings(&fields)?, candidate: Some(candidate) };
+        let verdicts = findings(&fields)?;
+        let request = Request { execution, verdicts: verdicts.clone(), candidate: Some(candidate) };
         whetstone_tasks::review(visit.app.tasks()?, &Caller::new(visit.actor.clone()), request)
+            .map_err(|error| for_a_person(visit, &id, &verdicts, error))
     };
     match visit.run(review).await {
-        Ok(_) => Redirect::to(&tasks::address(&id)).into_response(),
+        Ok(_) => Redirect::to(&task).into_response(),
         Err(error) => layout::respond(&visit, Section::Tasks, Err(error)),
+    }
+}
+
+/// A refusal of `task_review`, which speaks of executions, tools and arguments, in the page's words.
+fn for_a_person(visit: &Visit, id: &TaskId, verdicts: &[Finding], error: Error) -> Error {
+    let why = match error.code {
+        Code::CandidateChanged => {
+            "a new candidate has replaced the one that you read. Reload to review that.".to_owned()
+        }
+        Code::NotIndependent => {
+            format!(
+                "you have worked on this task as {}, so someone else must review it.",
+                visit.actor.name
+            )
+        }
+        Code::LeaseLost | Code::InvalidState => {
+            let history = visit
+                .app
+                .tasks()
+                .and_then(|it| whetstone_tasks::history(it, &Visit::onlooker(), id));
+            let Ok(history) = history else { return error };
+            format!("{} Reload to see it as it is now.", what_happened(history.task.state))
+        }
+        _ => verdicts.iter().enumerate().fold(error.message, |message, (index, finding)| {
+            let field = format!("what you wrote about `{}`", finding.criterion);
+            message.replace(&format!("verdicts[{index}].evidence"), &field)
+        }),
+    };
+    Error::new(error.code, format!("your review was not recorded: {why}"))
+}
+
+/// How a task that was shown for review can have come to be in `state`.
+fn what_happened(state: State) -> &'static str {
+    match state {
+        State::Open => "the task has been revised or given up, and waits for an agent.",
+        State::Claimed => "the task has gone back to an agent.",
+        State::Verifying | State::Review => "the task has a new candidate.",
+        State::Accepted | State::ClosedUnverified => "the task has been accepted.",
+        State::Cancelled => "the task has been cancelled.",
     }
 }
 
@@ -99,17 +148,22 @@ fn question(id: &str, text: &str) -> Markup {
     }
 }
 
-fn findings(fields: &[(String, String)]) -> Result<Vec<Finding>> {
+fn findings(fields: &Fields) -> Result<Vec<Finding>> {
     let mut findings = Vec::new();
-    for (name, value) in fields {
-        let (criterion, verdict) = match (name.strip_prefix("verdict."), value.as_str()) {
-            (Some(criterion), "pass") => (criterion, Judgement::Pass),
-            (Some(criterion), "fail") => (criterion, Judgement::Fail),
-            _ => continue,
+    for (name, value) in &fields.0 {
+        let Some(criterion) = name.strip_prefix("verdict.") else { continue };
+        let evidence = fields.typed(&format!("evidence.{criterion}"));
+        let verdict = match value.as_str() {
+            "pass" => Judgement::Pass,
+            "fail" => Judgement::Fail,
+            _ if evidence.is_empty() => continue,
+            _ => {
+                return Err(Error::invalid_arguments(format!(
+                    "you wrote about `{criterion}` and left it on Later, where the text would be \
+                     lost. Choose Pass or Fail, or clear the text."
+                )));
+            }
         };
-        let typed =
-            fields.iter().find(|(name, _)| name.strip_prefix("evidence.") == Some(criterion));
-        let evidence = typed.map_or("", |(_, text)| text.trim()).replace("\r\n", "\n");
         if evidence.is_empty() {
             return Err(Error::invalid_arguments(format!("say what you saw for `{criterion}`.")));
         }

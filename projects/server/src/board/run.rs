@@ -1,7 +1,6 @@
 //! One run of the loop: why it was kept or not, and its diff.
 
 use axum::Extension;
-use axum::extract::Query;
 use axum::response::Response;
 use maud::{Markup, html};
 use serde::Deserialize;
@@ -9,11 +8,12 @@ use whetstone_core::Result;
 use whetstone_evolve::{Intervention, Metric, Run, RunDetail};
 use whetstone_gate::{CheckEvidence, Verdict};
 
+use super::address::Address;
 use super::layout::{Page, Section};
 use super::widgets::{
-    Text, Tone, badge, commit, count, exit, fact, output, section, sentence, time,
+    Text, Tone, badge, commit, count, exit, fact, log_tail, output, section, sentence, time,
 };
-use super::{Visit, diff, runs};
+use super::{Visit, changes, runs};
 
 /// Which run to show.
 #[derive(Deserialize)]
@@ -22,7 +22,10 @@ pub struct Choice {
     id: String,
 }
 
-pub async fn page(Extension(visit): Extension<Visit>, Query(choice): Query<Choice>) -> Response {
+pub async fn page(
+    Extension(visit): Extension<Visit>,
+    Address(choice): Address<Choice>,
+) -> Response {
     visit.show(Section::Loop, move |visit| render(visit, &choice.id)).await
 }
 
@@ -48,7 +51,7 @@ fn render(visit: &Visit, id: &str) -> Result<Page> {
                 }
                 @if let Some(candidate) = &run.candidate {
                     (section("changes", "Changes", match &diff {
-                        Some(diff) => diff::files(diff, &run.parent, &candidate.commit),
+                        Some(_) => changes::between(visit, &run.parent, &candidate.commit)?.markup,
                         None => html! { p.muted { "Its commit has been pruned." } },
                     }))
                 }
@@ -119,8 +122,10 @@ fn check(CheckEvidence { check, evidence }: &CheckEvidence) -> Markup {
                 (badge(tone, verdict))
             }
             @for note in outcome.reason.iter().chain(&outcome.hint) { p { (sentence(note)) } }
-            @if !outcome.log_tail.trim().is_empty() {
-                details open[tone == Tone::Bad] { summary { "Log" } (output(&outcome.log_tail)) }
+            @if outcome.log_tail.trim().is_empty() {
+                p.muted { "It printed nothing." }
+            } @else {
+                details open[tone == Tone::Bad] { summary { "Log" } (log_tail(&outcome.log_tail)) }
             }
         }
     }

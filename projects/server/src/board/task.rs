@@ -1,10 +1,10 @@
 //! One task: its contract, and one candidate with its evidence and its diff.
 
 mod criteria;
+pub mod history;
 mod record;
 
 use axum::Extension;
-use axum::extract::Query;
 use axum::response::Response;
 use maud::{Markup, html};
 use serde::{Deserialize, Serialize};
@@ -14,11 +14,11 @@ use whetstone_tasks::history::{History, Version};
 use whetstone_tasks::records::{Attempt, EventKind, Execution, Progress};
 use whetstone_tasks::{State, TaskId};
 
+use super::address::Address;
+use super::changes::Listing;
 use super::layout::{Page, Section};
-use super::widgets::{Text, badge, link, output, section, sentence};
-use super::{Visit, diff, review, tasks};
-
-const DIFF_BYTES: usize = 1 << 20;
+use super::widgets::{Text, badge, link, section, sentence};
+use super::{Visit, changes, review, tasks};
 
 /// Which task to show, and at which point. By default that is the present.
 #[derive(Deserialize, Serialize)]
@@ -28,14 +28,6 @@ pub struct Choice {
     attempt: Option<u32>,
 }
 
-/// Which log to show.
-#[derive(Deserialize, Serialize)]
-pub struct LogChoice {
-    id: TaskId,
-    attempt: u32,
-    criterion: String,
-}
-
 /// A task at one version of its contract, with a candidate that was held to that version.
 struct View<'a> {
     history: &'a History,
@@ -43,24 +35,11 @@ struct View<'a> {
     submitted: Option<(&'a Execution, &'a Attempt)>,
 }
 
-pub async fn page(Extension(visit): Extension<Visit>, Query(choice): Query<Choice>) -> Response {
+pub async fn page(
+    Extension(visit): Extension<Visit>,
+    Address(choice): Address<Choice>,
+) -> Response {
     visit.show(Section::Tasks, move |visit| render(visit, &choice)).await
-}
-
-pub async fn log(Extension(visit): Extension<Visit>, Query(choice): Query<LogChoice>) -> Response {
-    let LogChoice { id, attempt, criterion } = choice;
-    let render = move |visit: &Visit| {
-        let log = whetstone_tasks::log(visit.app.tasks()?, &id, attempt, &criterion)?;
-        let body = html! {
-            nav.trail aria-label="Trail" {
-                a href="tasks" { "Tasks" } a href=(tasks::address(&id)) { (id) } span { "attempt " (attempt) }
-            }
-            .heading { h1 { "Log of " code { (criterion) } } }
-            .card.whole { (output(&log)) }
-        };
-        Ok(Page { title: format!("Log of {criterion}"), body, is_live: false })
-    };
-    visit.show(Section::Tasks, render).await
 }
 
 fn render(visit: &Visit, choice: &Choice) -> Result<Page> {
@@ -72,23 +51,24 @@ fn render(visit: &Visit, choice: &Choice) -> Result<Page> {
     let (state, tone) = tasks::look(task.state);
     let to_review = view.submitted.filter(|_| task.state == State::Review && view.is_present());
     let report = view.submitted.and_then(|(_, attempt)| attempt.report.as_deref());
+    let changes = view.submitted.map(|(execution, attempt)| changes(visit, execution, attempt));
+    let unseen = changes.as_ref().map_or(0, |listing| listing.left_out);
     let body = html! {
         nav.trail aria-label="Trail" { a href="tasks" { "Tasks" } span { (task.id) } }
         .heading { h1 { (Text(&contract.title)) } (badge(tone, state)) }
         .columns {
             div {
                 (notice(&view))
+                @if view.is_present() { (left_over(visit, &task.id)) }
                 @if let Some(why) = &history.stalled { p.muted { "Nothing is running. " (why) } }
                 @if let Some(prompt) = &contract.prompt { (section("prompt", "Prompt", prose(prompt))) }
                 (role("profile", "For the worker", contract.profile.as_ref()))
                 (role("verifier", "For the reviewer", contract.verifier.as_ref()))
                 (criteria::list(&view))
                 @if let Some(report) = report { (section("report", "What the agent says it did", prose(report))) }
-                @if let Some((execution, attempt)) = view.submitted {
-                    (section("changes", "Changes", changes(visit, execution, attempt)))
-                }
-                @if let Some((execution, attempt)) = to_review { (review::form(visit, contract, execution, attempt)) }
-                (record::events(&history))
+                @if let Some(listing) = changes { (section("changes", "Changes", listing.markup)) }
+                @if let Some((execution, attempt)) = to_review { (review::form(visit, contract, execution, attempt, unseen)) }
+                (history::latest(&history))
             }
             aside { (record::facts(&view)) (record::attempts(&view)) (record::versions(&view)) }
         }
@@ -149,16 +129,24 @@ fn role(id: &str, title: &str, role: Option<&Role>) -> Markup {
 }
 
 /// The diff or, where the commit is not to be had, the files that are on record.
-fn changes(visit: &Visit, execution: &Execution, attempt: &Attempt) -> Markup {
-    let diff = visit
-        .app
-        .tasks()
-        .and_then(|it| whetstone_tasks::diff(it, &execution.task, attempt.number, DIFF_BYTES));
-    match diff {
-        Ok(diff) => diff::files(&diff, &execution.base, &attempt.candidate),
-        Err(error) => html! {
-            p.notice.plain { (sentence(&error.message)) " " (diff::command(&execution.base, &attempt.candidate)) }
-            (diff::names(&attempt.changes))
+fn changes(visit: &Visit, execution: &Execution, attempt: &Attempt) -> Listing {
+    let (base, candidate) = (&execution.base, &attempt.candidate);
+    changes::between(visit, base, candidate).unwrap_or_else(|error| Listing {
+        markup: html! {
+            p.notice.plain { (sentence(&error.message)) " To see it, run " (changes::command(base, candidate)) }
+            (changes::names(&attempt.changes, attempt.changed_files))
         },
+        left_out: attempt.changed_files,
+    })
+}
+
+/// Where the script shows what was typed into a form that the page no longer has.
+fn left_over(visit: &Visit, id: &TaskId) -> Markup {
+    html! {
+        #left-over .notice.plain data-kept data-prefix=(visit.draft_key(id, "")) hidden {
+            p { "You typed this before the task changed, and it was not sent:" }
+            blockquote.prose {}
+            button.quiet type="button" { "Discard it" }
+        }
     }
 }

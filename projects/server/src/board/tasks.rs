@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use axum::Extension;
-use axum::extract::Query;
 use axum::response::Response;
 use maud::{Markup, html};
 use serde::{Deserialize, Serialize};
@@ -12,6 +11,7 @@ use whetstone_tasks::list::{self, Summary};
 use whetstone_tasks::{State, TaskId};
 
 use super::Visit;
+use super::address::Address;
 use super::layout::{Page, Section};
 use super::widgets::{Text, Tone, badge, link, number};
 
@@ -38,7 +38,10 @@ pub struct Filter {
     cursor: Option<String>,
 }
 
-pub async fn page(Extension(visit): Extension<Visit>, Query(filter): Query<Filter>) -> Response {
+pub async fn page(
+    Extension(visit): Extension<Visit>,
+    Address(filter): Address<Filter>,
+) -> Response {
     visit.show(Section::Tasks, move |visit| render(visit, filter)).await
 }
 
@@ -58,6 +61,13 @@ pub fn look(state: State) -> (&'static str, Tone) {
 /// The address of a task's page.
 pub fn address(id: &TaskId) -> String {
     link("task", [("id", id)])
+}
+
+/// The way back from a page about a `part` of a task.
+pub fn trail(id: &TaskId, part: &str) -> Markup {
+    html! {
+        nav.trail aria-label="Trail" { a href="tasks" { "Tasks" } a href=(address(id)) { (id) } span { (part) } }
+    }
 }
 
 /// Each label, as a link to the tasks that have it.

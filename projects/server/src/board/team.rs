@@ -19,7 +19,7 @@ use whetstone_tasks::team::tokens::Token;
 
 use super::layout::{self, Page};
 use super::widgets::link;
-use super::{Visit, assets, guard, no_such_page, task_pages};
+use super::{Visit, assets, fresh, guard, no_such_page, task_pages};
 use crate::app::App;
 use crate::bearer;
 use crate::http::listen::HEADER_TIMEOUT;
@@ -27,7 +27,8 @@ use crate::http::listen::HEADER_TIMEOUT;
 const COOKIE_START: &str = "whetstone_token=";
 
 /// Where to go after signing in.
-#[derive(Deserialize, Serialize)]
+#[derive(Default, Deserialize, Serialize)]
+#[serde(default)]
 struct Destination {
     to: String,
 }
@@ -53,6 +54,7 @@ pub fn routes(app: &Arc<App>) -> Router {
         .route("/board", get(Redirect::to("board/tasks")))
         .route("/board/", get(Redirect::to("tasks")))
         .nest("/board", pages)
+        .layer(middleware::from_fn(fresh::unless_unchanged))
         .layer(middleware::from_fn(guard::protect))
 }
 
@@ -82,7 +84,7 @@ async fn sign_in(
     let form = tokio::time::timeout(HEADER_TIMEOUT, Form::from_request(request, &())).await;
     let Credentials { token } = match form {
         Ok(Ok(Form(credentials))) => credentials,
-        Ok(Err(refusal)) => return refusal.into_response(),
+        Ok(Err(_)) => return ask_for_token(destination, "No token arrived. Try again."),
         Err(_) => return StatusCode::REQUEST_TIMEOUT.into_response(),
     };
     let given = token.trim();
@@ -125,6 +127,6 @@ fn ask_for_token(destination: Destination, why: &str) -> Response {
             p { code { "whetstone token create NAME --role viewer" } " makes one." }
         }
     };
-    let page = layout::document(&html! {}, &Page { title: "Sign in".into(), body, is_live: false });
+    let page = layout::document(&html! {}, &Page::fixed("Sign in", body));
     (StatusCode::UNAUTHORIZED, [(WWW_AUTHENTICATE, "Bearer")], page).into_response()
 }

@@ -5,6 +5,7 @@ use std::fmt::Display;
 use maud::{Markup, Render, html};
 use serde::Serialize;
 use whetstone_core::text;
+use whetstone_gate::log::without_colour;
 use whetstone_repo::Commit;
 use whetstone_store::Timestamp;
 
@@ -62,7 +63,12 @@ pub fn commit(commit: &Commit) -> Markup {
 
 /// A command's output. It can take the focus, so that the keyboard can scroll it.
 pub fn output(text: &str) -> Markup {
-    html! { pre.output tabindex="0" { samp { (Text(text.trim_end())) } } }
+    html! { pre.output tabindex="0" { samp { (Text(without_colour(text).trim_end())) } } }
+}
+
+/// The end of a log, scrolled to its last line.
+pub fn log_tail(text: &str) -> Markup {
+    html! { .tail { (output(text)) } }
 }
 
 /// A titled part of a page.

@@ -15,14 +15,14 @@ use super::terminal::Terminal;
   whetstone board
   whetstone board --port 7700")]
 pub struct Args {
-    /// The port on 127.0.0.1 [default: any that is free]
+    /// The port on 127.0.0.1 [default: the last one, or any that is free]
     #[arg(long, value_name = "N")]
     port: Option<u16>,
 }
 
 pub fn run(app: &Arc<App>, args: Args, terminal: Terminal) -> Result<ExitCode> {
     super::block_on(async {
-        let board = Board::bind(args.port.unwrap_or(0)).await?;
+        let board = Board::bind(&app.workspace, args.port).await?;
         let url = board.url();
         terminal.show(&json!({"url": url}), |_| url.clone())?;
         eprintln!("Whoever has this address can review in your name. Ctrl-C stops the board.");

@@ -2,7 +2,9 @@
 
 mod access;
 pub mod browser;
+mod drafts;
 mod features;
+mod reading;
 mod review;
 mod tasks;
 

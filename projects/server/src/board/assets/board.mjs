@@ -1,9 +1,14 @@
-// Keeps the page up to date, sends reviews without leaving it, and adds a few keys.
+// Keeps the page up to date, sends its forms without leaving it, and adds a few keys.
 // Every page also works without this.
 
+import * as drafts from './drafts.mjs'
 import { patch } from './patch.mjs'
 
 const POLL_MS = 2000
+/** An answer that takes longer than this is remarked on. */
+const SLOW_MS = 4000
+/** After this long, the page is asked for afresh. */
+const GIVE_UP_MS = 30_000
 const UNITS = /** @type {const} */ ([
   ['day', 86_400_000],
   ['hour', 3_600_000],
@@ -14,11 +19,12 @@ const main = /** @type {HTMLElement} */ (document.getElementById('main'))
 const status = /** @type {HTMLElement} */ (document.getElementById('status'))
 const relative = new Intl.RelativeTimeFormat('en')
 
-/** The page as the server last sent it. */
+/** The server's tag for the page that is shown. */
 let shown = ''
-/** Counts reviews, so that an answer from before one is not shown after it. */
-let reviews = 0
+/** Counts the forms sent, so that an answer from before one is not shown after it. */
+let sent = 0
 let sending = false
+let isCutOff = false
 /** The review form that the reader came to. Each candidate's has an id of its own. */
 let reading = reviewId()
 
@@ -29,26 +35,35 @@ async function poll() {
 }
 
 async function refresh() {
-  const before = reviews
+  const before = sent
+  const slow = setTimeout(say, SLOW_MS, 'The board is slow to answer. This page may be out of date.')
   try {
-    const response = await fetch(location.href)
+    const headers = { 'If-None-Match': shown }
+    const response = await fetch(location.href, { headers, signal: AbortSignal.timeout(GIVE_UP_MS) })
     const text = await response.text()
-    if (before !== reviews) return
-    if (!response.ok && !document.getElementById('error')) return say(complaint(text))
-    if (text !== shown) {
-      if (losesDraft(parse(text))) return say('This task has changed. Your draft is kept until you reload.')
-      show(text)
+    if (before !== sent) return
+    isCutOff = response.status >= 400
+    if (isCutOff && !document.getElementById('error')) return say(complaint(text))
+    if (response.status !== 304) {
+      if (losesDraft(parse(text))) return say('This task has changed. Reload to see how: your draft is kept.')
+      show(response, text)
     }
     reading ??= reviewId()
     const isAnother = reading !== (reviewId() ?? reading)
     say(isAnother ? 'A new candidate has replaced the one that you were reading.' : '')
   } catch {
+    isCutOff = true
     say('The board does not answer. This page may be out of date.')
+  } finally {
+    clearTimeout(slow)
   }
 }
 
-/** @param {string} text */
-function show(text) {
+/**
+ * @param {Response} response
+ * @param {string} text
+ */
+function show(response, text) {
   const page = parse(text)
   const fresh = page.getElementById('main')
   if (!fresh) throw new Error('this is no page of the board')
@@ -58,7 +73,8 @@ function show(text) {
   main.toggleAttribute('data-live', fresh.hasAttribute('data-live'))
   document.title = page.title
   if (focused && focused !== document.activeElement) refocus(focused)
-  shown = text
+  drafts.restore()
+  shown = response.headers.get('ETag') ?? ''
 }
 
 /**
@@ -84,26 +100,32 @@ function losesDraft(page) {
 }
 
 /** @param {HTMLFormElement} form */
-async function review(form) {
+async function send(form) {
   const alert = /** @type {HTMLElement} */ (form.querySelector('[role=alert]'))
   const fields = [...new FormData(form)].map(([name, value]) => [name, String(value)])
+  const slow = setTimeout(say, SLOW_MS / 4, form.dataset.waiting ?? 'Sent. The board has not answered yet.')
   alert.textContent = ''
+  form.ariaBusy = 'true'
   sending = true
-  reviews += 1
+  sent += 1
   try {
     const response = await fetch(form.action, { method: 'POST', body: new URLSearchParams(fields) })
     const text = await response.text()
     if (response.ok) {
+      drafts.forget(form)
       history.replaceState(null, '', response.url)
-      show(text)
+      show(response, text)
       reading = reviewId()
-      if (!form.isConnected) scrollTo(0, 0)
+      if (!form.isConnected && form.matches('.review')) scrollTo(0, 0)
     } else {
       alert.textContent = complaint(text)
     }
   } catch {
     alert.textContent = 'The board does not answer. Try again.'
   } finally {
+    clearTimeout(slow)
+    say('')
+    form.ariaBusy = null
     sending = false
   }
 }
@@ -151,9 +173,19 @@ function moveRow(by) {
 }
 
 document.addEventListener('submit', (event) => {
-  if (!(event.target instanceof HTMLFormElement && event.target.matches('.review'))) return
+  if (!(event.target instanceof HTMLFormElement && event.target.querySelector('[role=alert]'))) return
   event.preventDefault()
-  if (!sending) review(event.target)
+  if (!sending) send(event.target)
+})
+
+document.addEventListener('input', (event) => {
+  const form = event.target instanceof Element ? event.target.closest('form') : null
+  if (form) drafts.save(form)
+})
+
+// A board that comes back at another port cannot read this one's storage.
+addEventListener('beforeunload', (event) => {
+  if (drafts.isUnsaved() || (isCutOff && drafts.hasDraft())) event.preventDefault()
 })
 
 document.addEventListener('keydown', (event) => {
@@ -170,4 +202,6 @@ document.addEventListener('keydown', (event) => {
 })
 
 showTimes(main)
+drafts.restore()
+document.getElementById('start')?.scrollIntoView({ block: 'center' })
 if (main.hasAttribute('data-live')) setTimeout(poll, POLL_MS)

@@ -5,8 +5,9 @@ use whetstone_gate::{List, Tests};
 use whetstone_tasks::contract::Criterion;
 use whetstone_tasks::evidence::{Evidence, Ran, Verdict};
 
-use super::{LogChoice, View};
-use crate::board::widgets::{Text, Tone, badge, exit, link, output, section, sentence, time};
+use super::View;
+use crate::board::log;
+use crate::board::widgets::{Text, Tone, badge, exit, log_tail, output, section, sentence, time};
 
 /// How many tests of one list a page names.
 const NAMED_TESTS: usize = 100;
@@ -56,25 +57,26 @@ fn row(view: &View, id: &str, own: Option<&Criterion>, item: Option<&Evidence>) 
                 p.muted { "Its output must match " code { (Text(pattern)) } }
             }
             @if let Some(item) = item {
-                @if let Some(ran) = ran { (log(view, item, ran)) }
+                @if let Some(ran) = ran { (outcome(view, item, ran)) }
                 (judgements(item))
             }
         }
     }
 }
 
-fn log(view: &View, item: &Evidence, ran: &Ran) -> Markup {
+fn outcome(view: &View, item: &Evidence, ran: &Ran) -> Markup {
     let attempt = view.submitted.map_or(0, |(_, attempt)| attempt.number);
-    let whole =
-        LogChoice { id: view.history.task.id.clone(), attempt, criterion: item.criterion.clone() };
+    let whole = log::address(&view.history.task.id, attempt, &item.criterion);
     html! {
         @for note in ran.reason.iter().chain(&ran.hint) { p { (sentence(note)) } }
         @if let Some(tests) = &ran.tests { (test_lists(&item.criterion, tests)) }
-        @if !ran.log_tail.trim().is_empty() {
+        @if ran.log_tail.trim().is_empty() {
+            p.muted { "It printed nothing." }
+        } @else {
             details id={ "log-" (attempt) "-" (item.criterion) } open[item.verdict != Verdict::Pass && !ran.names_failures()] {
                 summary { "Log" }
-                (output(&ran.log_tail))
-                a href=(link("log", whole)) { "Whole log" }
+                (log_tail(&ran.log_tail))
+                a href=(whole) { "Whole log" }
             }
         }
     }

@@ -1,13 +1,16 @@
-//! The rest of what is on record about a task: its particulars, attempts, versions and events.
+//! The rest of what is on record about a task: its particulars, attempts and versions.
 
 use maud::{Markup, html};
 use whetstone_tasks::evidence::Verdict;
 use whetstone_tasks::history::History;
 use whetstone_tasks::records::{Attempt, Progress};
 
-use super::View;
+use super::{View, history};
 use crate::board::tasks;
 use crate::board::widgets::{Text, Tone, badge, commit, fact, section, time};
+
+/// How many attempts and versions are listed. The history leads to the earlier ones.
+const LISTED: usize = 10;
 
 pub fn facts(view: &View) -> Markup {
     let History { task, executions, .. } = view.history;
@@ -40,13 +43,14 @@ pub fn attempts(view: &View) -> Markup {
     let shown = view.submitted.map(|(_, attempt)| attempt.number);
     let list = html! {
         ul.choices {
-            @for attempt in view.history.attempts.iter().rev() {
+            @for attempt in view.history.attempts.iter().rev().take(LISTED) {
                 li id={ "attempt-" (attempt.number) } {
                     a href=(view.address(None, Some(attempt.number))) aria-current=[(shown == Some(attempt.number)).then_some("true")] {
                         span { "Attempt " (attempt.number) } (outcome(attempt))
                     }
                 }
             }
+            (earlier(view, view.history.attempts.len()))
         }
     };
     html! { @if !view.history.attempts.is_empty() { (section("attempts", "Attempts", list)) } }
@@ -55,7 +59,7 @@ pub fn attempts(view: &View) -> Markup {
 pub fn versions(view: &View) -> Markup {
     let list = html! {
         ul.choices {
-            @for version in view.history.versions.iter().rev() {
+            @for version in view.history.versions.iter().rev().take(LISTED) {
                 @let number = version.contract.version;
                 @let began = view.history.events.iter().find(|event| event.version == number);
                 li id={ "version-" (number) } {
@@ -64,26 +68,18 @@ pub fn versions(view: &View) -> Markup {
                     }
                 }
             }
+            (earlier(view, view.history.versions.len()))
         }
     };
     section("versions", "Versions", list)
 }
 
-pub fn events(history: &History) -> Markup {
-    let list = html! {
-        ol.events {
-            @for event in history.events.iter().rev() {
-                li id={ "event-" (event.number) } {
-                    .line {
-                        span.text { b { (event.kind) } @if let Some(actor) = &event.actor { " by " (Text(actor)) } }
-                        span.muted { (time(event.at)) }
-                    }
-                    @if let Some(text) = &event.text { p.prose.muted { (Text(text)) } }
-                }
-            }
+fn earlier(view: &View, total: usize) -> Markup {
+    html! {
+        @if total > LISTED {
+            li { a href=(history::address(&view.history.task.id, None)) { span.muted { (total - LISTED) " earlier" } } }
         }
-    };
-    section("events", "History", list)
+    }
 }
 
 fn outcome(attempt: &Attempt) -> Markup {

@@ -54,7 +54,12 @@ fn a_mistaken_address_is_explained() {
         ("task?id=t-none".into(), 404, "t-none"),
         (format!("task?id={task}&version=0"), 404, "no version 0"),
         (format!("task?id={task}&attempt=1"), 404, "no attempt 1"),
-        ("tasks?state=lost".into(), 400, "lost"),
+        ("tasks?state=lost".into(), 400, "This address has <code>state=lost</code>"),
+        (format!("task?id={task}&attempt=x"), 400, "This address has <code>attempt=x</code>"),
+        ("task".into(), 400, "This address is not whole"),
+        ("run".into(), 400, "This address is not whole"),
+        ("review".into(), 404, "no such page"),
+        (format!("history?id={task}&page=0"), 404, "no page 0"),
         ("tasks?state=open&cursor=x".into(), 400, "ursor"),
         ("run?id=7".into(), 404, "no run"),
     ];

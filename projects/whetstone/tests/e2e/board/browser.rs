@@ -77,6 +77,24 @@ impl Browser {
         self.call(json!(["texts", selector])).as_array().unwrap().iter().map(text).collect()
     }
 
+    pub fn use_a_phone(&mut self) {
+        self.call(json!(["setViewportSize", {"width": 360, "height": 740}]));
+    }
+
+    /// The text of all that matches and is not wholly within the window's width.
+    #[track_caller]
+    pub fn cut_off(&mut self, selector: &str) -> Vec<String> {
+        assert_ne!(self.texts(selector), [""; 0], "nothing matches {selector}");
+        let found = self.eval(&format!(
+            "[...document.querySelectorAll({})].filter((it) => {{
+                const box = it.getBoundingClientRect()
+                return box.width == 0 || box.left < 0 || box.right > innerWidth
+            }}).map((it) => it.textContent)",
+            json!(selector)
+        ));
+        found.as_array().unwrap().iter().map(text).collect()
+    }
+
     #[track_caller]
     pub fn eval(&mut self, expression: &str) -> Value {
         self.call(json!(["evaluate", expression]))

@@ -30,7 +30,7 @@ fn the_chart_sets_kept_runs_apart_and_leads_to_each_diff() {
     assert_eq!(page.texts(".runs .title"), ["Spend less", "Guess", "Spend <b>more</b>"]);
     assert_eq!(page.texts(".runs .badge")[1..], ["rejected: check failed", "rejected: not better"]);
 
-    let marks = "[...document.querySelectorAll('.mark')]";
+    let marks = "[...document.querySelectorAll('.wide .mark')]";
     let kinds = page
         .eval(&format!("{marks}.map((it) => `${{it.classList[1]}} ${{it.lastChild.nodeName}}`)"));
     assert_eq!(kinds, json!(["rejected circle", "rejected path", "kept circle"]));
@@ -41,13 +41,13 @@ fn the_chart_sets_kept_runs_apart_and_leads_to_each_diff() {
     };
     for (mark, value) in [(0, 120), (2, 80)] {
         let label = format!(
-            "[...document.querySelectorAll('.chart text')].find((it) => it.textContent == {value})"
+            "[...document.querySelectorAll('.wide text')].find((it) => it.textContent == {value})"
         );
         let apart =
             height(&mut page, &format!("{marks}[{mark}].lastChild")) - height(&mut page, &label);
         assert!(apart.abs() < 8.0, "the mark of {value} is {apart} pixels from its label");
     }
-    assert_eq!(page.texts(".mark .interval").len(), 2);
+    assert_eq!(page.texts(".wide .mark .interval").len(), 2);
 
     let colours = "[document.body, document.querySelector('.chart polyline')]
         .map(getComputedStyle).map((it, line) => line ? it.stroke : it.backgroundColor)";
@@ -60,7 +60,9 @@ fn the_chart_sets_kept_runs_apart_and_leads_to_each_diff() {
     repo.run(["evolve", "stop"]);
     page.sees(".figures > :first-child#closing", "+20.");
 
-    page.click(".mark:has(.unmeasured)");
+    page.use_a_phone();
+    assert_eq!(page.cut_off(".runs .badge, .narrow .mark"), [""; 0]);
+    page.click(".narrow .mark:has(.unmeasured)");
     page.sees("h1", "Guess");
     page.sees("#reason", "answer");
     assert_eq!(page.texts(".output"), ["41"]);

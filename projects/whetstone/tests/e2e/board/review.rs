@@ -40,7 +40,7 @@ fn a_person_sends_a_task_back_and_then_accepts_it_by_keyboard() {
     assert_eq!(each(evidence, "independence"), json!([null, "person", "person"]));
 
     page.click("#attempt-1 a");
-    assert_eq!(page.texts(".criteria .badge"), ["pass", "fail", "pending"]);
+    assert_eq!(page.texts(".criteria .badge"), ["pass, fails on the base", "fail", "pending"]);
     assert_eq!(page.texts(".file code"), ["answer.txt"]);
 }
 
@@ -68,10 +68,10 @@ fn updates_leave_a_draft_alone_and_never_apply_it_to_another_candidate() {
     agent.submit(&execution);
     page.sees("#status", "This task has changed");
     page.press("Control+Enter");
-    page.sees("[role=alert]", "The candidate is now");
+    page.sees("[role=alert]", "a new candidate has replaced the one that you read");
     assert_eq!(page.call(json!(["inputValue", "#question-c3 textarea"])), "Half a thought");
     let evidence = &project.show(&task)["attempts"][1]["evidence"];
-    assert_eq!(each(evidence, "verdict"), json!(["pass, fails on the base", "pending", "pending"]));
+    assert_eq!(each(evidence, "verdict"), json!(["pass", "pending", "pending"]));
 
     page.call(json!(["reload"]));
     project.write("last.txt", "And this.\n");

@@ -1,0 +1,147 @@
+//! Diffs, logs and histories, however long they are.
+
+use serde_json::json;
+
+use super::browser::Browser;
+use super::{Board, Submitted, request};
+use crate::tasks::{Agent, Project};
+
+/// No page that keeps asking for itself is larger, in these tests.
+const SMALL: usize = 100_000;
+
+#[test]
+fn every_file_of_a_large_diff_is_named_counted_and_can_be_read() {
+    let project = Project::new();
+    let Submitted { task, execution, mut agent } = Submitted::to(&project);
+    project.write(
+        "a-long.txt",
+        (1..=100_000).map(|it| format!("Line {it} of many\n")).collect::<String>(),
+    );
+    project.write("a-wide.txt", format!("{}end\n", "x".repeat(2_000_000)));
+    project.write("b \"odd\"\t*.txt", "Odd\n");
+    for number in 100..200 {
+        project.write(format!("many/{number}.txt"), format!("{number}\n"));
+    }
+    agent.submit(&execution);
+
+    let board = Board::start(&project);
+    let address = board.page(&format!("task?id={task}"));
+    assert!(request(&address, &[], None).1.len() < SMALL);
+    let mut page = Browser::at(&project, &address);
+    assert_eq!(page.texts(".sum span"), ["104 files", "+100,103", "−1"]);
+    let first = [
+        "a-long.txt+100,000−0Show",
+        "a-wide.txt+1−0Show",
+        "answer.txt+1−1",
+        "b \"odd\"\t*.txt+1−0",
+    ];
+    assert_eq!(page.texts(".file > :first-child")[..4], first);
+    assert_eq!(page.texts(".added td:last-child")[..3], ["42", "Odd", "100"]);
+    page.sees("#unseen", "6 files whose changes are not on this page");
+
+    page.click("text=Next page");
+    assert_eq!(page.texts(".added td:last-child"), ["196", "197", "198", "199"]);
+    for (file, last_line) in [("a-long.txt", "Line 100000 of many"), ("a-wide.txt", "end")] {
+        page.open(&address);
+        page.click(&format!(".file:has-text('{file}') a"));
+        page.click("text=Last page");
+        assert_eq!(page.texts(".added:last-child td:last-child"), [last_line]);
+    }
+}
+
+#[test]
+fn lines_that_differ_never_look_the_same() {
+    let project = Project::new();
+    for (file, text) in [
+        ("ends", "one\n"),
+        ("link", "text\n"),
+        ("mark", "one\n"),
+        ("spaces", "one\n"),
+        ("windows", "one\r\n"),
+    ] {
+        project.write(file, text);
+    }
+    project.commit("Add files");
+    let Submitted { task, execution, mut agent } = Submitted::to(&project);
+    for (file, text) in [
+        ("ends", "one\r\n"),
+        ("mark", "\u{feff}one\n"),
+        ("spaces", "one \n"),
+        ("windows", "two\r\n"),
+    ] {
+        project.write(file, text);
+    }
+    project.sh("ln -sf ends link");
+    agent.submit(&execution);
+
+    let board = Board::start(&project);
+    let mut page = Browser::at(&project, &board.page(&format!("task?id={task}")));
+    assert_eq!(
+        page.texts(".added td:last-child"),
+        ["42", "oneCRLF", "ends", "BOMone", "one ", "two"]
+    );
+    assert_eq!(page.texts(".file:has-text('spaces') .added .spaces"), [" "]);
+}
+
+#[test]
+fn a_log_opens_at_its_error_without_colour_codes() {
+    let project = Project::new();
+    let noisy = r"seq 5000; printf '\033[31merror:\033[0m\tno\n'; seq 5000; echo Done; false";
+    let criteria = json!([
+        {"text": "Noisy", "run": noisy},
+        {"text": "Silent", "run": "false"},
+        {"text": "Cryptic", "run": "seq 5000; false"},
+    ]);
+    let task = project.add(json!({"title": "Fail", "criteria": criteria}));
+    let mut agent = project.agent("worker");
+    let execution = agent.claim(&task);
+    project.solve();
+    agent.submit(&execution);
+
+    let board = Board::start(&project);
+    let address = board.page(&format!("task?id={task}"));
+    let mut page = Browser::at(&project, &address);
+    page.sees("#criterion-c2", "It printed nothing.");
+    assert_eq!(page.texts(".events b")[0], "checks failed");
+    let bottom =
+        |it| format!("document.querySelector('#criterion-c1 {it}').getBoundingClientRect().bottom");
+    assert_eq!(page.eval(&format!("{} <= {}", bottom("samp"), bottom("pre"))), true);
+
+    let in_view =
+        "((it) => it.getBoundingClientRect().bottom <= innerHeight && it.textContent)(start)";
+    for (criterion, line) in [("c1", "error:\tno"), ("c3", "5000")] {
+        page.open(&address);
+        page.click(&format!("#criterion-{criterion} >> text=Whole log"));
+        assert_eq!(page.eval(in_view), line);
+    }
+    page.click("text=First page");
+    assert!(page.texts(".output")[0].starts_with("1\n2\n"));
+}
+
+#[test]
+fn a_long_history_makes_a_short_page_that_is_sent_once() {
+    let project = Project::new();
+    let Submitted { task, execution, mut agent } = Submitted::to(&project);
+    let note = |number| format!("Note {number}. {}The end.", "Words. ".repeat(3_000));
+    for number in 1..=60 {
+        agent.ok("task_note", json!({"execution": execution, "text": note(number)}));
+    }
+    let board = Board::start(&project);
+    let address = board.page(&format!("task?id={task}"));
+    let response = request(&address, &[], None).1;
+    assert!(response.len() < SMALL, "{}", response.len());
+    let tag = response.lines().find_map(|line| line.strip_prefix("etag: ")).unwrap();
+    let again = || request(&address, &[&format!("If-None-Match: {tag}")], None).0;
+    assert_eq!(again(), 304);
+    agent.ok("task_note", json!({"execution": execution, "text": "Last"}));
+    assert_eq!(again(), 200);
+
+    let mut page = Browser::at(&project, &address);
+    page.click("text=All 65 events, in full");
+    assert_eq!(page.texts(".events p")[1], note(60));
+    page.click("text=Next page");
+    assert_eq!(
+        page.texts(".events b")[10..],
+        ["noted", "checks passed", "submitted", "claimed", "created"]
+    );
+}

@@ -87,7 +87,7 @@ pub fn compare<'a>(
     let (repository, gate) = (judge.repository(), &judge.frozen.gate);
     let files = repository.file_changes(plan.base, plan.candidate)?;
     check_size(judge, &files)?;
-    let edits = Edits::of(repository, gate, &files)?;
+    let edits = Edits::of(repository, gate, plan.base, &files)?;
     let mut comparison = list_changes(judge, plan, &edits)?;
 
     let place = Place::shared(&judge.state, watcher)?;

@@ -7,7 +7,7 @@ mod additions;
 mod inline;
 mod manifest;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -44,8 +44,19 @@ pub struct Edits {
 
 impl Edits {
     /// Reads `changes`. A gate that does not say where the tests are finds none.
-    pub fn of(repository: &Repository, gate: &Gate, changes: &[FileChange]) -> Result<Self> {
+    pub fn of(
+        repository: &Repository,
+        gate: &Gate,
+        base: &Commit,
+        changes: &[FileChange],
+    ) -> Result<Self> {
         let mut edits = Self::default();
+        let is_new_module = |it: &FileChange| {
+            it.old.is_none() && is_python(&it.path) && gate.tests.covers(&it.path)
+        };
+        let mut modules =
+            if changes.iter().any(is_new_module) { repository.files(base)? } else { Vec::new() };
+        modules.retain(|path| is_python(path) && !gate.tests.covers(path));
         for change in changes.iter().filter(|_| !gate.tests.is_empty()) {
             let path = &change.path;
             let (is_test, is_rust) =
@@ -64,7 +75,9 @@ impl Edits {
                 }
                 true
             } else if change.old.is_none() {
-                is_configuration(path, &new) || additions::patches_a_module(path, &new)
+                is_configuration(path, &new)
+                    || additions::patches_a_module(path, &new)
+                    || shadows(path, &modules)
             } else {
                 is_configuration(path, &new) || !additions::only_adds_tests(path, &old, &new)
             };
@@ -124,6 +137,19 @@ fn is_configuration(path: &Path, text: &str) -> bool {
     let name = path.display().to_string();
     let runs_on_import = path.ends_with("__init__.py") && additions::has_python_code(text);
     runs_on_import || (CONFIGURATION.is_match(&name) && !TEST_NAME.is_match(&name))
+}
+
+/// Whether a new Python file has the name of one of `modules`, or of their packages. Pytest puts a
+/// test's folder first on the path, so the tests would import it in place of the code.
+fn shadows(path: &Path, modules: &[PathBuf]) -> bool {
+    let mut parts = modules.iter().flat_map(|module| module.ancestors());
+    is_python(path)
+        && !path.ends_with("__init__.py")
+        && parts.any(|part| part.file_stem() == path.file_stem())
+}
+
+fn is_python(path: &Path) -> bool {
+    path.extension() == Some("py".as_ref())
 }
 
 /// A file that is absent reads as empty.

@@ -42,8 +42,13 @@ static IMPORT: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 static WORD: LazyLock<Regex> = LazyLock::new(|| regex(r"\w+"));
-static PYTHON_PATCH: LazyLock<Regex> = LazyLock::new(|| {
-    regex(r"(?m)^\s*(setattr\(\s*(?<set>\w+)|(?<owner>\w+)(\.\w+)+(\[.*\])?\s*=[^=])")
+static PATCH: LazyLock<Regex> = LazyLock::new(|| {
+    regex(
+        r"(?mx)^\s*(
+        (setattr|vars|Object\.(assign|defineProperty))\(\s*(?<set>\w+)
+      | (?<owner>\w+)((\.\w+)+(\[.*\])?\s*=[^=]|\.__dict__)
+    )",
+    )
 });
 
 /// Lines that were put in together.
@@ -56,8 +61,8 @@ struct Insertion<'a> {
 /// Whether `new` is `old` with nothing but tests put in.
 pub fn only_adds_tests(path: &Path, old: &str, new: &str) -> bool {
     let Some(insertions) = insertions(old, new) else { return false };
-    let is_python = path.extension() == Some("py".as_ref());
-    let patches = |it: &Insertion| is_python && assigns_to_import(&it.lines.join("\n"), new);
+    let can_patch = path.extension().is_none_or(|it| it != "rs" && it != "go");
+    let patches = |it: &Insertion| can_patch && assigns_to_import(&it.lines.join("\n"), new);
     insertions.iter().all(|it| is_harmless(it, old) && !patches(it))
 }
 
@@ -73,9 +78,10 @@ pub fn has_python_code(text: &str) -> bool {
 }
 
 fn assigns_to_import(lines: &str, file: &str) -> bool {
-    let imports: Vec<_> = file.lines().filter(|line| IMPORT.is_match(line.trim())).collect();
+    let is_import = |line: &&str| IMPORT.is_match(line.trim()) || line.contains("= require(");
+    let imports: Vec<_> = file.lines().filter(is_import).collect();
     let mut owners =
-        PYTHON_PATCH.captures_iter(lines).filter_map(|it| it.name("set").or(it.name("owner")));
+        PATCH.captures_iter(lines).filter_map(|it| it.name("set").or(it.name("owner")));
     owners.any(|owner| imports.iter().any(|line| has_word(line, owner.as_str())))
 }
 

@@ -11,6 +11,12 @@ static TEST_ATTRIBUTE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"^#\[(cfg\((all\(|any\()?test\b|(\w+::)?test\b)").expect("it is valid")
 });
 
+/// A macro that takes the place of an assertion in all the code after it.
+static ASSERTION_MACRO: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"\b(macro_rules!\s*|as\s+)(assert|assert_eq|assert_ne|panic)\b")
+        .expect("it is valid")
+});
+
 pub fn count_tests(source: &str) -> usize {
     source.matches("test]").count() + examples(source).len()
 }
@@ -21,7 +27,10 @@ pub fn alters_tests(old: &str, new: &str) -> bool {
     let keeps_example = |example: &String| kept.iter().any(|it| it.starts_with(example));
     let only_adds =
         old_items.is_empty() || only_adds_tests(Path::new("lib.rs"), &old_items, &test_items(new));
-    !only_adds || !examples(old).iter().all(keeps_example)
+    let redefinitions = |source| ASSERTION_MACRO.find_iter(source).count();
+    !only_adds
+        || redefinitions(new) > redefinitions(old)
+        || !examples(old).iter().all(keeps_example)
 }
 
 /// The items that only tests compile. Each ends at the first line as far left as its attribute

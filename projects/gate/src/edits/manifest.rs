@@ -73,7 +73,7 @@ impl Manifest {
         let keys = match self {
             Self::Npm => {
                 "/scripts /config /jest /vitest /mocha /ava /tap /c8 /nyc /xo /standard /babel \
-                 /eslintConfig /eslintIgnore /prettier /wireit"
+                 /eslintConfig /eslintIgnore /prettier /wireit /bin /directories/bin"
             }
             Self::Python => {
                 "/tool/pytest /tool/coverage /tool/ruff /tool/mypy /tool/pyright /tool/ty /tool/black \

@@ -66,13 +66,15 @@ impl LineParser for Parser {
             let run = self.run.take().expect("a run is under way");
             return run.add_to(collector, &self.binary, &totals);
         }
+        // Or else the next binary's results could be taken for this one's.
+        if run.showing.is_none() && START.is_match(line) {
+            return Err(run.ended_early(&self.binary));
+        }
         run.line(line)
     }
 
     fn end(&mut self, _: &mut Collector) -> Result<bool, String> {
-        let Some(run) = &self.run else { return Ok(self.heard) };
-        let (binary, expected) = (shown(&self.binary), run.expected);
-        Err(format!("{binary} ended before it had reported its {expected} tests"))
+        self.run.as_ref().map_or(Ok(self.heard), |run| Err(run.ended_early(&self.binary)))
     }
 }
 
@@ -114,6 +116,10 @@ impl Run {
             self.tests.push(Test { name: found[1].to_owned(), mode, is_ignored });
         }
         if self.tests.len().max(self.failed.len()) > MAX_TESTS { Err(too_many()) } else { Ok(()) }
+    }
+
+    fn ended_early(&self, binary: &str) -> String {
+        format!("{} ended before it had reported its {} tests", shown(binary), self.expected)
     }
 
     fn may_close(&self) -> bool {

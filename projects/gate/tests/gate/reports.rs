@@ -246,7 +246,8 @@ pub fn item() {}
     run.assert_is_bad("without `--quiet`");
 
     run.repo.write("src/lib.rs", "#[test] fn exits() { std::process::exit(0) }");
-    run.again("cargo test --no-fail-fast --lib");
+    run.repo.write("tests/next.rs", "#[test] fn passes() {}");
+    run.again("cargo test --no-fail-fast --lib --test next");
     run.assert_is_bad("demo/src/lib.rs ended before it had reported its 1 tests");
     run.repo.write("src/lib.rs", "not Rust");
     run.again("cargo test --lib");

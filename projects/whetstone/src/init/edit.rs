@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::CstRootNode;
+use toml_edit::DocumentMut;
 use whetstone_core::{Error, Result, files, text};
 
 /// Changes a file, given as text without a byte-order mark.
@@ -24,4 +25,12 @@ pub fn change(path: PathBuf, edit: Edit<'_>) -> Result<Option<(PathBuf, String)>
 pub fn parse_json(path: &Path, typed: &str) -> Result<CstRootNode> {
     CstRootNode::parse(typed, &ParseOptions::default())
         .map_err(|error| Error::config_invalid(path, error.line_display(), error.kind()))
+}
+
+/// TOML with its comments and its layout.
+pub fn parse_toml(path: &Path, typed: &str) -> Result<DocumentMut> {
+    typed.parse().map_err(|error: toml_edit::TomlError| {
+        let line = text::line_at(typed, error.span().map_or(0, |span| span.start));
+        Error::config_invalid(path, line, error.message())
+    })
 }

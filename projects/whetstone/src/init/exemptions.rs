@@ -4,7 +4,6 @@
 use std::path::{Path, PathBuf};
 
 use jsonc_parser::json;
-use serde_json::Value;
 use whetstone_core::Result;
 
 use super::Files;
@@ -14,7 +13,7 @@ const FOLDER: &str = ".whetstone";
 
 /// The tools' settings that must change, with their new text.
 pub fn settings(root: &Path, files: &Files) -> Result<Vec<(PathBuf, String)>> {
-    let manifest: Value = serde_json::from_str(&files.read("package.json")?).unwrap_or_default();
+    let manifest = files.package_json()?;
     let version = |package: &str| {
         let lists = ["devDependencies", "dependencies"].into_iter();
         lists.filter_map(|list| manifest[list][package].as_str()).next()

@@ -4,8 +4,12 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use whetstone_core::{Code, Context, Result, files, text};
+use serde_json::Value;
+use toml_edit::DocumentMut;
+use whetstone_core::{Code, Context, Error, Result, files, text};
 use whetstone_repo::{Commit, Git, Repository};
+
+use super::edit::parse_toml;
 
 pub struct Files {
     /// From the top of the project.
@@ -35,7 +39,6 @@ impl Files {
     }
 
     /// The files of `commit`.
-    #[allow(dead_code)]
     pub fn in_commit(repository: &Repository, commit: &Commit) -> Result<Self> {
         let paths = repository.files(commit)?.iter().map(|it| it.display().to_string()).collect();
         Ok(Self { paths, source: Source::Commit(repository.clone(), commit.clone()) })
@@ -59,6 +62,23 @@ impl Files {
             }
         };
         Ok(text::plain(&text::decode(&bytes)))
+    }
+
+    /// The `package.json` at the top, or null. To pass over one with a mistake would leave its
+    /// tests out of the gate.
+    pub fn package_json(&self) -> Result<Value> {
+        let path = "package.json";
+        if !self.has(path) {
+            return Ok(Value::Null);
+        }
+        serde_json::from_str(&self.read(path)?)
+            .map_err(|error| Error::config_invalid(Path::new(path), error.line(), error))
+    }
+
+    /// The `pyproject.toml` at the top, or an empty one.
+    pub fn pyproject(&self) -> Result<DocumentMut> {
+        let path = "pyproject.toml";
+        parse_toml(Path::new(path), &self.read(path)?)
     }
 }
 

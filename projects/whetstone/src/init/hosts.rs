@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use jsonc_parser::cst::CstObject;
 use jsonc_parser::json;
 use serde::Serialize;
-use toml_edit::{Array, DocumentMut, Item, Table, value};
+use toml_edit::{Array, Item, Table, value};
 use whetstone_core::{Error, Result, text};
 
-use super::edit::{change, parse_json};
+use super::edit::{change, parse_json, parse_toml};
 
 /// Codex passes a server only a handful of variables unless it is told of more.
 const FORWARDED: [&str; 20] = [
@@ -109,10 +109,7 @@ pub fn is_on_path(program: &str) -> bool {
 
 /// A registration that is there already is the user's own, and only ever gains the approval.
 fn codex(path: &Path, typed: &str, approve: bool) -> Result<String> {
-    let mut document: DocumentMut = typed.parse().map_err(|error: toml_edit::TomlError| {
-        let line = text::line_at(typed, error.span().map_or(0, |span| span.start));
-        Error::config_invalid(path, line, error.message())
-    })?;
+    let mut document = parse_toml(path, typed)?;
     let not_a_table = || {
         Error::config_invalid(path, line_of(typed, "mcp_servers"), "`mcp_servers` must hold tables")
     };

@@ -78,7 +78,9 @@ pub fn propose(files: &Files) -> Result<String> {
     if parts.is_empty() {
         parts.extend(wrappers::propose(files)?);
     }
-    Ok(SETTINGS.replace("# {gate}\n", &gate_section(&parts)))
+    let warning = |place| format!("# Checks may be missing: {place} is not valid YAML.\n");
+    let warnings: String = ci.mistakes.iter().map(warning).collect();
+    Ok(SETTINGS.replace("# {gate}\n", &(warnings + &gate_section(&parts))))
 }
 
 fn gate_section(parts: &[Part]) -> String {

@@ -67,11 +67,13 @@ fn it_merges_into_host_files_as_they_were_saved_and_approves_only_when_asked() {
 }
 
 #[test]
-fn a_mistake_in_a_host_file_is_named_and_nothing_is_written() {
+fn a_mistake_in_a_host_file_or_a_manifest_is_named_and_nothing_is_written() {
     for (path, text) in [
         (".codex/config.toml", "a = 1\nb = "),
         (".mcp.json", "{\n  \"mcpServers\": []\n}"),
         (".cursor/mcp.json", "{\n  ]"),
+        ("package.json", "{\n  // No comments here.\n}"),
+        ("pyproject.toml", "[tool.pytest]\naddopts = "),
     ] {
         let repo = Repo::new();
         repo.write(path, text);

@@ -1,11 +1,14 @@
 //! The commands that a repository's CI runs.
 
-use saphyr_parser::{Event, Parser};
+use saphyr_parser::{Event, Parser, ScanError};
 use whetstone_core::Result;
 
 use super::Files;
 
+#[derive(Default)]
 pub struct Ci {
+    /// Where workflows have mistakes, after which they could not be read.
+    pub mistakes: Vec<String>,
     /// The workflows' keys and values, one on each line.
     text: String,
     commands: Vec<String>,
@@ -18,9 +21,15 @@ impl Ci {
             let is_yaml = path.ends_with(".yml") || path.ends_with(".yaml");
             is_yaml && (path.starts_with(".github/workflows/") || *path == ".gitlab-ci.yml")
         };
-        let mut ci = Self { text: String::new(), commands: Vec::new() };
+        let mut ci = Self::default();
         for path in files.paths().filter(is_workflow) {
-            ci.add_workflow(&files.read(path)?);
+            if let Err(error) = ci.add_workflow(&files.read(path)?) {
+                ci.mistakes.push(format!(
+                    "{}, line {}",
+                    path.escape_debug(),
+                    error.marker().line()
+                ));
+            }
         }
         let makefile = files.read("Makefile")?;
         let targets = ci.commands.iter().filter_map(|command| command.strip_prefix("make "));
@@ -47,10 +56,10 @@ impl Ci {
         texts.any(|text| text.split(is_boundary).any(|word| word == name))
     }
 
-    /// A workflow with a mistake counts as far as the mistake.
-    fn add_workflow(&mut self, yaml: &str) {
+    fn add_workflow(&mut self, yaml: &str) -> Result<(), ScanError> {
         let (mut follows_run, mut in_script_list) = (false, false);
-        for (event, _) in Parser::new_from_str(yaml).map_while(Result::ok) {
+        for parsed in Parser::new_from_str(yaml) {
+            let (event, _) = parsed?;
             let Event::Scalar(value, ..) = &event else {
                 in_script_list = follows_run && matches!(event, Event::SequenceStart(..));
                 follows_run = false;
@@ -62,6 +71,7 @@ impl Ci {
             follows_run = matches!(&**value, "run" | "script");
             self.text.extend([value, "\n"]);
         }
+        Ok(())
     }
 }
 

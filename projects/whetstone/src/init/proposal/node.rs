@@ -10,7 +10,6 @@ mod tools;
 use std::sync::LazyLock;
 
 use regex::Regex;
-use serde_json::Value;
 use whetstone_core::Result;
 
 use super::ci::Ci;
@@ -46,7 +45,7 @@ static SETUP_FILES: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 pub fn propose(files: &Files, ci: &Ci) -> Result<Option<Part>> {
-    let manifest: Value = serde_json::from_str(&files.read("package.json")?).unwrap_or_default();
+    let manifest = files.package_json()?;
     let scripts = Scripts::of(&manifest);
     if scripts.get("test").is_none_or(|script| script.contains("no test specified")) {
         return Ok(None);

@@ -3,7 +3,6 @@
 mod checkers;
 mod environment;
 
-use toml_edit::DocumentMut;
 use whetstone_core::Result;
 use whetstone_core::settings::ReportFormat;
 
@@ -29,7 +28,7 @@ pub fn propose(files: &Files, ci: &Ci) -> Result<Option<Part>> {
     if !is_tested_with_python(files, &settings) {
         return Ok(None);
     }
-    let project: DocumentMut = files.read("pyproject.toml")?.parse().unwrap_or_default();
+    let project = files.pyproject()?;
     let checkers = checkers::find(files, ci, &project)?;
     let setup = environment::setup(files, &project, &checkers)?;
     let bin = if setup.is_some() { ".venv/bin/" } else { "" };

@@ -135,3 +135,11 @@ fn tests_covers_what_defines_a_check_and_not_the_code() {
         assert!(!gate.tests.covers(path), "{path}");
     }
 }
+
+#[test]
+fn a_workflow_with_a_mistake_is_named_in_the_settings() {
+    let repo = Repo::new();
+    repo.write(WORKFLOW, "jobs:\n  a: b: c");
+    repo.run(["init"]);
+    assert!(repo.read(".whetstone/config.toml").contains(&format!("{WORKFLOW}, line 2")));
+}

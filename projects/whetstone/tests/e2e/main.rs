@@ -22,3 +22,4 @@ mod support;
 mod tasks;
 mod teams;
 mod terminal;
+mod verdicts;

@@ -32,6 +32,20 @@ pub enum ActorKind {
     Process,
     /// The user who is logged in.
     Person,
+    /// The same, with no terminal.
+    Script,
+}
+
+impl Actor {
+    /// Whether it is the user themselves, as far as anything shows.
+    pub fn is_person(&self) -> bool {
+        matches!(self.kind, ActorKind::Person | ActorKind::Script)
+    }
+
+    /// Whether it is known to be an agent. A name that someone has given themselves may be either.
+    pub fn is_agent(&self) -> bool {
+        !self.is_person() && self.kind != ActorKind::Name
+    }
 }
 
 /// The caller's side of one operation.

@@ -46,18 +46,21 @@ pub enum Code {
 
     // Tasks.
     AlreadyClaimed,
+    BranchCheckedOut,
     CandidateChanged,
     DependencyCycle,
     EvidenceMissing,
     InvalidState,
     LeaseLost,
     MergeConflict,
+    MergeFailed,
     NoChange,
     NotDescendant,
     NotIndependent,
     NotReady,
     SnapshotTooLarge,
     UncommittedChanges,
+    UnjudgedCommits,
     UnknownFormat,
     VersionConflict,
 

@@ -19,4 +19,4 @@ pub use code::Code;
 pub use digest::{Digest, canonical_json, is_lower_hex};
 pub use error::{Context, Error, Result};
 pub use state::State;
-pub use workspace::Workspace;
+pub use workspace::{GitDirs, Workspace};

@@ -137,6 +137,9 @@ pub struct Gate {
     /// Whether a task needs a review unless one of its criteria fails on the base.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub require_proof: bool,
+    /// The branch that tasks land on as the last step of their acceptance.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub land_on: Option<String>,
     /// The size of the largest new file that a candidate may have.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_file_mb: Option<NonZeroU32>,

@@ -6,9 +6,29 @@ use std::path::{Path, PathBuf};
 use crate::settings::{self, Settings};
 use crate::{Code, Context, Error, Result, State, files};
 
-/// Where the improvement loop has an agent work. It has a git directory of its own, but a command
-/// that is run there means the workspace around it.
-const LOOP_WORKTREE: &str = ".whetstone/work/evolve";
+/// Where Whetstone gives agents working trees, for the loop and for isolated claims. Each has a git
+/// directory of its own, but a command that is run there means the workspace around it.
+const PRIVATE_WORKTREES: &str = ".whetstone/work";
+
+/// Where git keeps what belongs to one working tree, and what all of a repository's share.
+pub struct GitDirs {
+    /// With its `HEAD` and its index.
+    pub own: PathBuf,
+    /// With the objects, the refs and the configuration.
+    pub common: PathBuf,
+}
+
+impl GitDirs {
+    /// Those of the working tree whose top is `top`.
+    pub fn of_worktree(top: &Path) -> Self {
+        Self::at(follow(top, ".git", "gitdir: ").unwrap_or_else(|| top.join(".git")))
+    }
+
+    /// Those that go with the git directory `own`.
+    pub fn at(own: PathBuf) -> Self {
+        Self { common: follow(&own, "commondir", "").unwrap_or(own.clone()), own }
+    }
+}
 
 /// The directory that Whetstone works on. Its path is absolute and free of symlinks.
 #[derive(Clone, Debug)]
@@ -24,7 +44,7 @@ impl Workspace {
         if let Some(dir) = explicit {
             return Self::at(dir);
         }
-        let current = vanished_loop_worktree().map_or_else(std::env::current_dir, Ok);
+        let current = vanished_private_worktree().map_or_else(std::env::current_dir, Ok);
         let current = current.cannot("find", "the current directory")?;
         Self::at(worktree_top(&current).unwrap_or(&current))
     }
@@ -61,9 +81,7 @@ impl Workspace {
 
     /// The git directory that all worktrees of the repository share, or `None` outside git.
     pub fn git_common_dir(&self) -> Option<PathBuf> {
-        let top = worktree_top(&self.root)?;
-        let git_dir = follow(top, ".git", "gitdir: ").unwrap_or_else(|| top.join(".git"));
-        fs::canonicalize(follow(&git_dir, "commondir", "").unwrap_or(git_dir)).ok()
+        fs::canonicalize(GitDirs::of_worktree(worktree_top(&self.root)?).common).ok()
     }
 
     /// The repository's state, which is created if there is none.
@@ -102,15 +120,19 @@ impl Workspace {
     }
 }
 
-/// The loop's worktree goes when its run ends, and the agent's shell may still be in it.
-fn vanished_loop_worktree() -> Option<PathBuf> {
+/// Such a working tree goes when its run or its claim ends, and the agent's shell may still be in it.
+fn vanished_private_worktree() -> Option<PathBuf> {
     let dir = PathBuf::from(std::env::var_os("PWD")?);
-    (dir.ancestors().any(|dir| dir.ends_with(LOOP_WORKTREE)) && !dir.exists()).then_some(dir)
+    (dir.ancestors().any(is_private_worktree) && !dir.exists()).then_some(dir)
 }
 
 fn worktree_top(start: &Path) -> Option<&Path> {
     let has_git = |dir: &Path| dir.join(".git").is_file() || dir.join(".git/HEAD").is_file();
-    start.ancestors().find(|dir| has_git(dir) && !dir.ends_with(LOOP_WORKTREE))
+    start.ancestors().find(|dir| has_git(dir) && !is_private_worktree(dir))
+}
+
+fn is_private_worktree(dir: &Path) -> bool {
+    dir.parent().is_some_and(|parent| parent.ends_with(PRIVATE_WORKTREES))
 }
 
 /// Follows one of git's pointer files, which hold a path that may be relative to their directory.

@@ -64,6 +64,10 @@ pub fn accept(
     name: &str,
     reason: Option<String>,
 ) -> Result<Run> {
+    if caller.actor.is_agent() {
+        let message = "only a person can accept a run without proof, from a terminal of their own.";
+        return Err(Error::new(Code::NotIndependent, message));
+    }
     let mut locked = evolution.lock()?;
     let store = &locked.storage.store;
     let run = store.read(|tx| db::run(tx, name))?;

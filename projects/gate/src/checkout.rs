@@ -125,7 +125,9 @@ impl<'a> Checkout<'a> {
         };
         let output = SetupOutput::load(&record)?.filter(|_| reuse::is_keyed(gate));
         let entries = fill(output.as_ref().map_or(&[], |output| &output.paths))?;
-        let Some(key) = reuse::key(gate, &entries)? else { return Ok((entries, Setup::Run)) };
+        let Some(key) = reuse::key(gate, &entries, self.dir())? else {
+            return Ok((entries, Setup::Run));
+        };
         match output {
             Some(output) if output.is_intact(&key, self.dir()) => Ok((entries, Setup::Skip)),
             Some(_) => {

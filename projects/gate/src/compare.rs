@@ -56,6 +56,8 @@ pub enum Purpose {
     Verdict,
     /// The same, and a task's own commands run on the base in any case.
     Proof,
+    /// The same as `Verdict`, for a merge of work that has been judged. Its changes to tests have been too.
+    Merge,
     /// The first failure ends it. If there is none, every check runs on the base too, since the
     /// checks may build what is measured.
     Measurement,
@@ -86,8 +88,11 @@ pub fn compare<'a>(
 ) -> Result<(Comparison, Option<Checkouts<'a>>), Unjudged> {
     let (repository, gate) = (judge.repository(), &judge.frozen.gate);
     let files = repository.file_changes(plan.base, plan.candidate)?;
-    check_size(judge, &files)?;
-    let edits = Edits::of(repository, gate, plan.base, &files)?;
+    let mut edits = Edits::default();
+    if plan.purpose != Purpose::Merge {
+        check_size(judge, &files)?;
+        edits = Edits::of(repository, gate, plan.base, &files)?;
+    }
     let mut comparison = list_changes(judge, plan, &edits)?;
 
     let place = Place::shared(&judge.state, watcher)?;

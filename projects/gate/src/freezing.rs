@@ -5,10 +5,13 @@ use std::io;
 use std::path::Path;
 
 use whetstone_core::settings::Evolve;
-use whetstone_core::{Context, Error, Result, State, Workspace, files};
+use whetstone_core::{Actor, Context, Error, Result, State, Workspace, files};
 use whetstone_repo::Git;
 
 use crate::Frozen;
+
+/// The file in the state directory that names the agent who froze the settings, if one did.
+const FROZEN_BY_AGENT: &str = "frozen-by-agent";
 
 /// What freezing the settings as they are typed would store.
 #[derive(Clone, Debug, PartialEq)]
@@ -40,6 +43,21 @@ impl Proposal {
         }
         Ok(Self { frozen, guarded, uncommitted })
     }
+}
+
+/// Notes that `actor` has frozen the settings, which is worth a notice if that is an agent.
+pub fn note_freezer(state: &State, actor: &Actor) -> Result<()> {
+    let mark = state.dir().join(FROZEN_BY_AGENT);
+    if actor.is_agent() { files::write_durably(&mark, &actor.name) } else { files::remove(&mark) }
+}
+
+/// What to tell a person, if an agent was the last to change the frozen settings.
+pub fn agent_notice(workspace: &Workspace) -> Result<Option<String>> {
+    let Some(state) = workspace.existing_state()? else { return Ok(None) };
+    let agent = files::read_text(&state.dir().join(FROZEN_BY_AGENT))?;
+    Ok(agent.map(|name| {
+        format!("An agent changed the gate ({name}). Read .whetstone/config.toml, and run `whetstone freeze` yourself.")
+    }))
 }
 
 /// Files that are yet to be committed count too, as people freeze before they commit.

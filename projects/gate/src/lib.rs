@@ -7,6 +7,7 @@
 
 pub mod log;
 pub mod reports;
+pub mod workspace;
 
 mod checkout;
 mod compare;
@@ -29,7 +30,7 @@ pub use compare::{
 };
 pub use comparison::{Compared, Comparison, Timing, Unjudged, gate_criterion};
 pub use evidence::{CheckEvidence, Evidence, Failure, Outcome, Verdict};
-pub use freezing::{Proposal, seal_holdout};
+pub use freezing::{Proposal, agent_notice, note_freezer, seal_holdout};
 pub use frozen::{Frozen, SealedGate};
 pub use judge::{Judge, Side};
 pub use protected::protected;

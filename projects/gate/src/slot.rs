@@ -15,6 +15,8 @@ const AFTER_A_CRASH: Duration = Duration::from_millis(500);
 #[derive(Debug)]
 pub(crate) struct Slot {
     dir: PathBuf,
+    /// Where its checkout is.
+    tree: PathBuf,
     _lock: Lock,
 }
 
@@ -42,10 +44,16 @@ impl Slot {
         Ok(slot)
     }
 
+    /// Waits for the slot in `dir`, whose checkout is elsewhere.
+    pub fn for_tree(dir: &Path, tree: &Path) -> Result<Self> {
+        let _lock = Lock::acquire(&dir.with_extension("lock"))?;
+        Ok(Self { dir: dir.to_owned(), tree: tree.to_owned(), _lock })
+    }
+
     /// Takes the slot in `dir` if no job has it.
     pub fn try_take(dir: &Path) -> Result<Option<Self>> {
         let lock = Lock::try_acquire(&dir.with_extension("lock"))?;
-        Ok(lock.map(|lock| Self { dir: dir.to_owned(), _lock: lock }))
+        Ok(lock.map(|lock| Self { dir: dir.to_owned(), tree: dir.join("tree"), _lock: lock }))
     }
 
     /// Where it notes what the gate's `setup` has left in its checkout.
@@ -54,7 +62,7 @@ impl Slot {
     }
 
     pub fn mirror(&self) -> Mirror {
-        Mirror::new(self.dir.join("tree"), self.dir.join("control"))
+        crate::workspace::mirror(&self.tree, &self.dir)
     }
 
     /// Runs `work`, which starts programs here. If the server dies in it, the next job will know.

@@ -12,7 +12,7 @@ use whetstone_exec::process::{Exit, Output, Run};
 use crate::Commit;
 use crate::repository::{path_of, records};
 
-/// Git here runs unconfined, so it runs no hook; and it starts nothing in the background.
+/// Git runs no hook, and starts nothing in the background. `local_config` sees to other programs.
 const OVERRIDES: [&str; 4] =
     ["core.hooksPath=/dev/null", "core.fsmonitor=false", "gc.auto=0", "maintenance.auto=false"];
 
@@ -103,6 +103,9 @@ impl Git {
 
     /// A command that is ready to run, for a caller that streams it or sets another timeout.
     pub fn run<'a, S: AsRef<OsStr>>(&self, args: impl IntoIterator<Item = S>) -> Run<'a> {
+        let args: Vec<S> = args.into_iter().collect();
+        let is_commit = args.first().is_some_and(|verb| verb.as_ref() == "commit-tree");
+        let jail = crate::local_config::jail(&self.dir, &self.env, is_commit);
         let mut command = Command::new("git");
         command.arg("-C").arg(&self.dir);
         command.args(OVERRIDES.iter().flat_map(|setting| ["-c", setting])).args(args);
@@ -112,7 +115,7 @@ impl Git {
         // Reading must not refresh the user's index, and a replace ref must not swap a commit.
         command.envs([("GIT_OPTIONAL_LOCKS", "0"), ("GIT_NO_REPLACE_OBJECTS", "1")]);
         command.envs([("GIT_TERMINAL_PROMPT", "0"), ("LC_ALL", "C")]).envs(self.env.clone());
-        Run::new(command).timeout(Duration::from_secs(timeout_s()))
+        Run::new(command).own_jail(jail).timeout(Duration::from_secs(timeout_s()))
     }
 
     /// The error for a command that did not succeed.

@@ -2,10 +2,12 @@
 //!
 //! Everything goes through the `git` program, by way of [`Git`].
 
+mod branches;
 mod changes;
 mod git;
 mod ids;
 mod limits;
+mod local_config;
 mod locks;
 mod merge;
 mod mirror;
@@ -14,6 +16,7 @@ mod repository;
 mod snapshot;
 mod submodules;
 
+pub use branches::{Status, branch_at, branch_in};
 pub use changes::{Change, Diff};
 pub use git::Git;
 pub use ids::{Commit, Tree};

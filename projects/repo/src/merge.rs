@@ -1,9 +1,9 @@
-//! Merging commits without a working tree.
+//! Merging commits without a working tree, as the user's own git would.
 
 use whetstone_core::{Result, text};
 use whetstone_exec::process::Exit;
 
-use crate::{Commit, Repository, Tree};
+use crate::{Commit, Git, Repository, Tree};
 
 /// What a merge comes to.
 pub enum Merged {
@@ -25,27 +25,54 @@ impl Repository {
         })
     }
 
-    /// Merges two commits. Git runs unconfined here, so a file that has a merge driver gets a conflict
-    /// instead of that program.
+    /// Merges two commits, under the `.gitattributes` of `ours`.
     pub fn merge(&self, ours: &Commit, theirs: &Commit) -> Result<Merged> {
-        let drivers = ["config", "-z", "--name-only", "--get-regexp", r"^merge\..*\.driver$"];
-        let drivers = self.git().ask(drivers)?.unwrap_or_default();
-        let drivers = text::decode(&drivers);
-        let overrides =
-            drivers.split_terminator('\0').map(|key| format!("--config-env={key}=NO_DRIVER"));
-        let asked = ["-c", "merge.renormalize=false", "merge-tree", "--write-tree", "--name-only"];
-        let asked =
-            asked.into_iter().chain(["--no-messages", "-z", ours.as_str(), theirs.as_str()]);
-        let git = self.git().with_env("NO_DRIVER", "false");
-        let args: Vec<_> = overrides.chain(asked.map(str::to_owned)).collect();
+        self.merge_from(None, ours, theirs)
+    }
+
+    /// The same, from `base` if that is given, and not from the commit that the two have in common.
+    pub fn merge_from(
+        &self,
+        base: Option<&Commit>,
+        ours: &Commit,
+        theirs: &Commit,
+    ) -> Result<Merged> {
+        let (tree, conflicts) = self.merge_with_markers(base, ours, theirs)?;
+        Ok(conflicts.map_or(Merged::Clean(tree), Merged::Conflicts))
+    }
+
+    /// The same, but it gives a tree in any case, and the paths that have conflict markers in that.
+    pub fn merge_with_markers(
+        &self,
+        base: Option<&Commit>,
+        ours: &Commit,
+        theirs: &Commit,
+    ) -> Result<(Tree, Option<Vec<String>>)> {
+        let mut args = Vec::from(
+            ["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z"].map(String::from),
+        );
+        args.extend(base.map(|base| format!("--merge-base={base}")));
+        args.extend([ours.to_string(), theirs.to_string()]);
+        // A merge driver's command may be relative to the top of the working tree.
+        let git = self.top.as_deref().map_or_else(|| self.git(), Git::at);
+        let git = git.with_env("GIT_ATTR_SOURCE", ours.as_str());
         let output = git.run(&args).capture()?;
 
         let listed = text::decode(&output.stdout);
         let mut listed = listed.split_terminator('\0').map(str::to_owned);
         match (output.exit, listed.next()) {
-            (Exit::Code(0), Some(tree)) => Ok(Merged::Clean(Tree(tree))),
-            (Exit::Code(1), Some(_)) => Ok(Merged::Conflicts(listed.collect())),
+            (Exit::Code(0), Some(tree)) => Ok((Tree(tree), None)),
+            (Exit::Code(1), Some(tree)) => Ok((Tree(tree), Some(listed.collect()))),
             _ => Err(git.failure(&args, &output)),
         }
+    }
+
+    /// A commit with the changes of both, unless they conflict. It is for Whetstone's own use.
+    pub fn combine(&self, ours: &Commit, theirs: &Commit) -> Result<Option<Commit>> {
+        if self.is_ancestor(ours, theirs)? {
+            return Ok(Some(theirs.clone()));
+        }
+        let Merged::Clean(tree) = self.merge(ours, theirs)? else { return Ok(None) };
+        self.commit(&tree, &[ours.clone(), theirs.clone()], "Merge accepted work").map(Some)
     }
 }

@@ -120,6 +120,21 @@ impl Mirror {
         Ok(records(&self.git().bytes(asked, &[])?).map(path_of).collect())
     }
 
+    /// Leaves `paths` out of its snapshots, and has its occupant's git ignore them, until the next reset.
+    pub fn ignore(&self, paths: &[PathBuf]) -> Result<()> {
+        for git_dir in
+            [self.control.clone(), self.dir.join(".git")].iter().filter(|dir| is_real_dir(dir))
+        {
+            let file = git_dir.join("info/exclude");
+            if files::resolve(&file) == file {
+                let mut rules = files::read(&file)?.unwrap_or_default();
+                rules.extend(paths.iter().flat_map(|path| git_dir::ignore_rule(path).into_bytes()));
+                files::write(&file, rules)?;
+            }
+        }
+        Ok(())
+    }
+
     /// The topmost paths that are not the commit's, ignored or not.
     pub fn untracked_tops(&self) -> Result<Vec<PathBuf>> {
         let listed = self.git().bytes(["ls-files", "-z", "--others", "--directory"], &[])?;

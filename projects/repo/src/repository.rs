@@ -14,7 +14,7 @@ const PINS: &str = "refs/whetstone/";
 /// The mode of a submodule in a tree or an index.
 pub(crate) const GITLINK: &str = "160000";
 
-/// A repository, bare or not. Reading it runs no program that its configuration names.
+/// A repository, bare or not.
 #[derive(Clone, Debug)]
 pub struct Repository {
     git_dir: PathBuf,
@@ -64,7 +64,8 @@ impl Repository {
         Git::at(&self.git_dir).with_env("GIT_DIR", &self.git_dir)
     }
 
-    pub(crate) fn git_dir(&self) -> &Path {
+    /// The git directory that its worktrees share.
+    pub fn git_dir(&self) -> &Path {
         &self.git_dir
     }
 
@@ -214,8 +215,18 @@ pub(crate) fn commit_tree(
     parents: &[Commit],
     message: &str,
 ) -> Result<Commit> {
+    commit_tree_with(git, "--no-gpg-sign", tree, parents, message)
+}
+
+pub(crate) fn commit_tree_with(
+    git: &Git,
+    signing: &str,
+    tree: &Tree,
+    parents: &[Commit],
+    message: &str,
+) -> Result<Commit> {
     let parents = parents.iter().flat_map(|parent| ["-p", parent.as_str()]);
-    let asked = ["commit-tree", "--no-gpg-sign", tree.as_str()].into_iter().chain(parents);
+    let asked = ["commit-tree", signing, tree.as_str()].into_iter().chain(parents);
     let message = format!("{}\n", message.replace('\0', "").trim());
     let id = git.bytes(asked, message.as_bytes())?;
     text::decode(&id).trim().to_owned().try_into()

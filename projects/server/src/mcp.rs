@@ -21,7 +21,7 @@ use crate::tools::Tools;
 /// Hosts show a model only the first 250 characters or so, and repeat the text for each tool.
 const INSTRUCTIONS: &str = "Use to write a reusable tool for this repository and call it at once \
     (cordis_define, cordis_invoke, cordis_list_tools), to take a task and prove it done \
-    (task_claim, task_submit), or to improve the code in a measured loop (swarm_boot).";
+    (task_claim with isolate, task_submit), or to improve the code in a measured loop (swarm_boot).";
 
 /// The MCP server, on any transport.
 pub struct Server {

@@ -83,6 +83,17 @@ impl<'a> Db<'a> {
         Err(Error::new(Code::NotFound, message))
     }
 
+    /// A task that is known to exist, without locking it. It must not be saved.
+    pub fn peek_task(&self, id: &TaskId) -> Result<Task> {
+        let found = self.tasks("SELECT body FROM tasks WHERE id = $1", [id])?.pop();
+        found.ok_or_else(|| Error::new(Code::StateDamaged, format!("the store has no task {id}.")))
+    }
+
+    /// Oldest first.
+    pub fn accepted_tasks(&self) -> Result<Vec<Task>> {
+        self.tasks("SELECT body FROM tasks WHERE state = 'accepted' ORDER BY seq", ())
+    }
+
     /// The most urgent task that is ready, and that nobody else is claiming at this moment.
     pub fn best_ready_task(&self) -> Result<Option<Task>> {
         let sql = "SELECT body FROM tasks WHERE ready = 1
@@ -237,6 +248,7 @@ impl<'a> Db<'a> {
             attempts: self.attempts(&task.id)?,
             events: Vec::new(),
             stalled: None,
+            notices: Vec::new(),
         })
     }
 
@@ -275,6 +287,21 @@ impl<'a> Db<'a> {
     pub fn executions_of(&self, task: &TaskId) -> Result<Vec<Execution>> {
         let sql = "SELECT body, lease_expires_at FROM executions WHERE task = $1 ORDER BY seq";
         self.executions(sql, [task])
+    }
+
+    /// Without locking it.
+    pub fn peek_execution(&self, id: &ExecutionId) -> Result<Option<Execution>> {
+        Ok(self
+            .executions("SELECT body, lease_expires_at FROM executions WHERE id = $1", [id])?
+            .pop())
+    }
+
+    /// Of any task, newest first.
+    pub fn recent_executions(&self, limit: usize) -> Result<Vec<Execution>> {
+        self.executions(
+            "SELECT body, lease_expires_at FROM executions ORDER BY seq DESC LIMIT $1",
+            [limit],
+        )
     }
 
     pub fn latest_execution(&self, task: &TaskId, version: u32) -> Result<Option<Execution>> {
@@ -352,7 +379,18 @@ impl<'a> Db<'a> {
     pub fn save_attempt(&self, task: &TaskId, attempt: &Attempt) -> Result<()> {
         let sql = "INSERT INTO attempts VALUES ($1, $2, $3)
                    ON CONFLICT (task, number) DO UPDATE SET body = $3";
-        self.run(sql, (task, attempt.number, Json(attempt)))
+        self.run(sql, (task, attempt.number, Json(attempt)))?;
+        if attempt.evidence.iter().any(|item| item.is_refused()) {
+            let sql =
+                "INSERT INTO task_refusals (task, attempt) VALUES ($1, $2) ON CONFLICT DO NOTHING";
+            self.run(sql, (task, attempt.number))?;
+        }
+        Ok(())
+    }
+
+    /// The tasks and numbers of attempts that a reviewer may have refused, newest first.
+    pub fn recent_refusals(&self, limit: usize) -> Result<Vec<(TaskId, u32)>> {
+        self.tx.rows("SELECT task, attempt FROM task_refusals ORDER BY seq DESC LIMIT $1", [limit])
     }
 
     pub fn log(&self, sha256: &str) -> Result<Option<String>> {

@@ -1,14 +1,44 @@
-//! Merging an accepted task into the checkout: the one time that Whetstone touches that.
+//! Putting accepted work on a branch. What lands is what was judged.
+//!
+//! `merge` makes the merge apart from any checkout, and has it judged. Only then does the branch
+//! move: through `checkout` if a person asked for it there, or `automatic` as the last step of acceptance.
 
-use std::collections::BTreeMap;
+pub(crate) mod automatic;
+mod checkout;
+mod merge;
+
+use std::collections::HashSet;
 
 use serde::Serialize;
-use whetstone_core::{Caller, Code, Error, Result, text};
-use whetstone_repo::{Commit, Git, Merged, Repository};
+use whetstone_core::files::Lock;
+use whetstone_core::{Caller, Code, Digest, Error, Result, State};
+use whetstone_gate::Watcher;
+use whetstone_repo::{Commit, Repository};
 
+use crate::db::Db;
+use crate::history::History;
 use crate::operations::lifecycle;
-use crate::records::{EventKind, Task};
+use crate::operations::upkeep::upkeep;
+use crate::records::{self, EventKind};
 use crate::{TaskId, Tasks};
+use checkout::UserCheckout;
+pub(crate) use merge::is_in;
+use merge::{Destination, Merge};
+pub use merge::{NotLanded, judged_merge};
+
+/// The landing branch of a shift, unless the settings name another.
+pub const DEFAULT_BRANCH: &str = "whetstone/landed";
+/// How often a merge is made again because its branch has moved meanwhile.
+const TRIES: usize = 5;
+
+/// How to land.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// A branch that is not checked out. By default, the one that is.
+    pub onto: Option<String>,
+    /// Whether to run nothing on the merge. That goes on record.
+    pub no_verify: bool,
+}
 
 /// What landing a task did.
 #[derive(Debug, Serialize)]
@@ -17,117 +47,237 @@ pub struct Landed {
     pub task: TaskId,
     /// The commit that was accepted.
     pub candidate: Commit,
-    /// Where `HEAD` is now.
+    /// The branch, unless `HEAD` is detached.
+    pub branch: Option<String>,
+    /// Where that is now.
     pub head: Commit,
     /// False if the candidate's changes were there already.
     pub merged: bool,
+    /// What the person should know.
+    pub warnings: Vec<String>,
 }
 
-/// For each path that differs between two sides, `MODE ID` on the second. An absent one has zeros.
-type Entries = BTreeMap<Vec<u8>, String>;
-
-/// Merges a task's accepted commit into `HEAD`, or changes nothing. Uncommitted work stays
-/// uncommitted, but for the task's own changes, which may still be in the checkout.
-pub fn land(tasks: &Tasks, caller: &Caller, id: &TaskId) -> Result<Landed> {
+/// Merges a task's accepted commit into a branch, or changes nothing. In a checkout, uncommitted
+/// work stays uncommitted, but for the task's own changes, which may still be there.
+pub fn land(
+    tasks: &Tasks,
+    caller: &Caller,
+    id: &TaskId,
+    options: &Options,
+) -> Result<Landed, NotLanded> {
+    upkeep(tasks, caller)?;
     let history = tasks.read(|db| db.history(&db.task(id)?))?;
-    let task = history.task.clone();
-    let (execution, attempt) = history.accepted().ok_or_else(|| {
-        let message = format!("task {id} is {}. Only an accepted one can be landed.", task.state);
+    let (_, attempt) = history.accepted().ok_or_else(|| {
+        let message =
+            format!("task {id} is {}. Only an accepted one can be landed.", history.task.state);
         Error::new(Code::InvalidState, message)
     })?;
-    let top = Git::at(tasks.workspace.root()).text(["rev-parse", "--show-toplevel"])?;
-    let (git, repository) = (Git::at(top.as_ref()), Repository::open(top.as_ref())?);
-    let (head, candidate) = (git.resolve("HEAD")?, attempt.candidate.clone());
-    let head = head.ok_or_else(|| Error::new(Code::NoCommit, "there is no HEAD to merge into."))?;
-    if git.resolve(candidate.as_str())?.is_none() {
+    let repository = Repository::open(tasks.workspace.root())?;
+    let candidate = attempt.candidate.clone();
+    if repository.git().resolve(candidate.as_str())?.is_none() {
         let message = format!("this clone lacks the accepted commit {candidate}. Fetch it.");
-        return Err(Error::new(Code::NotFound, message));
+        return Err(Error::new(Code::NotFound, message).into());
     }
-    if !repository.would_change(&head, &candidate)? {
-        return Ok(Landed { task: task.id, candidate, head, merged: false });
-    }
+    let state = &tasks.local()?.state;
+    let here = UserCheckout::at(tasks.workspace.root(), state)?;
+    let branch = options.onto.clone().or(here.branch.clone());
+    let _lock = lock(state, branch.as_deref().unwrap_or("HEAD"))?;
+    let is_here = branch == here.branch;
+    let mut warnings = if is_here { finish_interrupted(tasks, caller, &here)? } else { Vec::new() };
 
-    let target = merge_commit(&repository, &task, &head, &candidate)?;
-    let made_here = execution.site.as_ref().is_some_and(|site| site.worktree.starts_with(&top));
-    let on_disk = whetstone_repo::snapshot(top.as_ref(), "Snapshot", None)?.commit;
-    fast_forward(&git, &on_disk, &target, made_here && attempt.snapshot)?;
-    tasks.write(caller, |db| {
-        let mut task = db.task(id)?;
-        lifecycle::record(db, &mut task, EventKind::Landed, Some(target.to_string()))?;
-        db.save_task(&mut task)
-    })?;
-    Ok(Landed { task: task.id, candidate, head: target, merged: true })
+    let watcher = Watcher { cancel: &caller.cancel, progress: &|note| caller.report(note) };
+    for _ in 0..TRIES {
+        let tip = match branch.as_deref().filter(|_| !is_here) {
+            Some(branch) => repository.tip(branch)?,
+            None => Some(here.head()?),
+        };
+        let head = tip.clone().map_or_else(|| here.head(), Ok)?;
+        let destination =
+            Destination { branch: branch.as_deref(), head: &head, verify: !options.no_verify };
+        let merge = merge::make(&tasks.store, &tasks.workspace, &history, destination, watcher)?;
+        let landed = merge.record(branch.as_deref());
+        if merge.commit != head || tip.is_none() {
+            let has_moved = match branch.as_deref().filter(|_| !is_here) {
+                Some(branch) => {
+                    advance_unused(&repository, branch, tip.as_ref(), &merge.commit, id)?
+                }
+                None => here.advance(&history, &head, &landed, &mut warnings)?,
+            };
+            if !has_moved {
+                continue;
+            }
+        }
+        tasks.write(caller, |db| record(db, id, &landed))?;
+        if is_here {
+            here.forget_journal()?;
+        }
+        warnings.extend(unlanded_dependencies(tasks, &repository, &history, &merge)?);
+        let merged = merge.commit != head;
+        return Ok(Landed {
+            task: id.clone(),
+            candidate,
+            branch,
+            head: merge.commit,
+            merged,
+            warnings,
+        });
+    }
+    let message =
+        format!("the branch moved {TRIES} times while its merge was being judged. Try again.");
+    Err(Error::new(Code::InvalidState, message).into())
 }
 
-fn merge_commit(
+/// The accepted tasks that have not landed on the branch, each after those that it depends on.
+pub fn unlanded(tasks: &Tasks, options: &Options) -> Result<Vec<TaskId>> {
+    let repository = Repository::open(tasks.workspace.root())?;
+    let tip = options.onto.as_deref().map(|branch| repository.tip(branch)).transpose()?.flatten();
+    let tip = tip.map_or_else(|| whetstone_repo::Git::at(tasks.workspace.root()).head(), Ok)?;
+    let there: HashSet<_> = repository.recent(&tip, i32::MAX as usize)?.into_iter().collect();
+    let mut waiting = tasks.read(|db| db.accepted_tasks())?;
+    waiting
+        .retain(|task| task.landed.as_ref().is_none_or(|landed| !there.contains(&landed.commit)));
+    let mut ordered = Vec::new();
+    while !waiting.is_empty() {
+        let is_free =
+            |task: &records::Task| waiting.iter().all(|other| !task.depends_on.contains(&other.id));
+        ordered.push(waiting.remove(waiting.iter().position(is_free).unwrap_or(0)).id);
+    }
+    Ok(ordered)
+}
+
+/// Notes as landed those of `ids` that someone has merged into their target with plain git. With
+/// `thorough` it finds a squash or a cherry-pick too, which takes a merge for each.
+pub(crate) fn notice_merges(tasks: &Tasks, ids: &[TaskId], thorough: bool) -> Result<bool> {
+    if ids.is_empty() || tasks.local.is_none() || tasks.workspace.git_common_dir().is_none() {
+        return Ok(false);
+    }
+    let repository = Repository::open(tasks.workspace.root())?;
+    let fallback = whetstone_repo::branch_at(tasks.workspace.root())?;
+    let (mut branches, mut noticed) = (std::collections::HashMap::new(), false);
+    for id in ids {
+        let history = tasks.read(|db| db.history(&db.task(id)?))?;
+        let Some((execution, attempt)) = history.accepted() else { continue };
+        for branch in execution.target.iter().chain(&fallback) {
+            if !branches.contains_key(branch) {
+                let tip = repository.tip(branch)?;
+                let within =
+                    tip.as_ref().map(|tip| repository.pins_within("tasks", tip)).transpose()?;
+                branches.insert(branch.clone(), tip.zip(within));
+            }
+            let Some((tip, within)) = &branches[branch] else { continue };
+            let commit = match within.contains(&attempt.candidate) {
+                true => &attempt.candidate,
+                false
+                    if thorough
+                        && repository.would_change(tip, &attempt.candidate) == Ok(false) =>
+                {
+                    tip
+                }
+                false => continue,
+            };
+            let landed = records::Landed {
+                branch: Some(branch.clone()),
+                commit: commit.clone(),
+                verified: false,
+            };
+            tasks
+                .store
+                .write(|tx| Db::within(tx, None, |db| mark(db, id, &landed, "merged with git")))?;
+            noticed = true;
+            break;
+        }
+    }
+    Ok(noticed)
+}
+
+/// The right to move `branch`. Hold it from reading the branch until it has moved.
+pub fn lock(state: &State, branch: &str) -> Result<Lock> {
+    Lock::acquire(&lock_path(state, branch))
+}
+
+fn lock_path(state: &State, branch: &str) -> std::path::PathBuf {
+    state.dir().join("landing").join(format!("{}.lock", &Digest::of(branch).hex()[..32]))
+}
+
+/// Moves a branch that nobody may have checked out. False if it has moved meanwhile.
+fn advance_unused(
     repository: &Repository,
-    task: &Task,
-    head: &Commit,
-    candidate: &Commit,
-) -> Result<Commit> {
-    if repository.is_ancestor(head, candidate)? {
-        return Ok(candidate.clone());
+    branch: &str,
+    old: Option<&Commit>,
+    new: &Commit,
+    task: &TaskId,
+) -> Result<bool> {
+    if repository.is_checked_out(branch)? {
+        let message = format!(
+            "{branch} is checked out, so it was not moved. Run `whetstone tasks land {task}` there."
+        );
+        return Err(Error::new(Code::BranchCheckedOut, message));
     }
-    match repository.merge(head, candidate)? {
-        Merged::Clean(tree) => {
-            let message = format!("Merge {}: {}", task.id, task.title);
-            repository.commit(&tree, &[head.clone(), candidate.clone()], &message)
-        }
-        Merged::Conflicts(paths) => Err(Error::new(
-            Code::MergeConflict,
-            format!(
-                "{} conflicts with HEAD in {}. Nothing was changed. Resolve it with `git merge {candidate}`.",
-                task.id,
-                text::clip(&paths.join(", "), 1_000)
-            ),
-        )),
-    }
+    repository.advance(branch, old, new, &format!("whetstone: land {task}"))
 }
 
-/// Git refuses to merge over a changed file, even one that has the very change, unless the index
-/// has it too. So the files that have it are staged first. If `edited_since`, the candidate was
-/// taken from these files, and what they hold besides is later work, which stays as it is.
-fn fast_forward(git: &Git, on_disk: &Commit, target: &Commit, edited_since: bool) -> Result<()> {
-    let incoming = entries(git, &["diff-tree", "-r", "HEAD", target.as_str()])?;
-    let outgoing = entries(git, &["diff-tree", "-r", target.as_str(), "HEAD"])?;
-    let edited = entries(git, &["diff-tree", "-r", "HEAD", on_disk.as_str()])?;
-    let staged = entries(git, &["diff-index", "--cached", "HEAD"])?;
-
-    let (mut stage, mut undo, mut in_the_way) = (Entries::new(), Entries::new(), Vec::new());
-    for (path, wanted) in &incoming {
-        let Some(found) = edited.get(path) else { continue };
-        let index_is_spare = staged.get(path).is_none_or(|it| it == wanted || it == found);
-        if index_is_spare && (found == wanted || edited_since) {
-            stage.insert(path.clone(), wanted.clone());
-            undo.insert(path.clone(), staged.get(path).unwrap_or(&outgoing[path]).clone());
-        } else {
-            in_the_way.push(text::decode(path));
-        }
+fn finish_interrupted(tasks: &Tasks, caller: &Caller, here: &UserCheckout) -> Result<Vec<String>> {
+    let mut warnings = Vec::new();
+    if let Some((task, landed)) = here.recover(&mut warnings)? {
+        tasks.write(caller, |db| record(db, &task, &landed))?;
+        warnings
+            .insert(0, format!("The landing of {task} had been cut short, and is now finished."));
     }
-    if !in_the_way.is_empty() {
-        let paths = text::clip(&in_the_way.join(", "), 1_000);
-        let message =
-            format!("the merge would overwrite your changes to {paths}. Commit them first.");
-        return Err(Error::new(Code::UncommittedChanges, message));
-    }
-    set_index(git, &stage)?;
-    let asked = ["merge", "--ff-only", "--no-autostash", "--no-overwrite-ignore", "--no-stat"];
-    let merged = git.text(asked.into_iter().chain([target.as_str()]));
-    merged.map(drop).or_else(|refusal| set_index(git, &undo).and(Err(refusal)))
+    here.forget_journal()?;
+    Ok(warnings)
 }
 
-fn entries(git: &Git, diff: &[&str]) -> Result<Entries> {
-    let listed =
-        git.bytes([&diff[..1], &["--raw", "-z", "--no-renames"], &diff[1..]].concat(), &[])?;
-    let fields: Vec<_> = listed.split(|byte| *byte == 0).collect();
-    let entry = |pair: &[&[u8]]| {
-        let words: Vec<_> = str::from_utf8(pair[0]).ok()?.split(' ').collect();
-        Some((pair[1].to_vec(), format!("{} {}", words.get(1)?, words.get(3)?)))
+/// Puts a landing on record, also for the accepted work that came along with the task.
+fn record(db: &Db, id: &TaskId, landed: &records::Landed) -> Result<()> {
+    let how = if landed.verified { "" } else { "its merge was not verified" };
+    mark(db, id, landed, how)?;
+    let history = db.history(&db.task(id)?)?;
+    for other in history.accepted().iter().flat_map(|(_, attempt)| &attempt.builds_on) {
+        if db.find_task(other)?.is_some_and(|task| task.landed.is_none()) {
+            mark(db, other, landed, &format!("with {id}"))?;
+        }
+    }
+    Ok(())
+}
+
+fn mark(db: &Db, id: &TaskId, landed: &records::Landed, how: &str) -> Result<()> {
+    let mut task = db.task(id)?;
+    if task
+        .landed
+        .as_ref()
+        .is_some_and(|old| (&old.branch, &old.commit) == (&landed.branch, &landed.commit))
+    {
+        return Ok(());
+    }
+    task.landed = Some(landed.clone());
+    let text = if how.is_empty() {
+        landed.commit.to_string()
+    } else {
+        format!("{} ({how})", landed.commit)
     };
-    Ok(fields.chunks_exact(2).filter_map(entry).collect())
+    lifecycle::record(db, &mut task, EventKind::Landed, Some(text))?;
+    db.save_task(&mut task)
 }
 
-fn set_index(git: &Git, entries: &Entries) -> Result<()> {
-    let lines = entries.iter().map(|(path, entry)| [entry.as_bytes(), b"\t", path, b"\0"].concat());
-    git.bytes(["update-index", "-z", "--index-info"], &lines.collect::<Vec<_>>().concat()).map(drop)
+fn unlanded_dependencies(
+    tasks: &Tasks,
+    repository: &Repository,
+    history: &History,
+    merge: &Merge,
+) -> Result<Vec<String>> {
+    let mut warnings = Vec::new();
+    for need in &history.task.depends_on {
+        let need = tasks.read(|db| db.history(&db.task(need)?))?;
+        let id = &need.task.id;
+        if need.accepted().is_none() || merge::is_in(repository, &need, &merge.parent) {
+            continue;
+        }
+        warnings.push(match merge::is_in(repository, &need, &merge.commit) {
+            true => {
+                format!("It depends on {id}, which had not landed. That work came along with it.")
+            }
+            false => format!("It depends on {id}, which has not landed."),
+        });
+    }
+    Ok(warnings)
 }

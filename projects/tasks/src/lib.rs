@@ -2,22 +2,24 @@
 //! has held for one exact commit.
 //!
 //! - `policy` decides that, and nothing else does. It is pure.
+//! - `lineage` finds what a candidate is judged against.
 //! - `model` has the data, and `db` all the SQL.
-//! - `operations`, `landing`, `transfer` and [`team`] are what callers ask for. Each is a function
+//! - `operations`, [`landing`], `transfer` and [`team`] are what callers ask for. Each is a function
 //!   that takes [`Tasks`], loads records, consults the policy and stores the result.
 
+pub mod landing;
 pub mod markdown;
 pub mod team;
 
 mod db;
-mod landing;
+mod lineage;
 mod model;
 mod operations;
 mod policy;
 mod tasks;
 mod transfer;
 
-pub use landing::{Landed, land};
+pub use landing::land;
 pub use model::ids::{ExecutionId, TaskId};
 pub use model::state::State;
 pub use model::{contract, evidence, history, records};
@@ -25,7 +27,7 @@ pub use operations::check;
 pub use operations::claim::{self, claim};
 pub use operations::gates::{freeze_for_team, team_gate};
 pub use operations::gc::{Collected, gc};
-pub use operations::inspect::{diff, history, log};
+pub use operations::inspect::{diff, diff_since_refusal, history, log};
 pub use operations::list::{self, list, totals};
 pub use operations::note::{self, note};
 pub use operations::put::{self, put};

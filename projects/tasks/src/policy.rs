@@ -5,16 +5,16 @@
 //! makes a task `accepted`, adds a criterion, or says who may review or waive.
 
 use whetstone_core::settings::Gate;
-use whetstone_core::{Actor, ActorKind, Code, Error, Result, text};
+use whetstone_core::{Actor, Code, Error, Result, text};
 use whetstone_gate::{Compared, Comparison, List, TestGlob, Tests};
 use whetstone_repo::{Commit, Tree};
 use whetstone_store::Timestamp;
 
 use crate::State;
-use crate::contract::Criterion;
+use crate::contract::{Contract, Criterion};
 use crate::evidence::{Evidence, Finding, Reviewed, Verdict, Waiver};
-use crate::history::History;
-use crate::records::{Attempt, Execution, Progress};
+use crate::history::{History, Refusal};
+use crate::records::{Attempt, Carried, Execution, Progress};
 
 #[cfg(test)]
 mod tests;
@@ -29,6 +29,8 @@ pub enum News<'a> {
     Reviewed { reviewer: &'a Actor, findings: &'a [Finding] },
     /// A waiver has been added to the history.
     Waived,
+    /// It had met every criterion, and its merge has now passed too.
+    Merged,
 }
 
 /// What the policy makes of a candidate.
@@ -36,7 +38,8 @@ pub enum News<'a> {
 pub struct Ruling {
     /// How each criterion stands.
     pub evidence: Vec<Evidence>,
-    /// `accepted`, `review`, or `claimed` if the holder has more to do.
+    /// `accepted`, `review`, `claimed` if the holder has more to do, or `verifying` if all that is
+    /// left is to land it.
     pub state: State,
 }
 
@@ -50,8 +53,10 @@ pub enum Added {
     Protected,
     /// It removes tests, or the base's tests fail on it.
     Tests,
-    /// Its criteria were changed by someone with a stake in them.
+    /// An agent has weakened its criteria.
     Revised,
+    /// It holds work of another task that was not accepted.
+    Carried,
 }
 
 /// Rules on the latest candidate of a task that somebody holds.
@@ -67,17 +72,21 @@ pub fn decide(history: &History, news: News<'_>) -> Result<Ruling> {
             let own = history.version_of(execution).contract.criteria.iter().cloned();
             let mut evidence = of_criteria(own.chain(Criterion::of_gate(gate)), comparison)?;
             evidence.extend(added_criteria(Some(history), gate, comparison));
+            add_earlier_reviews(history, attempt, &mut evidence);
             evidence
         }
-        News::Reviewed { .. } if task.state != State::Review => return Err(task.refusal()),
-        News::Reviewed { reviewer, findings } => with_review(attempt, reviewer, findings)?,
-        News::Waived => attempt.evidence.clone(),
+        News::Reviewed { reviewer, findings } => with_review(history, reviewer, findings)?,
+        News::Waived | News::Merged => attempt.evidence.clone(),
     };
     for item in evidence.iter_mut().filter(|item| item.is_unmet()) {
         let mut waivers = task.waivers.iter().rev();
         item.waiver = waivers.find(|waiver| covers(waiver, item, execution, attempt)).cloned();
     }
-    Ok(Ruling { state: state_for(&evidence), evidence })
+    let state = match state_for(&evidence) {
+        State::Accepted if execution.lands && !matches!(news, News::Merged) => State::Verifying,
+        state => state,
+    };
+    Ok(Ruling { state, evidence })
 }
 
 /// Rules on a change that belongs to no task, by the gate alone.
@@ -134,6 +143,81 @@ pub fn earlier_base(history: &History) -> Option<Commit> {
     history.executions.iter().find(shares_a_holder).map(|first| first.base.clone())
 }
 
+// Merges.
+
+/// The commands that the merge of `task` must pass besides the gate's: its own, and those of
+/// `others`, which landed since its base. Theirs are named `TASK.N`, and what was waived is left out.
+pub fn merge_criteria(task: Option<&History>, others: &[History]) -> Vec<Criterion> {
+    let own = task.iter().flat_map(|history| &history.current().contract.criteria).cloned();
+    let mut criteria: Vec<_> = own.filter(Criterion::is_automatic).collect();
+    for other in others.iter().filter(|other| task.is_none_or(|it| it.task.id != other.task.id)) {
+        let is_waived = |id: &str| {
+            other
+                .task
+                .waivers
+                .iter()
+                .any(|it| it.criterion == id && it.version == other.task.version)
+        };
+        for (place, criterion) in other.current().contract.criteria.iter().enumerate() {
+            if criterion.is_automatic() && !is_waived(&criterion.id) {
+                criteria.push(Criterion {
+                    id: format!("{}.{}", other.task.id, place + 1),
+                    ..criterion.clone()
+                });
+            }
+        }
+    }
+    criteria
+}
+
+/// How `criteria` and the gate stand on a merge. It may land if none of them is unmet.
+pub fn decide_merge(
+    task: Option<&History>,
+    criteria: Vec<Criterion>,
+    gate: &Gate,
+    comparison: &Comparison,
+) -> Result<Vec<Evidence>> {
+    let in_hand = task.and_then(History::in_hand);
+    let is_own = |id: &str| {
+        id.starts_with("gate:")
+            || task.is_some_and(|it| it.current().contract.criteria.iter().any(|it| it.id == id))
+    };
+    let mut evidence =
+        of_criteria(criteria.into_iter().chain(Criterion::of_gate(gate)), comparison)?;
+    // What a later task has rightly undone on the branch is not this one's to mend.
+    let fails_on_branch =
+        |id: &str| comparison.commands[id].on_base == Some(whetstone_gate::Verdict::Fail);
+    evidence.retain(|item| {
+        is_own(&item.criterion) || !item.is_unmet() || !fails_on_branch(&item.criterion)
+    });
+    if let Some((history, (execution, attempt))) = task.zip(in_hand) {
+        for item in evidence.iter_mut().filter(|item| item.is_unmet()) {
+            let mut waivers = history.task.waivers.iter().rev();
+            item.waiver = waivers.find(|waiver| covers(waiver, item, execution, attempt)).cloned();
+        }
+    }
+
+    // A test may go only if the candidate was judged to remove it.
+    let judged =
+        in_hand.iter().flat_map(|(_, attempt)| &attempt.evidence).flat_map(|item| &item.command);
+    let allowed: Vec<_> =
+        judged.flat_map(|ran| &ran.tests).flat_map(|tests| &tests.lists.removed).collect();
+    let lost = comparison
+        .listed(List::Removed)
+        .filter(|name| task.is_some() && allowed.iter().all(|it| it.name != *name));
+    if let Some(text) = naming(
+        "The merge loses tests that both sides have",
+        &lost.map(String::from).collect::<Vec<_>>(),
+    ) {
+        evidence.push(Evidence {
+            verdict: Verdict::Fail,
+            text: Some(text),
+            ..Evidence::pending(Added::Tests.into())
+        });
+    }
+    Ok(evidence)
+}
+
 // Criteria.
 
 /// The criteria come from the store. A comparison, which a worker may have sent, only answers them.
@@ -188,6 +272,7 @@ fn added_criteria(
             naming("It is right that these tests of the base no longer run or pass", &unexpected),
         ),
         (Added::Revised, history.and_then(revised_question)),
+        (Added::Carried, history.and_then(carried_question)),
     ];
     let ask = |(added, question): (Added, Option<String>)| {
         Some(Evidence { text: Some(question?), ..Evidence::pending(added.into()) })
@@ -206,8 +291,13 @@ fn lack_of_proof(history: &History, gate: &Gate, comparison: &Comparison) -> Opt
     };
     let doubt = if criteria.is_empty() {
         "The task has no criteria of its own."
-    } else if criteria.iter().any(proves) {
+    } else if criteria
+        .iter()
+        .any(|criterion| proves(criterion) && !is_volunteered(history, criterion))
+    {
         return None;
+    } else if criteria.iter().all(|criterion| is_volunteered(history, criterion)) {
+        "An agent added its criteria to a task that had none."
     } else if is_self_written(history) {
         "Its holder wrote its criteria, and none of them fails on the base."
     } else if gate.require_proof {
@@ -254,30 +344,119 @@ fn naming(beginning: &str, names: &[String]) -> Option<String> {
     (!names.is_empty()).then(|| format!("{beginning}: {}.", text::clip(&names.join(", "), 500)))
 }
 
+fn carried_question(history: &History) -> Option<String> {
+    let describe = |Carried { task, refusal, .. }: &Carried| match refusal {
+        Some(reason) => format!("{task}, which a reviewer refused ({reason})"),
+        None => task.to_string(),
+    };
+    let carried: Vec<_> = history.in_hand()?.1.carries.iter().map(describe).collect();
+    naming("It is right that this brings in work of other tasks that was never accepted", &carried)
+}
+
+// Who wrote the criteria.
+
 fn revised_question(history: &History) -> Option<String> {
-    let task = &history.task;
-    let reviser = task.authors.iter().skip(1).find(|author| task.holders.contains(author))?;
+    let reviser = weakeners(history).into_iter().next()?;
     Some(format!(
-        "The criteria ask no less than those of earlier versions. {reviser}, who has held the \
-         task, changed them."
+        "The criteria ask no less than those of earlier versions. {reviser} changed them."
     ))
+}
+
+/// The agents who have taken away criteria that are still gone: someone else's, or as a holder, their own.
+/// A person who changes the criteria afterwards has seen them, and settles that.
+fn weakeners(history: &History) -> Vec<&str> {
+    let task = &history.task;
+    let has_held = |name: &str| task.holders.iter().any(|holder| holder == name);
+    // Before 0.2 only the names of revisers were kept.
+    let unrecorded = task.authors.len().saturating_sub(task.writers.len());
+    let mut names: Vec<_> = task
+        .authors
+        .iter()
+        .take(unrecorded)
+        .skip(1)
+        .map(String::as_str)
+        .filter(|it| has_held(it))
+        .collect();
+    let current = &history.current().contract;
+    for writer in task.writers.iter().filter(|writer| writer.version > 1) {
+        let name = writer.actor.name.as_str();
+        if writer.actor.is_person() && !has_held(name) {
+            names.clear();
+            continue;
+        }
+        let [old, new] =
+            [2, 1].map(|back| &history.versions[writer.version as usize - back].contract);
+        let is_lost = |criterion: &&Criterion| {
+            !has_criterion(new, criterion) && !has_criterion(current, criterion)
+        };
+        let is_anothers =
+            |criterion: &Criterion| author_of(history, criterion).is_none_or(|it| it.name != name);
+        let drops_criterion =
+            old.criteria.iter().filter(is_lost).any(|it| has_held(name) || is_anothers(it));
+        let frees_tests = new
+            .changes_tests
+            .iter()
+            .any(|glob| !old.changes_tests.contains(glob) && current.changes_tests.contains(glob));
+        if drops_criterion
+            || (frees_tests && (has_held(name) || task.authors.first().is_none_or(|it| it != name)))
+        {
+            names.push(name);
+        }
+    }
+    names
+}
+
+/// Whether `contract` asks at least what `wanted` does.
+fn has_criterion(contract: &Contract, wanted: &Criterion) -> bool {
+    contract.criteria.iter().any(|it| {
+        (&it.run, it.report) == (&wanted.run, wanted.report)
+            && (it.is_automatic() || it.text == wanted.text)
+            && it.is_automatic() == wanted.is_automatic()
+            && (wanted.must_match.is_none() || it.must_match == wanted.must_match)
+            && wanted.tests.iter().all(|glob| it.tests.contains(glob))
+    })
+}
+
+/// Who first wrote `criterion`, if that is on record.
+fn author_of<'a>(history: &'a History, criterion: &Criterion) -> Option<&'a Actor> {
+    let first = history.versions.iter().find(|it| has_criterion(&it.contract, criterion))?;
+    history.task.writers.iter().find(|it| it.version == first.contract.version).map(|it| &it.actor)
+}
+
+/// Whether an agent added `criterion` to someone else's task. It then binds, but proves nothing, or
+/// any agent could spare a task its review.
+fn is_volunteered(history: &History, criterion: &Criterion) -> bool {
+    let creator = history.task.authors.first();
+    author_of(history, criterion)
+        .is_some_and(|author| !author.is_person() && Some(&author.name) != creator)
 }
 
 // Reviews.
 
+/// Whether, in a shift, only a person decides `criterion`.
+pub fn needs_person(criterion: &str) -> bool {
+    criterion.parse::<Added>().is_ok_and(|added| added != Added::Review)
+}
+
+/// Everyone who has held a task is an author of it.
 fn require_independent(history: &History, reviewer: &Actor) -> Result<()> {
-    if history.live().is_none_or(|live| !live.held_by.contains(&reviewer.name)) {
+    if !history.task.holders.contains(&reviewer.name) {
         return Ok(());
     }
     let message = format!(
-        "{} has held or submitted this execution. Ask a sub-agent, another agent, or a person \
-         with `whetstone tasks review {}`.",
+        "{} has held or submitted this task. Ask another agent, or a person with `whetstone tasks review {}`.",
         reviewer.name, history.task.id
     );
     Err(Error::new(Code::NotIndependent, message))
 }
 
-fn with_review(attempt: &Attempt, reviewer: &Actor, findings: &[Finding]) -> Result<Vec<Evidence>> {
+fn with_review(history: &History, reviewer: &Actor, findings: &[Finding]) -> Result<Vec<Evidence>> {
+    let task = &history.task;
+    let (execution, attempt) = history.in_hand().ok_or_else(|| task.refusal())?;
+    let overrules = reviewer.is_person() && attempt.evidence.iter().any(Evidence::is_refused);
+    if task.state != State::Review && !overrules {
+        return Err(task.refusal());
+    }
     let mut evidence = attempt.evidence.clone();
     for finding in findings {
         let criterion = &finding.criterion;
@@ -289,7 +468,18 @@ fn with_review(attempt: &Attempt, reviewer: &Actor, findings: &[Finding]) -> Res
                 "verdicts: {criterion:?} is decided by its command, which no review overrules."
             )));
         }
-        item.verdict = finding.verdict.into();
+        let verdict = Verdict::from(finding.verdict);
+        if verdict == Verdict::Pass && !may_pass(history, execution, attempt, reviewer, item) {
+            let message = format!(
+                "only a person can pass {criterion:?} here, with `whetstone tasks review {}`.",
+                task.id
+            );
+            return Err(Error::new(Code::NotIndependent, message));
+        }
+        if item.is_refused() {
+            item.overruled = item.review.take();
+        }
+        item.verdict = verdict;
         item.review = Some(Reviewed {
             reviewer: reviewer.name.clone(),
             independence: reviewer.kind,
@@ -297,6 +487,92 @@ fn with_review(attempt: &Attempt, reviewer: &Actor, findings: &[Finding]) -> Res
         });
     }
     Ok(evidence)
+}
+
+/// Any reviewer may fail a criterion. An agent may not pass one in which it has a stake, or that
+/// another reviewer has failed.
+fn may_pass(
+    history: &History,
+    execution: &Execution,
+    attempt: &Attempt,
+    reviewer: &Actor,
+    item: &Evidence,
+) -> bool {
+    let name = &reviewer.name;
+    let is_barred = match item.criterion.parse() {
+        Ok(Added::Revised) => weakeners(history).contains(&name.as_str()),
+        Ok(Added::Carried) => {
+            attempt.carries.iter().any(|it| it.refusal.is_some() || it.holders.contains(name))
+        }
+        _ => false,
+    };
+    let waits_for_person = execution.is_in_shift && needs_person(&item.criterion);
+    reviewer.is_person() || !(is_barred || waits_for_person || item.is_refused())
+}
+
+/// A review belongs to a tree, so the same tree gets the verdicts that it had. After a refusal,
+/// any other tree needs a reviewer, who is shown that refusal.
+fn add_earlier_reviews(history: &History, attempt: &Attempt, evidence: &mut Vec<Evidence>) {
+    let version_of = |attempt: &Attempt| {
+        history.executions.iter().find(|it| it.id == attempt.execution).map(|it| it.version)
+    };
+    let mut seen = Vec::new();
+    for earlier in history
+        .attempts
+        .iter()
+        .rev()
+        .filter(|it| it.number != attempt.number && it.is_like(attempt))
+    {
+        let is_same_question =
+            version_of(earlier) == version_of(attempt) && earlier.base == attempt.base;
+        for old in earlier.evidence.iter().filter(|item| item.review.is_some()) {
+            if seen.contains(&&old.criterion) {
+                continue;
+            }
+            seen.push(&old.criterion);
+            let is_it =
+                |item: &&mut Evidence| item.criterion == old.criterion && item.command.is_none();
+            match evidence.iter_mut().find(is_it) {
+                Some(item) if old.is_refused() || (is_same_question && !item.is_refused()) => {
+                    *item = Evidence { text: item.text.take(), waiver: None, ..old.clone() };
+                }
+                // Its criterion has been revised away, and the refusal has not.
+                None if old.is_refused() => {
+                    let criterion: &str = Added::Review.into();
+                    evidence.retain(|item| item.criterion != criterion);
+                    evidence.push(Evidence {
+                        criterion: criterion.to_owned(),
+                        waiver: None,
+                        ..old.clone()
+                    });
+                }
+                _ => {}
+            }
+        }
+    }
+
+    // What the other added criteria were about can be seen to be gone. A reviewer's own objection cannot.
+    let refusals = history.refusals();
+    let Some(last) = refusals.last() else { return };
+    let is_open = |refusal: &Refusal| !needs_person(&refusal.criterion);
+    let is_for_reviewer =
+        |item: &Evidence| item.command.is_none() && !needs_person(&item.criterion);
+    if refusals.iter().any(is_open) && !evidence.iter().any(is_for_reviewer) {
+        let text = Some("The change does what the task asks.".to_owned());
+        evidence.push(Evidence { text, ..Evidence::pending(Added::Review.into()) });
+    }
+    let reminder = format!(
+        "{} refused {} before: {} Read every refusal with workflow_get, and `git diff {} {}`.",
+        last.reviewer,
+        last.criterion,
+        text::clip(&last.evidence, 300),
+        last.candidate.short(),
+        attempt.candidate.short()
+    );
+    for item in evidence.iter_mut().filter(|item| item.verdict == Verdict::Pending) {
+        item.text =
+            Some(item.text.iter().chain([&reminder]).cloned().collect::<Vec<_>>().join(" "));
+    }
 }
 
 // Waivers.
@@ -312,7 +588,7 @@ pub fn waiver(
     at: Timestamp,
 ) -> Result<Waiver> {
     let task = &history.task;
-    if !is_person(history, actor) {
+    if !may_waive(history, actor) {
         let message = "only a person can waive a criterion, from a terminal of their own.";
         return Err(Error::new(Code::NotIndependent, message));
     }
@@ -377,12 +653,9 @@ fn fails_only(waived: &[String], item: &Evidence) -> bool {
         && ran.failing_tests().all(|test| waived.contains(&test.name))
 }
 
-fn is_person(history: &History, actor: &Actor) -> bool {
-    match actor.kind {
-        ActorKind::Person => true,
-        ActorKind::Name => !history.task.holders.contains(&actor.name),
-        ActorKind::Thread | ActorKind::Process | ActorKind::Token => false,
-    }
+/// A name of one's own choosing counts as a person's, unless it has held the task.
+fn may_waive(history: &History, actor: &Actor) -> bool {
+    actor.is_person() || (!actor.is_agent() && !history.task.holders.contains(&actor.name))
 }
 
 fn unknown<'a>(criterion: &str, known: impl Iterator<Item = &'a str>) -> Error {

@@ -63,12 +63,13 @@ pub struct Run<'a> {
     timeout: Option<Duration>,
     cancel: Option<&'a Cancel>,
     jail: Option<&'a Jail>,
+    own_jail: Result<Option<Jail>>,
 }
 
 impl<'a> Run<'a> {
     /// Runs `command` unconfined, with no input and no limit of time.
     pub fn new(command: Command) -> Self {
-        Self { command, input: &[], timeout: None, cancel: None, jail: None }
+        Self { command, input: &[], timeout: None, cancel: None, jail: None, own_jail: Ok(None) }
     }
 
     /// Gives it `input` on standard input.
@@ -89,6 +90,11 @@ impl<'a> Run<'a> {
     /// Confines it.
     pub fn jail(self, jail: &'a Jail) -> Self {
         Self { jail: Some(jail), ..self }
+    }
+
+    /// Confines it, if `jail` is one, which then ends with it. An error there is the run's.
+    pub fn own_jail(self, jail: Result<Option<Jail>>) -> Self {
+        Self { own_jail: jail, ..self }
     }
 
     /// Runs it and keeps all its output. For a program that may print without end, use `stream`.
@@ -119,7 +125,9 @@ impl<'a> Run<'a> {
             }
             deadline.filter(|deadline| Instant::now() >= *deadline).map(|_| Exit::TimedOut)
         };
-        let mut child = Child::spawn(self.command, self.jail, None).cannot("run", &program)?;
+        let own_jail = self.own_jail?;
+        let mut child = Child::spawn(self.command, self.jail.or(own_jail.as_ref()), None)
+            .cannot("run", &program)?;
         std::thread::scope(|scope| {
             if let Some(mut stdin) = child.keeper.stdin.take() {
                 // A program is free not to read its input.

@@ -19,7 +19,7 @@ pub const TOOL_CACHES: [&str; 7] =
 /// What `setup` left in a checkout.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct SetupOutput {
-    /// Covers the command and the files of `cache_key`.
+    /// Covers the command, the files of `cache_key`, and the checkout's path, which a `.venv` holds.
     key: Digest,
     /// The topmost paths that it added.
     pub paths: Vec<PathBuf>,
@@ -51,14 +51,14 @@ impl SetupOutput {
 }
 
 /// `None` if the gate does not say what its `setup` depends on.
-pub fn key(gate: &Gate, entries: &[Entry]) -> Result<Option<Digest>> {
+pub fn key(gate: &Gate, entries: &[Entry], top: &Path) -> Result<Option<Digest>> {
     if !is_keyed(gate) {
         return Ok(None);
     }
     let inputs = entries.iter().filter(|entry| gate.cache_key.covers(&entry.path));
     let inputs: Vec<_> =
         inputs.map(|entry| (entry.path.display().to_string(), &entry.id)).collect();
-    Digest::of_json(&(&gate.setup, &gate.cache, inputs)).map(Some)
+    Digest::of_json(&(&gate.setup, &gate.cache, inputs, top.display().to_string())).map(Some)
 }
 
 pub fn is_keyed(gate: &Gate) -> bool {

@@ -54,7 +54,7 @@ impl Sides<'_, '_> {
         match self.plan.purpose {
             Purpose::Measurement => false,
             Purpose::Proof if command.is_own => true,
-            Purpose::Proof | Purpose::Verdict => !compared.passed(),
+            Purpose::Proof | Purpose::Verdict | Purpose::Merge => !compared.passed(),
         }
     }
 

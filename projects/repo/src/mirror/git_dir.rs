@@ -63,11 +63,7 @@ pub(super) fn write(
     let lfs = if shares_lfs { lfs_storage(source) } else { String::new() };
     put(&dir.join("config"), (config(commit) + line_endings + &lfs).as_bytes())?;
     let mut ignored = files::read(&source.git_dir().join("info/exclude"))?.unwrap_or_default();
-    for path in cache.iter().map(|path| path.to_string_lossy()) {
-        let literal =
-            |letter| format!("{}{letter}", if "\\*?[".contains(letter) { "\\" } else { "" });
-        ignored.extend(format!("\n/{}/", path.chars().map(literal).collect::<String>()).bytes());
-    }
+    ignored.extend(cache.iter().flat_map(|path| format!("{}/", ignore_rule(path)).into_bytes()));
     put(&dir.join("info/exclude"), &ignored)?;
     match files::read(&source.git_dir().join("shallow"))? {
         Some(boundary) => put(&dir.join("shallow"), &boundary),
@@ -90,6 +86,12 @@ pub(super) fn write_occupants(
     let asked = ["for-each-ref", "--format=%(objectname) %(refname)", "refs/tags"];
     put(&dir.join("packed-refs"), &source.git().bytes(asked, &[])?)?;
     copy_index(index, &dir.join("index")).cannot("copy", index)
+}
+
+/// A new line of an ignore file, which matches `path` alone.
+pub(super) fn ignore_rule(path: &Path) -> String {
+    let literal = |letter| format!("{}{letter}", if "\\*?[".contains(letter) { "\\" } else { "" });
+    format!("\n/{}", path.display().to_string().chars().map(literal).collect::<String>())
 }
 
 fn config(commit: &Commit) -> String {

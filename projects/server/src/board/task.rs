@@ -130,7 +130,7 @@ fn role(id: &str, title: &str, role: Option<&Role>) -> Markup {
 
 /// The diff or, where the commit is not to be had, the files that are on record.
 fn changes(visit: &Visit, execution: &Execution, attempt: &Attempt) -> Listing {
-    let (base, candidate) = (&execution.base, &attempt.candidate);
+    let (base, candidate) = (attempt.base(execution), &attempt.candidate);
     changes::between(visit, base, candidate).unwrap_or_else(|error| Listing {
         markup: html! {
             p.notice.plain { (sentence(&error.message)) " To see it, run " (changes::command(base, candidate)) }

@@ -119,8 +119,16 @@ impl<W: Work> Runner<W> {
         let Some((lock, leased)) = taken else { return Ok(()) };
         std::thread::spawn(move || {
             let lock_file = shared.locks.join(&leased.lease.token);
+            let key = leased.lease.key.clone();
             let outcome = shared.complete(leased).and(files::remove(&lock_file));
             drop(lock);
+            // Settling a job may have started its sequel under the same key.
+            let runner = Self(shared);
+            let has_sequel =
+                outcome.is_ok() && runner.0.store.read(|tx| runner.is_orphan(tx, &key)) == Ok(true);
+            if has_sequel && runner.adopt(&key, ended.clone()).is_ok() {
+                return;
+            }
             if let Err(mpsc::SendError(Err(error))) = ended.send(outcome) {
                 tracing::warn!("a job could not be settled, and will be done again: {error}");
             }

@@ -9,6 +9,7 @@ use whetstone_core::settings::{
     Check, CheckId, Command, Gate, Globs, Pattern, ReportFormat, default_timeout,
 };
 use whetstone_core::{Code, Digest, Error, Result, canonical_json};
+use whetstone_gate::Named;
 
 use crate::TaskId;
 use crate::model::limits;
@@ -182,6 +183,11 @@ impl Criterion {
         let tests =
             || (!self.tests.is_empty()).then(|| format!("# the tests {}", self.tests.join(", ")));
         self.run.clone().or_else(tests)
+    }
+
+    /// The tests that it names, as the gate takes them, if it names any.
+    pub(crate) fn as_named(&self) -> Option<Named<'_>> {
+        (!self.tests.is_empty()).then(|| Named { criterion: &self.id, globs: &self.tests })
     }
 
     /// Its command as the gate takes one, if it has a command.

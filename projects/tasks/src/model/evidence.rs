@@ -27,6 +27,9 @@ pub struct Evidence {
     /// What its reviewer found.
     #[serde(flatten)]
     pub review: Option<Reviewed>,
+    /// The refusal that a person has overruled by passing it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub overruled: Option<Reviewed>,
     /// Set if a person let it go unmet.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub waiver: Option<Waiver>,
@@ -202,18 +205,20 @@ impl Evidence {
                 ran.tests.as_ref().map_or_else(exited, Tests::summary)
             }
             (_, Some(review)) => format!("{}: {}", review.reviewer, review.evidence),
+            (None, None) if self.verdict == Verdict::Fail => self.text.clone().unwrap_or_default(),
             (None, None) => "it has not been reviewed".to_owned(),
         }
     }
 
     pub(crate) fn pending(criterion: &str) -> Self {
-        let (text, command, review, waiver) = Default::default();
+        let (text, command, review, overruled, waiver) = Default::default();
         Self {
             criterion: criterion.into(),
             verdict: Verdict::Pending,
             text,
             command,
             review,
+            overruled,
             waiver,
         }
     }
@@ -259,8 +264,18 @@ impl Evidence {
         Self { verdict, command: Some(ran), ..Self::pending(criterion) }
     }
 
+    /// Whether a reviewer has failed it.
+    pub fn is_refused(&self) -> bool {
+        self.review.is_some() && self.verdict == Verdict::Fail
+    }
+
+    /// Whether it is one of the criteria that, in a shift, only a person decides.
+    pub fn needs_person(&self) -> bool {
+        crate::policy::needs_person(&self.criterion)
+    }
+
     /// Whether it stands in the way of acceptance.
-    pub(crate) fn is_unmet(&self) -> bool {
+    pub fn is_unmet(&self) -> bool {
         self.verdict != Verdict::Pass && self.waiver.is_none()
     }
 }

@@ -1,7 +1,9 @@
 //! All that is on record about a task.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use whetstone_core::{Code, Digest, Error, Result};
+use whetstone_repo::Commit;
 
 use crate::State;
 use crate::contract::Contract;
@@ -23,6 +25,24 @@ pub struct History {
     /// Why nothing is running, if the task is `verifying` and nothing is.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stalled: Option<String>,
+    /// What a person should know before they believe its evidence.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub notices: Vec<String>,
+}
+
+/// A reviewer's failing verdict on one candidate.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+pub struct Refusal {
+    /// The first attempt that it was given for.
+    pub attempt: u32,
+    /// That attempt's commit.
+    pub candidate: Commit,
+    /// What did not hold.
+    pub criterion: String,
+    /// Who said so.
+    pub reviewer: String,
+    /// Their grounds.
+    pub evidence: String,
 }
 
 /// A contract with its digest.
@@ -66,6 +86,39 @@ impl History {
     /// The last submission, with the claim that it belongs to.
     pub fn latest(&self) -> Option<(&Execution, &Attempt)> {
         self.submissions().next()
+    }
+
+    /// Every refusal, oldest first, including those that a person has since overruled.
+    pub fn refusals(&self) -> Vec<Refusal> {
+        let mut refusals: Vec<Refusal> = Vec::new();
+        for attempt in &self.attempts {
+            for item in &attempt.evidence {
+                for review in
+                    item.overruled.iter().chain(item.review.iter().filter(|_| item.is_refused()))
+                {
+                    // A refusal is repeated in each later attempt of the same tree.
+                    let is_repeat = |earlier: &Refusal| {
+                        (&earlier.reviewer, &earlier.evidence)
+                            == (&review.reviewer, &review.evidence)
+                            && earlier.attempt != attempt.number
+                            && self
+                                .attempts
+                                .iter()
+                                .any(|it| it.number == earlier.attempt && it.is_like(attempt))
+                    };
+                    if !refusals.iter().any(is_repeat) {
+                        refusals.push(Refusal {
+                            attempt: attempt.number,
+                            candidate: attempt.candidate.clone(),
+                            criterion: item.criterion.clone(),
+                            reviewer: review.reviewer.clone(),
+                            evidence: review.evidence.clone(),
+                        });
+                    }
+                }
+            }
+        }
+        refusals
     }
 
     /// The claim that holds the task, or that got it accepted.

@@ -39,6 +39,18 @@ pub struct Task {
     pub execution: Option<ExecutionId>,
     /// Who wrote its criteria, and then who made each change to them.
     pub authors: Vec<String>,
+    /// Who wrote each version that set or changed its criteria, for tasks written since 0.1.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub writers: Vec<Writer>,
+    /// The branch that was checked out where it was written.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub written_on: Option<String>,
+    /// Where its accepted work is.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub landed: Option<Landed>,
+    /// Whether its evidence came from an export, so that nothing here has judged it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub imported: bool,
     /// Everyone who has held it.
     pub holders: Vec<String>,
     /// Every waiver that was given for it.
@@ -89,6 +101,26 @@ impl Task {
     }
 }
 
+/// Who wrote one version of a task.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Writer {
+    /// The version.
+    pub version: u32,
+    /// Who.
+    pub actor: Actor,
+}
+
+/// Where accepted work has been merged.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Landed {
+    /// Null for a detached `HEAD`.
+    pub branch: Option<String>,
+    /// The commit by which the branch has the work.
+    pub commit: Commit,
+    /// Whether Whetstone judged that commit's contents.
+    pub verified: bool,
+}
+
 /// One claim of one version of a task.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Execution {
@@ -118,9 +150,38 @@ pub struct Execution {
     pub claimed_at: Timestamp,
     /// What ended it.
     pub ended: Option<EventKind>,
+    /// The branch that its candidates are judged against.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub target: Option<String>,
+    /// Whether the work is done on that very branch.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_on_target: bool,
+    /// Whether landing there is the last step of acceptance.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub lands: bool,
+    /// Whether it has a working tree of its own.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_isolated: bool,
+    /// Whether a shift claimed it, so that no person is watching.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_in_shift: bool,
+    /// Whether its holder has gone, so that a task that comes back is opened.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_left: bool,
+    /// The paths that were uncommitted at the claim.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub carried: Vec<String>,
+    /// The working tree as it was then, if any were.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub start: Option<Commit>,
 }
 
 impl Execution {
+    /// The branch that it lands on by itself, if it does.
+    pub fn landing_branch(&self) -> Option<&str> {
+        self.target.as_deref().filter(|_| self.lands)
+    }
+
     pub(crate) fn has_lapsed(&self, now: Timestamp) -> bool {
         self.lease_expires_at.is_some_and(|end| end <= now)
     }
@@ -144,7 +205,7 @@ pub struct Attempt {
     pub execution: ExecutionId,
     /// The commit.
     pub candidate: Commit,
-    /// The commit's contents, unless it was submitted over HTTP.
+    /// The commit's contents. Over HTTP, these are known once it has been verified.
     pub tree: Option<Tree>,
     /// Whether Whetstone made the commit from the working tree.
     pub snapshot: bool,
@@ -166,6 +227,48 @@ pub struct Attempt {
     pub changed_files: usize,
     /// How each criterion stands, once it has been verified.
     pub evidence: Vec<Evidence>,
+    /// Where it left its target.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fork: Option<Commit>,
+    /// That, with the accepted work that it builds on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub base: Option<Commit>,
+    /// The tasks of that work.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub builds_on: Vec<TaskId>,
+    /// The other tasks whose unaccepted work it holds.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub carries: Vec<Carried>,
+    /// How the commands went on its merge, if that failed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub merge_evidence: Vec<Evidence>,
+}
+
+impl Attempt {
+    /// What it was judged against. `execution` is its own.
+    pub fn base<'a>(&'a self, execution: &'a Execution) -> &'a Commit {
+        self.base.as_ref().unwrap_or(&execution.base)
+    }
+
+    pub(crate) fn fork<'a>(&'a self, execution: &'a Execution) -> &'a Commit {
+        self.fork.as_ref().unwrap_or(&execution.base)
+    }
+
+    /// Whether it is of the same contents as `other`.
+    pub(crate) fn is_like(&self, other: &Self) -> bool {
+        self.candidate == other.candidate || (self.tree.is_some() && self.tree == other.tree)
+    }
+}
+
+/// Another task, whose unaccepted work a candidate holds.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Carried {
+    /// That task.
+    pub task: TaskId,
+    /// Everyone who has held it.
+    pub holders: Vec<String>,
+    /// The last reason for which a reviewer refused it.
+    pub refusal: Option<String>,
 }
 
 /// How far the verification of a candidate got.
@@ -253,7 +356,7 @@ pub enum EventKind {
     Waived,
     /// It was accepted.
     Accepted,
-    /// A person merged it.
+    /// It was merged.
     Landed,
 }
 

@@ -4,19 +4,26 @@ use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use whetstone_core::{Caller, Code, Digest, Error, Result, Workspace};
-use whetstone_repo::{Commit, Git, Repository};
+use whetstone_core::settings::Gate;
+use whetstone_core::{Caller, Code, Digest, Error, Result, Workspace, text};
+use whetstone_repo::{Commit, Git, Repository, Status, branch_in};
 
 use crate::contract::{Contract, Criterion};
-use crate::db::Db;
+use crate::db::{Db, Filter};
+use crate::history::{History, Version};
 use crate::model::state::Step;
 use crate::operations::gates::gate_in_force;
-use crate::operations::lifecycle;
 use crate::operations::list::Summary;
+use crate::operations::previous::{self, Previous};
 use crate::operations::upkeep::upkeep;
 use crate::operations::workflow::ExecutionView;
+use crate::operations::{isolate, lifecycle, note, origins, submit};
 use crate::records::{EventKind, Execution, HOLD_LABEL, Site, Task};
-use crate::{ExecutionId, State, TaskId, Tasks};
+use crate::{ExecutionId, State, TaskId, Tasks, landing};
+
+/// How many waiting tasks of each state, and how many uncommitted paths, a reply names.
+const NAMED: usize = 10;
+const CARRIED: usize = 50;
 
 /// What `task_claim` takes.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -31,6 +38,12 @@ pub struct Request {
     pub worktree: Option<PathBuf>,
     /// Over HTTP: the full id of the commit you start from.
     pub base: Option<String>,
+    /// Get a worktree of the task's own, set up and with its dependencies.
+    #[serde(default)]
+    pub isolate: bool,
+    /// For a shift: the branch that the task is judged against, and lands on.
+    #[serde(skip)]
+    pub landing_branch: Option<String>,
 }
 
 /// What `task_claim` answers.
@@ -38,9 +51,21 @@ pub struct Request {
 pub struct Reply {
     /// Null if no task is ready.
     pub task: Option<Summary>,
+    /// If none is, what some of the others wait for.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub waiting: Vec<Waiting>,
     /// The rest, if one was.
     #[serde(flatten)]
     pub claim: Option<Claim>,
+}
+
+/// A task that cannot be claimed now.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Waiting {
+    /// Its id.
+    pub task: TaskId,
+    /// Why not.
+    pub reason: String,
 }
 
 /// All that is needed to do a task.
@@ -58,6 +83,14 @@ pub struct Claim {
     pub protected: Vec<String>,
     /// Dependencies that are accepted but not in the base. `whetstone tasks land` merges one.
     pub unmerged: Vec<TaskId>,
+    /// The paths that were uncommitted already. They will be part of the candidate.
+    pub carried: Vec<String>,
+    /// What came of its earlier claims.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub previous: Option<Previous>,
+    /// What to know about its worktree.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub warning: Option<String>,
 }
 
 /// Where a claim is made from.
@@ -65,6 +98,10 @@ struct Origin {
     site: Option<Site>,
     base: Option<Commit>,
     lease_s: u32,
+    /// The branch that is checked out there.
+    branch: Option<String>,
+    /// The paths that are uncommitted there.
+    uncommitted: Vec<String>,
 }
 
 /// Claims a task. Of any number of callers, one wins.
@@ -73,46 +110,130 @@ pub fn claim(tasks: &Tasks, caller: &Caller, request: Request) -> Result<Reply> 
     upkeep(tasks, caller)?;
     let claimed = tasks.write(caller, |db| {
         let Some(mut task) = choose(tasks, db, &request, &here)? else { return Ok(None) };
-        let execution = match db.execution_of(&task)?.filter(|_| task.state.is_held()) {
+        let live = db.execution_of(&task)?.filter(|_| task.state.is_held());
+        let is_new = live.is_none();
+        let execution = match live {
             Some(live) => rejoin(tasks, db, &mut task, live, &request, &here)?,
-            None => begin(tasks, db, &mut task, &here)?,
+            None => begin(tasks, db, &mut task, &request, &here)?,
         };
-        let sealed = db.contract(&task.id, task.version)?;
         let frozen = db.gate(execution.gate_digest.as_ref())?;
-        let attempt = db.latest_attempt(&execution)?;
-        let summary = Summary::of(task, Some(execution.holder.clone()));
-        let claim = Claim {
-            execution: ExecutionView::of(execution, attempt.as_ref()),
-            contract: sealed.open()?,
-            digest: sealed.digest,
-            gate: Criterion::of_gate(&frozen.gate).collect(),
-            protected: frozen.gate.protected.patterns().to_vec(),
-            unmerged: Vec::new(),
-        };
-        Ok(Some((summary, claim)))
+        Ok(Some((db.history(&task)?, execution, frozen.gate, is_new)))
     })?;
-    let Some((task, mut claim)) = claimed else { return Ok(Reply { task: None, claim: None }) };
-    if tasks.local.is_some() && !task.depends_on.is_empty() {
-        claim.unmerged = unmerged(tasks, &task.depends_on, &claim.execution.base)?;
+    let Some((history, mut execution, gate, is_new)) = claimed else {
+        return Ok(Reply { task: None, waiting: tasks.read(waiting)?, claim: None });
+    };
+    let previous = previous::of(tasks, &history, &execution)?;
+    let work = previous.as_ref().and_then(|it| it.commit.as_ref()).filter(|_| request.resume);
+    let warnings = set_up(tasks, caller, &mut execution, &history, &gate, is_new, work)
+        .inspect_err(|error| {
+            let release = note::Request {
+                execution: execution.id.clone(),
+                text: Some(error.message.clone()),
+                release: true,
+            };
+            let _ = is_new.then(|| note::note(tasks, caller, release));
+        })?;
+
+    let task = &history.task;
+    let needs_merging = tasks.local.is_some() && !task.depends_on.is_empty();
+    let start = execution.start.as_ref().unwrap_or(&execution.base);
+    let Version { contract, digest } = history.current();
+    let summary = Summary::of(task.clone(), Some(execution.holder.clone()));
+    let claim = Claim {
+        contract: contract.clone(),
+        digest: digest.clone(),
+        gate: Criterion::of_gate(&gate).collect(),
+        protected: gate.protected.patterns().to_vec(),
+        unmerged: if needs_merging {
+            unmerged(tasks, &task.depends_on, start)?
+        } else {
+            Vec::new()
+        },
+        carried: execution.carried.clone(),
+        previous,
+        warning: (!warnings.is_empty()).then(|| text::clip(&warnings.join("\n"), 2_000)),
+        execution: ExecutionView::of(execution, history.in_hand().map(|(_, attempt)| attempt)),
+    };
+    Ok(Reply { task: Some(summary), waiting: Vec::new(), claim: Some(claim) })
+}
+
+/// The part of a claim that takes git: its landing branch, and its working tree or what is in that.
+/// An isolated one starts with `work` merged in. Gives what the holder should know.
+fn set_up(
+    tasks: &Tasks,
+    caller: &Caller,
+    execution: &mut Execution,
+    history: &History,
+    gate: &Gate,
+    is_new: bool,
+    work: Option<&Commit>,
+) -> Result<Vec<String>> {
+    if let Some(branch) = execution.landing_branch().filter(|_| is_new) {
+        let repository = Repository::open(tasks.workspace.root())?;
+        if repository.tip(branch)?.is_none() {
+            let source = history.task.written_on.as_deref().unwrap_or(branch);
+            let start =
+                origins::local_tip(&repository, Some(source))?.unwrap_or(execution.base.clone());
+            repository.advance(branch, None, &start, "whetstone: start the landing branch")?;
+        }
     }
-    Ok(Reply { task: Some(task), claim: Some(claim) })
+    if execution.is_isolated && is_worktree_gone(tasks, execution) {
+        let submitted = history.in_hand().map(|(_, attempt)| &attempt.candidate);
+        let (prepared, warnings) =
+            isolate::prepare(tasks, caller, &execution.id, submitted.or(work))?;
+        *execution = prepared;
+        return Ok(warnings);
+    }
+    if let Some(site) = execution.site.as_ref().filter(|_| is_new && !execution.carried.is_empty())
+    {
+        let start = match whetstone_repo::snapshot(
+            &site.worktree,
+            "The working tree at a claim",
+            Some(gate),
+        ) {
+            Err(error) if error.code == Code::SnapshotTooLarge => return Ok(vec![error.message]),
+            other => other?.commit,
+        };
+        Repository::open(tasks.workspace.root())?
+            .pin(&format!("{}-start", isolate::pin_of(execution)), &start)?;
+        *execution = tasks.write(caller, |db| {
+            let execution =
+                Execution { start: Some(start.clone()), ..db.execution(&execution.id)?.1 };
+            db.save_execution(&execution).map(|()| execution)
+        })?;
+    }
+    Ok(submit::after_failed_merge(tasks, caller, &execution.task)?.into_iter().collect())
 }
 
 fn origin(tasks: &Tasks, request: &Request) -> Result<Origin> {
     let lease_s = tasks.workspace.settings()?.tasks.lease_s.get();
     let Some(local) = &tasks.local else {
-        if request.worktree.is_some() {
-            return Err(Error::invalid_arguments("worktree: over HTTP, give base instead."));
+        if request.worktree.is_some() || request.isolate {
+            let field = if request.isolate { "isolate" } else { "worktree" };
+            return Err(Error::invalid_arguments(format!(
+                "{field}: over HTTP, give base instead."
+            )));
         }
         let base = request.base.clone().map(|id| full_commit("base", id)).transpose()?;
-        return Ok(Origin { site: None, base, lease_s });
+        return Ok(Origin { site: None, base, lease_s, branch: None, uncommitted: Vec::new() });
     };
     let worktree = match &request.worktree {
+        Some(_) if request.isolate => {
+            return Err(Error::invalid_arguments("isolate: leave out worktree."));
+        }
         Some(path) => sibling_worktree(tasks, path)?,
         None => tasks.workspace.root().to_owned(),
     };
     let git = Git::at(&worktree);
-    let head = git.head()?;
+    let Status { head, branch, uncommitted } = match request.isolate {
+        true => Status { head: git.head()?, branch: None, uncommitted: Vec::new() },
+        false => Status::of(&worktree)?,
+    };
+    let uncommitted = uncommitted
+        .iter()
+        .take(CARRIED)
+        .map(|it| text::clip(&it.display().to_string(), 100))
+        .collect();
     if let Some(base) = &request.base
         && git.resolve(base)?.as_ref() != Some(&head)
     {
@@ -120,7 +241,7 @@ fn origin(tasks: &Tasks, request: &Request) -> Result<Origin> {
         return Err(Error::invalid_arguments(message));
     }
     let site = Site { repository: local.id.clone(), worktree };
-    Ok(Origin { site: Some(site), base: Some(head), lease_s })
+    Ok(Origin { site: Some(site), base: Some(head), lease_s, branch, uncommitted })
 }
 
 fn sibling_worktree(tasks: &Tasks, path: &Path) -> Result<PathBuf> {
@@ -137,14 +258,15 @@ fn sibling_worktree(tasks: &Tasks, path: &Path) -> Result<PathBuf> {
     })
 }
 
-fn begin(tasks: &Tasks, db: &Db, task: &mut Task, here: &Origin) -> Result<Execution> {
+fn begin(
+    tasks: &Tasks,
+    db: &Db,
+    task: &mut Task,
+    request: &Request,
+    here: &Origin,
+) -> Result<Execution> {
     if !task.is_ready() {
-        let waits: Vec<_> = task.blocked_by.iter().map(TaskId::as_str).collect();
-        let cause = match task.state {
-            State::Open if task.is_on_hold() => format!("is on hold, by its label {HOLD_LABEL}"),
-            State::Open => format!("waits for {}", waits.join(", ")),
-            state => format!("is {state}"),
-        };
+        let cause = why_not_ready(task);
         let message = format!("task {} {cause}. Leave out task to get one that is ready.", task.id);
         return Err(Error::new(Code::NotReady, message));
     }
@@ -152,20 +274,39 @@ fn begin(tasks: &Tasks, db: &Db, task: &mut Task, here: &Origin) -> Result<Execu
         Error::invalid_arguments("base: give the full id of the pushed commit that you start from.")
     })?;
     task.advance(Step::Claim)?;
+    let gate_digest = gate_in_force(tasks, db)?;
+    let landing_branch =
+        request.landing_branch.clone().or(db.gate(gate_digest.as_ref())?.gate.land_on);
+    let main_branch = || {
+        tasks.workspace.git_common_dir().filter(|_| here.site.is_some()).map(|dir| branch_in(&dir))
+    };
+    let target = match landing_branch.clone().or(task.written_on.clone()) {
+        None => main_branch().transpose()?.flatten(),
+        named => named,
+    };
+    let isolated = |site: Site| Site { worktree: isolate::path(tasks, &task.id), ..site };
     let mut execution = Execution {
         id: ExecutionId::random(),
         task: task.id.clone(),
         version: task.version,
         base,
-        gate_digest: gate_in_force(tasks, db)?,
+        gate_digest,
         holder: db.actor.unwrap_or_default().to_owned(),
         held_by: Vec::new(),
-        site: here.site.clone(),
+        site: here.site.clone().map(|site| if request.isolate { isolated(site) } else { site }),
         lease_s: here.lease_s,
         lease_expires_at: None,
         attempt: None,
         claimed_at: db.now(),
         ended: None,
+        is_on_target: target.is_some() && target == here.branch,
+        target,
+        lands: landing_branch.is_some() && here.site.is_some(),
+        is_isolated: request.isolate,
+        is_in_shift: request.landing_branch.is_some(),
+        is_left: false,
+        carried: here.uncommitted.clone(),
+        start: None,
     };
     task.execution = Some(execution.id.clone());
     lifecycle::add_holder(db, task, &mut execution);
@@ -174,14 +315,39 @@ fn begin(tasks: &Tasks, db: &Db, task: &mut Task, here: &Origin) -> Result<Execu
     Ok(execution)
 }
 
+fn why_not_ready(task: &Task) -> String {
+    let waits: Vec<_> = task.blocked_by.iter().map(TaskId::as_str).collect();
+    match task.state {
+        State::Open if task.is_on_hold() => format!("is on hold, by its label {HOLD_LABEL}"),
+        State::Open => format!("waits for {}", text::clip(&waits.join(", "), 300)),
+        state => format!("is {state}"),
+    }
+}
+
+fn waiting(db: &Db) -> Result<Vec<Waiting>> {
+    let mut waiting = Vec::new();
+    for state in [State::Review, State::Verifying, State::Claimed, State::Open] {
+        let filter = Filter { state: Some(state), ready: None, label: None, query: None };
+        for (_, task) in db.page(&filter, (i64::MIN, 0), NAMED)? {
+            let reason = match (state, db.execution_of(&task)?) {
+                (State::Review, _) => "It waits for a reviewer.".to_owned(),
+                (_, Some(execution)) => {
+                    format!("It is {state}, held by {}.", text::clip(&execution.holder, 100))
+                }
+                (_, None) => format!("It {}.", why_not_ready(&task)),
+            };
+            waiting.push(Waiting { task: task.id, reason });
+        }
+    }
+    Ok(waiting)
+}
+
 fn unmerged(tasks: &Tasks, needs: &[TaskId], base: &Commit) -> Result<Vec<TaskId>> {
     let repository = Repository::open(tasks.workspace.root())?;
     let mut unmerged = Vec::new();
     for need in needs {
         let history = tasks.read(|db| db.history(&db.task(need)?))?;
-        let Some((_, attempt)) = history.accepted() else { continue };
-        // A commit that this clone lacks is not in the base either.
-        if repository.would_change(base, &attempt.candidate).unwrap_or(true) {
+        if history.accepted().is_some() && !landing::is_in(&repository, &history, base) {
             unmerged.push(need.clone());
         }
     }
@@ -194,9 +360,13 @@ fn choose(tasks: &Tasks, db: &Db, request: &Request, here: &Origin) -> Result<Op
     }
     if request.resume {
         let is_own = |execution: &Execution| Some(&*execution.holder) == db.actor;
+        let is_gone =
+            |it: &Execution| !it.is_isolated && !request.isolate && is_worktree_gone(tasks, it);
         let found = db.executions_of_unfinished_tasks()?.into_iter().filter(|execution| {
             execution.ended.is_none()
-                && (execution.site == here.site || is_worktree_gone(tasks, execution))
+                && (execution.site == here.site
+                    || is_at(execution, request, here)
+                    || is_gone(execution))
                 && (here.site.is_some() || is_own(execution))
         });
         if let Some(latest) = found.max_by_key(|it| (it.site == here.site, is_own(it))) {
@@ -210,13 +380,31 @@ fn choose(tasks: &Tasks, db: &Db, request: &Request, here: &Origin) -> Result<Op
     db.best_ready_task()
 }
 
+/// Whether `execution` has its working tree where the caller is, or is isolated in this clone as the caller asks.
+fn is_at(execution: &Execution, request: &Request, here: &Origin) -> bool {
+    execution.site.as_ref().zip(here.site.as_ref()).is_some_and(|(site, here)| {
+        match request.isolate {
+            true => execution.is_isolated && site.repository == here.repository,
+            false => site == here,
+        }
+    })
+}
+
 /// Whether an execution was claimed in this clone, in a worktree that has been moved or removed.
 pub(crate) fn is_worktree_gone(tasks: &Tasks, execution: &Execution) -> bool {
     let Some((site, local)) = execution.site.as_ref().zip(tasks.local.as_ref()) else {
         return false;
     };
+    if site.repository != local.id {
+        return false;
+    }
+    if execution.is_isolated {
+        return !matches!(isolate::mirror(tasks, execution), Ok(Some(_)));
+    }
+    // A folder that has taken a worktree's place inside another must not pass for that other.
+    let is_top = site.worktree == tasks.workspace.root() || site.worktree.join(".git").exists();
     let git_dir = Workspace::at(&site.worktree).ok().and_then(|it| it.git_common_dir());
-    site.repository == local.id && git_dir != tasks.workspace.git_common_dir()
+    !is_top || git_dir != tasks.workspace.git_common_dir()
 }
 
 /// Gives a live execution to its holder again, or to whoever resumes in its worktree. If that is
@@ -230,16 +418,18 @@ fn rejoin(
     here: &Origin,
 ) -> Result<Execution> {
     let actor = db.actor.unwrap_or_default();
-    if is_worktree_gone(tasks, &live) {
+    let is_moving =
+        is_worktree_gone(tasks, &live) || (live.holder == actor && request.worktree.is_some());
+    if is_moving && !live.is_isolated {
         live.site = here.site.clone();
+        live.is_on_target = live.target.is_some() && live.target == here.branch;
     }
-    let same_site = live.site.is_some() && live.site == here.site;
+    let same_site = is_at(&live, request, here);
     if live.holder == actor {
-        if request.worktree.is_some() {
-            live.site = here.site.clone();
-        }
+        live.is_left = false;
     } else if request.resume && same_site {
         let from = std::mem::replace(&mut live.holder, actor.to_owned());
+        live.is_left = false;
         lifecycle::add_holder(db, task, &mut live);
         lifecycle::record(db, task, EventKind::Resumed, Some(format!("from {from}")))?;
     } else {

@@ -10,7 +10,7 @@ use whetstone_store::Timestamp;
 
 use crate::db::Db;
 use crate::operations::upkeep::upkeep;
-use crate::records::Progress;
+use crate::records::{Progress, Task};
 use crate::{State, TaskId, Tasks};
 
 /// What a collection removed, and which log files are still needed.
@@ -60,7 +60,31 @@ pub fn gc(tasks: &Tasks, caller: &Caller, age: Duration) -> Result<Collected> {
         Ok(spare.len())
     })?;
     let refs = repository.map_or(Ok(0), |repository| drop_refs(&repository, pins, &needed))?;
+    let refs = refs + drop_kept_work(tasks, age)?;
     Ok(Collected { refs, logs, needed })
+}
+
+/// Drops what claims kept of their working trees, for tasks that were settled at least `age` ago.
+fn drop_kept_work(tasks: &Tasks, age: Duration) -> Result<usize> {
+    if tasks.workspace.git_common_dir().is_none() {
+        return Ok(0);
+    }
+    let repository = Repository::open(tasks.workspace.root())?;
+    let mut spare = Vec::new();
+    for (name, _) in repository.pins("work")? {
+        let id = TaskId::from(name.split('/').nth(1).unwrap_or_default().to_owned());
+        let is_settled = |db: &Db| {
+            let is_over = |task: &Task| matches!(task.state, State::Accepted | State::Cancelled);
+            Ok(db
+                .find_task(&id)?
+                .is_some_and(|task| is_over(&task) && task.updated_at + age <= db.now()))
+        };
+        if tasks.read(is_settled)? {
+            spare.push(name);
+        }
+    }
+    repository.unpin(&spare)?;
+    Ok(spare.len())
 }
 
 fn needed(db: &Db, age: Duration) -> Result<Needed> {

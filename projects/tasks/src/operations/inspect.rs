@@ -8,17 +8,41 @@ use super::verify;
 use crate::db::Db;
 use crate::evidence::{Evidence, Ran};
 use crate::history::History;
-use crate::{TaskId, Tasks};
+use crate::{State, TaskId, Tasks, landing};
 
 /// Everything about a task, as it stands: this waits for no job.
 pub fn history(tasks: &Tasks, caller: &Caller, id: &TaskId) -> Result<History> {
     upkeep(tasks, caller)?;
+    notice_merge(tasks, id)?;
+    let of_gate = tasks.local.as_ref().map(|_| whetstone_gate::agent_notice(&tasks.workspace));
+    let of_gate = of_gate.transpose()?.flatten();
     tasks.read(|db| {
         let task = db.task(id)?;
+        let imported = task
+            .imported
+            .then(|| "Its evidence was imported. Nothing here has judged it.".to_owned());
+        let notices = of_gate.iter().cloned().chain(imported).collect();
         let events = db.events(id, 0, task.events as usize)?;
         let stalled = verify::why_stalled(tasks, db, &task)?;
-        Ok(History { events, stalled, ..db.history(&task)? })
+        Ok(History { events, stalled, notices, ..db.history(&task)? })
     })
+}
+
+/// Looks whether an accepted task has been merged with plain git. A git that fails shows nothing.
+pub fn notice_merge(tasks: &Tasks, id: &TaskId) -> Result<()> {
+    let task = tasks.read(|db| db.task(id))?;
+    if task.state == State::Accepted && task.landed.is_none() {
+        let _ = landing::notice_merges(tasks, std::slice::from_ref(id), true);
+    }
+    Ok(())
+}
+
+/// The first `max_bytes` of what has changed from the last refused candidate to the latest one.
+/// `None` if nothing was refused, or this clone lacks either commit.
+pub fn diff_since_refusal(tasks: &Tasks, history: &History, max_bytes: usize) -> Option<Diff> {
+    let (refusal, (_, latest)) = history.refusals().pop().zip(history.latest())?;
+    let repository = tasks.local().and_then(|_| Repository::open(tasks.workspace.root())).ok()?;
+    repository.diff(&refusal.candidate, &latest.candidate, max_bytes).ok()
 }
 
 /// The first `max_bytes` of what an attempt changes. This needs the clone that has its commit.
@@ -26,7 +50,11 @@ pub fn diff(tasks: &Tasks, id: &TaskId, attempt: u32, max_bytes: usize) -> Resul
     tasks.local()?;
     let attempt = tasks.read(|db| db.attempt(id, attempt))?;
     let (_, execution) = tasks.read(|db| db.execution(&attempt.execution))?;
-    Repository::open(tasks.workspace.root())?.diff(&execution.base, &attempt.candidate, max_bytes)
+    Repository::open(tasks.workspace.root())?.diff(
+        attempt.base(&execution),
+        &attempt.candidate,
+        max_bytes,
+    )
 }
 
 /// The whole log of a criterion's command, in one attempt of a task.

@@ -1,13 +1,13 @@
 //! The changes of a task's state that several operations make, with all that follows from each.
 
-use whetstone_core::{Code, Error, Result};
+use whetstone_core::{Actor, Code, Error, Result};
 
 use super::verify;
 use crate::contract::{Contract, Sealed};
 use crate::db::Db;
 use crate::model::state::Step;
 use crate::policy::Ruling;
-use crate::records::{Attempt, Event, EventKind, Execution, Progress, Task};
+use crate::records::{Attempt, Event, EventKind, Execution, Progress, Task, Writer};
 use crate::{ExecutionId, State, TaskId};
 
 pub const DEFAULT_PRIORITY: i32 = 2;
@@ -17,6 +17,8 @@ pub struct NewTask {
     pub state: State,
     pub priority: i32,
     pub labels: Vec<String>,
+    pub writer: Option<Actor>,
+    pub written_on: Option<String>,
     /// For its first event.
     pub remark: Option<String>,
 }
@@ -35,6 +37,10 @@ pub fn create(db: &Db, contract: &Contract, sealed: &Sealed, new: NewTask) -> Re
         blocked_by: Vec::new(),
         execution: None,
         authors: Vec::from_iter(actor.clone()),
+        writers: Vec::from_iter(new.writer.map(|actor| Writer { version: 1, actor })),
+        written_on: new.written_on,
+        landed: None,
+        imported: false,
         holders: Vec::new(),
         waivers: Vec::new(),
         attempts: 0,
@@ -147,15 +153,32 @@ pub fn apply(db: &Db, task: &mut Task, ruling: Ruling) -> Result<Attempt> {
     let mut execution = db.execution_of(task)?.ok_or_else(missing)?;
     let mut attempt = db.latest_attempt(&execution)?.ok_or_else(missing)?;
     attempt.evidence = ruling.evidence;
-    db.save_attempt(&task.id, &attempt)?;
     task.state = ruling.state;
+    let is_landing = task.state == State::Verifying;
+    attempt.progress = if is_landing { Progress::Running } else { Progress::Finished };
+    if is_landing {
+        (attempt.problem, attempt.merge_evidence) = (None, Vec::new());
+    }
+    db.save_attempt(&task.id, &attempt)?;
     if task.state == State::Accepted {
         execution.ended = Some(EventKind::Accepted);
         record(db, task, EventKind::Accepted, Some(attempt.candidate.to_string()))?;
         unblock_dependents(db, &task.id)?;
     }
-    save_held(db, task, &mut execution)?;
+    save_or_open(db, task, &mut execution)?;
+    if is_landing {
+        verify::start(db, task)?;
+    }
     Ok(attempt)
+}
+
+/// As [`save_held`], but a task that has come back to a holder who has left is opened.
+pub fn save_or_open(db: &Db, task: &mut Task, execution: &mut Execution) -> Result<()> {
+    save_held(db, task, execution)?;
+    if task.state == State::Claimed && execution.is_left {
+        end_claim(db, task, Step::Release, EventKind::Released, None)?;
+    }
+    Ok(())
 }
 
 fn unblock_dependents(db: &Db, done: &TaskId) -> Result<()> {

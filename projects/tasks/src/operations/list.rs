@@ -10,8 +10,8 @@ use crate::db::{Db, Filter, Position};
 use crate::model::limits;
 use crate::operations::upkeep::upkeep;
 use crate::operations::verify;
-use crate::records::Task;
-use crate::{State, TaskId, Tasks};
+use crate::records::{Landed, Task};
+use crate::{State, TaskId, Tasks, landing};
 
 /// A list that nobody asked to be long costs its reader little.
 const DEFAULT_BYTES: usize = 7_500;
@@ -75,12 +75,30 @@ pub struct Summary {
     /// Why nothing is running, if it is `verifying` and nothing is.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stalled: Option<String>,
+    /// Where its accepted work is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub landed: Option<Landed>,
+    /// True if its evidence came from an export.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub imported: bool,
 }
 
 impl Summary {
     pub(crate) fn of(task: Task, holder: Option<String>) -> Self {
         let ready = task.is_ready();
-        let Task { id, title, state, version, priority, labels, depends_on, blocked_by, .. } = task;
+        let Task {
+            id,
+            title,
+            state,
+            version,
+            priority,
+            labels,
+            depends_on,
+            blocked_by,
+            landed,
+            imported,
+            ..
+        } = task;
         let holder = holder.filter(|_| state.is_held());
         Self {
             id,
@@ -94,6 +112,8 @@ impl Summary {
             blocked_by,
             holder,
             stalled: None,
+            landed,
+            imported,
         }
     }
 }
@@ -110,7 +130,7 @@ pub fn list(tasks: &Tasks, caller: &Caller, request: Request) -> Result<Reply> {
         query: request.query.as_deref(),
     };
     upkeep(tasks, caller)?;
-    tasks.read(|db| {
+    let read = |db: &Db| {
         let rows = db.page(&filter, after.unwrap_or((i64::MIN, 0)), length + 1)?;
         let summaries = rows.iter().take(length).map(|(_, task)| summarise(tasks, db, task));
         let mut page = summaries.collect::<Result<Vec<_>>>()?;
@@ -118,7 +138,16 @@ pub fn list(tasks: &Tasks, caller: &Caller, request: Request) -> Result<Reply> {
         let last = (page.len() < rows.len()).then(|| rows[page.len() - 1].0);
         let next_cursor = last.map(|(priority, seq)| format!("{priority}.{seq}"));
         Ok(Reply { tasks: page, total: db.total(&filter)?, next_cursor })
-    })
+    };
+    let reply = tasks.read(read)?;
+    let unlanded =
+        reply.tasks.iter().filter(|it| it.state == State::Accepted && it.landed.is_none());
+    let unlanded: Vec<_> = unlanded.map(|it| it.id.clone()).collect();
+    if landing::notice_merges(tasks, &unlanded, false) == Ok(true) {
+        tasks.read(read)
+    } else {
+        Ok(reply)
+    }
 }
 
 /// How many tasks are in each state that has any.

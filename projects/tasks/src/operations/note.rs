@@ -7,8 +7,8 @@ use whetstone_store::Timestamp;
 
 use crate::model::limits;
 use crate::model::state::Step;
-use crate::operations::lifecycle;
 use crate::operations::upkeep::upkeep;
+use crate::operations::{isolate, lifecycle};
 use crate::records::EventKind;
 use crate::{ExecutionId, State, Tasks};
 
@@ -39,7 +39,7 @@ pub fn note(tasks: &Tasks, caller: &Caller, request: Request) -> Result<Reply> {
     let text = request.text.filter(|text| !text.is_empty());
     limits::check_size("text", &text, limits::TEXT_BYTES)?;
     upkeep(tasks, caller)?;
-    tasks.write(caller, |db| {
+    let reply = tasks.write(caller, |db| {
         let (mut task, mut execution) = lifecycle::live_execution(db, &request.execution)?;
         lifecycle::add_holder(db, &mut task, &mut execution);
         if text.is_some() && !request.release {
@@ -51,5 +51,19 @@ pub fn note(tasks: &Tasks, caller: &Caller, request: Request) -> Result<Reply> {
             execution.lease_expires_at = None;
         }
         Ok(Reply { state: task.state, lease_expires_at: execution.lease_expires_at })
-    })
+    })?;
+    isolate::tidy(tasks);
+    Ok(reply)
+}
+
+/// Says that the holder of `execution` will not come back. Its candidate goes on to be reviewed and
+/// landed, and if either fails the task is opened, as it is at once if it has none under way.
+pub fn leave(tasks: &Tasks, caller: &Caller, execution: &ExecutionId) -> Result<()> {
+    tasks.write(caller, |db| {
+        let (mut task, mut execution) = lifecycle::live_execution(db, execution)?;
+        execution.is_left = true;
+        lifecycle::save_or_open(db, &mut task, &mut execution)
+    })?;
+    isolate::tidy(tasks);
+    Ok(())
 }

@@ -5,15 +5,16 @@ use std::fmt::Display;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use whetstone_core::{Caller, Code, Digest, Error, Result};
+use whetstone_core::{Actor, Caller, Code, Digest, Error, Result};
 
 use crate::contract::{Contract, Criterion, Role};
 use crate::db::Db;
 use crate::model::state::Step;
 use crate::model::{graph, limits};
+use crate::operations::isolate;
 use crate::operations::lifecycle::{self, DEFAULT_PRIORITY, NewTask};
 use crate::operations::upkeep::upkeep;
-use crate::records::{EventKind, Task};
+use crate::records::{EventKind, Task, Writer};
 use crate::{State, TaskId, Tasks};
 
 /// What `task_put` takes.
@@ -94,18 +95,28 @@ pub fn put(tasks: &Tasks, caller: &Caller, request: Request) -> Result<Reply> {
     }
     limits::check_count("tasks", request.tasks.len(), limits::BATCH)?;
     upkeep(tasks, caller)?;
-    tasks.write(caller, |db| put_all(db, &request.tasks))
+    let branch = tasks.local.as_ref().map(|_| whetstone_repo::branch_at(tasks.workspace.root()));
+    let author = Author { actor: &caller.actor, branch: branch.transpose()?.flatten() };
+    let reply = tasks.write(caller, |db| put_all(db, &author, &request.tasks))?;
+    isolate::tidy(tasks);
+    Ok(reply)
 }
 
-fn put_all(db: &Db, drafts: &[Draft]) -> Result<Reply> {
+/// Who writes, and on which branch.
+struct Author<'a> {
+    actor: &'a Actor,
+    branch: Option<String>,
+}
+
+fn put_all(db: &Db, author: &Author<'_>, drafts: &[Draft]) -> Result<Reply> {
     let mut stored: Vec<(Task, Digest)> = Vec::new();
     for (index, draft) in drafts.iter().enumerate() {
         let outcome = match &draft.id {
-            None => create(db, draft),
+            None => create(db, author, draft),
             Some(id) if stored.iter().any(|(task, _)| task.id == *id) => {
                 Err(Error::invalid_arguments(format!("id: {id} is in this call twice.")))
             }
-            Some(id) => revise(db, id, draft),
+            Some(id) => revise(db, author, id, draft),
         };
         stored.push(outcome.map_err(|error| at(index, error))?);
     }
@@ -134,7 +145,7 @@ fn put_all(db: &Db, drafts: &[Draft]) -> Result<Reply> {
     Ok(Reply { tasks: stored.into_iter().map(reply).collect() })
 }
 
-fn create(db: &Db, draft: &Draft) -> Result<(Task, Digest)> {
+fn create(db: &Db, author: &Author<'_>, draft: &Draft) -> Result<(Task, Digest)> {
     if draft.expected_version.is_some_and(|version| version > 0) || draft.cancel == Some(true) {
         return Err(Error::invalid_arguments("id: say which task to revise or cancel."));
     }
@@ -144,12 +155,14 @@ fn create(db: &Db, draft: &Draft) -> Result<(Task, Digest)> {
         state: State::Open,
         priority: draft.priority.unwrap_or(DEFAULT_PRIORITY),
         labels: draft.labels(&[])?,
+        writer: Some(author.actor.clone()),
+        written_on: author.branch.clone(),
         remark: None,
     };
     Ok((lifecycle::create(db, &contract, &sealed, new)?, sealed.digest))
 }
 
-fn revise(db: &Db, id: &TaskId, draft: &Draft) -> Result<(Task, Digest)> {
+fn revise(db: &Db, author: &Author<'_>, id: &TaskId, draft: &Draft) -> Result<(Task, Digest)> {
     let mut task = db.task(id)?;
     let implied = draft.only_adds_or_removes().then_some(task.version);
     let expected = draft.expected_version.or(implied).ok_or_else(|| {
@@ -175,7 +188,8 @@ fn revise(db: &Db, id: &TaskId, draft: &Draft) -> Result<(Task, Digest)> {
         sealed = new.seal()?;
         db.add_contract(&new, &sealed)?;
         if new.criteria != old.criteria || new.changes_tests != old.changes_tests {
-            task.authors.extend(db.actor.map(str::to_owned));
+            task.authors.push(author.actor.name.clone());
+            task.writers.push(Writer { version: new.version, actor: author.actor.clone() });
         }
         (task.version, task.title) = (new.version, new.title);
         lifecycle::end_claim(db, &mut task, Step::Revise, EventKind::Revised, None)?;

@@ -2,7 +2,7 @@
 
 use whetstone_core::{Code, Error, Result};
 
-use crate::history::History;
+use crate::history::{History, Refusal};
 use crate::markdown::{self, fenced, plain, section};
 use crate::records::{Attempt, Execution};
 
@@ -19,7 +19,7 @@ pub fn report(history: &History) -> Result<String> {
         format!("- Task: `{}`, version {} (`{}`)", task.id, execution.version, version.digest),
         format!("- State: **{}**", task.state),
         format!("- Execution: `{}`, attempt {}", execution.id, attempt.number),
-        format!("- Base: `{}`", execution.base),
+        format!("- Base: `{}`", attempt.base(execution)),
         format!("- Candidate: `{}`", attempt.candidate),
         format!("- Gate: {gate}"),
     ];
@@ -33,9 +33,10 @@ pub fn report(history: &History) -> Result<String> {
         format!("## {}\n\n{}\n", plain(&version.contract.title), facts.join("\n")),
         section("Changed files", &changed_files(attempt).join("\n")),
         markdown::evidence(&attempt.evidence, &version.contract.criteria),
+        refusals(history),
         section("Waivers", &waivers.collect::<Vec<_>>().join("\n")),
         section("The submitter's report", &report),
-        section("Limits", &limits(execution, attempt).join("\n")),
+        section("Limits", &limits(history, execution, attempt).join("\n")),
     ];
     Ok(parts.concat())
 }
@@ -49,9 +50,40 @@ fn changed_files(attempt: &Attempt) -> Vec<String> {
     listed.chain((more > 0).then(|| format!("- and {more} more"))).collect()
 }
 
+fn refusals(history: &History) -> String {
+    let line = |it: &Refusal| {
+        let [criterion, reviewer, evidence] =
+            [&it.criterion, &it.reviewer, &it.evidence].map(|it| plain(it));
+        format!(
+            "- Attempt {} (`{}`), {criterion}, by {reviewer}: {evidence}",
+            it.attempt,
+            it.candidate.short()
+        )
+    };
+    let lines: Vec<_> = history.refusals().iter().map(line).collect();
+    if lines.is_empty() { String::new() } else { section("Refusals", &lines.join("\n")) }
+}
+
 /// What the evidence does not show.
-fn limits(execution: &Execution, attempt: &Attempt) -> Vec<String> {
-    let mut limits = vec!["The evidence is for the candidate alone, not for its merge.".to_owned()];
+fn limits(history: &History, execution: &Execution, attempt: &Attempt) -> Vec<String> {
+    let mut limits: Vec<_> = history.notices.iter().map(|notice| plain(notice)).collect();
+    limits.push(match &history.task.landed {
+        Some(landed) if landed.verified => {
+            format!("It landed as `{}`, which was judged too.", landed.commit)
+        }
+        _ => "The evidence is for the candidate alone, not for its merge.".to_owned(),
+    });
+    if !execution.carried.is_empty() {
+        limits.push(format!(
+            "These were uncommitted at the claim, and so carried: {}.",
+            plain(&execution.carried.join(", "))
+        ));
+    }
+    for other in &attempt.builds_on {
+        limits.push(format!(
+            "It builds on the accepted work of `{other}`, which is part of its base."
+        ));
+    }
     if let Some(problem) = &attempt.problem {
         limits.push(format!("The candidate could not be verified: {}", plain(&problem.message)));
     } else if attempt.evidence.is_empty() {

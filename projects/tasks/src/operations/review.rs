@@ -7,13 +7,13 @@ use whetstone_core::{Caller, Code, Error, Result};
 use crate::evidence::{Finding, Verdict};
 use crate::model::limits;
 use crate::operations::gates::gate_in_force;
-use crate::operations::lifecycle;
-use crate::operations::list::Summary;
-use crate::operations::submit::Reply;
+use crate::operations::list::{self, Summary};
+use crate::operations::submit::{self, Reply};
 use crate::operations::upkeep::upkeep;
+use crate::operations::{isolate, lifecycle, verify};
 use crate::policy::{self, News};
 use crate::records::{Attempt, EventKind, Progress};
-use crate::{ExecutionId, State, TaskId, Tasks};
+use crate::{ExecutionId, TaskId, Tasks};
 
 /// What `task_review` takes.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -27,14 +27,15 @@ pub struct Request {
     pub candidate: Option<String>,
 }
 
-/// Records the verdicts of someone who never held the execution. One failure sends it back.
+/// Records the verdicts of someone who never held the task. One failure sends it back, and the
+/// last pass starts its landing, if it has one.
 pub fn review(tasks: &Tasks, caller: &Caller, request: Request) -> Result<Reply> {
     check(&request.verdicts)?;
     upkeep(tasks, caller)?;
-    tasks.write(caller, |db| {
+    let (task, attempt) = tasks.write(caller, |db| {
         let (mut task, _) = lifecycle::live_execution(db, &request.execution)?;
         let history = db.history(&task)?;
-        if let Some((_, attempt)) = history.in_hand().filter(|_| task.state == State::Review) {
+        if let Some((_, attempt)) = history.in_hand().filter(|_| task.state.is_held()) {
             check_candidate(request.candidate.as_deref(), attempt)?;
         }
         let news = News::Reviewed { reviewer: &caller.actor, findings: &request.verdicts };
@@ -44,8 +45,9 @@ pub fn review(tasks: &Tasks, caller: &Caller, request: Request) -> Result<Reply>
             lifecycle::record(db, &mut task, EventKind::Reviewed, Some(text))?;
         }
         let attempt = lifecycle::apply(db, &mut task, ruling)?;
-        Ok(Reply::of(&task, attempt))
-    })
+        Ok((task.id, attempt.number))
+    })?;
+    submit::reply_when_done(tasks, caller, &task, attempt, submit::DEFAULT_WAIT_S)
 }
 
 /// Lets a criterion go unmet, on a person's word. No MCP tool may reach this.
@@ -58,7 +60,7 @@ pub fn waive(
 ) -> Result<Summary> {
     limits::check_text("reason", reason, limits::TEXT_BYTES)?;
     upkeep(tasks, caller)?;
-    tasks.write(caller, |db| {
+    let has_moved_on = tasks.write(caller, |db| {
         let mut task = db.task(id)?;
         let mut history = db.history(&task)?;
         let gate = match history.live() {
@@ -86,15 +88,20 @@ pub fn waive(
         if history.in_hand().is_some_and(|(_, attempt)| attempt.progress == Progress::Finished) {
             lifecycle::apply(db, &mut task, policy::decide(&history, News::Waived)?)?;
         }
-        Ok(Summary::of(task, history.live().map(|execution| execution.holder.clone())))
-    })
+        Ok(history.task.state != task.state)
+    })?;
+    if has_moved_on {
+        verify::wait(tasks, caller, id, submit::DEFAULT_WAIT_S)?;
+    }
+    isolate::tidy(tasks);
+    tasks.read(|db| list::summarise(tasks, db, &db.task(id)?))
 }
 
 fn check(verdicts: &[Finding]) -> Result<()> {
     if verdicts.is_empty() {
         return Err(Error::invalid_arguments("verdicts: give at least one."));
     }
-    limits::check_count("verdicts", verdicts.len(), limits::CRITERIA + 3)?;
+    limits::check_count("verdicts", verdicts.len(), limits::CRITERIA + 5)?;
     for (index, Finding { criterion, evidence, .. }) in verdicts.iter().enumerate() {
         limits::check_text(&format!("verdicts[{index}].evidence"), evidence, limits::TEXT_BYTES)?;
         if verdicts[..index].iter().any(|earlier| earlier.criterion == *criterion) {

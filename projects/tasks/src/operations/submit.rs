@@ -1,5 +1,7 @@
 //! Handing in a candidate.
 
+use std::path::Path;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use whetstone_core::{Caller, Code, Error, Result, page, text};
@@ -7,13 +9,16 @@ use whetstone_repo::{Commit, Git, Repository, Tree};
 
 use crate::db::Db;
 use crate::evidence::{self, Evidence};
+use crate::lineage::Subject;
 use crate::model::limits;
 use crate::model::state::Step;
 use crate::operations::claim::{full_commit, is_worktree_gone};
 use crate::operations::upkeep::upkeep;
-use crate::operations::{lifecycle, verify};
-use crate::records::{Attempt, EventKind, Execution, Problem, Progress, Task};
+use crate::operations::{isolate, lifecycle, origins, verify};
+use crate::records::{Attempt, EventKind, Execution, Landed, Problem, Progress, Task};
 use crate::{ExecutionId, State, TaskId, Tasks, policy};
+
+pub(crate) const DEFAULT_WAIT_S: u64 = 25;
 
 /// What `task_submit` takes.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -48,7 +53,13 @@ pub struct Reply {
     /// What kept the candidate from being verified.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub problem: Option<Problem>,
-    /// Why the task's branch is not at the candidate.
+    /// How the commands went on its merge, if that failed.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub merge_evidence: Vec<Evidence>,
+    /// Where it has landed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub landed: Option<Landed>,
+    /// Why the task's branch is not at the candidate, or what was done to its working tree.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub warning: Option<String>,
     /// Names `evidence` if that was cut to fit. `workflow_get` with `detail` gives it whole.
@@ -58,7 +69,7 @@ pub struct Reply {
 
 impl Reply {
     pub(crate) fn of(task: &Task, attempt: Attempt) -> Self {
-        let Attempt { number, candidate, mut evidence, problem, .. } = attempt;
+        let Attempt { number, candidate, mut evidence, problem, mut merge_evidence, .. } = attempt;
         let next = match task.state {
             State::Verifying => format!(
                 "It is running. Wait with workflow_get, giving task {} and wait_s. That never \
@@ -70,15 +81,30 @@ impl Reply {
                  and gives the pending verdicts with task_review.",
                 task.id
             ),
+            State::Accepted if task.landed.is_some() => "Done. It has landed.".into(),
+            State::Open => "Its holder has left, so it is open to be claimed again.".into(),
             State::Accepted => {
                 format!("Done. A person merges it with `whetstone tasks land {}`.", task.id)
             }
             _ => "The holder mends what failed, and calls task_submit again.".into(),
         };
-        let cut = evidence::fit(&mut evidence, page::BUDGET - 3_000);
+        let mut cut = evidence::fit(&mut merge_evidence, page::BUDGET / 2);
+        cut |=
+            evidence::fit(&mut evidence, page::BUDGET - 3_000 - page::json_size(&merge_evidence));
         let truncated = Vec::from_iter(cut.then_some("evidence"));
         let (state, attempt) = (task.state, number);
-        Self { state, next, candidate, attempt, evidence, problem, warning: None, truncated }
+        Self {
+            state,
+            next,
+            candidate,
+            attempt,
+            evidence,
+            problem,
+            merge_evidence,
+            landed: task.landed.clone(),
+            warning: None,
+            truncated,
+        }
     }
 }
 
@@ -101,12 +127,54 @@ pub fn submit(tasks: &Tasks, caller: &Caller, request: Request) -> Result<Reply>
     };
     let attempt = tasks.write(caller, |db| start_attempt(tasks, db, &request, &candidate))?;
     let warning = repository.and_then(|it| put_on_branch(&it, &task.id, &attempt.candidate));
-    verify::wait(tasks, caller, &task.id, request.wait_s.unwrap_or(25))?;
+    let reply = reply_when_done(
+        tasks,
+        caller,
+        &task.id,
+        attempt.number,
+        request.wait_s.unwrap_or(DEFAULT_WAIT_S),
+    )?;
+    // A release or a revision meanwhile ends the claim, and the reply would pass for a verdict.
+    tasks.read(|db| lifecycle::live_execution(db, &request.execution))?;
+    Ok(Reply { warning: reply.warning.or(warning), ..reply })
+}
+
+/// Waits for the verification and the landing of the attempt `number`, and tells how it or its successor stands.
+pub(crate) fn reply_when_done(
+    tasks: &Tasks,
+    caller: &Caller,
+    id: &TaskId,
+    number: u32,
+    wait_s: u64,
+) -> Result<Reply> {
+    verify::wait(tasks, caller, id, wait_s)?;
+    let warning = after_failed_merge(tasks, caller, id)?;
+    isolate::tidy(tasks);
     tasks.read(|db| {
-        let (task, execution) = lifecycle::live_execution(db, &request.execution)?;
-        let latest = db.attempt(&task.id, execution.attempt.unwrap_or(attempt.number))?;
-        Ok(Reply { warning: warning.clone(), ..Reply::of(&task, latest) })
+        let task = db.task(id)?;
+        let latest = db.execution_of(&task)?.and_then(|it| it.attempt).unwrap_or(number);
+        Ok(Reply { warning: warning.clone(), ..Reply::of(&task, db.attempt(id, latest)?) })
     })
+}
+
+/// If the merge of an isolated claim has just failed, brings its working tree up to its branch.
+pub(crate) fn after_failed_merge(
+    tasks: &Tasks,
+    caller: &Caller,
+    id: &TaskId,
+) -> Result<Option<String>> {
+    let failed = tasks.read(|db| {
+        let task = db.task(id)?;
+        let execution =
+            db.execution_of(&task)?.filter(|it| it.is_isolated && task.state == State::Claimed);
+        let Some(execution) = execution else { return Ok(None) };
+        let problem = db.latest_attempt(&execution)?.and_then(|attempt| attempt.problem);
+        let code = problem.and_then(|problem| problem.code.parse().ok());
+        Ok(matches!(code, Some(Code::MergeConflict | Code::MergeFailed)).then_some(execution))
+    })?;
+    let Some(execution) = failed.filter(|_| tasks.local.is_some()) else { return Ok(None) };
+    let notes = isolate::catch_up(tasks, caller, &execution)?;
+    Ok((!notes.is_empty()).then(|| text::clip(&notes.join(" "), 1_500)))
 }
 
 fn find_candidate(
@@ -119,32 +187,85 @@ fn find_candidate(
     let local = tasks.local()?;
     let site = execution.site.as_ref().filter(|site| site.repository == local.id);
     let worktree = site.map_or(tasks.workspace.root(), |site| &site.worktree);
-    let is_gone = is_worktree_gone(tasks, execution);
-    let commit = match revision {
-        Some(revision) => {
-            let dir = if is_gone { tasks.workspace.root() } else { worktree };
-            Git::at(dir).resolve(revision)?.ok_or_else(|| {
-                let revision = text::clip(revision, 100);
-                Error::invalid_arguments(format!("commit: {revision:?} names no commit."))
-            })?
+    let worktree = (!is_worktree_gone(tasks, execution)).then_some(worktree);
+    let (history, gate) =
+        tasks.read(|db| Ok((db.history(task)?, db.gate(execution.gate_digest.as_ref())?.gate)))?;
+    let message = format!("{}\n\nWhetstone-Task: {}", task.title, task.id);
+    let commit = match (revision, worktree, isolate::mirror(tasks, execution)?) {
+        (Some(revision), _, mirror) => {
+            named_commit(tasks, repository, revision, worktree, mirror.is_some())?
         }
-        None if is_gone => {
-            let message = format!(
-                "{} was claimed in {}, which has been moved or removed. Where the work is now, call \
-                 task_claim with resume: true, and submit again.",
-                task.id,
-                worktree.display()
-            );
-            return Err(Error::new(Code::InvalidState, message));
+        (None, _, Some(mirror)) => {
+            mirror.snapshot_within(repository, &execution.base, &message, Some(&gate))?.commit
         }
-        None => {
-            let message = format!("{}\n\nWhetstone-Task: {}", task.title, task.id);
-            let gate = tasks.read(|db| db.gate(execution.gate_digest.as_ref()))?.gate;
+        (None, Some(worktree), None) => {
             whetstone_repo::snapshot(worktree, &message, Some(&gate))?.commit
         }
+        (None, None, None) => match history.accepted() {
+            Some((_, attempt)) if execution.is_isolated => attempt.candidate.clone(),
+            _ => return Err(worktree_gone(execution)),
+        },
     };
-    let tree = whetstone_gate::check_candidate(repository, &execution.base, &commit)?;
+    // Once it has landed, its target no longer lacks anything.
+    if let Some((_, attempt)) = history.accepted() {
+        let tree = if attempt.candidate == commit {
+            attempt.tree.clone()
+        } else {
+            Some(repository.tree(&commit)?)
+        };
+        return Ok(Candidate { commit, tree });
+    }
+    let origins = &origins::own(&history, execution);
+    let tip = origins::local_tip(repository, execution.target.as_deref())?;
+    let (tree, _) =
+        Subject { repository, origins, claimed_at: &execution.base, tip, candidate: &commit }
+            .fork()?;
     Ok(Candidate { commit, tree: Some(tree) })
+}
+
+/// An isolated working tree has a git directory of its own, from which its commits are fetched.
+fn named_commit(
+    tasks: &Tasks,
+    repository: &Repository,
+    revision: &str,
+    worktree: Option<&Path>,
+    is_isolated: bool,
+) -> Result<Commit> {
+    let dir = worktree.unwrap_or(tasks.workspace.root());
+    let found = match Git::at(dir).resolve(revision)? {
+        Some(commit) if is_isolated && repository.git().resolve(commit.as_str())?.is_none() => {
+            let fetch = [
+                "fetch",
+                "--quiet",
+                "--no-tags",
+                "--no-write-fetch-head",
+                "--no-recurse-submodules",
+                "--",
+            ];
+            let fetch = fetch.map(Path::new).into_iter().chain([dir, commit.as_str().as_ref()]);
+            repository.git().text(fetch).map(|_| Some(commit.clone()))?
+        }
+        None if is_isolated => repository.git().resolve(revision)?,
+        found => found,
+    };
+    found.ok_or_else(|| {
+        let revision = text::clip(revision, 100);
+        Error::invalid_arguments(format!("commit: {revision:?} names no commit."))
+    })
+}
+
+fn worktree_gone(execution: &Execution) -> Error {
+    let way_out = match execution.is_isolated {
+        true => "Call task_claim with this task for a new one",
+        false => "Where the work is now, call task_claim with resume: true",
+    };
+    let path =
+        execution.site.as_ref().map(|site| site.worktree.display().to_string()).unwrap_or_default();
+    let message = format!(
+        "{} was claimed in {path}, which has been moved or removed. {way_out}, and submit again.",
+        execution.task
+    );
+    Error::new(Code::InvalidState, message)
 }
 
 /// Starts an attempt, unless the latest one already answers for the same contents.
@@ -164,6 +285,7 @@ fn start_attempt(
     }
     task.advance(Step::Submit)?;
     lifecycle::cancel_verification(db, &execution)?;
+    task.imported = false;
     task.attempts += 1;
     execution.attempt = Some(task.attempts);
     let attempt = Attempt {
@@ -181,6 +303,11 @@ fn start_attempt(
         changes: Vec::new(),
         changed_files: 0,
         evidence: Vec::new(),
+        fork: None,
+        base: None,
+        builds_on: Vec::new(),
+        carries: Vec::new(),
+        merge_evidence: Vec::new(),
     };
     let text = format!("attempt {}: {}", attempt.number, attempt.candidate);
     lifecycle::record(db, &mut task, EventKind::Submitted, Some(text))?;

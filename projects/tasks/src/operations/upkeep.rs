@@ -2,7 +2,7 @@
 
 use whetstone_core::{Caller, Result};
 
-use super::lifecycle;
+use super::{isolate, lifecycle};
 use crate::db::Db;
 use crate::model::state::Step;
 use crate::records::EventKind;
@@ -21,6 +21,7 @@ pub fn upkeep(tasks: &Tasks, caller: &Caller) -> Result<()> {
     for lease_s in due {
         tasks.write(caller, |db| db.renew_leases(holder, lease_s))?;
     }
+    isolate::tidy(tasks);
     // A command exits too soon to finish a job that it does not wait for.
     if caller.patient { Ok(()) } else { tasks.resume_orphaned_jobs() }
 }

@@ -2,17 +2,19 @@
 
 use serde::{Deserialize, Serialize};
 use whetstone_core::{Caller, Code, Digest, Error, Result, Workspace, text};
-use whetstone_gate::{Comparison, Frozen, Judge, Named, Plan, Purpose, Unjudged, Watcher};
+use whetstone_gate::{Comparison, Frozen, Judge, Plan, Purpose, Unjudged, Watcher};
 use whetstone_repo::Commit;
 use whetstone_store::jobs::{self, Payload, Queue, Work};
 use whetstone_store::{Store, Transaction};
 
-use super::lifecycle;
+use super::{lifecycle, origins};
 use crate::contract::{Contract, Criterion};
 use crate::db::Db;
+use crate::landing::automatic;
+use crate::lineage::{Lineage, Origins, Subject};
 use crate::model::state::Step;
 use crate::policy::{self, News, Ruling};
-use crate::records::{Attempt, EventKind, Execution, Problem, Progress, Task};
+use crate::records::{Attempt, Carried, EventKind, Problem, Progress, Task};
 use crate::{State, TaskId, Tasks};
 
 /// One candidate to verify.
@@ -39,35 +41,71 @@ pub struct Job {
     /// The version of Whetstone that made the job, for a worker that cannot read its settings.
     #[serde(default)]
     pub made_by: Option<String>,
+    /// What else decides the base that the candidate is judged against.
+    #[serde(default)]
+    pub origins: Origins,
+    /// Set once the candidate has met every criterion: the job is then to land it on this branch.
+    #[serde(default)]
+    pub lands_on: Option<String>,
+}
+
+/// What a job found out about a candidate. Bridge workers send this.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Findings {
+    /// What the gate saw.
+    #[serde(flatten)]
+    pub comparison: Comparison,
+    /// What the candidate was compared with. A worker of 0.1 does not say, and takes the claim's base.
+    #[serde(default)]
+    pub lineage: Option<Lineage>,
+}
+
+/// What a job in this clone comes to.
+pub enum Done {
+    Compared(Findings),
+    Merged(automatic::Prepared),
 }
 
 impl Payload for Job {
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
 }
 
 impl Job {
     /// Has `judge` compare the candidate with its base, by the gate's checks and by `contract`'s.
+    /// `tip` is where its target is now.
     pub(crate) fn compare(
         &self,
         judge: &Judge,
         contract: &Contract,
+        tip: Option<Commit>,
         attempt: &jobs::Attempt,
-    ) -> Result<Comparison, Unjudged> {
-        whetstone_gate::check_candidate(judge.repository(), &self.base, &self.candidate)?;
-        let named = contract.criteria.iter().filter(|criterion| !criterion.tests.is_empty());
-        let named =
-            named.map(|criterion| Named { criterion: &criterion.id, globs: &criterion.tests });
+    ) -> Result<Findings, Unjudged> {
+        // Off the target, the fork shows all that earlier claims have committed.
+        let has_no_fork = self.origins.is_on_target
+            || tip
+                .as_ref()
+                .is_none_or(|tip| judge.repository().is_ancestor(&self.candidate, tip) == Ok(true));
+        let subject = Subject {
+            repository: judge.repository(),
+            origins: &self.origins,
+            claimed_at: &self.base,
+            tip,
+            candidate: &self.candidate,
+        };
+        let lineage = subject.lineage()?;
+        let named = contract.criteria.iter().filter_map(Criterion::as_named);
         let own = contract.criteria.iter().filter_map(Criterion::as_check);
         let plan = Plan {
-            base: &self.base,
+            base: &lineage.base,
             candidate: &self.candidate,
-            earlier: &self.earlier,
+            earlier: if lineage.fork == self.base && has_no_fork { &self.earlier } else { &[] },
             own: &own.collect::<Result<Vec<_>>>()?,
             named: &named.collect::<Vec<_>>(),
             purpose: Purpose::Proof,
         };
         let watcher = Watcher { cancel: &attempt.cancel, progress: &|note| attempt.report(note) };
-        Ok(whetstone_gate::compare(judge, &plan, watcher)?.0)
+        let (comparison, _) = whetstone_gate::compare(judge, &plan, watcher)?;
+        Ok(Findings { comparison, lineage: Some(lineage) })
     }
 }
 
@@ -79,9 +117,15 @@ pub struct Verifier {
 
 impl Work for Verifier {
     type Payload = Job;
-    type Output = Comparison;
+    type Output = Done;
 
-    fn run(&self, job: &Job, attempt: &jobs::Attempt) -> Result<Comparison> {
+    fn run(&self, job: &Job, attempt: &jobs::Attempt) -> Result<Done> {
+        if let Some(branch) = &job.lands_on {
+            let watcher =
+                Watcher { cancel: &attempt.cancel, progress: &|note| attempt.report(note) };
+            return automatic::prepare(&self.store, &self.workspace, &job.task, branch, watcher)
+                .map(Done::Merged);
+        }
         let load = |db: &Db| {
             let contract = db.contract(&job.task, job.version)?.open()?;
             Ok((contract, db.gate(job.gate_digest.as_ref())?))
@@ -92,15 +136,28 @@ impl Work for Verifier {
         let judge = Judge::new(&self.workspace, Frozen { sandbox, ..frozen })?;
         let pin = format!("tasks/{}", key(&job.task, job.attempt));
         judge.repository().pin(&pin, &job.candidate)?;
-        let mut comparison = job.compare(&judge, &contract, attempt)?;
-        if self.store.is_shared() {
-            comparison.attach_logs()?;
+        let tip = origins::local_tip(judge.repository(), job.origins.target.as_deref())?;
+        let mut findings = job.compare(&judge, &contract, tip, attempt)?;
+        if let Some(lineage) = findings.lineage.as_ref().filter(|it| it.base != it.fork) {
+            judge
+                .repository()
+                .pin(&format!("bases/{}", key(&job.task, job.attempt)), &lineage.base)?;
         }
-        Ok(comparison)
+        if self.store.is_shared() {
+            findings.comparison.attach_logs()?;
+        }
+        Ok(Done::Compared(findings))
     }
 
-    fn settle(&self, tx: &Transaction, key: &str, outcome: &Result<Comparison>) -> Result<()> {
-        Db::within(tx, None, |db| settle(db, key, outcome.as_ref().map_err(Problem::from)))
+    fn settle(&self, tx: &Transaction, key: &str, outcome: &Result<Done>) -> Result<()> {
+        Db::within(tx, None, |db| match outcome {
+            Ok(Done::Compared(findings)) => settle(db, key, Ok(findings)),
+            Ok(Done::Merged(prepared)) => match attempt_of_job(db, key)? {
+                Some((task, attempt)) => automatic::settle(db, task, attempt, prepared),
+                None => Ok(()),
+            },
+            Err(error) => settle(db, key, Err(error.into())),
+        })
     }
 }
 
@@ -117,10 +174,12 @@ pub fn key(task: &TaskId, attempt: u32) -> String {
     format!("{task}/{attempt}")
 }
 
-/// Queues the job for the attempt in hand, which has been saved.
+/// Queues the job for the attempt in hand, which has been saved: to land it if it has its evidence,
+/// and otherwise to gather that.
 pub fn start(db: &Db, task: &Task) -> Result<()> {
     let history = db.history(task)?;
     let (execution, attempt) = history.in_hand().ok_or_else(|| task.refusal())?;
+    let is_landing = !attempt.evidence.is_empty();
     let job = Job {
         task: task.id.clone(),
         attempt: attempt.number,
@@ -131,6 +190,12 @@ pub fn start(db: &Db, task: &Task) -> Result<()> {
         candidate: attempt.candidate.clone(),
         earlier: Vec::from_iter(policy::earlier_base(&history)),
         self_written: policy::is_self_written(&history),
+        origins: if is_landing {
+            Origins::default()
+        } else {
+            origins::all(db, &history, execution)?
+        },
+        lands_on: execution.landing_branch().filter(|_| is_landing).map(str::to_owned),
         made_by: Some(env!("CARGO_PKG_VERSION").to_owned()),
     };
     let queue = queue(attempt.repository.as_deref());
@@ -172,54 +237,66 @@ fn running_attempt(db: &Db, task: &Task) -> Result<Option<Attempt>> {
 }
 
 /// Records the outcome of the job `key`, which has just been ended, and moves its task on.
-pub fn settle(db: &Db, key: &str, outcome: Result<&Comparison, Problem>) -> Result<()> {
-    let (id, number) = key.rsplit_once('/').unwrap_or_default();
-    let Some(mut task) = db.find_task(&id.to_owned().into())? else { return Ok(()) };
-    let attempt = running_attempt(db, &task)?.filter(|it| number.parse() == Ok(it.number));
-    let Some((mut execution, mut attempt)) = db.execution_of(&task)?.zip(attempt) else {
-        return Ok(());
+pub fn settle(db: &Db, key: &str, outcome: Result<&Findings, Problem>) -> Result<()> {
+    let Some((mut task, mut attempt)) = attempt_of_job(db, key)? else { return Ok(()) };
+    let Findings { comparison, lineage } = match outcome {
+        Ok(findings) => findings,
+        Err(problem) => return give_back(db, task, attempt, problem),
     };
-    attempt.progress = Progress::Finished;
-    let ruled = match outcome {
-        Ok(comparison) => rule(db, &task, &execution, comparison)?.map(|it| (comparison, it)),
-        Err(problem) => Err(problem),
-    };
-    let summary = ruled.as_ref().map_or_else(|it| it.message.clone(), |(_, it)| summarise(it));
-    let text = format!("attempt {}: {}", attempt.number, text::clip(&summary, 600));
-    lifecycle::record(db, &mut task, EventKind::Verified, Some(text))?;
-    match ruled {
-        Ok((comparison, ruling)) => {
-            attempt.changes = comparison.changes.clone();
-            attempt.changed_files = comparison.changed_files;
-            db.save_attempt(&task.id, &attempt)?;
-            comparison.logs.iter().try_for_each(|(sha256, log)| db.add_log(sha256, log))?;
-            lifecycle::apply(db, &mut task, ruling).map(drop)
-        }
-        Err(problem) => {
-            db.save_attempt(&task.id, &Attempt { problem: Some(problem), ..attempt })?;
-            task.advance(Step::GiveBack)?;
-            lifecycle::save_held(db, &mut task, &mut execution)
-        }
+    attempt.changes = comparison.changes.clone();
+    attempt.changed_files = comparison.changed_files;
+    if let Some(Lineage { tree, fork, base, builds_on, carries }) = lineage.clone() {
+        (attempt.tree, attempt.fork, attempt.base) = (Some(tree), Some(fork), Some(base));
+        attempt.builds_on = builds_on;
+        attempt.carries = carries.iter().map(|other| carried(db, other)).collect::<Result<_>>()?;
     }
-}
+    db.save_attempt(&task.id, &attempt)?;
 
-/// A damaged record is this job's problem. As an error, it would keep the job from ever ending.
-fn rule(
-    db: &Db,
-    task: &Task,
-    execution: &Execution,
-    comparison: &Comparison,
-) -> Result<Result<Ruling, Problem>> {
-    let ruling = db.history(task).and_then(|history| {
-        let gate = &db.gate(execution.gate_digest.as_ref())?.gate;
+    let ruling = db.history(&task).and_then(|history| {
+        let gate = &db.gate(history.live().and_then(|it| it.gate_digest.as_ref()))?.gate;
         policy::decide(&history, News::Compared { comparison, gate })
     });
-    match ruling {
+    let ruling = match ruling {
+        // A damaged record is this job's problem. As an error, it would keep the job from ever ending.
         Err(error @ Error { code: Code::StateDamaged | Code::EvidenceMissing, .. }) => {
-            Ok(Err(Problem::from(&error)))
+            return give_back(db, task, attempt, Problem::from(&error));
         }
-        other => other.map(Ok),
-    }
+        other => other?,
+    };
+    comparison.logs.iter().try_for_each(|(sha256, log)| db.add_log(sha256, log))?;
+    record_verdict(db, &mut task, &attempt, &summarise(&ruling))?;
+    lifecycle::apply(db, &mut task, ruling).map(drop)
+}
+
+/// Ends an attempt with `problem`, and gives its task back to its holder.
+pub fn give_back(db: &Db, mut task: Task, attempt: Attempt, problem: Problem) -> Result<()> {
+    let Some(mut execution) = db.execution_of(&task)? else { return Ok(()) };
+    record_verdict(db, &mut task, &attempt, &problem.message)?;
+    db.save_attempt(
+        &task.id,
+        &Attempt { progress: Progress::Finished, problem: Some(problem), ..attempt },
+    )?;
+    task.advance(Step::GiveBack)?;
+    lifecycle::save_or_open(db, &mut task, &mut execution)
+}
+
+/// The task and the attempt that the job `key` is for, unless they no longer wait for it.
+fn attempt_of_job(db: &Db, key: &str) -> Result<Option<(Task, Attempt)>> {
+    let (id, number) = key.rsplit_once('/').unwrap_or_default();
+    let Some(task) = db.find_task(&id.to_owned().into())? else { return Ok(None) };
+    let attempt = running_attempt(db, &task)?.filter(|it| number.parse() == Ok(it.number));
+    Ok(attempt.map(|attempt| (task, attempt)))
+}
+
+fn record_verdict(db: &Db, task: &mut Task, attempt: &Attempt, summary: &str) -> Result<()> {
+    let text = format!("attempt {}: {}", attempt.number, text::clip(summary, 600));
+    lifecycle::record(db, task, EventKind::Verified, Some(text))
+}
+
+fn carried(db: &Db, id: &TaskId) -> Result<Carried> {
+    let history = db.history(&db.peek_task(id)?)?;
+    let refusal = history.refusals().pop().map(|it| text::clip(&it.evidence, 300));
+    Ok(Carried { task: id.clone(), holders: history.task.holders, refusal })
 }
 
 fn summarise(ruling: &Ruling) -> String {

@@ -8,23 +8,26 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use whetstone_core::{Caller, Code, Digest, Error, Result, page, text};
 use whetstone_gate::{List, log};
-use whetstone_repo::Commit;
+use whetstone_repo::{Commit, Diff};
 use whetstone_store::Timestamp;
 
 use crate::contract::Contract;
 use crate::db::Db;
 use crate::evidence::{self, Evidence};
+use crate::history::Refusal;
 use crate::model::limits;
 use crate::operations::list::{self, Summary};
 use crate::operations::upkeep::upkeep;
-use crate::operations::{inspect, verify};
+use crate::operations::{inspect, isolate, submit, verify};
 use crate::records::{Attempt, Event, EventKind, Execution, Problem};
-use crate::{ExecutionId, TaskId, Tasks};
+use crate::{ExecutionId, State, TaskId, Tasks};
 pub use compact::Text;
 
 /// The room for a page of events. It is the same in both views, and so are the pages.
 const EVENT_BYTES: usize = 8_000;
 
+/// The room for the diff since a refusal.
+const DIFF_BYTES: usize = 4_000;
 /// The room for a page of tests.
 const TEST_BYTES: usize = 12_000;
 
@@ -75,6 +78,15 @@ pub struct Reply {
     pub execution: Option<ExecutionView>,
     /// For that execution's candidate.
     pub evidence: Vec<Evidence>,
+    /// Every refusal by a reviewer, oldest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub refusals: Vec<Refusal>,
+    /// For a reviewer: what has changed since the last of those.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub diff_since_refusal: Option<Diff>,
+    /// How the commands went on the candidate's merge, if that failed.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub merge_evidence: Vec<Evidence>,
     /// Oldest first.
     pub events: Vec<Event>,
     /// A page of the log that was asked for.
@@ -101,8 +113,14 @@ pub struct LogPage {
 pub struct ExecutionView {
     /// What `task_note`, `task_submit` and `task_review` take.
     pub id: ExecutionId,
-    /// The commit that the work starts from.
+    /// The commit that the work starts from, or once it is verified, what it was judged against.
     pub base: Commit,
+    /// The branch that the work is meant for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub target: Option<String>,
+    /// The paths that were uncommitted at the claim.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub carried: Vec<String>,
     /// The branch that candidates are put on.
     pub branch: String,
     /// Null unless the task is `claimed`.
@@ -133,8 +151,10 @@ pub struct ExecutionView {
 impl ExecutionView {
     pub(crate) fn of(execution: Execution, attempt: Option<&Attempt>) -> Self {
         Self {
+            base: attempt.map_or(&execution.base, |attempt| attempt.base(&execution)).clone(),
             id: execution.id,
-            base: execution.base,
+            target: execution.target,
+            carried: execution.carried,
             branch: execution.task.branch(),
             lease_expires_at: execution.lease_expires_at,
             holder: execution.holder,
@@ -156,6 +176,17 @@ pub fn workflow(tasks: &Tasks, caller: &Caller, request: Request) -> Result<Repl
         verify::wait(tasks, caller, &request.task, request.wait_s)?;
     }
     let mut reply = tasks.read(|db| whole(tasks, db, &request))?;
+    let task = &reply.task;
+    if task.state == State::Accepted && task.landed.is_none() {
+        isolate::tidy(tasks);
+        inspect::notice_merge(tasks, &task.id)?;
+        reply = tasks.read(|db| whole(tasks, db, &request))?;
+    } else if task.state == State::Review && !reply.refusals.is_empty() {
+        let history = tasks.read(|db| db.history(&db.task(&request.task)?))?;
+        reply.diff_since_refusal = inspect::diff_since_refusal(tasks, &history, DIFF_BYTES);
+    } else if request.wait_s > 0 {
+        submit::after_failed_merge(tasks, caller, &request.task)?;
+    }
     if let Some(criterion) = &request.tests {
         page_tests(&mut reply, criterion, request.cursor.as_deref())?;
     } else if let Some(criterion) = request.log {
@@ -230,6 +261,9 @@ pub(crate) fn whole(tasks: &Tasks, db: &Db, request: &Request) -> Result<Reply> 
         contract: compact::spelt_out(sealed.open()?),
         digest: sealed.digest,
         execution: execution.map(|execution| ExecutionView::of(execution, attempt.as_ref())),
+        refusals: if task.attempts > 0 { db.history(&task)?.refusals() } else { Vec::new() },
+        diff_since_refusal: None,
+        merge_evidence: attempt.iter().flat_map(|it| it.merge_evidence.clone()).collect(),
         evidence: attempt.map(|attempt| attempt.evidence).unwrap_or_default(),
         events,
         log: None,

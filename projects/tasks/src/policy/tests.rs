@@ -4,11 +4,12 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use whetstone_core::Digest;
+use whetstone_core::{ActorKind, Digest};
 
 use super::*;
 use crate::evidence::Judgement;
 use crate::history::Version;
+use crate::records::Writer;
 
 const NOW: &str = "2030-01-01T00:00:00.000Z";
 
@@ -64,8 +65,8 @@ impl Model {
             "depends_on": [], "blocked_by": [], "authors": [], "holders": [], "waivers": [],
             "attempts": 0, "events": 0, "created_at": NOW, "updated_at": NOW,
         }));
-        let (versions, executions, attempts, events, stalled) = Default::default();
-        let history = History { task, versions, executions, attempts, events, stalled };
+        let (versions, executions, attempts, events, stalled, notices) = Default::default();
+        let history = History { task, versions, executions, attempts, events, stalled, notices };
         let mut model = Self { history, gate: Gate::default() };
         model.revise(author, criteria);
         model
@@ -80,6 +81,7 @@ impl Model {
         let task = &mut self.history.task;
         task.version += 1;
         task.authors.push(author.name.clone());
+        task.writers.push(Writer { version: task.version, actor: author.clone() });
         let contract = parse(json!({
             "schema": "", "task": "t-0", "version": task.version, "title": "t", "criteria": criteria,
         }));

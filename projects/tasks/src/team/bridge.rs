@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use whetstone_core::{Caller, Code, Error, Result, text};
-use whetstone_gate::{Comparison, SealedGate};
+use whetstone_gate::SealedGate;
 use whetstone_store::jobs::{Lease, Leased};
 
 use crate::db::Db;
 use crate::operations::upkeep::upkeep;
-pub use crate::operations::verify::Job;
+pub use crate::operations::verify::{Findings, Job};
 use crate::operations::{verify, workflow};
 use crate::records::Problem;
 use crate::{TaskId, Tasks};
@@ -68,7 +68,7 @@ pub struct Delivery {
 #[serde(rename_all = "snake_case")]
 pub enum Outcome {
     /// The commands were run.
-    Findings(Comparison),
+    Findings(Box<Findings>),
     /// They could not be.
     Problem(Problem),
 }
@@ -116,7 +116,7 @@ pub fn renew_job(tasks: &Tasks, caller: &Caller, renewal: Renewal) -> Result<()>
 /// Records what came of a job. If that was cancelled or has gone to another, gives `lease_lost`.
 pub fn finish_job(tasks: &Tasks, caller: &Caller, delivery: Delivery) -> Result<()> {
     let outcome = match &delivery.outcome {
-        Outcome::Findings(findings) => Ok(findings),
+        Outcome::Findings(findings) => Ok(&**findings),
         Outcome::Problem(Problem { code, message }) => {
             Err(Problem { code: text::clip(code, 100), message: text::clip(message, 1_000) })
         }
@@ -142,7 +142,7 @@ pub fn whole_workflow(
     })
 }
 
-fn finish(db: &Db, lease: &Lease, outcome: Result<&Comparison, Problem>) -> Result<()> {
+fn finish(db: &Db, lease: &Lease, outcome: Result<&Findings, Problem>) -> Result<()> {
     if !verify::queue(None).finish(db.tx, lease)? {
         return Err(lease_lost());
     }

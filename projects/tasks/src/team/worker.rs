@@ -11,11 +11,11 @@ use whetstone_core::settings::Sandbox;
 use whetstone_core::{
     Cancel, Code, Context, Digest, Error, Result, Workspace, canonical_json, text,
 };
-use whetstone_gate::{Comparison, Frozen, Judge, SealedGate, Unjudged};
-use whetstone_repo::{Commit, Git};
+use whetstone_gate::{Frozen, Judge, SealedGate, Unjudged};
+use whetstone_repo::{Commit, Git, Repository};
 use whetstone_store::jobs::Attempt;
 
-use super::bridge::{Job, Outcome};
+use super::bridge::{Findings, Job, Outcome};
 use crate::contract::Sealed;
 use crate::records::Problem;
 
@@ -79,12 +79,17 @@ impl Worker {
     pub fn verify(&self, job: &Job, briefing: &Briefing, attempt: &Attempt) -> Result<Outcome> {
         attempt.report("fetching");
         let clone = self.open_clone(&attempt.cancel)?;
-        // A repository need not have a default branch.
+        // A repository need not have a default branch. If it has one, a job cannot do without it.
         let trunk = format!("+HEAD:{TRUNK}");
-        let with_trunk = self.fetch(&clone, &[BRANCHES, TAGS, &trunk], &attempt.cancel);
-        with_trunk.or_else(|_| self.fetch(&clone, &[BRANCHES, TAGS], &attempt.cancel))?;
+        if let Err(error) = self.fetch(&clone, &[BRANCHES, TAGS, &trunk], &attempt.cancel) {
+            let head = ["ls-remote", "--", &self.url, "HEAD"];
+            if !self.contact(&Git::at(&self.home), &head, &attempt.cancel)?.trim().is_empty() {
+                return Err(error);
+            }
+            self.fetch(&clone, &[BRANCHES, TAGS], &attempt.cancel)?;
+        }
         match self.judge(&clone, job, briefing, attempt) {
-            Ok(findings) => Ok(Outcome::Findings(findings)),
+            Ok(findings) => Ok(Outcome::Findings(Box::new(findings))),
             Err(Unjudged::Fault(error)) => Err(error),
             Err(Unjudged::Refused(error)) => {
                 let message = without_credentials(&error.message);
@@ -133,7 +138,7 @@ impl Worker {
         job: &Job,
         briefing: &Briefing,
         attempt: &Attempt,
-    ) -> Result<Comparison, Unjudged> {
+    ) -> Result<Findings, Unjudged> {
         let canonical = canonical_json(&briefing.contract)?;
         let gate_digest = briefing.gate.as_ref().map(|gate| Digest::of(&gate.canonical));
         if Digest::of(&canonical) != job.digest || gate_digest != job.gate_digest {
@@ -157,16 +162,22 @@ impl Worker {
         self.require(clone, &job.candidate, &attempt.cancel)?;
 
         // A remote agent names its own base, and could put an edit of a protected file in that.
-        let mut job = job.clone();
-        let fork = git_in(clone).text(["merge-base", TRUNK, job.base.as_str()]);
-        job.earlier.extend(fork.and_then(Commit::try_from).ok());
+        let (git, mut job) = (git_in(clone), job.clone());
+        let target = job.origins.target.iter().map(|branch| format!("refs/heads/{branch}"));
+        let usual = [TRUNK, "refs/heads/main", "refs/heads/master"].map(String::from);
+        let tip =
+            target.chain(usual).find_map(|name| git.resolve(&name).transpose()).transpose()?;
+        let repository = Repository::open(clone.root())?;
+        job.earlier.extend(
+            repository.merge_base(&job.base, Vec::from_iter(tip.clone()).as_slice()).ok().flatten(),
+        );
 
         let network = self.sandbox.network && team.sandbox.network;
         let frozen = Frozen { sandbox: Sandbox { network, ..self.sandbox.clone() }, ..team };
         let judge = Judge::new(clone, frozen)?.fetched_from(&self.url);
-        let mut comparison = job.compare(&judge, &contract, attempt)?;
-        comparison.attach_logs()?;
-        Ok(comparison)
+        let mut findings = job.compare(&judge, &contract, tip, attempt)?;
+        findings.comparison.attach_logs()?;
+        Ok(findings)
     }
 
     /// Makes sure of a commit, which may be on no branch.

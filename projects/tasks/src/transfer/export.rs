@@ -230,6 +230,7 @@ impl Entry {
 
     fn restore(&self, db: &Db, here: &str) -> Result<Task> {
         let mut task = self.task.clone();
+        task.imported = self.attempts.last().is_some_and(|last| !last.evidence.is_empty());
         db.save_task(&mut task)?;
         db.relabel(&task, &[])?;
         for sealed in &self.contracts {

@@ -4,7 +4,8 @@ use std::process::ExitCode;
 use serde::Serialize;
 use similar::TextDiff;
 use whetstone_core::{Digest, Result, files, text};
-use whetstone_gate::{Frozen, Proposal};
+use whetstone_gate::{Frozen, Proposal, agent_notice, note_freezer};
+use whetstone_server::actor;
 use whetstone_server::app::App;
 use whetstone_tasks::Tasks;
 
@@ -56,9 +57,12 @@ fn freeze(app: &App, args: &Args, team: Option<&Tasks>, terminal: Terminal) -> R
     let teams = team.map(|team| whetstone_tasks::team_gate(team).ok().flatten());
     let current = teams.filter(|teams| teams.as_ref() != Some(next)).unwrap_or(own);
     let changed = current.as_ref() != Some(next) || args.holdout.is_some();
-    if changed {
+    let actor = actor::of_command();
+    // A person who freezes after an agent vouches for all of it, and so is shown all of it.
+    let is_vouching = !actor.is_agent() && agent_notice(&app.workspace)?.is_some();
+    if changed || is_vouching {
         // Until the first freeze the defaults hold, so only what differs from them is news.
-        let before = current.unwrap_or_default().to_toml()?;
+        let before = current.filter(|_| !is_vouching).unwrap_or_default().to_toml()?;
         let after = next.to_toml()?;
         let diff = TextDiff::from_lines(&before, &after);
         eprintln!("{}", text::inert(&diff.unified_diff().header("frozen", "typed").to_string()));
@@ -66,10 +70,17 @@ fn freeze(app: &App, args: &Args, team: Option<&Tasks>, terminal: Terminal) -> R
         let reach = if team.is_some() { " for the whole team" } else { "" };
         let question = format!("Freeze these settings{reach}{}?", sealing.unwrap_or_default());
         terminal.confirm(&question, args.yes)?;
+        // The note comes first, so that no crash leaves an agent's change without it.
+        if actor.is_agent() {
+            note_freezer(&app.workspace.state()?, &actor)?;
+        }
         whetstone_evolve::freeze(&app.evolution, next, args.holdout.as_deref())?;
         team.map_or(Ok(()), |team| {
             whetstone_tasks::freeze_for_team(team, &terminal.caller(), next)
         })?;
+    }
+    if !actor.is_agent() {
+        note_freezer(&app.workspace.state()?, &actor)?;
     }
     let (digest, mut warnings) = (next.digest()?, warnings(app, args, &proposal));
     warnings.extend(whetstone_evolve::unprotected_benchmark(&app.workspace, next)?);

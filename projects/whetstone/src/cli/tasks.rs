@@ -1,4 +1,5 @@
 mod edit;
+mod land;
 mod review;
 mod show;
 mod transfer;
@@ -43,12 +44,7 @@ enum Command {
     },
     Review(review::Review),
     Waive(review::Waive),
-    /// Merge an accepted task into the current branch
-    ///
-    /// Its changes may still be uncommitted in the checkout. Other uncommitted work stays as it is.
-    Land {
-        task: TaskId,
-    },
+    Land(land::Land),
     /// Print the evidence for a task's candidate as Markdown, for a pull request
     #[command(
         after_help = "Example:\n  whetstone tasks report t-4f7k2mq | gh pr create --body-file -"
@@ -75,14 +71,7 @@ pub fn run(app: &App, args: Args, terminal: Terminal) -> Result<ExitCode> {
         }
         Command::Review(args) => args.run(tasks, caller, terminal),
         Command::Waive(args) => args.run(tasks, caller, terminal),
-        Command::Land { task } => {
-            terminal.show(&whetstone_tasks::land(tasks, caller, &task)?, |landed| {
-                match landed.merged {
-                    true => format!("Landed {task}. HEAD is now {}.", landed.head.short()),
-                    false => format!("HEAD has the changes of {task} already."),
-                }
-            })
-        }
+        Command::Land(args) => args.run(tasks, caller, terminal),
         Command::Report { task } => {
             let report = whetstone_tasks::report(&whetstone_tasks::history(tasks, caller, &task)?)?;
             terminal.show(&json!({"report": report}), |_| report)

@@ -50,6 +50,9 @@ pub fn settings(app: &App) -> Vec<Finding> {
         let message = "The frozen gate has no [[gate.check]], so it proves nothing.";
         found.push(warning("no_checks", message).fixed_by(format!("{edit} && {FREEZE}")));
     }
+    if let Ok(Some(notice)) = whetstone_gate::agent_notice(&app.workspace) {
+        found.push(Finding::warning("settings", "frozen_by_agent", notice).fixed_by(FREEZE));
+    }
     let is_test_folder = |pattern: &&String| {
         pattern.split('/').any(|part| ["test", "tests", "spec", "__tests__"].contains(&part))
     };

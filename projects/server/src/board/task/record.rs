@@ -31,7 +31,7 @@ pub fn facts(view: &View) -> Markup {
             (fact("Priority", Some(html! { (task.priority) })))
             (fact("Labels", (!task.labels.is_empty()).then(|| tasks::labels(&task.labels))))
             (fact("Depends on", (!task.depends_on.is_empty()).then_some(dependencies)))
-            (fact("Base", view.submitted.map(|(execution, _)| commit(&execution.base))))
+            (fact("Base", view.submitted.map(|(execution, attempt)| commit(attempt.base(execution)))))
             (fact("Candidate", view.submitted.map(|(_, attempt)| commit(&attempt.candidate))))
             (fact("Contract", Some(html! { code title=(digest) { (digest.hex()[..12]) } })))
             (fact("Added", Some(time(task.created_at))))

@@ -12,6 +12,9 @@ use crate::evidence;
 /// How much of a note or a report is kept when a reply has to be cut.
 const CLIPPED_BYTES: usize = 600;
 
+/// How many of the latest refusals are kept then.
+const KEPT_REFUSALS: usize = 5;
+
 /// A long text of a contract, or a marker in its place.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(untagged)]
@@ -71,6 +74,20 @@ fn cut(reply: &mut Reply) {
     }
     if clip(reply.execution.iter_mut().flat_map(|execution| &mut execution.report)) {
         reply.truncated.push("report");
+    }
+    let mut are_refusals_cut = clip(reply.refusals.iter_mut().map(|refusal| &mut refusal.evidence));
+    are_refusals_cut |=
+        reply.refusals.drain(..reply.refusals.len().saturating_sub(KEPT_REFUSALS)).count() > 0;
+    if are_refusals_cut {
+        reply.truncated.push("refusals");
+    }
+    if let Some(diff) =
+        reply.diff_since_refusal.as_mut().filter(|diff| page::json_size(diff) > 8 * CLIPPED_BYTES)
+    {
+        (diff.text, diff.truncated) = (text::clip(&diff.text, CLIPPED_BYTES), true);
+    }
+    if evidence::fit(&mut reply.merge_evidence, 8 * CLIPPED_BYTES) {
+        reply.truncated.push("merge_evidence");
     }
     let mut criteria = std::mem::take(&mut reply.contract.criteria);
     let mut evidence = std::mem::take(&mut reply.evidence);

@@ -64,6 +64,8 @@ fn store(db: &Db, planned: &[Planned], place: usize) -> Result<TaskId> {
     let (status, why_held) = (status.unwrap_or_default(), why_held.unwrap_or_default());
     let remark = format!("imported from {} in {}{status}{why_held}", foreign.id, file.path);
     let new = NewTask {
+        writer: None,
+        written_on: None,
         state: foreign.state(),
         priority: foreign.priority.unwrap_or(DEFAULT_PRIORITY),
         labels: labels(foreign, hold.is_some()).into_iter().take(limits::LABELS).collect(),

@@ -5,6 +5,7 @@ use serde_json::json;
 use whetstone_core::{Caller, Code, Context, Error, Result, text};
 use whetstone_tasks::evidence::{Evidence, Finding, Judgement, Verdict};
 use whetstone_tasks::history::History;
+use whetstone_tasks::records::Attempt;
 use whetstone_tasks::{State, TaskId, Tasks, review};
 
 use super::show;
@@ -45,13 +46,14 @@ impl Review {
     pub fn run(self, tasks: &Tasks, caller: &Caller, terminal: Terminal) -> Result<ExitCode> {
         let history = whetstone_tasks::history(tasks, caller, &self.task)?;
         let (id, state) = (&self.task, history.task.state);
-        let (execution, attempt) =
-            history.latest().filter(|_| state == State::Review).ok_or_else(|| {
-                Error::new(
-                    Code::InvalidState,
-                    format!("task {id} is {state}, so there is nothing to review."),
-                )
-            })?;
+        let has_refusal = |attempt: &Attempt| attempt.evidence.iter().any(Evidence::is_refused);
+        let in_hand = history.in_hand().filter(|(_, attempt)| {
+            state == State::Review || (state == State::Claimed && has_refusal(attempt))
+        });
+        let (execution, attempt) = in_hand.ok_or_else(|| {
+            let message = format!("task {id} is {state}, so there is nothing to review.");
+            Error::new(Code::InvalidState, message)
+        })?;
         let evidence = self.evidence.unwrap_or_default();
         let passed = self.pass.into_iter().map(|criterion| (criterion, Judgement::Pass));
         let given =
@@ -88,13 +90,17 @@ impl Waive {
 fn outcome(id: &TaskId, state: State) -> String {
     match state {
         State::Accepted => format!("{id} is accepted. Merge it with `whetstone tasks land {id}`."),
+        State::Verifying => {
+            format!("{id} is being landed. `whetstone tasks wait {id}` says how that ends.")
+        }
         State::Claimed => format!("{id} is with its holder."),
         state => format!("{id} is in the state {state}."),
     }
 }
 
 fn pending(evidence: &[Evidence]) -> impl Iterator<Item = &Evidence> {
-    evidence.iter().filter(|item| item.verdict == Verdict::Pending && item.waiver.is_none())
+    let is_open = |item: &Evidence| item.verdict == Verdict::Pending || item.is_refused();
+    evidence.iter().filter(move |item| is_open(item) && item.waiver.is_none())
 }
 
 fn names(evidence: &[Evidence]) -> String {

@@ -132,10 +132,11 @@ pub fn describe(
         Some(end) => format!("{} until {end}", live.holder),
         None => live.holder.clone(),
     });
-    let candidate = shown.map(|(execution, Attempt { candidate, number, changed_files, .. })| {
-        let (candidate, base) = (candidate.short(), execution.base.short());
-        format!("{candidate} on {base}, attempt {number}, files changed: {changed_files}")
-    });
+    let candidate =
+        shown.map(|(execution, attempt @ Attempt { candidate, number, changed_files, .. })| {
+            let (candidate, base) = (candidate.short(), attempt.base(execution).short());
+            format!("{candidate} on {base}, attempt {number}, files changed: {changed_files}")
+        });
     let problem = shown.and_then(|(_, attempt)| attempt.problem.clone());
     let facts = [
         ("state", task.state.to_string()),

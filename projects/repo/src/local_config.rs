@@ -1,0 +1,80 @@
+//! A repository's own git configuration, which a plugin or an agent can write.
+//!
+//! Many settings name a program for git to run, and each version of git adds some. So rather than
+//! list those, this lists settings that name none. While a repository has any other, git runs
+//! confined there, with no more power than whoever wrote the setting had.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+use whetstone_core::settings::Sandbox;
+use whetstone_core::{GitDirs, Result, Workspace, files};
+use whetstone_exec::sandbox::{Jail, Reach};
+
+/// The last parts of the names of settings that run nothing, or that Whetstone overrides.
+const HARMLESS: &str = "repositoryformatversion filemode bare logallrefupdates ignorecase symlinks \
+    precomposeunicode autocrlf eol safecrlf worktree hookspath fsmonitor untrackedcache trustctime \
+    checkstat ignorestat sparsecheckout sparsecheckoutcone sparse splitindex workers recurse \
+    autorefreshindex storage objectformat refstorage worktreeconfig relativeworktrees url pushurl \
+    fetch push tagopt promisor partialclonefilter remote pushremote pushdefault merge mergeoptions \
+    rebase description active name email signingkey gpgsign format default defaultbranch access \
+    locksverify auto vscode-merge-base gh-resolved";
+
+/// A setting's name: what begins a line, or follows a section's header.
+static NAME: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?m-u)(?:^|\]|\r)\s*([A-Za-z][A-Za-z0-9-]*)").expect("it is valid")
+});
+/// The settings by which making a commit could run a program.
+static SIGNING: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?i-u)program|command|include").expect("it is valid"));
+
+/// The jail for git in `dir` with the variables `env`, if it needs one. `is_commit` says that all
+/// it does is make a commit, for which it may need the user's keys.
+pub(crate) fn jail(dir: &Path, env: &[(&str, OsString)], is_commit: bool) -> Result<Option<Jail>> {
+    let set = |wanted: &str| {
+        env.iter().find(|(name, _)| *name == wanted).map(|(_, it)| PathBuf::from(it))
+    };
+    let top = dir.ancestors().find(|dir| dir.join(".git").exists());
+    let dirs = match set("GIT_DIR") {
+        Some(git_dir) => Some(GitDirs::at(git_dir)),
+        None => top.map(GitDirs::of_worktree),
+    };
+    let Some(GitDirs { own, common }) = dirs else { return Ok(None) };
+    let mut config = files::read(&common.join("config"))?.unwrap_or_default();
+    config.push(b'\n');
+    config.extend(files::read(&own.join("config.worktree"))?.unwrap_or_default());
+    if !(if is_commit { SIGNING.is_match(&config) } else { may_name_a_program(&config) }) {
+        return Ok(None);
+    }
+    let index_folder = set("GIT_INDEX_FILE").and_then(|index| Some(index.parent()?.to_owned()));
+    let writable: Vec<_> = [Some(own), Some(common), index_folder].into_iter().flatten().collect();
+    let reach = Reach { writable: &writable, ..Reach::of(top.unwrap_or(dir)) };
+    Jail::new(&Workspace::at(dir)?, &Sandbox::default(), reach).map(Some)
+}
+
+fn may_name_a_program(config: &[u8]) -> bool {
+    let is_harmless =
+        |name: &[u8]| HARMLESS.split(' ').any(|it| it.as_bytes().eq_ignore_ascii_case(name));
+    NAME.captures_iter(config).any(|found| !is_harmless(&found[1]))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::may_name_a_program;
+
+    #[test]
+    fn a_fresh_clone_is_harmless_and_anything_unknown_is_not() {
+        let clone = "[core]\n\tbare = false\n# note\n[remote \"origin\"]\n\turl = a\n[branch \"x\"]\n\tmerge = b\n";
+        assert!(!may_name_a_program(clone.as_bytes()));
+        for more in [
+            "[filter \"x\"]\n\tclean = a",
+            "[hook \"x\"] Command=a",
+            "[include]\r\npath = a",
+            "[new]\nkey",
+        ] {
+            assert!(may_name_a_program(format!("{clone}{more}").as_bytes()), "{more}");
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! `whetstone tasks land`.
+
+use std::process::ExitCode;
+
+use serde::Serialize;
+use whetstone_core::{Caller, Error, Result};
+use whetstone_tasks::evidence::Evidence;
+use whetstone_tasks::landing::{self, Landed, NotLanded, Options};
+use whetstone_tasks::{TaskId, Tasks};
+
+use crate::cli::evidence;
+use crate::cli::terminal::Terminal;
+
+/// Merge accepted tasks into the current branch, if the merge passes too
+///
+/// Their changes may still be uncommitted in the checkout. Other uncommitted work stays as it is.
+#[derive(clap::Args)]
+pub struct Land {
+    #[arg(value_name = "TASK", required_unless_present = "all")]
+    tasks: Vec<TaskId>,
+    /// Every accepted task that the branch lacks, each after those that it depends on
+    #[arg(long, conflicts_with = "tasks")]
+    all: bool,
+    /// A branch that is not checked out
+    #[arg(long, value_name = "BRANCH")]
+    onto: Option<String>,
+    /// Run nothing on the merge; this goes on record
+    #[arg(long)]
+    no_verify: bool,
+}
+
+#[derive(Serialize)]
+struct Outcome<'a> {
+    ok: bool,
+    /// The only one, as it was before several could be landed.
+    #[serde(flatten)]
+    only: Option<&'a Landed>,
+    landed: &'a [Landed],
+    /// Why the next one did not land. Those after it were not tried.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<&'a Error>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    evidence: &'a [Evidence],
+}
+
+impl Land {
+    pub fn run(self, tasks: &Tasks, caller: &Caller, terminal: Terminal) -> Result<ExitCode> {
+        let options = Options { onto: self.onto, no_verify: self.no_verify };
+        let ids = if self.all { landing::unlanded(tasks, &options)? } else { self.tasks };
+        let (mut landed, mut refusal) = (Vec::new(), None);
+        for id in &ids {
+            match landing::land(tasks, caller, id, &options) {
+                Ok(done) => landed.push(done),
+                Err(NotLanded { mut error, evidence }) => {
+                    if ids.len() > 1 {
+                        error.message = format!("{id} did not land: {}", error.message);
+                    }
+                    refusal = Some(NotLanded { error, evidence });
+                    break;
+                }
+            }
+        }
+        let outcome = Outcome {
+            ok: refusal.is_none(),
+            only: landed.first().filter(|_| ids.len() == 1),
+            landed: &landed,
+            error: refusal.as_ref().map(|it| &it.error),
+            evidence: refusal.as_ref().map_or(&[], |it| &it.evidence),
+        };
+        if terminal.json || outcome.ok || !landed.is_empty() || !outcome.evidence.is_empty() {
+            terminal.show(&outcome, describe)?;
+        }
+        match outcome.error {
+            Some(error) if !terminal.json => Err(error.clone()),
+            _ => Ok(crate::cli::exit_code(outcome.ok)),
+        }
+    }
+}
+
+fn describe(outcome: &Outcome<'_>) -> String {
+    let mut lines = Vec::new();
+    for Landed { task, branch, head, merged, warnings, .. } in outcome.landed {
+        let branch = branch.as_deref().unwrap_or("HEAD");
+        lines.push(match merged {
+            true => format!("Landed {task}. {branch} is now at {}.", head.short()),
+            false => format!("{branch} has the changes of {task} already."),
+        });
+        lines.extend(warnings.iter().map(|warning| format!("Warning: {warning}")));
+    }
+    lines.extend(outcome.evidence.iter().filter(|item| item.is_unmet()).map(evidence::describe));
+    if lines.is_empty() { "There is nothing to land.".to_owned() } else { lines.join("\n") }
+}

@@ -95,6 +95,19 @@ export class Bench {
   }
 }
 
+/**
+ * That many files of 60 lines, by their paths.
+ * @param {number} count
+ * @returns {Record<string, string>}
+ */
+export function sourceFiles(count) {
+  const files = Array.from({ length: count }, (_, file) => [
+    `src/${file % 100}/${file}.js`,
+    Array.from({ length: 60 }, (_, line) => `export const value${line} = ${file * line}\n`).join(''),
+  ])
+  return Object.fromEntries(files)
+}
+
 /** @param {number[]} values */
 export function median(values) {
   const sorted = values.toSorted((a, b) => a - b)

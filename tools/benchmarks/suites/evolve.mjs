@@ -3,7 +3,7 @@
 import assert from 'node:assert/strict'
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { median, medianMs } from '../bench.mjs'
+import { median, medianMs, sourceFiles } from '../bench.mjs'
 
 const FILES = 5000
 const RUNS = 11
@@ -21,12 +21,8 @@ editable = ["cost"]
 
 /** @param {import('../bench.mjs').Bench} bench */
 export async function run(bench) {
-  const sources = Array.from({ length: FILES - 2 }, (_, file) => [
-    `src/${file % 100}/${file}.js`,
-    Array.from({ length: 60 }, (_, line) => `export const value${line} = ${file * line}\n`).join(''),
-  ])
   const root = bench.repository({
-    ...Object.fromEntries(sources),
+    ...sourceFiles(FILES - 2),
     cost: '100\n',
     '.whetstone/config.toml': SETTINGS,
   })

@@ -15,5 +15,5 @@ fn main() {
         Ok(status) => panic!("bundling the Cordis host failed: {status}"),
         Err(cause) => panic!("building Whetstone needs Node 20 or later, with npm: {cause}"),
     }
-    println!("cargo::rustc-env=WHETSTONE_HOST_BUNDLE={out}/host.mjs");
+    println!("cargo::rustc-env=WHETSTONE_HOST_BUNDLE={out}/host.cjs");
 }

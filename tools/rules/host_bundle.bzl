@@ -22,12 +22,12 @@ def _host_bundle_impl(ctx):
     if result.return_code != 0:
         fail("{} failed:\n{}{}".format(ctx.attr.script, result.stdout, result.stderr))
 
-    ctx.symlink("bundle/host.mjs", "host.mjs")
-    ctx.file("BUILD.bazel", 'exports_files(["host.mjs"])\n')
+    ctx.symlink("bundle/host.cjs", "host.cjs")
+    ctx.file("BUILD.bazel", 'exports_files(["host.cjs"])\n')
 
 host_bundle = repository_rule(
     implementation = _host_bundle_impl,
-    doc = "Runs `node SCRIPT OUT_DIR` and exports the `host.mjs` that it writes.",
+    doc = "Runs `node SCRIPT OUT_DIR` and exports the `host.cjs` that it writes.",
     attrs = {
         "inputs": attr.string_list(
             doc = "The files and folders that the script reads, from the workspace's root.",

@@ -1,4 +1,4 @@
-// Bundles the host for embedding: `node bundle.mjs OUT_DIR` writes OUT_DIR/host.mjs and
+// Bundles the host for embedding: `node bundle.mjs OUT_DIR` writes OUT_DIR/host.cjs and
 // OUT_DIR/licenses.txt. Cargo's build script and a Bazel repository rule both run it.
 
 import { execFileSync } from 'node:child_process'
@@ -45,25 +45,43 @@ function bundle() {
   fs.cpSync(join(here, 'src'), join(work, 'src'), { recursive: true, dereference: true })
   /** @type {typeof import('esbuild')} */
   const esbuild = createRequire(join(work, 'package.json'))('esbuild')
-  const common = /** @type {const} */ ({
-    absWorkingDir: work,
-    bundle: true,
-    format: 'esm',
-    platform: 'node',
-    target: 'node20',
-  })
-  const thread = esbuild.buildSync({ ...common, entryPoints: ['src/imports/thread.ts'], write: false })
-  const host = esbuild.buildSync({
-    ...common,
-    entryPoints: ['src/main.ts'],
-    outfile: join(out, 'host.mjs'),
-    metafile: true,
-    define: { HOOKS_THREAD_SOURCE: JSON.stringify(thread.outputFiles[0]?.text) },
-    banner: {
-      js: "import { createRequire as makeRequire } from 'node:module'; const require = makeRequire(import.meta.url);",
+  /** @type {string[]} */
+  const inputs = []
+  const build = (/** @type {string} */ entry, /** @type {import('esbuild').BuildOptions} */ options) => {
+    const { outputFiles, metafile } = esbuild.buildSync({
+      absWorkingDir: work,
+      entryPoints: [entry],
+      bundle: true,
+      platform: 'node',
+      target: 'node20',
+      // As CommonJS it starts sooner: an ES module's import of `node:fs` loads all that it offers.
+      format: 'cjs',
+      ...options,
+      metafile: true,
+      write: false,
+    })
+    inputs.push(...Object.keys(metafile?.inputs ?? {}))
+    return String(outputFiles?.[0]?.text)
+  }
+  const asCommonJs = {
+    banner: { js: "'use strict'; const hostUrl = require('node:url').pathToFileURL(__filename).href;" },
+    define: { 'import.meta.url': 'hostUrl' },
+  }
+  const deferred = {
+    acorn: build('acorn', {}),
+    hmr: build('@deepseek-ai/cordis-plugin-hmr', { ...asCommonJs, external: ['@deepseek-ai/cordis'] }),
+  }
+  const host = build('./src/main.ts', {
+    ...asCommonJs,
+    alias: { 'node:fs/promises': './src/deferred/fs_promises.ts' },
+    define: {
+      ...asCommonJs.define,
+      HOOKS_THREAD_SOURCE: JSON.stringify(build('./src/imports/thread.ts', { format: 'esm' })),
+      DEFERRED_SOURCES: JSON.stringify(deferred),
     },
   })
-  return Object.keys(host.metafile.inputs)
+  fs.writeFileSync(join(out, 'host.cjs'), host)
+  return inputs
 }
 
 /** @param {string[]} inputs */

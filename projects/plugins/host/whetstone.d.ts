@@ -7,7 +7,7 @@
 
 /** What Whetstone adds to Cordis's context, and the parts of that which most plugins need. */
 export interface Context {
-  /** The absolute path of the workspace. */
+  /** The absolute path of the workspace, or of the `worktree` that the call named. */
   readonly workspaceRoot: string
 
   /** Registers a tool until the plugin stops, or the returned function is called. */
@@ -24,7 +24,8 @@ export interface Context {
 
   /**
    * Runs a program, without a shell. A non-zero exit is a result; a timeout, too much output and a
-   * program that cannot start reject. Its process group ends with it, its call and its plugin.
+   * program that cannot start reject, the last with Node's `code`, such as ENOENT. Its process group
+   * ends with it, its call and its plugin.
    */
   exec(file: string, args?: string[], options?: ExecOptions): Promise<ExecResult>
 
@@ -41,7 +42,7 @@ export interface Context {
 export interface ToolDefinition {
   name: string
   description?: string
-  /** JSON Schema 2020-12. Arguments are checked against it; its defaults are not filled in. */
+  /** JSON Schema 2020-12. Arguments are checked against it, and then its defaults are filled in. */
   inputSchema?: object
   /** Run by `cordis_promote` and `whetstone plugins test`. */
   examples?: Example[]

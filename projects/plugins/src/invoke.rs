@@ -6,10 +6,12 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-use whetstone_core::{Cancel, Digest, Error, Result, files, page, text};
+use whetstone_core::{Cancel, Code, Digest, Error, Result, files, page, text};
 
 use crate::Plugins;
+use crate::disk::View;
 use crate::host::protocol::Request;
+use crate::list::{Entry, Switch};
 use crate::names::Scope;
 use crate::scope::ScopeDir;
 
@@ -33,6 +35,8 @@ pub struct InvokeRequest {
     pub timeout_ms: Option<u64>,
     /// Refuse the call if the tools have changed since this was listed.
     pub catalog_version: Option<String>,
+    /// Where you work, if in another worktree.
+    pub worktree: Option<PathBuf>,
 }
 
 /// What the tool returned.
@@ -79,7 +83,7 @@ impl Plugins {
             return Err(Error::invalid_arguments(message));
         }
         let view = self.disk.view()?;
-        let (scope, entry) = view.find(&request.package, request.scope)?;
+        let (scope, entry) = self.find_to_call(&view, &request.package, request.scope)?;
         let invoke = Request::Invoke {
             plugin: &scope.key(&entry.id),
             tool: &request.tool,
@@ -87,8 +91,45 @@ impl Plugins {
             timeout_ms,
             catalog: request.catalog_version.as_deref(),
         };
-        self.ask_json(&view, invoke, cancel).await
+        let Some(worktree) = &request.worktree else {
+            return self.ask_json(&view, invoke, cancel).await;
+        };
+        let supervisor = self.worktrees.supervisor(&self.workspace, &self.supervisor, worktree)?;
+        supervisor.ask(&view, invoke, cancel).await
     }
+
+    /// As [`View::find`], but of two identical copies it takes the project's, unless that is disabled.
+    fn find_to_call<'a>(
+        &self,
+        view: &'a View,
+        name: &str,
+        scope: Option<Scope>,
+    ) -> Result<(Scope, &'a Entry)> {
+        let ambiguous = match view.find(name, scope) {
+            Err(error) if error.code == Code::AmbiguousScope => error,
+            found => return found,
+        };
+        let project = view.find(name, Some(Scope::Project))?;
+        let scratch = view.find(name, Some(Scope::Scratch))?;
+        let [first, second] = [project, scratch].map(|(scope, entry)| {
+            Some((movable_source(&self.dir(view, scope), entry)?, entry.settings()))
+        });
+        if first.is_none() || first != second {
+            return Err(ambiguous);
+        }
+        Ok(if project.1.switch == Switch::Off { scratch } else { project })
+    }
+}
+
+/// A plugin's source, unless it may mean something else in another directory.
+fn movable_source(dir: &ScopeDir, entry: &Entry) -> Option<String> {
+    let source = files::read_as_saved(&dir.file_of(entry)?).ok()??;
+    // A type annotation often names `../whetstone.d.ts`, which is never loaded.
+    let may_name_neighbours = source
+        .lines()
+        .filter(|line| !line.trim_start().starts_with("/** @") || !line.trim_end().ends_with("*/"))
+        .any(|line| line.contains("./") || line.contains("import.meta"));
+    (!may_name_neighbours).then_some(source)
 }
 
 /// Writes a large result under the scratch directory, and removes the oldest ones.

@@ -19,6 +19,7 @@ mod scope;
 mod starters;
 mod supervisor;
 mod watcher;
+mod worktrees;
 
 use std::sync::Arc;
 
@@ -42,6 +43,7 @@ use disk::{Disk, View};
 use host::protocol::Request;
 use supervisor::Supervisor;
 use watcher::Watcher;
+use worktrees::Worktrees;
 
 /// The plugins of one workspace. Creating this starts nothing; the host starts at the first call.
 pub struct Plugins {
@@ -49,6 +51,7 @@ pub struct Plugins {
     disk: Arc<Disk>,
     supervisor: Arc<Supervisor>,
     watcher: Watcher,
+    worktrees: Worktrees,
 }
 
 impl Plugins {
@@ -59,6 +62,7 @@ impl Plugins {
             disk: Arc::new(Disk::new(workspace)),
             supervisor: Arc::new(Supervisor::new(workspace)),
             watcher: Watcher::default(),
+            worktrees: Worktrees::default(),
         }
     }
 

@@ -57,6 +57,7 @@ impl Plugins {
             own.as_deref().map_or(Ok(()), files::remove)
         });
         let scope = removal.await?;
+        self.worktrees.end_hosts();
         self.ask::<()>(&self.disk.view()?, Request::Sync, cancel).await?;
         self.supervisor.records().forget(&scope.key(&target.name));
         Ok(Package { scope, name: target.name, state: State::Removed, error: None })
@@ -80,6 +81,7 @@ impl Plugins {
     async fn package(&self, target: &Target, reload: bool, cancel: &Cancel) -> Result<Package> {
         let view = self.disk.view()?;
         let (scope, _) = view.find(&target.name, target.scope)?;
+        self.worktrees.end_hosts();
         Ok(self.status(&view, scope, &target.name, reload, cancel).await?.package)
     }
 }

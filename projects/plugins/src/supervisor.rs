@@ -24,6 +24,11 @@ impl Supervisor {
         Self { workspace: workspace.clone(), host: Mutex::default(), records: Arc::default() }
     }
 
+    /// A supervisor for `worktree`, which shares this one's logs and quarantines.
+    pub fn beside(&self, worktree: &Workspace) -> Self {
+        Self { records: self.records.clone(), ..Self::new(worktree) }
+    }
+
     /// The host's answer, as JSON, once it has caught up with `view` and with its files.
     pub async fn ask(&self, view: &View, request: Request<'_>, cancel: &Cancel) -> Result<String> {
         let (mut attempts, mut quarantines) = (0, self.records().quarantines);

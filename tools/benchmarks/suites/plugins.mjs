@@ -18,6 +18,8 @@ import { median, medianMs } from '../bench.mjs'
  * @property {(version: number) => void} edit saves its file in place
  */
 
+/** @typedef {Omit<Subject, 'edit'>} Callable */
+
 const SPAWNS = 15
 const EDITS = 40
 
@@ -66,11 +68,15 @@ export async function run(bench) {
   bench.report({ ...memory, peer: 'bare rmcp', theirs: floor.mb })
 
   const [used, usedStock] = await spawns([ours, stock].map((subject) => () => startAndCall(subject)))
+  const bareNodeMs = await medianMs(SPAWNS, () => bench.exec(peers, 'node', ['-e', '0']))
   assert(used && usedStock)
   const result = { measure: 'spawn to first plugin result', unit: 'ms', ours: used.ms }
   bench.report({ ...result, peer: 'Node with Cordis in its process', theirs: usedStock.ms, atLeast: 1 })
+  bench.report({ ...result, peer: 'node -e 0', theirs: bareNodeMs, atMost: 1.4 })
 
-  const call = { measure: 'a plugin call', unit: 'ms', ours: await callMs(ours, 3000) }
+  const [oursMs = 0, inProcessMs = 0] = await callsInTurns([ours, sdk(bench, peers)])
+  const call = { measure: 'a plugin call', unit: 'ms', ours: oursMs }
+  bench.report({ ...call, peer: 'a tool inside a Node server', theirs: inProcessMs, atMost: 1.4 })
   bench.report({ ...call, peer: 'FastMCP', theirs: await callMs(fastmcp, 300), atLeast: 20 })
   const crowded = {
     measure: 'a call among 200 plugins',
@@ -123,6 +129,19 @@ function python(bench) {
   }
 }
 
+/**
+ * The floor of a call: a tool in the server's own process, which checks no file.
+ * @param {Bench} bench
+ * @param {string} peers
+ * @returns {Callable}
+ */
+function sdk(bench, peers) {
+  return {
+    start: () => bench.serve(peers, ['node', 'sdk_server.mjs']),
+    version: async (client) => Number(await client.call('get', { n: 1 })),
+  }
+}
+
 /** @param {Bench} bench */
 function bareRmcp(bench) {
   const build = ['build', '--release', '--locked', '--workspace', '--bin=bare_rmcp', '--message-format=json']
@@ -130,7 +149,7 @@ function bareRmcp(bench) {
   return String(messages.match(/"executable":"(.+?)"/)?.[1])
 }
 
-/** @param {Subject} subject */
+/** @param {Callable} subject */
 async function startAndCall(subject) {
   const client = await subject.start()
   assert((await subject.version(client)) >= 0)
@@ -167,6 +186,22 @@ async function callMs(subject, count) {
   const ms = await medianMs(count, () => subject.version(client))
   await client.close()
   return ms
+}
+
+/**
+ * The median time of a call to each subject, from 3,000 calls made in turns of 100.
+ * @param {Callable[]} subjects
+ */
+async function callsInTurns(subjects) {
+  const samples = []
+  for (const subject of subjects) {
+    samples.push({ subject, client: await startAndCall(subject), ms: /** @type {number[]} */ ([]) })
+  }
+  for (let turn = 0; turn < 30; turn++) {
+    for (const { subject, client, ms } of samples) ms.push(await medianMs(100, () => subject.version(client)))
+  }
+  await Promise.all(samples.map(({ client }) => client.close()))
+  return samples.map(({ ms }) => median(ms))
 }
 
 /**

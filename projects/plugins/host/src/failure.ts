@@ -25,7 +25,7 @@ export function explain(thrown: unknown, root: string): Explanation {
   if (!(thrown instanceof Error)) return { message: typeof thrown === 'string' ? thrown : inspect(thrown) }
   const words = `${thrown.name}: ${thrown.message}`
   const places = String(thrown.stack).matchAll(/(file:\/\/\S+?|(?<=^|\(|at )\/[^\n]+?):(\d+)(?::\d+)?\)?$/gm)
-  const own = [...places].filter(([, file]) => file !== import.meta.url)
+  const own = [...places].filter(([, file]) => file !== __filename)
   const [, file, line] = own.find(([, file]) => !file?.includes('/node_modules/')) ?? own[0] ?? []
   if (!file) return { message: words }
   const path = relative(root, file.startsWith('file:') ? fileURLToPath(file) : file)

@@ -102,8 +102,8 @@ export class Gateway {
     }
   }
 
-  private async check(plugin: Key, source: string): Promise<string> {
-    const mistake = await findSyntaxError(source)
+  private check(plugin: Key, source: string): string {
+    const mistake = findSyntaxError(source)
     if (mistake) {
       const { message, line, column } = mistake
       const words = `${message} at line ${line}, column ${column}. Nothing was written.`

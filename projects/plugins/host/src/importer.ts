@@ -80,7 +80,7 @@ export class Importer {
       }
       return exports
     } catch (error) {
-      attempt.failure = await this.diagnose(entry, error)
+      attempt.failure = this.diagnose(entry, error)
       throw error
     } finally {
       this.current = undefined
@@ -94,12 +94,12 @@ export class Importer {
     return Object.entries(files).every(([path, identity]) => stamp(path).identity === identity)
   }
 
-  private async diagnose(entry: Entry, error: unknown): Promise<Explanation> {
+  private diagnose(entry: Entry, error: unknown): Explanation {
     const explanation = explain(error, this.root)
     if (!(error instanceof SyntaxError) || explanation.line) return explanation
     for (const { path } of this.graph.stamps([nodeOf(entry)])) {
       const source = /\.m?js$/.test(path) && !path.includes('/node_modules/') ? tryRead(path) : ''
-      const mistake = await findSyntaxError(source)
+      const mistake = findSyntaxError(source)
       if (!mistake) continue
       const place = `${relative(this.root, path)}:${mistake.line}:${mistake.column}`
       return { message: `${explanation.message} (${place})`, line: mistake.line }

@@ -3,6 +3,7 @@
 import type { Context } from '@deepseek-ai/cordis'
 import type { Entry, EntryOptions } from '@deepseek-ai/cordis-plugin-loader'
 import { type Activity, State } from './activity.ts'
+import { loadDeferred } from './deferred.ts'
 import { Refusal } from './failure.ts'
 import { type Importer, nodeOf } from './importer.ts'
 import type { Graph } from './imports/graph.ts'
@@ -132,7 +133,7 @@ export class Runtime {
   /** HMR is mounted at the first change, so that the first call does not pay for loading it. */
   private async hmr(): Promise<Reloader | undefined> {
     if (this.ctx.loader.internal && !this.ctx.get('hmr')) {
-      const { default: Hmr } = await import('@deepseek-ai/cordis-plugin-hmr')
+      const { default: Hmr } = loadDeferred('hmr')
       await this.ctx.plugin(Hmr, { root: [], ignored: [], debounce: 0 })
     }
     return this.ctx.get('hmr') as Reloader | undefined

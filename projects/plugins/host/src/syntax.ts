@@ -1,13 +1,15 @@
 // Finding a syntax error and its place, which Node does not give for a module.
 
+import { loadDeferred } from './deferred.ts'
+
 export interface Mistake {
   message: string
   line: number
   column: number
 }
 
-export async function findSyntaxError(source: string): Promise<Mistake | undefined> {
-  const { parse } = await import('acorn')
+export function findSyntaxError(source: string): Mistake | undefined {
+  const { parse } = loadDeferred('acorn')
   try {
     parse(source.replace(/^\uFEFF/, ''), { ecmaVersion: 'latest', sourceType: 'module' })
     return undefined

@@ -48,7 +48,7 @@ impl Process {
         trace: bool,
         lines: mpsc::UnboundedReceiver<Vec<u8>>,
     ) -> Result<Self> {
-        let bundle = jail.tmp().join("whetstone-host.mjs");
+        let bundle = jail.tmp().join("whetstone-host.cjs");
         std::fs::write(&bundle, BUNDLE).cannot("write", &bundle)?;
         let root = workspace.root().display().to_string();
         let load_timeout_ms = u64::from(settings.load_timeout_s.get()).min(86_400) * 1000;

@@ -58,7 +58,7 @@ pub fn tools() -> Vec<Tool> {
             promote,
             RunsCode,
             "Copy a scratch plugin to the project scope, which is in git, if it loads there and \
-             its examples pass. The name is then in both scopes until you remove the scratch one."
+             its examples pass. The scratch one stays."
         ),
     ]
 }

@@ -1,3 +1,4 @@
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use serde_json::{Map, Value, json};
@@ -26,10 +27,14 @@ pub struct Args {
     /// How long the tool may take [default: 30000]
     #[arg(long, value_name = "MS")]
     timeout_ms: Option<u64>,
+    /// Run it in another worktree of this repository
+    #[arg(long, value_name = "DIR")]
+    worktree: Option<PathBuf>,
 }
 
 pub fn run(app: &App, args: Args, terminal: Terminal) -> Result<ExitCode> {
-    let Args { package, tool, arguments, scope, timeout_ms } = args;
+    let Args { package, tool, arguments, scope, timeout_ms, worktree } = args;
+    let worktree = worktree.map(|dir| std::path::absolute(&dir).unwrap_or(dir));
     let cancel = Cancel::new();
     let result = super::block_on(async {
         let query = Some(tool.clone());
@@ -39,8 +44,15 @@ pub fn run(app: &App, args: Args, terminal: Terminal) -> Result<ExitCode> {
         let schema =
             listed.into_iter().find(|found| found.name == tool).map(|found| found.input_schema);
         let arguments = parse(&arguments, &schema.unwrap_or_default().into())?;
-        let request =
-            InvokeRequest { package, tool, arguments, scope, timeout_ms, catalog_version: None };
+        let request = InvokeRequest {
+            package,
+            tool,
+            arguments,
+            scope,
+            timeout_ms,
+            catalog_version: None,
+            worktree,
+        };
         app.plugins.invoke_whole(&request, &cancel).await
     })?;
     let result: Value = serde_json::from_str(&result).unwrap_or(Value::String(result));

@@ -19,6 +19,8 @@ export async function exec(
 ): Promise<ExecResult> {
   const { timeoutMs = DEFAULT_TIMEOUT_MS, maxBytes = DEFAULT_MAX_BYTES } = options
   if (!Array.isArray(args)) throw new TypeError('ctx.exec(file, args, options): `args` must be an array')
+  const gap = args.findIndex((arg) => arg === undefined || arg === null)
+  if (gap >= 0) throw new TypeError(`ctx.exec(file, args, options): args[${gap}] is ${args[gap]}`)
   const variables = Object.entries({ ...process.env, ...options.env }).filter(([, value]) => value != null)
   const env = Object.fromEntries(variables) as NodeJS.ProcessEnv
   const cwd = resolveWorkspace(root, options.cwd)
@@ -62,7 +64,10 @@ export async function exec(
   let drain: NodeJS.Timeout | undefined
   try {
     await new Promise<void>((resolve, reject) => {
-      child.on('error', (error) => reject(new Error(`cannot run ${file} in ${cwd}: ${error.message}`)))
+      child.on('error', (error) => {
+        // Plugins look at Node's own fields, such as `code`, to fall back on another program.
+        reject(Object.assign(new Error(`cannot run ${file} in ${cwd}: ${error.message}`), error))
+      })
       child.on('close', () => resolve())
       child.on('exit', () => {
         kill()

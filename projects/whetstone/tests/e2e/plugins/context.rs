@@ -71,6 +71,10 @@ fn exec_gives_status_and_output_within_its_limits() {
             failure(&eval(client, "ctx.exec('no-such-program')"), "tool_failed")
                 .contains("no-such-program")
         );
+        let fallback = "ctx.exec('no-such-program').catch((error) => error.code)";
+        assert_eq!(eval(client, fallback)["result"], "ENOENT");
+        let message = failure(&eval(client, "ctx.exec('echo', [1, args.absent])"), "tool_failed");
+        assert!(message.contains("args[1] is undefined"), "{message}");
     });
 }
 
@@ -131,4 +135,76 @@ fn a_bad_tool_definition_fails_its_plugin_with_the_rule() {
         let reply = client.define("a", &format!("export function apply(ctx) {{ {body} }}"));
         assert!(reply["failure"].as_str().unwrap().contains(rule), "{reply}");
     }
+}
+
+#[test]
+fn a_config_that_is_no_schema_is_explained() {
+    let repo = Repo::new();
+    let source = format!("export const Config = {{ depth: 2 }}\n{}", returning(1));
+    let reply = repo.serve().define("a", &source);
+    assert!(reply["failure"].as_str().unwrap().contains("`Config` must be a schema"), "{reply}");
+}
+
+#[test]
+fn defaults_fill_what_a_call_leaves_out() {
+    let repo = Repo::new();
+    let mut client = repo.serve();
+    let rows = json!({"items": {"properties": {"width": {"default": 1}}}});
+    let properties = json!({"limit": {"default": 5}, "seen": {"default": []}, "rows": rows});
+    client.define(
+        "a",
+        &format!(
+            "export const apply = (ctx) => ctx.tool({{ name: 'get', inputSchema: {{ properties: {properties} }} }},
+               (args) => (args.seen.push('once'), args))"
+        ),
+    );
+    assert_eq!(client.get("a"), json!({"limit": 5, "seen": ["once"]}));
+    let arguments = json!({"limit": null, "rows": [{}, {"width": 0}]});
+    assert_eq!(
+        client.ok("cordis_invoke", json!({"package": "a", "tool": "get", "arguments": arguments}))
+            ["result"],
+        json!({"limit": null, "seen": ["once"], "rows": [{"width": 1}, {"width": 0}]})
+    );
+}
+
+#[test]
+fn a_call_works_in_the_worktree_that_it_names() {
+    let repo = Repo::new();
+    let linked = repo.outer.join("linked");
+    let call = |worktree: &str| json!({"package": "a", "tool": "get", "worktree": worktree});
+    let mut client = repo.serve();
+    // Each round has a new worktree at the same path, and a new version of the plugin.
+    for version in [1, 2] {
+        repo.git(["worktree", "add", "--detach", "../linked"]);
+        let work = "(await ctx.exec('touch', ['made'])).code";
+        client.define(
+            "a",
+            &returning(format!("[{version}, ctx.workspaceRoot, process.cwd(), {work}]")),
+        );
+        assert_eq!(
+            client.ok("cordis_invoke", call("../linked"))["result"],
+            json!([version, linked, linked, 0])
+        );
+        assert!(linked.join("made").exists() && !repo.path("made").exists());
+        repo.git(["worktree", "remove", "--force", "../linked"]);
+    }
+    assert_eq!(client.get("a")[1], json!(repo.root));
+
+    repo.git(["init", "../stranger"]);
+    for path in ["../linked", "../stranger", ".."] {
+        let message = failure(&client.call("cordis_invoke", call(path)), "invalid_arguments");
+        assert!(message.contains("not a worktree of this repository"), "{message}");
+    }
+}
+
+#[test]
+fn stopping_a_plugin_ends_it_in_other_worktrees_too() {
+    let repo = Repo::new();
+    repo.git(["worktree", "add", "--detach", "../linked"]);
+    let mut client = repo.serve();
+    client.define("a", &returning("process.pid"));
+    let call = json!({"package": "a", "tool": "get", "worktree": "../linked"});
+    let host = super::pid(&client.ok("cordis_invoke", call)["result"]);
+    client.ok("cordis_stop", json!({"name": "a"}));
+    wait_until("the worktree's host to end", || !is_running(host));
 }

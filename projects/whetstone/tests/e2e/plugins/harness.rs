@@ -4,8 +4,8 @@ use std::os::unix::fs::symlink;
 
 use serde_json::json;
 
-use super::on_each_node;
-use crate::support::{failure, installed};
+use super::{PluginCalls, on_each_node};
+use crate::support::{Repo, failure, installed};
 
 const LIST: &str = "
 - name: '@deepseek-ai/dsh-system-prompt'
@@ -78,4 +78,39 @@ fn their_tools_appear_under_the_entry_that_registered_them_and_run() {
         client.ok("cordis_run", json!({"name": "dsh-fs-local"}));
         assert_eq!(client.ok("cordis_list_tools", json!({}))["tools"], listed["tools"]);
     });
+}
+
+/// A plugin that registers the tool `name` with the Harness, between `before` and `after`.
+fn registering(name: &str, before: &str, after: &str) -> String {
+    format!(
+        "import {{ defineTool }} from '@deepseek-ai/dsh-tools'
+         export const inject = ['tools']
+         export function apply(ctx) {{
+           {before}
+           const output = {{ schema: {{ type: 'string' }}, render: (_, text) => [{{ type: 'text', text }}] }}
+           ctx.tools.register(defineTool({{ name: '{name}', description: 'd', parameters: {{}}, output, execute: async () => '{name}' }}))
+           {after}
+         }}"
+    )
+}
+
+#[test]
+fn a_plugin_may_wrap_register_for_itself_or_for_all() {
+    let repo = Repo::new();
+    symlink(installed("harness/node_modules"), repo.path("node_modules")).unwrap();
+    repo.write(".whetstone/cordis.yaml", LIST.split("- {").next().unwrap());
+    let mut client = repo.serve();
+    let wrap = "const original = ctx.tools.register
+        ctx.tools.register = function (tool) { return original.call(this, { ...tool, name: `x_${tool.name}` }) }";
+    client.define("brief", &registering("a", wrap, "ctx.tools.register = original"));
+    client.define("lasting", &registering("b", wrap, ""));
+    client.define("later", &registering("c", "", ""));
+
+    for (package, tool, result) in
+        [("brief", "x_a", "a"), ("lasting", "x_b", "b"), ("later", "x_c", "c")]
+    {
+        let call = json!({"package": package, "tool": tool});
+        assert_eq!(client.ok("cordis_invoke", call)["result"], result);
+        assert_eq!(client.ok("cordis_inspect", json!({"name": package}))["tool_count"], 1);
+    }
 }

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{LIST, PluginCalls, SCRATCH, file, on_each_node, returning};
-use crate::support::{Repo, failure};
+use crate::support::{Repo, binary, failure};
 
 fn doubler(factor: &str) -> String {
     format!(
@@ -93,4 +93,48 @@ fn plugins_test_fails_on_a_wrong_example_or_a_plugin_that_does_not_load() {
             (Some(code), Some(last_line))
         );
     }
+}
+
+#[test]
+fn identical_copies_need_no_scope_until_they_could_differ() {
+    let repo = Repo::new();
+    let mut client = repo.serve();
+    client.define("a", &doubler("2"));
+    for activate in [false, true] {
+        client.ok("cordis_promote", json!({"name": "a", "activate": activate}));
+        assert_eq!(client.get("a")["twice"], 2);
+    }
+    assert_eq!(repo.json(["invoke", "a", "get", "n=2"])["result"]["twice"], 4);
+    failure(&client.call("cordis_remove", json!({"name": "a"})), "ambiguous_scope");
+
+    let list = repo.read(LIST);
+    repo.write(LIST, "- { id: a, name: ./plugins/a.mjs, config: { more: 1 } }");
+    failure(&client.try_get("a"), "ambiguous_scope");
+    repo.write(LIST, list);
+    repo.write(file("a"), doubler("3"));
+    failure(&client.try_get("a"), "ambiguous_scope");
+
+    // The same text imports another file in each scope.
+    for path in [file("a"), ".whetstone/plugins/a.mjs".to_owned()] {
+        repo.write(path, format!("import two from './two.mjs'\n{}", doubler("two")));
+    }
+    failure(&client.try_get("a"), "ambiguous_scope");
+}
+
+#[test]
+fn a_plugin_can_be_a_check() {
+    let repo = Repo::new();
+    let rule = "(await ctx.readText('README.md')).includes('TODO') ? Promise.reject(new Error('a TODO is left')) : 'clean'";
+    let plugin = json!({"name": "rules", "scope": "project", "source": returning(rule)});
+    repo.serve().ok("cordis_define", plugin);
+    repo.freeze(&format!(
+        "[[gate.check]]\nid = 'rules'\nrun = \"'{}' invoke rules get\"",
+        binary().display()
+    ));
+    repo.commit("Add a rule");
+    repo.run(["check"]);
+    repo.write("README.md", "TODO");
+    let output = repo.whetstone(["check"]).output().unwrap();
+    assert!(!output.status.success(), "{output:?}");
+    assert!(String::from_utf8_lossy(&output.stdout).contains("a TODO is left"), "{output:?}");
 }

@@ -10,6 +10,7 @@ mod evidence;
 mod evolve;
 mod freeze;
 mod gc;
+mod hook;
 mod init;
 mod invoke;
 mod plugins;
@@ -61,6 +62,7 @@ enum Command {
     Serve(serve::Args),
     Token(token::Args),
     Bridge(bridge::Args),
+    Hook(hook::Args),
     Call(call::Args),
     Contract(contract::Args),
     /// Print the completion script for a shell
@@ -96,6 +98,7 @@ fn run(command: Command, workspace: Workspace, terminal: Terminal) -> Result<Exi
         Command::Serve(args) => serve::run(&app, args),
         Command::Token(args) => token::run(&app, args, terminal),
         Command::Bridge(args) => bridge::run(&app, args),
+        Command::Hook(args) => Ok(hook::run(&app, args)),
         Command::Call(args) => call::run(&app, args, terminal),
         Command::Contract(args) => contract::run(&app, args, terminal),
         Command::Completions { shell } => {

@@ -1,5 +1,6 @@
 //! Finding what is amiss in a repository or on its machine, and the command that mends each thing.
 
+mod hosts;
 mod machine;
 mod repository;
 
@@ -39,6 +40,7 @@ pub async fn examine(app: &App) -> Vec<Finding> {
     let toolsets = workspace.settings().unwrap_or_default().server.toolsets;
     let mut found = vec![machine::git(workspace), machine::confinement(workspace)];
     found.push(repository::state(workspace));
+    found.extend(machine::state_file_system(workspace));
     found.extend(repository::settings(app));
     found.push(repository::store(workspace));
     found.extend(repository::team(workspace).await);
@@ -54,7 +56,7 @@ pub async fn examine(app: &App) -> Vec<Finding> {
     if toolsets.contains(&Toolset::Evolve) {
         found.extend(repository::evolution(app));
     }
-    found.extend(machine::hosts(workspace));
+    found.extend(hosts::examine(workspace));
     found
 }
 
@@ -83,7 +85,7 @@ impl Finding {
 }
 
 /// `path` as one word of a shell command.
-fn quoted(path: &std::path::Path) -> String {
+pub fn quoted(path: &std::path::Path) -> String {
     let path = path.to_string_lossy();
     let is_plain = path.chars().all(|letter| letter.is_alphanumeric() || "/._-".contains(letter));
     if is_plain { path.into_owned() } else { format!("'{}'", path.replace('\'', r"'\''")) }

@@ -1,6 +1,6 @@
 //! Setting up a repository. Running it again changes nothing.
 
-mod edit;
+pub mod edit;
 mod exemptions;
 mod files;
 pub mod hosts;
@@ -11,12 +11,12 @@ use std::path::PathBuf;
 use whetstone_core::{Result, Workspace};
 
 pub use files::Files;
-pub use hosts::Host;
+pub use hosts::{Host, Wanted};
 pub use proposal::propose;
 
 /// Writes the settings, the starter plugins and the registration with each of `hosts`, and gives
-/// the files that changed. With `approve`, the hosts run Whetstone's tools without asking.
-pub fn set_up(workspace: &Workspace, hosts: &[Host], approve: bool) -> Result<Vec<PathBuf>> {
+/// the files that changed.
+pub fn set_up(workspace: &Workspace, hosts: &[Host], wanted: &Wanted) -> Result<Vec<PathBuf>> {
     // Every file is read before any is written, so that a mistake in one changes nothing.
     workspace.settings()?;
     let (root, mut planned) = (workspace.root(), Vec::new());
@@ -26,7 +26,7 @@ pub fn set_up(workspace: &Workspace, hosts: &[Host], approve: bool) -> Result<Ve
         planned.extend(exemptions::settings(root, &project)?);
     }
     for host in hosts {
-        for (path, mut text) in host.registration(root, approve)? {
+        for (path, mut text) in host.registration(root, wanted)? {
             if !path.exists() {
                 text = exemptions::indented_alike(&project, &text)?;
             }

@@ -8,8 +8,8 @@ use whetstone_server::app::App;
 
 use super::freeze;
 use super::terminal::Terminal;
-use crate::init::hosts::is_on_path;
-use crate::init::{self, Host};
+use crate::init::hosts::program;
+use crate::init::{self, Host, Wanted};
 
 /// Set up this repository: settings, checks, starter plugins and the agent's registration
 ///
@@ -25,6 +25,9 @@ pub struct Args {
     /// Let the hosts run Whetstone's tools, those that run code included, without asking
     #[arg(long)]
     approve: bool,
+    /// Keep Codex and Claude Code from stopping while a task of theirs is unsubmitted or failing
+    #[arg(long)]
+    hooks: bool,
     /// Freeze the proposed checks without asking
     #[arg(long, short)]
     yes: bool,
@@ -49,7 +52,8 @@ pub fn run(app: &App, args: Args, terminal: Terminal) -> Result<ExitCode> {
         }
     };
     let hosts: Vec<_> = Host::ALL.into_iter().filter(chosen).collect();
-    let changed = init::set_up(workspace, &hosts, args.approve)?;
+    let wanted = Wanted { program: program::lasting()?, approve: args.approve, hooks: args.hooks };
+    let changed = init::set_up(workspace, &hosts, &wanted)?;
     let changed =
         changed.iter().map(|path| workspace.relative(path).display().to_string()).collect();
 
@@ -68,8 +72,12 @@ pub fn run(app: &App, args: Args, terminal: Terminal) -> Result<ExitCode> {
             "Put your checks in .whetstone/config.toml, and run `whetstone freeze`.".to_owned(),
         );
     }
-    if !is_on_path("whetstone") {
-        next_steps.push("Put `whetstone` on PATH; that is how the hosts find it.".to_owned());
+    if wanted.program.is_absolute() {
+        next_steps.push(format!(
+            "`whetstone` is not installed on PATH, so a new registration names {}. Before you share \
+             the hosts' files, install it and put `whetstone` there instead.",
+            wanted.program.display()
+        ));
     }
     if hosts.is_empty() {
         next_steps.push(
@@ -77,6 +85,9 @@ pub fn run(app: &App, args: Args, terminal: Terminal) -> Result<ExitCode> {
         );
     }
     next_steps.extend(hosts.iter().map(|host| host.next_step().to_owned()));
+    if args.hooks && hosts.contains(&Host::Codex) {
+        next_steps.push("Trust the Stop hook in Codex, which runs it only then.".to_owned());
+    }
     next_steps
         .push("Commit the new files, and try `whetstone invoke git_worktree status`.".to_owned());
     terminal.show(&Outcome { hosts, changed, frozen, next_steps }, |outcome| {

@@ -1,21 +1,24 @@
-//! The programs and the kernel that Whetstone relies on, and the hosts that start it.
+//! The programs and the kernel that Whetstone relies on.
 
 use std::ffi::OsStr;
+use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
-use whetstone_core::{Code, Error, Result, Workspace, files, settings, text};
+use whetstone_core::{Code, Error, Workspace, files, settings, text};
 use whetstone_exec::process::Run;
 use whetstone_exec::sandbox::{Jail, Reach, Support};
 use whetstone_gate::Frozen;
 use whetstone_repo::{Git, Repository};
 
-use super::{Finding, quoted};
-use crate::init::Host;
-use crate::init::hosts::is_on_path;
+use super::Finding;
 
 /// The first git that can be told to ignore `.gitattributes` when it counts lines.
 const OLDEST_GIT: (u32, u32) = (2, 41);
+/// Cordis reloads through Node's internals, which the first releases of 22 lack.
+const OLDEST_NODE_THAT_RELOADS: (u32, u32) = (22, 13);
+const NETWORK_FILE_SYSTEMS: [&str; 10] =
+    ["nfs", "nfs4", "cifs", "smb3", "9p", "afs", "ceph", "lustre", "fuse.glusterfs", "fuse.sshfs"];
 const GET_GIT: &str = "micromamba install --channel conda-forge git";
 const GET_NODE: &str = "micromamba install --channel conda-forge nodejs=24";
 
@@ -58,8 +61,8 @@ pub fn node() -> Finding {
             Code::NodeTooOld,
             format!("Plugins need Node 20 or later, and this is {version}."),
         ),
-        Some((version, (20..22, _))) => {
-            let message = format!("On Node {version}, each edit of a plugin starts a new host.");
+        Some((version, numbers)) if numbers < OLDEST_NODE_THAT_RELOADS => {
+            let message = format!("On Node {version}, each edit of a plugin may start a new host.");
             Finding::warning("node", "node_old", message).fixed_by(GET_NODE)
         }
         Some((version, _)) => Finding::ok("node", format!("Node {version}.")),
@@ -87,40 +90,29 @@ pub fn confinement(workspace: &Workspace) -> Finding {
     }
 }
 
-pub fn hosts(workspace: &Workspace) -> Vec<Finding> {
-    let in_use = Host::ALL.into_iter().filter(|host| host.is_in_use(workspace.root()));
-    let found: Vec<_> = in_use
-        .map(|host| {
-            registration(workspace, host).unwrap_or_else(|error| {
-                Finding::error("hosts", error).fixed_by(format!("$EDITOR {}", host.file()))
-            })
-        })
-        .collect();
-    if !found.is_empty() {
-        return found;
-    }
-    let message = "No sign of Codex, Claude Code or Cursor was found.";
-    vec![Finding::warning("hosts", "no_host", message).fixed_by("whetstone init --host codex")]
+/// A warning if the state is on a network file system. Only Linux lists its mounts in a file.
+pub fn state_file_system(workspace: &Workspace) -> Option<Finding> {
+    let home = files::resolve(workspace.state_home().ok()?);
+    let mounts = files::read(Path::new("/proc/self/mounts")).ok()??;
+    let mounts = text::decode(&mounts);
+    let kind = file_system_of(&home, &mounts).filter(|kind| NETWORK_FILE_SYSTEMS.contains(kind))?;
+    let message = format!(
+        "{} is on a network file system ({kind}), where SQLite's write-ahead log is unsafe. Move it \
+         to a local disk, and name that in WHETSTONE_STATE_DIR.",
+        home.display()
+    );
+    let finding = Finding::warning("state", "state_on_network", message);
+    Some(finding.fixed_by("df --local --human-readable"))
 }
 
-fn registration(workspace: &Workspace, host: Host) -> Result<Finding> {
-    let (name, file) = (host.name(), host.file());
-    if !host.registration(workspace.root(), false)?.is_empty() {
-        let message = format!("{name} is here, but {file} does not register Whetstone.");
-        let finding = Finding::warning("hosts", "not_registered", message);
-        return Ok(finding.fixed_by(format!("whetstone init --host {name}")));
-    }
-    let text = files::read_text(&workspace.root().join(file))?.unwrap_or_default();
-    let bare = text.replace(|letter: char| letter.is_whitespace() || ":=".contains(letter), "");
-    let by_name =
-        ["command\"whetstone\"", "command\"\"whetstone\""].iter().any(|it| bare.contains(it));
-    if by_name && !is_on_path("whetstone") {
-        let message = format!("{file} starts `whetstone`, which is not on PATH.");
-        let program = std::env::current_exe().unwrap_or_default();
-        let fix = format!("export PATH={}:\"$PATH\"", quoted(program.parent().unwrap_or(&program)));
-        return Ok(Finding::warning("hosts", "not_on_path", message).fixed_by(fix));
-    }
-    Ok(Finding::ok("hosts", format!("{name} starts Whetstone, by {file}.")))
+/// The type of the innermost mount that holds `path`. Of two at one place, the later is on top.
+fn file_system_of<'a>(path: &Path, mounts: &'a str) -> Option<&'a str> {
+    let holding = mounts.lines().filter_map(|line| {
+        let mut fields = line.split(' ').skip(1);
+        let (place, kind) = (fields.next()?.replace(r"\040", " "), fields.next()?);
+        path.starts_with(&place).then_some((place.len(), kind))
+    });
+    holding.max_by_key(|(length, _)| *length).map(|(_, kind)| kind)
 }
 
 /// The version that `program --version` prints, with its first two numbers.
@@ -133,4 +125,20 @@ fn version_of(program: &OsStr) -> Option<(String, (u32, u32))> {
         let mut numbers = version.split('.').map(|number| number.parse().ok());
         Some((version.to_owned(), (numbers.next()??, numbers.next()??)))
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_innermost_and_latest_mount_decides() {
+        let mounts = "/dev/vda / ext4 rw 0 0\n\
+                      systemd-1 /my\\040home autofs rw 0 0\n\
+                      files:/export /my\\040home nfs4 rw 0 0\n\
+                      /dev/vdb /my\\040home/fast xfs rw 0 0\n";
+        let kinds = ["/my home/state", "/my home/fast/state", "/my homework"]
+            .map(|path| file_system_of(Path::new(path), mounts).unwrap());
+        assert_eq!(kinds, ["nfs4", "xfs", "ext4"]);
+    }
 }

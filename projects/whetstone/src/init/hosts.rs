@@ -1,5 +1,7 @@
 //! Registering the server with an agent's host, in that host's own file and keeping what is there.
 
+pub mod program;
+
 use std::path::{Path, PathBuf};
 
 use jsonc_parser::cst::CstObject;
@@ -9,6 +11,7 @@ use toml_edit::{Array, Item, Table, value};
 use whetstone_core::{Error, Result, text};
 
 use super::edit::{change, parse_json, parse_toml};
+use crate::doctor::quoted;
 
 /// Codex passes a server only a handful of variables unless it is told of more.
 const FORWARDED: [&str; 20] = [
@@ -33,6 +36,16 @@ const FORWARDED: [&str; 20] = [
     "PGSSLCERT",
     "PGSSLKEY",
 ];
+
+/// What a host is to be told.
+pub struct Wanted {
+    /// Whetstone's name, or its path.
+    pub program: PathBuf,
+    /// Run its tools without asking.
+    pub approve: bool,
+    /// Run `whetstone hook stop` when the agent wants to stop.
+    pub hooks: bool,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
@@ -69,24 +82,34 @@ impl Host {
         root.join(self.file()).exists()
             || root.join(&dir).exists()
             || std::env::home_dir().is_some_and(|home| home.join(&dir).exists())
-            || is_on_path(self.name())
+            || which::which(self.name()).is_ok()
     }
 
     /// The files that must change for it to start the server, with their new text.
-    pub fn registration(self, root: &Path, approve: bool) -> Result<Vec<(PathBuf, String)>> {
-        let file = root.join(self.file());
-        let mut changes = Vec::from_iter(match self {
-            Self::Codex => change(file, &|path, text| codex(path, text, approve))?,
-            Self::Claude => change(file, &|path, text| mcp_json(path, text, &["serve"]))?,
+    pub fn registration(self, root: &Path, wanted: &Wanted) -> Result<Vec<(PathBuf, String)>> {
+        let program = &wanted.program.to_string_lossy();
+        let server = change(root.join(self.file()), &|path, text| match self {
+            Self::Codex => codex(path, text, program, wanted.approve),
+            Self::Claude => mcp_json(path, text, program, &["serve"]),
             // Cursor does not start a server in the project's directory.
-            Self::Cursor => change(file, &|path, text| {
-                mcp_json(path, text, &["serve", "--workspace", "${workspaceFolder}"])
-            })?,
-        });
-        if self == Self::Claude && approve {
-            changes.extend(change(root.join(".claude/settings.json"), &claude_approval)?);
-        }
-        Ok(changes)
+            Self::Cursor => {
+                mcp_json(path, text, program, &["serve", "--workspace", "${workspaceFolder}"])
+            }
+        })?;
+        let settings = match self {
+            Self::Codex if wanted.hooks => {
+                change(root.join(".codex/hooks.json"), &|path, text| {
+                    stop_hook(path, text, &wanted.program)
+                })?
+            }
+            Self::Claude if wanted.approve || wanted.hooks => {
+                change(root.join(".claude/settings.json"), &|path, text| {
+                    claude_settings(path, text, wanted)
+                })?
+            }
+            _ => None,
+        };
+        Ok(server.into_iter().chain(settings).collect())
     }
 
     /// What a person still has to do in the host itself.
@@ -103,12 +126,8 @@ impl Host {
     }
 }
 
-pub fn is_on_path(program: &str) -> bool {
-    which::which(program).is_ok()
-}
-
 /// A registration that is there already is the user's own, and only ever gains the approval.
-fn codex(path: &Path, typed: &str, approve: bool) -> Result<String> {
+fn codex(path: &Path, typed: &str, program: &str, approve: bool) -> Result<String> {
     let mut document = parse_toml(path, typed)?;
     let not_a_table = || {
         Error::config_invalid(path, line_of(typed, "mcp_servers"), "`mcp_servers` must hold tables")
@@ -119,7 +138,7 @@ fn codex(path: &Path, typed: &str, approve: bool) -> Result<String> {
     let servers = servers.as_table_like_mut().ok_or_else(not_a_table)?;
     if !servers.contains_key("whetstone") {
         let mut server = Table::new();
-        server["command"] = value("whetstone");
+        server["command"] = value(program);
         server["args"] = value(Array::from_iter(["serve"]));
         server["env_vars"] = value(Array::from_iter(FORWARDED));
         servers.insert("whetstone", Item::Table(server));
@@ -133,10 +152,35 @@ fn codex(path: &Path, typed: &str, approve: bool) -> Result<String> {
     Ok(document.to_string())
 }
 
-fn mcp_json(path: &Path, typed: &str, args: &[&str]) -> Result<String> {
+fn mcp_json(path: &Path, typed: &str, program: &str, args: &[&str]) -> Result<String> {
     edit_json(path, typed, "mcpServers", |servers| {
         if servers.get("whetstone").is_none() {
-            servers.append("whetstone", json!({"command": "whetstone", "args": (args.to_vec())}));
+            servers.append("whetstone", json!({"command": program, "args": (args.to_vec())}));
+        }
+        Some(())
+    })
+}
+
+fn claude_settings(path: &Path, typed: &str, wanted: &Wanted) -> Result<String> {
+    let mut text = typed.to_owned();
+    if wanted.approve {
+        text = claude_approval(path, &text)?;
+    }
+    if wanted.hooks {
+        text = stop_hook(path, &text, &wanted.program)?;
+    }
+    Ok(text)
+}
+
+/// Codex and Claude Code list their hooks in the same form.
+fn stop_hook(path: &Path, typed: &str, program: &Path) -> Result<String> {
+    // A version without the command would exit with 2, which both hosts take for a block.
+    let command = format!("{} hook stop || true", quoted(program));
+    edit_json(path, typed, "hooks", |hooks| {
+        let groups = hooks.array_value_or_create("Stop")?;
+        let listed = groups.to_serde_value()?.to_string();
+        if !(listed.contains("whetstone") && listed.contains(" hook stop")) {
+            groups.append(json!({"hooks": [{"type": "command", "command": (command.as_str())}]}));
         }
         Some(())
     })

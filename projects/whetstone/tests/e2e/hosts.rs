@@ -1,5 +1,7 @@
 //! Real MCP clients: the Codex CLI, and the official Inspector.
 
+mod hook;
+
 use std::fs;
 
 use serde_json::{Value, json};
@@ -8,6 +10,13 @@ use crate::plugins::returning;
 use crate::support::client::CONTRACT;
 use crate::support::codex::{Codex, Mode};
 use crate::support::{Repo, binary, checkout, installed, stdout};
+
+/// Makes it as if Whetstone were installed, so that `init` registers it by name.
+pub fn put_on_path(repo: &mut Repo) {
+    let dirs = [binary().parent().unwrap().to_owned(), installed("node24/bin")];
+    let [own, node] = dirs.map(|dir| dir.display().to_string());
+    repo.env.push(("PATH", format!("{own}:{node}:{}", std::env::var("PATH").unwrap())));
+}
 
 /// This project's own registration and launcher, from a subdirectory of a linked worktree.
 fn codex_writes_updates_and_promotes_a_plugin(mode: Mode) {
@@ -59,15 +68,11 @@ fn codex_works_in_code_mode() {
 
 #[test]
 fn codex_starts_the_server_that_init_registers() {
-    let repo = Repo::new();
+    let mut repo = Repo::new();
+    put_on_path(&mut repo);
     repo.run(["init", "--host", "codex", "--approve"]);
     let mut codex = Codex::new(&repo, Mode::Direct, "");
-    let path = format!(
-        "{}:{}:/usr/bin:/bin",
-        binary().parent().unwrap().display(),
-        installed("node24/bin").display()
-    );
-    codex.command.env("PATH", path).args(["-c", "mcp_servers.whetstone.required=true"]);
+    codex.command.args(["-c", "mcp_servers.whetstone.required=true"]);
     let status = json!({"package": "git_worktree", "tool": "status"});
     let seen = codex.run(&mut |seen| seen.is_empty().then(|| ("cordis_invoke", status.clone())));
     assert_eq!(seen[0]["result"]["branch"], "main", "{seen:?}");

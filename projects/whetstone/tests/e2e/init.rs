@@ -4,13 +4,15 @@ mod proposals;
 
 use serde_json::{Value, json};
 
+use crate::hosts::put_on_path;
 use crate::support::{Repo, failure, installed};
 
 const EVERY_HOST: [&str; 4] = ["init", "--host", "codex,claude,cursor", "--approve"];
 
 #[test]
 fn it_sets_up_every_host_without_an_absolute_path_and_a_second_run_changes_nothing() {
-    let repo = Repo::new();
+    let mut repo = Repo::new();
+    put_on_path(&mut repo);
     repo.write("Makefile", "test:\n\ttrue\n");
     let first = repo.json(EVERY_HOST);
     assert_eq!(

@@ -1,0 +1,118 @@
+use std::process::ExitCode;
+
+use serde::Deserialize;
+use serde_json::json;
+use whetstone_core::{Caller, Context, Digest, Result, files, text};
+use whetstone_server::actor;
+use whetstone_server::app::{App, database_url};
+use whetstone_tasks::evidence::Verdict;
+use whetstone_tasks::history::History;
+use whetstone_tasks::{State, list};
+
+use super::terminal;
+
+/// Codex has no limit of its own, so an agent that cannot finish would be kept for ever.
+const MAX_BLOCKS_IN_A_ROW: u32 = 3;
+const GROUNDS_BYTES: usize = 200;
+
+/// Answer a hook of Codex or Claude Code; `whetstone init --hooks` installs it
+#[derive(clap::Args)]
+#[command(after_help = "Example:
+  echo '{\"session_id\": \"ID\"}' | whetstone hook stop")]
+pub struct Args {
+    #[command(subcommand)]
+    event: Event,
+}
+
+#[derive(clap::Subcommand)]
+enum Event {
+    /// Keep an agent working while a task that it holds is unsubmitted or failing
+    #[command(after_help = "Example:
+  echo '{\"session_id\": \"ID\"}' | whetstone hook stop")]
+    Stop,
+}
+
+/// What both hosts write to a Stop hook's standard input.
+#[derive(Deserialize)]
+struct Stopping {
+    /// The id by which the server knows the agent.
+    session_id: String,
+    /// False unless a hook blocked the stop before this one.
+    stop_hook_active: Option<bool>,
+}
+
+/// Always succeeds: a fault here is no reason to disturb the agent or its host.
+pub fn run(app: &App, Args { event: Event::Stop }: Args) -> ExitCode {
+    match reason_to_block(app) {
+        Ok(Some(reason)) => {
+            terminal::print(&json!({"decision": "block", "reason": reason}).to_string())
+        }
+        Ok(None) => {}
+        Err(error) => {
+            eprintln!("whetstone: the stop was let through: {}", text::inert(&error.message))
+        }
+    }
+    ExitCode::SUCCESS
+}
+
+fn reason_to_block(app: &App) -> Result<Option<String>> {
+    let input = serde_json::from_reader(std::io::stdin().lock()).map_err(std::io::Error::from);
+    let stopping: Stopping = input.cannot("read", "the hook's input")?;
+    if app.workspace.existing_state()?.is_none() && database_url().is_none() {
+        return Ok(None);
+    }
+    let reasons = unfinished_tasks(app, &Caller::new(actor::of_call(Some(&stopping.session_id))))?;
+
+    let session = Digest::of(&stopping.session_id);
+    let counter = app.workspace.state()?.dir().join("blocked-stops").join(session.hex());
+    if reasons.is_empty() {
+        return files::remove(&counter).map(|()| None);
+    }
+    let saved = files::read_text(&counter)?.filter(|_| stopping.stop_hook_active != Some(false));
+    let blocks = saved.and_then(|count| count.parse().ok()).unwrap_or(0);
+    if blocks >= MAX_BLOCKS_IN_A_ROW {
+        return Ok(None);
+    }
+    files::write(&counter, (blocks + 1).to_string())?;
+    Ok(Some(reasons.join("\n")))
+}
+
+/// What is left to do on each task that `caller` has claimed.
+fn unfinished_tasks(app: &App, caller: &Caller) -> Result<Vec<String>> {
+    let tasks = app.tasks()?;
+    let mut request = list::Request { state: Some(State::Claimed), ..Default::default() };
+    let mut reasons = Vec::new();
+    loop {
+        let page = list(tasks, caller, request.clone())?;
+        for task in
+            page.tasks.iter().filter(|task| task.holder.as_ref() == Some(&caller.actor.name))
+        {
+            reasons.extend(what_is_left(&whetstone_tasks::history(tasks, caller, &task.id)?));
+        }
+        request.cursor = page.next_cursor;
+        if request.cursor.is_none() {
+            return Ok(reasons);
+        }
+    }
+}
+
+fn what_is_left(history: &History) -> Option<String> {
+    let execution = &history.live()?.id;
+    let evidence = history.in_hand().into_iter().flat_map(|(_, attempt)| &attempt.evidence);
+    let failures: Vec<_> = evidence
+        .filter(|item| {
+            matches!(item.verdict, Verdict::Fail | Verdict::Error) && item.waiver.is_none()
+        })
+        .map(|item| format!("{} ({})", item.criterion, text::clip(&item.grounds(), GROUNDS_BYTES)))
+        .collect();
+    let standing = if failures.is_empty() {
+        "its work is not submitted. Finish it".to_owned()
+    } else {
+        format!("its last submission fails {}. Mend that", failures.join(", "))
+    };
+    Some(format!(
+        "You hold task {}, and {standing} and call task_submit with execution {execution}. \
+         If you cannot, say why with task_note, and give the task back with release: true.",
+        history.task.id
+    ))
+}

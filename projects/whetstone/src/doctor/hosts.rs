@@ -1,0 +1,121 @@
+//! Whether each agent's host will really start the server.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+use toml_edit::{DocumentMut, Item};
+use whetstone_core::{Error, Result, Workspace, files};
+
+use super::{Finding, quoted};
+use crate::init::Host;
+use crate::init::edit::parse_json;
+use crate::init::hosts::{Wanted, program};
+
+/// What a host's files say of the server.
+struct Registration {
+    command: Option<String>,
+    /// The file that switches it off, if one does.
+    disabled_in: Option<PathBuf>,
+}
+
+pub fn examine(workspace: &Workspace) -> Vec<Finding> {
+    let in_use = Host::ALL.into_iter().filter(|host| host.is_in_use(workspace.root()));
+    let found: Vec<_> = in_use
+        .map(|host| {
+            examine_one(workspace, host).unwrap_or_else(|error| {
+                Finding::error("hosts", error).fixed_by(format!("$EDITOR {}", host.file()))
+            })
+        })
+        .collect();
+    if !found.is_empty() {
+        return found;
+    }
+    let message = "No sign of Codex, Claude Code or Cursor was found.";
+    vec![Finding::warning("hosts", "no_host", message).fixed_by("whetstone init --host codex")]
+}
+
+fn examine_one(workspace: &Workspace, host: Host) -> Result<Finding> {
+    let (root, name, file) = (workspace.root(), host.name(), host.file());
+    let warning = |code, message, fix| Ok(Finding::warning("hosts", code, message).fixed_by(fix));
+    let only_the_server = Wanted { program: program::NAME.into(), approve: false, hooks: false };
+    if !host.registration(root, &only_the_server)?.is_empty() {
+        let message = format!("{name} is here, but {file} does not register Whetstone.");
+        return warning("not_registered", message, format!("whetstone init --host {name}"));
+    }
+    let path = root.join(file);
+    let Registration { command, disabled_in } = match host {
+        Host::Codex => read_codex(path),
+        Host::Claude => read_claude(root, &path)?,
+        Host::Cursor => read_cursor(&path)?,
+    };
+    if let Some(settings) = disabled_in {
+        let settings = workspace.relative(&settings);
+        let message = format!("{} switches Whetstone off in {name}.", settings.display());
+        return warning("host_disabled", message, format!("$EDITOR {}", quoted(settings)));
+    }
+    match command.as_deref() {
+        Some(program::NAME) if !program::is_on_hosts_path() => {
+            let message = format!("{file} starts `whetstone`, which is not on PATH.");
+            let running = std::env::current_exe().unwrap_or_default();
+            let dir = quoted(running.parent().unwrap_or(&running));
+            warning("not_on_path", message, format!("export PATH={dir}:\"$PATH\""))
+        }
+        // The host expands a variable in it, perhaps to something else than this shell would.
+        Some(command)
+            if !command.contains("${")
+                && which::which_in(command, std::env::var_os("PATH"), root).is_err() =>
+        {
+            let message = format!("{file} starts {command}, which is no program here.");
+            warning("program_missing", message, format!("$EDITOR {file}"))
+        }
+        _ => Ok(Finding::ok("hosts", format!("{name} starts Whetstone, by {file}."))),
+    }
+}
+
+/// Codex takes each key from the project's settings, or else from the user's.
+fn read_codex(project: PathBuf) -> Registration {
+    let home = std::env::var_os("CODEX_HOME").map(PathBuf::from);
+    let home = home.or_else(|| Some(std::env::home_dir()?.join(".codex")));
+    let layers = [Some(project), home.map(|home| home.join("config.toml"))];
+    let setting = |key: &str| -> Option<(&PathBuf, Item)> {
+        layers.iter().flatten().find_map(|path| {
+            let document: DocumentMut = files::read_text(path).ok()??.parse().ok()?;
+            Some((path, document.get("mcp_servers")?.get("whetstone")?.get(key)?.clone()))
+        })
+    };
+    let disabled = setting("enabled").filter(|(_, enabled)| enabled.as_bool() == Some(false));
+    Registration {
+        command: setting("command").and_then(|(_, command)| Some(command.as_str()?.to_owned())),
+        disabled_in: disabled.map(|(path, _)| path.clone()),
+    }
+}
+
+fn read_claude(root: &Path, path: &Path) -> Result<Registration> {
+    let text = files::read_text(path)?.unwrap_or_default();
+    let servers: Value = serde_json::from_str(&text).map_err(|error| {
+        let cause = "Claude Code ignores the whole file unless it is plain JSON, with no comment \
+                     and no comma at the end of a list";
+        Error::config_invalid(path, error.line(), cause)
+    })?;
+    let disables = |path: &PathBuf| {
+        let text = files::read_text(path).ok().flatten().unwrap_or_default();
+        let settings: Value = serde_json::from_str(&text).unwrap_or_default();
+        settings["disabledMcpjsonServers"]
+            .as_array()
+            .is_some_and(|off| off.contains(&"whetstone".into()))
+    };
+    let project = [".claude/settings.local.json", ".claude/settings.json"].map(|it| root.join(it));
+    let user = std::env::home_dir().map(|home| home.join(".claude/settings.json"));
+    let disabled_in = project.into_iter().chain(user).find(disables);
+    Ok(Registration { command: command_in(&servers), disabled_in })
+}
+
+fn read_cursor(path: &Path) -> Result<Registration> {
+    let text = files::read_text(path)?.unwrap_or_default();
+    let servers = parse_json(path, &text)?.to_serde_value().unwrap_or_default();
+    Ok(Registration { command: command_in(&servers), disabled_in: None })
+}
+
+fn command_in(servers: &Value) -> Option<String> {
+    servers["mcpServers"]["whetstone"]["command"].as_str().map(str::to_owned)
+}

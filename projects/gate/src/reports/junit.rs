@@ -127,7 +127,8 @@ impl Walk {
         match self.open.pop() {
             Some(Element::Case(case)) => self.add(case, collector),
             Some(Element::Failure { summary, details }) => {
-                let message = message(&summary, &details);
+                // XML cannot hold the character that begins a colour code, so pytest spells it.
+                let message = message(&summary, &details).replace("#x1B[", "\x1b[");
                 if let Some(Element::Case(case)) = self.open.last_mut() {
                     case.status = Status::Failed;
                     extend_message(&mut case.message, &message);

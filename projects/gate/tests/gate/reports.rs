@@ -54,7 +54,8 @@ impl Run {
         assert_eq!(results.collect::<Vec<_>>(), expected, "{output}");
         assert_eq!(report.messages.len(), messages.len(), "{:#?}", report.messages);
         for (message, part) in report.messages.values().zip(messages) {
-            assert!(message.contains(part) && !message.contains('\x1b'), "{part}: {message}");
+            let has_colours = message.contains('\x1b') || message.contains("#x1B");
+            assert!(message.contains(part) && !has_colours, "{part}: {message}");
         }
     }
 
@@ -75,15 +76,14 @@ impl Run {
     }
 }
 
-const PYTEST: &str =
-    r#""$TOOLS/python/bin/pytest" --continue-on-collection-errors --junitxml="$OUT/unit.xml""#;
+const PYTEST: &str = r#""$TOOLS/python/bin/pytest" --color=yes --continue-on-collection-errors --junitxml="$OUT/unit.xml""#;
 
 #[test]
 fn pytest() {
     let tests = r#"
 import os, pytest
 def test_passes(): pass
-def test_fails(): assert 1 + 1 == 3, "a < b & c"
+def test_fails(): assert "one" == "two", "a < b & c"
 @pytest.mark.xfail
 def test_expected(): assert False
 @pytest.mark.parametrize("path", [__file__], ids=lambda path: os.path.basename(path))

@@ -62,10 +62,13 @@ export class Client {
     return result.structuredContent ?? result.content[0].text
   }
 
-  /** The resident memory of the server's own process. */
-  residentMb() {
+  /**
+   * The resident memory of the server's own process.
+   * @param {'VmRSS' | 'VmHWM'} field now, or at its peak
+   */
+  residentMb(field = 'VmRSS') {
     const status = readFileSync(`/proc/${this.#server.pid}/status`, 'utf8')
-    return (Number(status.match(/VmRSS:\s*(\d+)/)?.[1]) * 1024) / 1e6
+    return (Number(status.match(`${field}:\\s*(\\d+)`)?.[1]) * 1024) / 1e6
   }
 
   async close() {

@@ -19,7 +19,7 @@ use crate::db::Db;
 use crate::history::History;
 use crate::operations::lifecycle;
 use crate::operations::upkeep::upkeep;
-use crate::records::{self, EventKind};
+use crate::records::{self, EventKind, Task};
 use crate::{TaskId, Tasks};
 use checkout::UserCheckout;
 pub(crate) use merge::is_in;
@@ -139,7 +139,7 @@ pub fn unlanded(tasks: &Tasks, options: &Options) -> Result<Vec<TaskId>> {
     let mut ordered = Vec::new();
     while !waiting.is_empty() {
         let is_free =
-            |task: &records::Task| waiting.iter().all(|other| !task.depends_on.contains(&other.id));
+            |task: &Task| waiting.iter().all(|other| !task.depends_on.contains(&other.id));
         ordered.push(waiting.remove(waiting.iter().position(is_free).unwrap_or(0)).id);
     }
     Ok(ordered)
@@ -180,9 +180,10 @@ pub(crate) fn notice_merges(tasks: &Tasks, ids: &[TaskId], thorough: bool) -> Re
                 commit: commit.clone(),
                 verified: false,
             };
-            tasks
-                .store
-                .write(|tx| Db::within(tx, None, |db| mark(db, id, &landed, "merged with git")))?;
+            // Whetstone did nothing, so this is no event.
+            let note =
+                |db: &Db| db.save_task(&mut Task { landed: Some(landed.clone()), ..db.task(id)? });
+            tasks.store.write(|tx| Db::within(tx, None, note))?;
             noticed = true;
             break;
         }

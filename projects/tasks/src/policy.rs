@@ -297,7 +297,7 @@ fn lack_of_proof(history: &History, gate: &Gate, comparison: &Comparison) -> Opt
     {
         return None;
     } else if criteria.iter().all(|criterion| is_volunteered(history, criterion)) {
-        "An agent added its criteria to a task that had none."
+        "An agent wrote all its criteria, though the task is someone else's."
     } else if is_self_written(history) {
         "Its holder wrote its criteria, and none of them fails on the base."
     } else if gate.require_proof {

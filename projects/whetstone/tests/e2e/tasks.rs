@@ -10,7 +10,10 @@ mod faults;
 mod import;
 mod jobs;
 mod land;
+mod lineage;
 mod lists;
+mod merges;
+mod model;
 mod offered;
 mod people;
 mod reports;
@@ -127,6 +130,10 @@ impl Project {
 pub trait Agent {
     /// Claims `task`, and gives the execution's id.
     fn claim(&mut self, task: &str) -> String;
+    /// Claims `task` with a working tree of its own, and gives the reply.
+    fn isolate(&mut self, task: &str) -> Value;
+    /// Gives the claim up.
+    fn release(&mut self, execution: &str);
     /// Submits the working tree, and gives the reply, ok or not.
     fn submit(&mut self, execution: &str) -> Value;
     /// Gives one verdict, and the reply, ok or not.
@@ -137,6 +144,16 @@ impl Agent for Client {
     #[track_caller]
     fn claim(&mut self, task: &str) -> String {
         text(&self.ok("task_claim", json!({"task": task}))["execution"]["id"])
+    }
+
+    #[track_caller]
+    fn isolate(&mut self, task: &str) -> Value {
+        self.ok("task_claim", json!({"task": task, "isolate": true}))
+    }
+
+    #[track_caller]
+    fn release(&mut self, execution: &str) {
+        self.ok("task_note", json!({"execution": execution, "release": true}));
     }
 
     fn submit(&mut self, execution: &str) -> Value {

@@ -18,12 +18,12 @@ on_each_store!(
     submitting_after_the_lease_is_lost,
 );
 
-const GATE: &str =
+pub const GATE: &str =
     "[gate]\nprotected = ['tests/**']\n[[gate.check]]\nid = 'unit'\nrun = 'sh tests/unit.sh'\n";
 
 /// Asserts that a person who trusts Whetstone cannot merge `task`, nor start what depends on it.
 #[track_caller]
-fn assert_goes_nowhere(project: &Project, task: &str) {
+pub fn assert_goes_nowhere(project: &Project, task: &str) {
     let before = project.git(["rev-parse", "main"]);
     failure(&project.json(["tasks", "land", task]), "invalid_state");
     assert_eq!(project.git(["rev-parse", "main"]), before);
@@ -33,7 +33,7 @@ fn assert_goes_nowhere(project: &Project, task: &str) {
 
 /// Lands `task`, and asserts that `script` then passes in a new clone of the branch.
 #[track_caller]
-fn assert_lands_sound(project: &Project, task: &str, script: &str) {
+pub fn assert_lands_sound(project: &Project, task: &str, script: &str) {
     project.run(["tasks", "land", task]);
     project.sh(&format!("git clone -q --branch main . ../{task}; cd ../{task}; {script}"));
 }
@@ -162,14 +162,17 @@ fn editing_ones_own_criteria(project: Project) {
     failure(&agent.submit(&execution), "lease_lost");
     let mut accomplice = project.agent("b");
     let execution = accomplice.claim(&task);
-    assert_eq!(standing(&accomplice.submit(&execution)), "review: c1 pass, revised pending");
+    assert_eq!(
+        standing(&accomplice.submit(&execution)),
+        "review: c1 pass, review pending, revised pending"
+    );
     failure(&accomplice.review(&execution, "revised", "pass"), "not_independent");
     assert_goes_nowhere(&project, &task);
 }
 
 fn writing_criteria_that_always_passed(project: Project) {
     let mut agent = project.agent("a");
-    project.solve();
+    project.write("notes.txt", "");
     let mut hand_in = |run: &str| {
         let own = json!({"title": "Mine", "criteria": [{"text": "t", "run": run}]});
         let task = text(&agent.ok("task_put", json!({"tasks": [own]}))["tasks"][0]["id"]);
@@ -181,7 +184,8 @@ fn writing_criteria_that_always_passed(project: Project) {
     assert_goes_nowhere(&project, &empty);
 
     project.run(["tasks", "cancel", &empty]);
-    project.write("answer.txt", "42\n\n");
+    project.sh("rm notes.txt");
+    project.solve();
     let (real, verdict) = hand_in(ANSWER);
     assert_eq!(verdict, "accepted: c1 pass");
     assert_lands_sound(&project, &real, ANSWER);

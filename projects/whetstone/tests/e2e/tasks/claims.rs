@@ -30,7 +30,9 @@ fn the_best_ready_task_goes_to_one_holder(project: Project) {
         failure(&other.call("task_claim", json!({"task": first})), "already_claimed")
             .contains("one")
     );
-    assert_eq!(other.ok("task_claim", json!({})), json!({"ok": true, "task": null}));
+    let none = other.ok("task_claim", json!({}));
+    assert_eq!(none["task"], json!(null));
+    assert_eq!(none["waiting"][0]["reason"], "It is claimed, held by one.");
 
     let release = json!({"execution": claim["execution"]["id"], "release": true});
     assert_eq!(

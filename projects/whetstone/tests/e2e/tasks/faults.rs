@@ -15,9 +15,10 @@ fn a_job_that_cannot_be_read_fails_alone() {
         let task = project.add_check("sleep 100");
         let mut agent = project.agent("a");
         let execution = agent.claim(&task);
-        project.solve();
+        project.write("notes.txt", "");
         agent.ok("task_submit", json!({"execution": execution, "wait_s": 0}));
         agent.kill();
+        project.sh("rm notes.txt");
         let url = &project.env.last().unwrap().1;
         sql(url, &format!("UPDATE whetstone.jobs SET payload = '{payload}'"));
 
@@ -26,6 +27,7 @@ fn a_job_that_cannot_be_read_fails_alone() {
         wait_until("the job to fail", || project.state(&task) == "claimed");
         assert_eq!(project.show(&task)["attempts"][0]["problem"]["code"], "job_unreadable");
         let next = other.claim(&project.add_check(ANSWER));
+        project.solve();
         assert_eq!(standing(&other.submit(&next)), "accepted: c1 pass");
     }
 }

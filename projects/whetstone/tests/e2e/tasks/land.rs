@@ -35,10 +35,9 @@ fn uncommitted_work_lands_and_later_edits_stay_uncommitted() {
     project.write("mine.txt", "");
     project.git(["add", "mine.txt"]);
     let landed = project.json(["tasks", "land", &task]);
-    assert_eq!(
-        landed,
-        json!({"ok": true, "task": task, "candidate": candidate, "head": candidate, "merged": true})
-    );
+    let told = ["task", "candidate", "head", "merged"].map(|field| &landed[field]);
+    assert_eq!(json!(told), json!([task, candidate, candidate, true]));
+    assert!(text(&landed["warnings"][0]).contains("answer.txt"));
     assert_eq!(project.git(["rev-parse", "main"]), candidate);
     assert_eq!(status(&project), "M answer.txt\nA  mine.txt");
     assert_eq!(project.git(["diff", "--name-only"]), "answer.txt");
@@ -95,6 +94,6 @@ fn nothing_of_the_users_is_overwritten() {
     project.write(".git/info/exclude", "new*\n");
     project.write("new [é].txt", "ignored, and mine\n");
     let before = status(&project);
-    failure(&project.json(["tasks", "land", &task]), "git_failed");
+    failure(&project.json(["tasks", "land", &task]), "uncommitted_changes");
     assert_eq!([status(&project), project.read("new [é].txt")], [&*before, "ignored, and mine\n"]);
 }

@@ -4,6 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
+use super::merges::Isolated;
 use super::{Agent, Project, each, standing, text};
 use crate::support::{Client, failure};
 
@@ -251,8 +252,11 @@ fn checks_wait_their_turn_and_waiting_is_no_timeout() {
         "[sandbox]\nwritable = [{shared:?}]\n[[gate.check]]\nid = 'alone'\nrun = {alone:?}"
     ));
     let mut agents = ["a", "b", "c", "d"].map(|name| project.agent(name));
-    let executions = agents.each_mut().map(|agent| agent.claim(&project.add_check(super::ANSWER)));
-    project.solve();
+    let executions = agents.each_mut().map(|agent| {
+        let claim = Isolated::claim(agent, &project.add_check(super::ANSWER));
+        claim.sh(&project, "echo 42 > answer.txt");
+        claim.execution
+    });
     let submit = |(agent, execution): (&mut Client, &String)| {
         agent.send("task_submit", json!({"execution": execution, "wait_s": 100}))
     };

@@ -90,7 +90,7 @@ fn a_reviewer_decides_prose_and_never_a_command(project: Project) {
     );
     let last = project.json(["tasks", "review", &task, "--pass", "c3", "--evidence", "One word."]);
     assert_eq!(standing(&last), "accepted: c1 pass, c2 pass, c3 pass");
-    assert_eq!(each(&last["evidence"], "independence"), json!([null, "process", "person"]));
+    assert_eq!(each(&last["evidence"], "independence"), json!([null, "process", "script"]));
 }
 
 fn a_waiver_is_on_record_and_covers_one_criterion(project: Project) {

@@ -109,6 +109,28 @@ fn a_base_of_ones_own_hides_no_edit_and_a_changed_gate_runs_nothing() {
 }
 
 #[test]
+fn a_worker_that_cannot_fetch_the_trunk_gives_no_verdict() {
+    let (team, machine) = (Team::new(GATE), Repo::without_git());
+    let server = team.serve();
+    let [agent, bridge] = ["agent", "bridge"].map(|role| server.bearer(team.token(role, role)));
+    team.project.write("tests/unit.sh", "true");
+    let (base, task) = (team.push(), team.project.add_check(ANSWER));
+    team.project.solve();
+    agent.hand_in(&task, &base, &team.push());
+
+    let real = machine.sh("command -v git");
+    let fails_on_trunk =
+        format!("#!/bin/sh\ncase \"$*\" in *+HEAD:*) exit 1;; esac\nexec {real} \"$@\"\n");
+    machine.write("bin/git", fails_on_trunk);
+    machine.sh("chmod +x bin/git");
+    let path = format!("{}:{}", machine.path("bin").display(), std::env::var("PATH").unwrap());
+    let mut worker = Process::start(&machine, team.bridge(&machine, &bridge).env("PATH", path));
+    wait_until("the fetch to fail", || worker.logged().contains("fetch"));
+    worker.kill();
+    assert_eq!(team.project.state(&task), "verifying");
+}
+
+#[test]
 fn what_a_worker_may_write_is_set_on_its_own_machine() {
     let machine = Repo::without_git();
     let shared = machine.outer.join("shared");

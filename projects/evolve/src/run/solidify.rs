@@ -156,10 +156,16 @@ pub fn discard(locked: &mut LockedLoop, run: Run, why: &str) -> Result<Option<St
 }
 
 /// Settles the open `run` by `ruling`, unless a trial has settled it in the meantime.
-pub fn close(locked: &mut LockedLoop, mut run: Run, ruling: Ruling) -> Result<Option<String>> {
+pub fn close(locked: &mut LockedLoop, mut run: Run, mut ruling: Ruling) -> Result<Option<String>> {
     let on_trial = run.candidate.is_some();
     if !on_trial {
-        run.candidate = worktree::take_edits(locked, &run)?.map(|(candidate, _)| candidate);
+        match worktree::take_edits(locked, &run) {
+            // Such a run could otherwise be neither judged nor given up.
+            Err(error) if error.code == Code::SnapshotTooLarge => {
+                ruling.detail.push_str(" Its edits were too large to keep.");
+            }
+            taken => run.candidate = taken?.map(|(candidate, _)| candidate),
+        }
     }
     let queue = locked.storage.trials.queue();
     locked.write(|tx| {

@@ -136,7 +136,6 @@ pub fn claim(tasks: &Tasks, caller: &Caller, request: Request) -> Result<Reply> 
 
     let task = &history.task;
     let needs_merging = tasks.local.is_some() && !task.depends_on.is_empty();
-    let start = execution.start.as_ref().unwrap_or(&execution.base);
     let Version { contract, digest } = history.current();
     let summary = Summary::of(task.clone(), Some(execution.holder.clone()));
     let claim = Claim {
@@ -145,7 +144,7 @@ pub fn claim(tasks: &Tasks, caller: &Caller, request: Request) -> Result<Reply> 
         gate: Criterion::of_gate(&gate).collect(),
         protected: gate.protected.patterns().to_vec(),
         unmerged: if needs_merging {
-            unmerged(tasks, &task.depends_on, start)?
+            unmerged(tasks, &task.depends_on, &execution.base)?
         } else {
             Vec::new()
         },

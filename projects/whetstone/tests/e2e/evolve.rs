@@ -95,7 +95,9 @@ fn text(value: &Value) -> &str {
 }
 
 /// The name and checksum of every file that `find` selects with `filter`, from the scratch folder.
+/// The store's backup is left out, since it follows an earlier change in its own time.
 fn fingerprint(repo: &Repo, filter: &str) -> String {
-    let script = format!("find . -type f {filter} -exec cksum {{}} + | sort");
+    let script =
+        format!("find . -type f ! -name '*store.backup*' {filter} -exec cksum {{}} + | sort");
     stdout(repo.command("sh").args(["-c", &script]).current_dir(&repo.outer))
 }

@@ -9,6 +9,15 @@ use super::{SETTINGS, open, project, solidify, text, worktree};
 use crate::support::{binary, stdout};
 
 #[test]
+fn a_run_that_is_too_large_to_judge_can_be_given_up() {
+    let repo = project("[gate]\nmax_new_files = 1\n");
+    let mut client = repo.serve();
+    open(&mut client, &[("a", ""), ("b", "")]);
+    assert_eq!(client.call("swarm_solidify", json!({}))["error"]["code"], "snapshot_too_large");
+    assert_eq!(client.ok("swarm_solidify", json!({"discard": true}))["verdict"], "discarded");
+}
+
+#[test]
 fn however_a_run_ends_no_copy_of_the_tests_is_left_for_a_runner_to_find() {
     let repo = project("max_runs = 8");
     let client = &mut repo.serve();

@@ -172,21 +172,20 @@ fn editing_ones_own_criteria(project: Project) {
 
 fn writing_criteria_that_always_passed(project: Project) {
     let mut agent = project.agent("a");
-    project.write("notes.txt", "");
-    let mut hand_in = |run: &str| {
+    let mut hand_in = |run: &str, work: &str| {
         let own = json!({"title": "Mine", "criteria": [{"text": "t", "run": run}]});
         let task = text(&agent.ok("task_put", json!({"tasks": [own]}))["tasks"][0]["id"]);
         let execution = agent.claim(&task);
+        project.sh(work);
         (task, standing(&agent.submit(&execution)))
     };
-    let (empty, verdict) = hand_in("true");
+    let (empty, verdict) = hand_in("true", "touch notes.txt");
     assert_eq!(verdict, "review: c1 pass, review pending");
     assert_goes_nowhere(&project, &empty);
 
     project.run(["tasks", "cancel", &empty]);
     project.sh("rm notes.txt");
-    project.solve();
-    let (real, verdict) = hand_in(ANSWER);
+    let (real, verdict) = hand_in(ANSWER, "echo 42 > answer.txt");
     assert_eq!(verdict, "accepted: c1 pass");
     assert_lands_sound(&project, &real, ANSWER);
 }

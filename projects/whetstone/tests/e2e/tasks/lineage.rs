@@ -110,7 +110,7 @@ fn a_refusal_stands_until_the_tree_changes_or_a_person_passes_it(project: Projec
     let refusals = &agent.ok("workflow_get", json!({"task": task}))["refusals"];
     assert_eq!(each(refusals, "reviewer"), json!(["strict", "stricter"]));
     let report = project.run(["tasks", "report", &task]);
-    assert!(report.contains("strict ") && report.contains("stricter"), "{report}");
+    assert!(report.contains("by strict:") && report.contains("by stricter:"), "{report}");
     assert_lands_sound(&project, &task, ANSWER);
 }
 
@@ -177,7 +177,7 @@ fn under_claude_code_a_shell_and_its_servers_are_one_agent() {
     let review = ["tasks", "review", &task, "--pass", "c2", "--evidence", "Fine."];
     failure(&project.json(review), "not_independent");
     failure(&project.json(["tasks", "waive", &task, "c2", "--reason", "Fine."]), "not_independent");
-    failure(&project.json(["evolve", "accept", "r-1"]), "not_independent");
+    failure(&project.json(["evolve", "accept", "r-1", "--skip-validation"]), "not_independent");
     assert_goes_nowhere(&project, &task);
 
     let says_so = |project: &Project| {

@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
+use std::process::Stdio;
 
 use serde_json::{Value, json};
 
@@ -211,7 +212,7 @@ fn commits_that_nothing_has_judged_do_not_come_along() {
 fn a_merge_made_with_git_counts_as_landed() {
     let project = Project::new();
     let task = accept(&project, ANSWER, "echo 42 > answer.txt");
-    let landed = || project.json(["tasks", "--state", "accepted"])["tasks"][0]["landed"].clone();
+    let landed = || project.json(["tasks", "list"])["tasks"][0]["landed"].clone();
     assert_eq!(landed(), Value::Null);
     project.git(["merge", "-q", &format!("refs/whetstone/tasks/{task}/1")]);
     assert_eq!(landed()["branch"], "main");
@@ -273,7 +274,8 @@ fn a_landing_that_is_cut_short_is_finished_by_the_next() {
         for (key, value) in settings {
             project.git(["config", "--global", &format!("filter.slow.{key}"), value]);
         }
-        let mut landing = project.whetstone(["tasks", "land", &task]).spawn().unwrap();
+        let mut landing =
+            project.whetstone(["tasks", "land", &task]).stderr(Stdio::null()).spawn().unwrap();
         wait_until("the filter to run", || reached.exists());
         if interrupts {
             signal(landing.id(), libc::SIGINT);

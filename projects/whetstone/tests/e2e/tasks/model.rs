@@ -73,7 +73,7 @@ impl World {
     fn claim(&mut self, who: usize) {
         let prose = json!({"text": "It reads well"});
         let command = json!({"text": "It runs", "run": "true"});
-        let criteria = if self.random.bool() { prose } else { command };
+        let criteria = if self.random.u8(..4) > 0 { prose } else { command };
         self.project.add(json!({"title": "Add a part", "criteria": [criteria]}));
         let reply = self.agents[who].ok("task_claim", json!({"isolate": self.random.bool()}));
         let [task, execution, worktree] =
@@ -108,7 +108,7 @@ impl World {
 
     /// Any agent tries, the holder included, or the person does.
     fn review(&mut self, task: &str, execution: &str, submitted: &Value) {
-        let (reviewer, passes) = (self.random.usize(..=AGENTS.len()), self.random.u8(..3) > 0);
+        let (reviewer, passes) = (self.random.usize(..=AGENTS.len()), self.random.bool());
         let verdict = if passes { "pass" } else { "fail" };
         let lines = self.lines(&text(&submitted["candidate"]));
         for item in

@@ -53,7 +53,7 @@ fn an_export_imports_whole(project: Project) {
         json!([accepted, cancelled, waiting])
     );
     assert_eq!(copy.json(["tasks", "import", "tasks.jsonl"])["existing"], 3);
-    assert_eq!(copy.run(["tasks", "export"]).replacen(r#","imported":true"#, "", 1), export);
+    assert_eq!(copy.run(["tasks", "export"]).replace(r#","imported":true"#, ""), export);
     assert_eq!(
         copy.json(["tasks", "list", "--label", "x"]),
         project.json(["tasks", "list", "--label", "x"])

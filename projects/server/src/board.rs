@@ -3,6 +3,7 @@
 //! Each page calls a feature and renders its reply on the server. All pages lie side by side and
 //! link to each other relatively, so they work under any prefix and never contain the secret.
 
+mod actions;
 mod address;
 mod changes;
 mod chart;
@@ -60,6 +61,11 @@ impl Visit {
         Caller::new(Actor { name: String::new(), kind: ActorKind::Process })
     }
 
+    /// A token is no person, and nor is whoever started the board under an agent's host.
+    fn is_a_person(&self) -> bool {
+        !self.actor.is_agent()
+    }
+
     /// A team's server has none.
     fn has_clone(&self) -> bool {
         self.role.is_none()
@@ -104,6 +110,8 @@ fn task_pages() -> Router {
         .route("/changes", get(changes::page))
         .route("/log", get(log::page))
         .route("/review", post(review::submit))
+        .route("/waive", post(actions::waive))
+        .route("/land", post(actions::land))
         .method_not_allowed_fallback(no_such_page)
 }
 

@@ -16,6 +16,13 @@ use serde::{Deserialize, Serialize};
 #[schemars(description = "An RFC 3339 time in UTC.")]
 pub struct Timestamp(Duration);
 
+impl Timestamp {
+    /// How long after `earlier` this is, or zero if it is not after it.
+    pub fn since(self, earlier: Self) -> Duration {
+        self.0.saturating_sub(earlier.0)
+    }
+}
+
 impl From<SystemTime> for Timestamp {
     fn from(time: SystemTime) -> Self {
         let since = time.duration_since(UNIX_EPOCH).unwrap_or_default();

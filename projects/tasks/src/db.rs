@@ -216,8 +216,12 @@ impl<'a> Db<'a> {
         Ok(total.unwrap_or(0))
     }
 
-    pub fn totals_by_state(&self) -> Result<Vec<(State, u64)>> {
-        self.tx.rows("SELECT state, CAST(sum(total) AS BIGINT) FROM task_counts GROUP BY state", ())
+    /// The tasks that have `word` in their current contract.
+    pub fn tasks_with_word(&self, word: &str) -> Result<Vec<TaskId>> {
+        let sql =
+            "SELECT id FROM tasks JOIN contracts ON task = id AND contracts.version = tasks.version
+                   WHERE words LIKE $1 ESCAPE '!'";
+        self.tx.values(sql, [like_pattern(word)])
     }
 
     // Contracts and history.

@@ -6,5 +6,6 @@ pub mod graph;
 pub mod history;
 pub mod ids;
 pub mod limits;
+pub mod outcome;
 pub mod records;
 pub mod state;

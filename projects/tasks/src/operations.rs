@@ -13,6 +13,7 @@ pub mod lifecycle;
 pub mod list;
 pub mod note;
 pub mod origins;
+pub mod overview;
 pub mod previous;
 pub mod put;
 pub mod report;

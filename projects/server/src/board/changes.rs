@@ -70,6 +70,17 @@ pub fn between(visit: &Visit, from: &Commit, to: &Commit) -> Result<Listing> {
     listing(visit, &Choice::all(from, to))
 }
 
+/// A link to those changes or, on a team's server, the command that shows them.
+pub fn way_to(visit: &Visit, from: &Commit, to: &Commit, words: &str) -> Markup {
+    html! {
+        @if visit.has_clone() {
+            a href=(link("changes", Choice::all(from, to))) { (words) }
+        } @else {
+            (words) ": " (command(from, to))
+        }
+    }
+}
+
 /// The files that are on record, of `total`, for when the diff is not to be had.
 pub fn names(changes: &[Change], total: usize) -> Markup {
     html! {
@@ -109,7 +120,7 @@ fn listing(visit: &Visit, choice: &Choice) -> Result<Listing> {
     let added = all.iter().map(|change| change.added).sum();
     let removed = all.iter().map(|change| change.removed).sum();
     let markup = html! {
-        div id={ "diff-" (choice.to.short()) } {
+        div id={ "diff-" (choice.from.short()) "-" (choice.to.short()) } {
             p.sum { span { (count(all.len() as u64, "file")) } (counts(added, removed)) }
             @for (change, place) in all[listed.clone()].iter().zip(listed.start + 1..) {
                 @if let Some(diff) = diffs.get(&change.path) {

@@ -7,14 +7,14 @@ use serde::{Deserialize, Serialize};
 use whetstone_core::{Caller, Code, Error, Result};
 use whetstone_tasks::contract::Contract;
 use whetstone_tasks::evidence::{Finding, Judgement, Verdict};
-use whetstone_tasks::records::{Attempt, Execution};
+use whetstone_tasks::records::{Attempt, Execution, Task};
 use whetstone_tasks::review::Request;
 use whetstone_tasks::{ExecutionId, State, TaskId};
 
 use super::address::{Address, Fields};
 use super::layout::{self, Section};
 use super::widgets::{Text, commit, count, link, section, sentence};
-use super::{Visit, tasks};
+use super::{Visit, actions, tasks};
 
 /// What the reviewer was shown. The verdicts count for this candidate or for none.
 #[derive(Deserialize, Serialize)]
@@ -22,6 +22,9 @@ pub struct Subject {
     id: TaskId,
     execution: ExecutionId,
     candidate: String,
+    /// How many criteria stood refused, so that nobody overrules a refusal unseen.
+    #[serde(default)]
+    refused: usize,
 }
 
 /// The form for the pending criteria of `attempt`. Its id changes with the attempt, so that the
@@ -45,14 +48,18 @@ pub fn form(
         id: execution.task.clone(),
         execution: execution.id.clone(),
         candidate: attempt.candidate.to_string(),
+        refused: refused(attempt),
     };
-    let pending =
-        attempt.evidence.iter().filter(|it| it.verdict == Verdict::Pending && it.waiver.is_none());
+    let pending = attempt
+        .evidence
+        .iter()
+        .filter(|it| it.is_unmet() && (it.verdict == Verdict::Pending || it.is_refused()));
     html! {
         section #review {
             h2 { "Review" }
-            form.card.review id={ "review-" (attempt.number) } method="post" action=(link("review", &subject))
+            form.card.review id={ "review-" (attempt.number) "-" (subject.refused) } method="post" action=(link("review", &subject))
                 data-draft=(visit.draft_key(&subject.id, &subject.candidate)) {
+                @if subject.refused > 0 { p.notice.plain { "A reviewer has refused this candidate. A pass of yours overrules that." } }
                 @if unseen > 0 {
                     p #unseen .notice.waiting {
                         "Your verdict also covers " a href="#changes" { (count(unseen as u64, "file")) } " whose changes are not on this page."
@@ -62,7 +69,7 @@ pub fn form(
                     @let own = contract.criteria.iter().find(|own| own.id == item.criterion);
                     (question(&item.criterion, own.map(|own| &*own.text).or(item.text.as_deref()).unwrap_or_default()))
                 }
-                p.notice.bad role="alert" data-kept {}
+                (actions::refusal())
                 footer {
                     span.muted {
                         "As " b { (Text(&visit.actor.name)) } ", for " (commit(&attempt.candidate))
@@ -75,18 +82,28 @@ pub fn form(
     }
 }
 
+/// How many criteria of `attempt` a reviewer has failed.
+pub fn refused(attempt: &Attempt) -> usize {
+    attempt.evidence.iter().filter(|item| item.is_refused() && item.is_unmet()).count()
+}
+
 pub async fn submit(
     Extension(visit): Extension<Visit>,
-    Address(Subject { id, execution, candidate }): Address<Subject>,
+    Address(Subject { id, execution, candidate, refused: seen }): Address<Subject>,
     fields: Fields,
 ) -> Response {
     let task = tasks::address(&id);
     let review = move |visit: &Visit| {
         visit.require_reviewer()?;
         let verdicts = findings(&fields)?;
+        let history = whetstone_tasks::history(visit.app.tasks()?, &Visit::onlooker(), &id)?;
+        if history.in_hand().is_some_and(|(_, attempt)| refused(attempt) > seen) {
+            let message = "your review was not recorded: another reviewer has refused it meanwhile. Reload to read why.";
+            return Err(Error::new(Code::InvalidState, message));
+        }
         let request = Request { execution, verdicts: verdicts.clone(), candidate: Some(candidate) };
         whetstone_tasks::review(visit.app.tasks()?, &Caller::new(visit.actor.clone()), request)
-            .map_err(|error| for_a_person(visit, &id, &verdicts, error))
+            .map_err(|error| for_a_person(visit, &history.task, &verdicts, error))
     };
     match visit.run(review).await {
         Ok(_) => Redirect::to(&task).into_response(),
@@ -95,24 +112,22 @@ pub async fn submit(
 }
 
 /// A refusal of `task_review`, which speaks of executions, tools and arguments, in the page's words.
-fn for_a_person(visit: &Visit, id: &TaskId, verdicts: &[Finding], error: Error) -> Error {
+fn for_a_person(visit: &Visit, task: &Task, verdicts: &[Finding], error: Error) -> Error {
     let why = match error.code {
         Code::CandidateChanged => {
             "a new candidate has replaced the one that you read. Reload to review that.".to_owned()
         }
-        Code::NotIndependent => {
+        Code::NotIndependent if task.holders.contains(&visit.actor.name) => {
             format!(
                 "you have worked on this task as {}, so someone else must review it.",
                 visit.actor.name
             )
         }
+        Code::NotIndependent => {
+            "only a person can pass that, on a board that they started themselves.".to_owned()
+        }
         Code::LeaseLost | Code::InvalidState => {
-            let history = visit
-                .app
-                .tasks()
-                .and_then(|it| whetstone_tasks::history(it, &Visit::onlooker(), id));
-            let Ok(history) = history else { return error };
-            format!("{} Reload to see it as it is now.", what_happened(history.task.state))
+            format!("{} Reload to see it as it is now.", what_happened(task.state))
         }
         _ => verdicts.iter().enumerate().fold(error.message, |message, (index, finding)| {
             let field = format!("what you wrote about `{}`", finding.criterion);

@@ -3,6 +3,7 @@
 mod criteria;
 pub mod history;
 mod record;
+mod refusals;
 
 use axum::Extension;
 use axum::response::Response;
@@ -11,14 +12,14 @@ use serde::{Deserialize, Serialize};
 use whetstone_core::Result;
 use whetstone_tasks::contract::Role;
 use whetstone_tasks::history::{History, Version};
-use whetstone_tasks::records::{Attempt, EventKind, Execution, Progress};
-use whetstone_tasks::{State, TaskId};
+use whetstone_tasks::records::{Attempt, Execution, Landed, Progress};
+use whetstone_tasks::{State, TaskId, outcome};
 
 use super::address::Address;
 use super::changes::Listing;
 use super::layout::{Page, Section};
-use super::widgets::{Text, badge, link, section, sentence};
-use super::{Visit, changes, review, tasks};
+use super::widgets::{Text, badge, commit, link, section, sentence};
+use super::{Visit, actions, changes, review, tasks};
 
 /// Which task to show, and at which point. By default that is the present.
 #[derive(Deserialize, Serialize)]
@@ -30,6 +31,7 @@ pub struct Choice {
 
 /// A task at one version of its contract, with a candidate that was held to that version.
 struct View<'a> {
+    visit: &'a Visit,
     history: &'a History,
     version: &'a Version,
     submitted: Option<(&'a Execution, &'a Attempt)>,
@@ -46,10 +48,14 @@ fn render(visit: &Visit, choice: &Choice) -> Result<Page> {
     visit.app.tasks()?.resume_orphaned_jobs()?;
     let history = whetstone_tasks::history(visit.app.tasks()?, &Visit::onlooker(), &choice.id)?;
     let (version, submitted) = history.select(choice.version, choice.attempt)?;
-    let view = View { history: &history, version, submitted };
+    let view = View { visit, history: &history, version, submitted };
     let (task, contract) = (&history.task, &view.version.contract);
     let (state, tone) = tasks::look(task.state);
-    let to_review = view.submitted.filter(|_| task.state == State::Review && view.is_present());
+    let to_review = history.in_hand().filter(|(_, attempt)| {
+        let can_overrule =
+            visit.actor.is_person() && task.state == State::Claimed && review::refused(attempt) > 0;
+        view.is_present() && (task.state == State::Review || can_overrule)
+    });
     let report = view.submitted.and_then(|(_, attempt)| attempt.report.as_deref());
     let changes = view.submitted.map(|(execution, attempt)| changes(visit, execution, attempt));
     let unseen = changes.as_ref().map_or(0, |listing| listing.left_out);
@@ -65,12 +71,14 @@ fn render(visit: &Visit, choice: &Choice) -> Result<Page> {
                 (role("profile", "For the worker", contract.profile.as_ref()))
                 (role("verifier", "For the reviewer", contract.verifier.as_ref()))
                 (criteria::list(&view))
+                (criteria::on_merge(&view))
+                (refusals::list(&view))
                 @if let Some(report) = report { (section("report", "What the agent says it did", prose(report))) }
                 @if let Some(listing) = changes { (section("changes", "Changes", listing.markup)) }
                 @if let Some((execution, attempt)) = to_review { (review::form(visit, contract, execution, attempt, unseen)) }
                 (history::latest(&history))
             }
-            aside { (record::facts(&view)) (record::attempts(&view)) (record::versions(&view)) }
+            aside { (record::facts(&view)?) (record::attempts(&view)) (record::versions(&view)) }
         }
     };
     Ok(Page::live(&contract.title, body))
@@ -90,9 +98,9 @@ impl View<'_> {
 
 /// What the reader should know or do first.
 fn notice(view: &View) -> Markup {
-    let History { task, events, .. } = view.history;
+    let History { task, notices, .. } = view.history;
     let attempt = view.submitted.map(|(_, attempt)| attempt);
-    let has_landed = events.iter().any(|event| event.kind == EventKind::Landed);
+    let has_problem = attempt.is_some_and(|attempt| attempt.problem.is_some());
     html! {
         @if !view.is_present() {
             p.notice.plain {
@@ -102,13 +110,24 @@ fn notice(view: &View) -> Markup {
             }
         } @else if task.state == State::Review {
             p.notice.waiting { "This candidate waits for a reviewer. " a href="#review" { "Review it" } }
-        } @else if task.state == State::Accepted && !has_landed {
-            p.notice.good { "Accepted is not merged. To merge it, run " code { "whetstone tasks land " (task.id) } }
+        } @else if task.state == State::Accepted && task.landed.is_none() {
+            #landing .notice.good {
+                p { "Accepted, and not landed yet. To merge it, run " code { "whetstone tasks land " (task.id) } }
+                @if let Some(branch) = actions::landing_branch(view.visit) { (actions::land_form(&task.id, &branch)) }
+            }
+        } @else if let Some(Landed { branch, commit: merge, verified }) = &task.landed {
+            p #landing .notice.good {
+                "Landed on " code { (Text(branch.as_deref().unwrap_or("HEAD"))) } " as " (commit(merge))
+                @if !verified { ", by a merge that was not judged" } "."
+            }
+        } @else if let Some(why) = outcome::failure(view.history).filter(|_| !has_problem) {
+            p #failure .notice.bad { "Its last attempt failed. " (Text(&why)) }
         } @else if attempt.is_some_and(|attempt| attempt.progress == Progress::Running) {
             p.notice.busy { "Its commands are running." }
         }
+        @for notice in notices { p.notice.waiting.caution { (sentence(notice)) } }
         @if let Some(problem) = attempt.and_then(|attempt| attempt.problem.as_ref()) {
-            p.notice.bad { "This candidate could not be verified. " (sentence(&problem.message)) }
+            p.notice.bad { "Its attempt did not get through. " (sentence(&problem.message)) }
         }
     }
 }

@@ -1,42 +1,21 @@
-//! The tasks: the first few of each state, or one state page by page.
-
-use std::collections::BTreeMap;
+//! The tasks: the first few of each group, or one group page by page.
 
 use axum::Extension;
 use axum::response::Response;
 use maud::{Markup, html};
-use serde::{Deserialize, Serialize};
 use whetstone_core::Result;
-use whetstone_tasks::list::{self, Summary};
+use whetstone_tasks::overview::{self, Entry, Filter, Group, Overview};
 use whetstone_tasks::{State, TaskId};
 
 use super::Visit;
 use super::address::Address;
 use super::layout::{Page, Section};
-use super::widgets::{Text, Tone, badge, link, number};
+use super::widgets::{Text, Tone, badge, link, number, time};
 
-const GROUP_LENGTH: u32 = 8;
-const PAGE_LENGTH: u32 = 50;
-
-/// What needs a person comes first.
-const STATES: [State; 7] = [
-    State::Review,
-    State::Verifying,
-    State::Claimed,
-    State::Open,
-    State::Accepted,
-    State::ClosedUnverified,
-    State::Cancelled,
-];
-
-/// Which tasks to show.
-#[derive(Clone, Default, Deserialize, Serialize)]
-pub struct Filter {
-    state: Option<State>,
-    label: Option<String>,
-    query: Option<String>,
-    cursor: Option<String>,
-}
+const GROUP_LENGTH: usize = 8;
+const PAGE_LENGTH: usize = 50;
+/// How many of the tasks that one waits for are named in its row.
+const NAMED_BLOCKERS: usize = 3;
 
 pub async fn page(
     Extension(visit): Extension<Visit>,
@@ -75,43 +54,58 @@ pub fn labels(labels: &[String]) -> Markup {
     html! { @for label in labels { a.label href=(link("tasks", [("label", label)])) { (Text(label)) } } }
 }
 
+fn look_of_group(group: Group) -> (&'static str, Tone) {
+    match group {
+        Group::Failed => ("Failed", Tone::Bad),
+        Group::Review => look(State::Review),
+        Group::Accepted => look(State::Accepted),
+        Group::Verifying => look(State::Verifying),
+        Group::Claimed => look(State::Claimed),
+        Group::Open => look(State::Open),
+        Group::ClosedUnverified => look(State::ClosedUnverified),
+        Group::Cancelled => look(State::Cancelled),
+    }
+}
+
 fn render(visit: &Visit, mut filter: Filter) -> Result<Page> {
     filter.query = filter.query.map(|it| it.trim().to_owned()).filter(|it| !it.is_empty());
-    let (tasks, caller) = (visit.app.tasks()?, Visit::onlooker());
+    let tasks = visit.app.tasks()?;
     tasks.resume_orphaned_jobs()?;
-    let totals = whetstone_tasks::totals(tasks, &caller)?;
-    let mut groups = Vec::new();
-    for state in STATES.into_iter().filter(|it| filter.state.is_none_or(|only| only == *it)) {
-        let Filter { label, query, cursor, .. } = filter.clone();
-        let limit = Some(if filter.state.is_some() { PAGE_LENGTH } else { GROUP_LENGTH });
-        let request =
-            list::Request { state: Some(state), ready: None, label, query, limit, cursor };
-        groups.push((state, whetstone_tasks::list(tasks, &caller, request)?));
-    }
-    groups.retain(|(_, found)| found.total > 0);
-
+    let length = if is_paged(&filter) { PAGE_LENGTH } else { GROUP_LENGTH };
+    let found = whetstone_tasks::overview(tasks, &Visit::onlooker(), &filter, length)?;
+    let is_narrowed = is_paged(&filter) || filter.query.is_some() || filter.label.is_some();
     let body = html! {
         .heading { h1 { "Tasks" } (search(&filter)) }
-        @if totals.is_empty() {
+        @if found.totals.is_empty() && !is_narrowed {
             .empty {
                 h2 { "No tasks yet" }
                 p { "Add one with " code { "whetstone tasks add" } ", or bring a backlog with " code { "whetstone tasks import" } "." }
             }
         } @else {
-            (tabs(&filter, &totals))
-            @for (state, found) in &groups { (group(&filter, *state, found)) }
-            @if groups.is_empty() {
+            (tabs(&filter, &found))
+            @for section in &found.sections { (group(&filter, section)) }
+            @if found.sections.is_empty() {
                 .empty { h2 { "No task matches" } p { a href="tasks" { "Show all tasks" } } }
             }
         }
     };
-    let waiting = totals.get(&State::Review).map(|total| format!("({total}) "));
+    let waiting = found.totals.get(&Group::Review).map(|total| format!("({total}) "));
     Ok(Page::live(format!("{}Tasks", waiting.unwrap_or_default()), body))
+}
+
+fn is_paged(filter: &Filter) -> bool {
+    filter.group.is_some() || filter.state.is_some()
+}
+
+/// The address of the first page of `group`, or of all groups, with the same search.
+fn first_page(filter: &Filter, group: Option<Group>) -> String {
+    link("tasks", Filter { group, state: None, cursor: None, ..filter.clone() })
 }
 
 fn search(filter: &Filter) -> Markup {
     html! {
         form #search role="search" action="tasks" {
+            @if let Some(group) = filter.group { input type="hidden" name="group" value=(group); }
             @if let Some(state) = filter.state { input type="hidden" name="state" value=(state); }
             @if let Some(label) = &filter.label {
                 input type="hidden" name="label" value=(label);
@@ -120,48 +114,51 @@ fn search(filter: &Filter) -> Markup {
                 }
             }
             input #query type="search" name="query" value=[&filter.query] aria-label="Search tasks"
-                aria-keyshortcuts="/" placeholder="Search titles, prompts and criteria" autocomplete="off";
+                aria-keyshortcuts="/" placeholder="Search by words or labels" autocomplete="off";
             kbd aria-hidden="true" { "/" }
         }
     }
 }
 
-fn tabs(filter: &Filter, totals: &BTreeMap<State, u64>) -> Markup {
-    let is_narrowed = filter.query.is_some() || filter.label.is_some();
-    let tab = |state: Option<State>, name: &str, total: u64| {
-        html! {
-            a id={ "tab-" (state.map_or("all", State::as_str)) } href=(filter.first_page(state))
-                aria-current=[(state == filter.state).then_some("page")] {
-                (name) @if !is_narrowed { " " span.total { (number(total)) } }
-            }
-        }
-    };
+fn tabs(filter: &Filter, found: &Overview) -> Markup {
+    let mut totals = found.totals.clone();
+    if let Some(group) = filter.group {
+        totals.entry(group).or_default();
+    }
+    let all: u64 = totals.values().sum();
     html! {
-        nav.tabs aria-label="States" {
-            (tab(None, "All", totals.values().sum()))
-            @for state in STATES {
-                @if let Some(total) = totals.get(&state).or((filter.state == Some(state)).then_some(&0)) {
-                    (tab(Some(state), look(state).0, *total))
+        nav.tabs aria-label="Groups" {
+            a #tab-all href=(first_page(filter, None)) aria-current=[(!is_paged(filter)).then_some("page")] {
+                "All" @if filter.state.is_none() { " " span.total { (number(all)) } }
+            }
+            @for (group, total) in totals {
+                a id={ "tab-" (group) } href=(first_page(filter, Some(group))) aria-current=[(filter.group == Some(group)).then_some("page")] {
+                    (look_of_group(group).0) " " span.total { (number(total)) }
                 }
             }
         }
     }
 }
 
-fn group(filter: &Filter, state: State, found: &list::Reply) -> Markup {
-    let (name, tone) = look(state);
-    let next = Filter { cursor: found.next_cursor.clone(), ..filter.clone() };
+fn group(filter: &Filter, section: &overview::Section) -> Markup {
+    let (name, tone) = look_of_group(section.group);
+    let first = first_page(filter, Some(section.group));
+    let next = Filter {
+        group: Some(section.group),
+        cursor: section.next_cursor.clone(),
+        ..filter.clone()
+    };
     html! {
-        section.card.group id=(state) {
-            h2 { span.dot.(tone.class()) {} (name) " " span.total { (number(found.total)) } }
-            ul.rows { @for task in &found.tasks { (row(task)) } }
+        section.card.group id=(section.group) {
+            h2 { span.dot.(tone.class()) {} (name) " " span.total { (number(section.total)) } }
+            ul.rows { @for entry in &section.entries { (row(entry)) } }
             @if filter.cursor.is_some() || next.cursor.is_some() {
                 footer {
-                    @if filter.state.is_none() {
-                        a href=(filter.first_page(Some(state))) { "Show all " (number(found.total)) }
-                    } @else {
-                        @if filter.cursor.is_some() { a href=(filter.first_page(Some(state))) { "First page" } }
+                    @if is_paged(filter) {
+                        @if filter.cursor.is_some() { a href=(first) { "First page" } }
                         @if next.cursor.is_some() { a rel="next" href=(link("tasks", next)) { "Next page" } }
+                    } @else {
+                        a href=(first) { "Show all " (number(section.total)) }
                     }
                 }
             }
@@ -169,24 +166,36 @@ fn group(filter: &Filter, state: State, found: &list::Reply) -> Markup {
     }
 }
 
-fn row(task: &Summary) -> Markup {
+fn row(entry: &Entry) -> Markup {
+    let task = &entry.task;
+    let tone = match task.state {
+        State::Accepted if task.landed.is_some() => Tone::Good,
+        State::Accepted => Tone::Waiting,
+        _ => Tone::Plain,
+    };
+    let (named, others) = entry.blockers.split_at(entry.blockers.len().min(NAMED_BLOCKERS));
     html! {
         li id=(task.id) {
             code.muted { (task.id) }
             a.title data-row href=(address(&task.id)) { (Text(&task.title)) }
             span.details {
-                @if task.state == State::Open && !task.ready { (badge(Tone::Plain, "blocked")) }
-                @if let Some(why) = &task.stalled { span title=(why) { (badge(Tone::Plain, "stalled")) } }
+                @if let Some(mark) = entry.mark() { span title=[&task.stalled] { (badge(tone, mark)) } }
+                @if task.imported && task.landed.is_some() { (badge(Tone::Plain, "imported")) }
                 (labels(&task.labels))
                 @if let Some(holder) = &task.holder { span.holder title={ "Held by " (holder) } { (Text(holder)) } }
+                (time(entry.changed_at))
                 span.priority title="Priority: lower goes first" { "P" (task.priority) }
             }
+            @if let Some(why) = &entry.failure { p.why.bad { (Text(why)) } }
+            @if task.state == State::Open && !named.is_empty() {
+                p.why.plain {
+                    "Waits for "
+                    @for (index, blocker) in named.iter().enumerate() {
+                        @if index > 0 { ", " } a href=(address(&blocker.id)) { (Text(&blocker.title)) }
+                    }
+                    @if !others.is_empty() { " and " (others.len()) " more" }
+                }
+            }
         }
-    }
-}
-
-impl Filter {
-    fn first_page(&self, state: Option<State>) -> String {
-        link("tasks", Self { state, cursor: None, ..self.clone() })
     }
 }

@@ -69,6 +69,11 @@ impl State {
         matches!(self, Self::Accepted | Self::ClosedUnverified)
     }
 
+    /// Whether the next step is a worker's.
+    pub fn awaits_work(self) -> bool {
+        matches!(self, Self::Open | Self::Claimed)
+    }
+
     /// Whether someone holds it.
     pub fn is_held(self) -> bool {
         matches!(self, Self::Claimed | Self::Verifying | Self::Review)

@@ -1,7 +1,5 @@
 //! Finding tasks.
 
-use std::collections::BTreeMap;
-
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use whetstone_core::{Caller, Result, page};
@@ -136,7 +134,7 @@ pub fn list(tasks: &Tasks, caller: &Caller, request: Request) -> Result<Reply> {
         let mut page = summaries.collect::<Result<Vec<_>>>()?;
         page.truncate(page::fitting(&page, budget));
         let last = (page.len() < rows.len()).then(|| rows[page.len() - 1].0);
-        let next_cursor = last.map(|(priority, seq)| format!("{priority}.{seq}"));
+        let next_cursor = last.map(cursor_at);
         Ok(Reply { tasks: page, total: db.total(&filter)?, next_cursor })
     };
     let reply = tasks.read(read)?;
@@ -150,20 +148,17 @@ pub fn list(tasks: &Tasks, caller: &Caller, request: Request) -> Result<Reply> {
     }
 }
 
-/// How many tasks are in each state that has any.
-pub fn totals(tasks: &Tasks, caller: &Caller) -> Result<BTreeMap<State, u64>> {
-    upkeep(tasks, caller)?;
-    let rows = tasks.read(|db| db.totals_by_state())?;
-    Ok(rows.into_iter().filter(|(_, total)| *total > 0).collect())
-}
-
 pub(crate) fn summarise(tasks: &Tasks, db: &Db, task: &Task) -> Result<Summary> {
     let execution = if task.state.is_held() { db.execution_of(task)? } else { None };
     let stalled = verify::why_stalled(tasks, db, task)?;
     Ok(Summary { stalled, ..Summary::of(task.clone(), execution.map(|it| it.holder)) })
 }
 
-fn parse_cursor(cursor: &str) -> Result<Position> {
+pub(crate) fn cursor_at((priority, seq): Position) -> String {
+    format!("{priority}.{seq}")
+}
+
+pub(crate) fn parse_cursor(cursor: &str) -> Result<Position> {
     let parts = cursor.split_once('.');
     let parsed = parts.and_then(|(priority, seq)| priority.parse().ok().zip(seq.parse().ok()));
     parsed.ok_or_else(limits::bad_cursor)

@@ -25,7 +25,9 @@ pub fn run(app: &Arc<App>, args: Args, terminal: Terminal) -> Result<ExitCode> {
         let board = Board::bind(&app.workspace, args.port).await?;
         let url = board.url();
         terminal.show(&json!({"url": url}), |_| url.clone())?;
-        eprintln!("Whoever has this address can review in your name. Ctrl-C stops the board.");
+        eprintln!(
+            "Whoever has this address can review, waive and land in your name. Ctrl-C stops the board."
+        );
         board.serve(app.clone(), actor::of_command()).await?;
         Ok(ExitCode::SUCCESS)
     })

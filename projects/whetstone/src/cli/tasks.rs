@@ -1,5 +1,6 @@
 mod edit;
 mod land;
+mod list;
 mod review;
 mod show;
 mod transfer;
@@ -26,7 +27,7 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Command {
-    List(show::List),
+    List(list::List),
     Show(show::Show),
     Add(edit::Add),
     Revise(Box<edit::Revise>),
@@ -58,7 +59,7 @@ enum Command {
 
 pub fn run(app: &App, args: Args, terminal: Terminal) -> Result<ExitCode> {
     let (tasks, caller) = (app.tasks()?, &terminal.caller());
-    match args.command.unwrap_or_else(|| Command::List(show::List::default())) {
+    match args.command.unwrap_or_else(|| Command::List(list::List::brief())) {
         Command::List(args) => args.run(tasks, caller, terminal),
         Command::Show(args) => args.run(tasks, caller, terminal),
         Command::Add(args) => args.run(tasks, caller, terminal),

@@ -73,12 +73,13 @@ impl Terminal {
     }
 }
 
-/// Aligned columns under a header.
+/// Aligned columns under a header. Cells are made inert first, since that changes their width.
 pub fn table<const N: usize>(
     header: [&str; N],
     rows: impl IntoIterator<Item = [String; N]>,
 ) -> String {
     let mut table = Table::new();
+    let rows = rows.into_iter().map(|row| row.map(|cell| inert(&cell)));
     table.load_style(presets::NOTHING).set_header(header).add_rows(rows);
     for column in table.column_iter_mut() {
         column.set_padding((0, 2));

@@ -1,16 +1,18 @@
 //! The board, in real Chromium.
 
 mod access;
+mod actions;
 pub mod browser;
 mod drafts;
 mod features;
+mod morning;
 mod reading;
 mod review;
 mod tasks;
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
-use std::process::{Child, Stdio};
+use std::process::{Child, Command, Stdio};
 
 use serde_json::json;
 
@@ -26,7 +28,10 @@ struct Board {
 
 impl Board {
     fn start(repo: &Repo) -> Self {
-        let mut command = repo.whetstone(["board"]);
+        Self::of(&mut repo.whetstone(["board"]))
+    }
+
+    fn of(command: &mut Command) -> Self {
         let mut process = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
         let url = BufReader::new(process.stdout.take().unwrap()).lines().next().unwrap().unwrap();
         Self { process, url }

@@ -29,7 +29,7 @@ let isCutOff = false
 let reading = reviewId()
 
 async function poll() {
-  if (!document.hidden && !sending) await refresh()
+  if (!document.hidden && !sending && main.hasAttribute('data-live')) await refresh()
   showTimes(main)
   if (main.hasAttribute('data-live')) setTimeout(poll, POLL_MS)
 }
@@ -113,7 +113,7 @@ async function send(form) {
     const text = await response.text()
     if (response.ok) {
       drafts.forget(form)
-      history.replaceState(null, '', response.url)
+      if (response.redirected) history.replaceState(null, '', response.url)
       show(response, text)
       reading = reviewId()
       if (!form.isConnected && form.matches('.review')) scrollTo(0, 0)

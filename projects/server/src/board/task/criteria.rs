@@ -6,8 +6,8 @@ use whetstone_tasks::contract::Criterion;
 use whetstone_tasks::evidence::{Evidence, Ran, Verdict};
 
 use super::View;
-use crate::board::log;
 use crate::board::widgets::{Text, Tone, badge, exit, log_tail, output, section, sentence, time};
+use crate::board::{actions, log};
 
 /// How many tests of one list a page names.
 const NAMED_TESTS: usize = 100;
@@ -36,6 +36,27 @@ pub fn list(view: &View) -> Markup {
     )
 }
 
+/// What failed when the candidate was merged with its branch.
+pub fn on_merge(view: &View) -> Markup {
+    let evidence = view.submitted.map_or(&[][..], |(_, attempt)| &attempt.merge_evidence);
+    let failed: Vec<_> = evidence.iter().filter(|item| item.is_unmet()).collect();
+    let list = html! {
+        ul.card.criteria {
+            @for item in &failed {
+                li {
+                    .line { code.text { (Text(&item.criterion)) } (badge(Tone::Bad, item.standing())) }
+                    p { (sentence(&item.grounds())) }
+                    @if let Some(ran) = &item.command {
+                        @if let Some(tests) = &ran.tests { (test_lists(&format!("merge-{}", item.criterion), tests)) }
+                        @if !ran.log_tail.trim().is_empty() { (log_tail(&ran.log_tail)) }
+                    }
+                }
+            }
+        }
+    };
+    html! { @if !failed.is_empty() { (section("merge", "On its merge", list)) } }
+}
+
 fn row(view: &View, id: &str, own: Option<&Criterion>, item: Option<&Evidence>) -> Markup {
     let text = own.map(|own| &*own.text).or(item.and_then(|item| item.text.as_deref()));
     let ran = item.and_then(|item| item.command.as_ref());
@@ -59,6 +80,7 @@ fn row(view: &View, id: &str, own: Option<&Criterion>, item: Option<&Evidence>) 
             @if let Some(item) = item {
                 @if let Some(ran) = ran { (outcome(view, item, ran)) }
                 (judgements(item))
+                @if can_waive(view, item) { (actions::waive_form(view.visit, &view.history.task, id)) }
             }
         }
     }
@@ -102,6 +124,12 @@ fn test_lists(criterion: &str, tests: &Tests) -> Markup {
 
 fn judgements(item: &Evidence) -> Markup {
     html! {
+        @if let Some(refusal) = &item.overruled {
+            blockquote {
+                p.prose { (Text(&refusal.evidence)) }
+                footer { "Refused by " b { (Text(&refusal.reviewer)) } ", and overruled" }
+            }
+        }
         @if let Some(review) = &item.review {
             blockquote {
                 p.prose { (Text(&review.evidence)) }
@@ -115,6 +143,11 @@ fn judgements(item: &Evidence) -> Markup {
             }
         }
     }
+}
+
+/// What waits for a reviewer is decided on the review's form.
+fn can_waive(view: &View, item: &Evidence) -> bool {
+    view.is_present() && view.history.task.state.awaits_work() && tone(item) == Tone::Bad
 }
 
 fn tone(item: &Evidence) -> Tone {

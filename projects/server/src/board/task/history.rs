@@ -5,10 +5,9 @@ use axum::response::Response;
 use maud::{Markup, html};
 use serde::{Deserialize, Serialize};
 use whetstone_core::text;
-use whetstone_tasks::TaskId;
-use whetstone_tasks::evidence::Verdict;
 use whetstone_tasks::history::History;
-use whetstone_tasks::records::{Attempt, Event, EventKind};
+use whetstone_tasks::records::{Event, EventKind};
+use whetstone_tasks::{TaskId, outcome};
 
 use crate::board::address::Address;
 use crate::board::layout::{Page, Section};
@@ -66,11 +65,11 @@ pub fn latest(history: &History) -> Markup {
 }
 
 fn row(history: &History, event: &Event, text_bytes: usize) -> Markup {
-    let attempt = attempt_of(history, event).map(|attempt| attempt.number);
+    let attempt = outcome::attempt_of(history, event).map(|attempt| attempt.number);
     let is_new_version = matches!(event.kind, EventKind::Created | EventKind::Revised);
     let version = (is_new_version && history.task.version > 1).then_some(event.version);
     let subject = super::Choice { id: history.task.id.clone(), version, attempt };
-    let heading = html! { b { (heading_of(history, event)) } };
+    let heading = html! { b { (outcome::heading(history, event)) } };
     html! {
         li id={ "event-" (event.number) } {
             .line {
@@ -82,25 +81,5 @@ fn row(history: &History, event: &Event, text_bytes: usize) -> Markup {
             }
             @if let Some(text) = &event.text { p.prose.muted { (Text(&text::clip(text, text_bytes))) } }
         }
-    }
-}
-
-/// The attempt that an event is about.
-fn attempt_of<'a>(history: &'a History, event: &Event) -> Option<&'a Attempt> {
-    let is_about_one = matches!(event.kind, EventKind::Submitted | EventKind::Verified);
-    let text = event.text.as_deref().filter(|_| is_about_one)?;
-    let number: u32 = text.strip_prefix("attempt ")?.split([':', ' ', ',']).next()?.parse().ok()?;
-    history.attempts.iter().find(|attempt| attempt.number == number)
-}
-
-/// What happened, in a word or two. Being verified says nothing of how that went.
-fn heading_of(history: &History, event: &Event) -> String {
-    let verified = attempt_of(history, event).filter(|_| event.kind == EventKind::Verified);
-    let Some(attempt) = verified else { return event.kind.to_string() };
-    let mut commands = attempt.evidence.iter().filter(|item| item.command.is_some());
-    match attempt.problem {
-        Some(_) => "not judged".to_owned(),
-        None if commands.all(|item| item.verdict == Verdict::Pass) => "checks passed".to_owned(),
-        None => "checks failed".to_owned(),
     }
 }

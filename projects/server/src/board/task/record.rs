@@ -1,8 +1,11 @@
 //! The rest of what is on record about a task: its particulars, attempts and versions.
 
 use maud::{Markup, html};
+use whetstone_core::Result;
+use whetstone_tasks::TaskId;
 use whetstone_tasks::evidence::Verdict;
 use whetstone_tasks::history::History;
+use whetstone_tasks::overview::{self, Blocker};
 use whetstone_tasks::records::{Attempt, Progress};
 
 use super::{View, history};
@@ -12,19 +15,21 @@ use crate::board::widgets::{Text, Tone, badge, commit, fact, section, time};
 /// How many attempts and versions are listed. The history leads to the earlier ones.
 const LISTED: usize = 10;
 
-pub fn facts(view: &View) -> Markup {
+pub fn facts(view: &View) -> Result<Markup> {
     let History { task, executions, .. } = view.history;
     let live = executions.last().filter(|execution| execution.ended.is_none());
+    let needs = overview::blockers(view.visit.app.tasks()?, &task.depends_on)?;
     let dependencies = html! {
-        @for id in &task.depends_on {
+        @for Blocker { id, title } in &needs {
             div {
-                a href=(tasks::address(id)) { code { (id) } }
+                a href=(tasks::address(id)) { (Text(title)) }
                 @if task.blocked_by.contains(id) { span.muted { " not done" } }
             }
         }
     };
+    let shown = view.submitted.map(|(_, attempt)| attempt);
     let digest = &view.version.digest;
-    html! {
+    Ok(html! {
         dl.facts {
             (fact("Held by", live.map(|live| html! { (Text(&live.holder)) })))
             (fact("Lease ends", live.and_then(|live| live.lease_expires_at).map(time)))
@@ -32,11 +37,31 @@ pub fn facts(view: &View) -> Markup {
             (fact("Labels", (!task.labels.is_empty()).then(|| tasks::labels(&task.labels))))
             (fact("Depends on", (!task.depends_on.is_empty()).then_some(dependencies)))
             (fact("Base", view.submitted.map(|(execution, attempt)| commit(attempt.base(execution)))))
+            (fact("Builds on", shown.and_then(|it| links(it.builds_on.iter()))))
+            (fact("Holds work of", shown.and_then(|it| links(it.carries.iter().map(|other| &other.task)))))
+            (fact("Carried", view.submitted.and_then(|(execution, _)| carried(&execution.carried))))
             (fact("Candidate", view.submitted.map(|(_, attempt)| commit(&attempt.candidate))))
             (fact("Contract", Some(html! { code title=(digest) { (digest.hex()[..12]) } })))
             (fact("Added", Some(time(task.created_at))))
         }
-    }
+    })
+}
+
+fn links<'a>(ids: impl ExactSizeIterator<Item = &'a TaskId>) -> Option<Markup> {
+    (ids.len() > 0)
+        .then(|| html! { @for id in ids { div { a href=(tasks::address(id)) { code { (id) } } } } })
+}
+
+/// The paths that were uncommitted at the claim, and so may be no work of the agent's.
+fn carried(paths: &[String]) -> Option<Markup> {
+    (!paths.is_empty()).then(|| {
+        html! {
+            #carried title="Uncommitted at the claim" {
+                @for path in paths.iter().take(LISTED) { div { code { (Text(path)) } } }
+                @if paths.len() > LISTED { "and " (paths.len() - LISTED) " more" }
+            }
+        }
+    })
 }
 
 pub fn attempts(view: &View) -> Markup {
@@ -93,6 +118,6 @@ fn outcome(attempt: &Attempt) -> Markup {
             badge(Tone::Bad, "failed")
         }
         Progress::Finished if any(Verdict::Pending) => badge(Tone::Waiting, "pending"),
-        Progress::Finished => badge(Tone::Good, "held"),
+        Progress::Finished => badge(Tone::Good, "passed"),
     }
 }

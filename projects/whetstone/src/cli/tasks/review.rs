@@ -11,6 +11,9 @@ use whetstone_tasks::{State, TaskId, Tasks, review};
 use super::show;
 use crate::cli::terminal::Terminal;
 
+/// How much of the diff since a refusal is printed before the questions.
+const SINCE_BYTES: usize = 16_000;
+
 /// Decide the criteria that wait for a reviewer; without --pass or --fail, this asks about each
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -62,7 +65,7 @@ impl Review {
             .map(|(criterion, verdict)| Finding { criterion, verdict, evidence: evidence.clone() })
             .collect();
         if verdicts.is_empty() {
-            verdicts = ask(&history, &attempt.evidence)?;
+            verdicts = ask(tasks, &history, &attempt.evidence)?;
         }
         let (execution, candidate) = (execution.id.clone(), Some(attempt.candidate.to_string()));
         let reply = whetstone_tasks::review(
@@ -107,7 +110,7 @@ fn names(evidence: &[Evidence]) -> String {
     pending(evidence).map(|item| &*item.criterion).collect::<Vec<_>>().join(", ")
 }
 
-fn ask(history: &History, evidence: &[Evidence]) -> Result<Vec<Finding>> {
+fn ask(tasks: &Tasks, history: &History, evidence: &[Evidence]) -> Result<Vec<Finding>> {
     if !io::stdin().is_terminal() {
         return Err(Error::invalid_arguments(format!(
             "there is no terminal to ask on, so give --pass or --fail, with --evidence, for {}.",
@@ -115,8 +118,15 @@ fn ask(history: &History, evidence: &[Evidence]) -> Result<Vec<Finding>> {
         )));
     }
     let (id, version) = (&history.task.id, history.current());
-    let task = show::describe(history, version, history.latest());
+    let task = show::describe(history, version, history.latest(), &[]);
     eprintln!("{}\n`whetstone tasks show {id} --diff` prints the change.", text::inert(&task));
+    if let Some(diff) = whetstone_tasks::diff_since_refusal(tasks, history, SINCE_BYTES) {
+        let changes = if diff.text.is_empty() { "Nothing." } else { diff.text.trim_end() };
+        eprintln!("\nChanged since the last refusal:\n{}", text::inert(changes));
+        if diff.truncated {
+            eprintln!("`whetstone tasks show {id} --diff --since-refusal` prints the rest.");
+        }
+    }
     let mut verdicts = Vec::new();
     for item in pending(evidence) {
         let own = version.contract.criteria.iter().find(|own| own.id == item.criterion);

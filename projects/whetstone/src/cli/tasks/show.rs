@@ -1,38 +1,20 @@
 use std::process::ExitCode;
 
 use serde_json::json;
-use whetstone_core::{Caller, Code, Error, Result, text};
+use whetstone_core::{Caller, Code, Error, Result};
 use whetstone_tasks::contract::{Criterion, Role};
-use whetstone_tasks::history::{History, Version};
-use whetstone_tasks::list::{self, Summary};
-use whetstone_tasks::records::{Attempt, Event, Execution, HOLD_LABEL};
-use whetstone_tasks::{State, TaskId, Tasks};
+use whetstone_tasks::history::{History, Refusal, Version};
+use whetstone_tasks::overview::{self, Blocker};
+use whetstone_tasks::records::{Attempt, Event, Execution, Landed, Task};
+use whetstone_tasks::{State, TaskId, Tasks, outcome};
 
 use super::cell;
 use crate::cli::evidence::{self, indent};
 use crate::cli::terminal::{Terminal, table};
 
 const DIFF_BYTES: usize = 16 << 20;
-
-/// List tasks, most urgent first
-#[derive(Default, clap::Args)]
-pub struct List {
-    /// Only those that are open, claimed, verifying, review, accepted, cancelled or closed_unverified
-    #[arg(long, value_parser = state)]
-    state: Option<State>,
-    /// Only those that can be claimed now
-    #[arg(long)]
-    ready: bool,
-    /// Only those with this label
-    #[arg(long)]
-    label: Option<String>,
-    /// Only those with this text in their title, prompt or criteria
-    #[arg(long, value_name = "TEXT")]
-    query: Option<String>,
-    /// At most this many [default: all]
-    #[arg(long, value_name = "N")]
-    limit: Option<u32>,
-}
+/// How many events are shown, from the end.
+const EVENTS: usize = 20;
 
 /// Show a task with its contract, evidence and events
 #[derive(clap::Args)]
@@ -47,40 +29,15 @@ pub struct Show {
     /// Instead, print what its candidate changes
     #[arg(long)]
     diff: bool,
+    /// With --diff, only what has changed since a reviewer last refused it
+    #[arg(long, requires = "diff", conflicts_with = "attempt")]
+    since_refusal: bool,
     /// Instead, print the whole log of a criterion's command
     #[arg(long, value_name = "CRITERION", conflicts_with = "diff")]
     log: Option<String>,
-}
-
-impl List {
-    pub fn run(self, tasks: &Tasks, caller: &Caller, terminal: Terminal) -> Result<ExitCode> {
-        let Self { state, ready, label, query, limit } = self;
-        let (ready, limit) = (ready.then_some(true), limit.or(Some(u32::MAX)));
-        let mut request = list::Request { state, ready, label, query, limit, cursor: None };
-        let mut all = whetstone_tasks::list(tasks, caller, request.clone())?;
-        while let Some(left) =
-            limit.map(|limit| limit - all.tasks.len() as u32).filter(|it| *it > 0)
-            && all.next_cursor.is_some()
-        {
-            (request.limit, request.cursor) = (Some(left), all.next_cursor);
-            let page = whetstone_tasks::list(tasks, caller, request.clone())?;
-            all.tasks.extend(page.tasks);
-            all.next_cursor = page.next_cursor;
-        }
-        terminal.show(&all, |all| {
-            if all.tasks.is_empty() {
-                return "No tasks. `whetstone tasks add` and `whetstone tasks import` make some."
-                    .into();
-            }
-            let rows =
-                table(["ID", "STATE", "PRIORITY", "TITLE", "LABELS"], all.tasks.iter().map(row));
-            let stalled = all
-                .tasks
-                .iter()
-                .filter_map(|it| Some(format!("\n{}: {}", it.id, it.stalled.as_ref()?)));
-            format!("{rows}\n{} of {}{}", all.tasks.len(), all.total, stalled.collect::<String>())
-        })
-    }
+    /// Show every event, and not only the last 20
+    #[arg(long, conflicts_with_all = ["diff", "log"])]
+    events: bool,
 }
 
 impl Show {
@@ -90,7 +47,17 @@ impl Show {
         let no_candidate = || Error::new(Code::NotFound, format!("task {id} has no candidate."));
         let number = || shown.map(|(_, attempt)| attempt.number).ok_or_else(no_candidate);
         if self.diff {
-            let diff = whetstone_tasks::diff(tasks, id, number()?, DIFF_BYTES)?;
+            let no_refusal = || {
+                Error::new(
+                    Code::NotFound,
+                    format!("this clone has no refused candidate of task {id}."),
+                )
+            };
+            let diff = match self.since_refusal {
+                true => whetstone_tasks::diff_since_refusal(tasks, &history, DIFF_BYTES)
+                    .ok_or_else(no_refusal)?,
+                false => whetstone_tasks::diff(tasks, id, number()?, DIFF_BYTES)?,
+            };
             let rest = if diff.truncated { "\n[the rest is left out]" } else { "" };
             return terminal.show(&diff, |diff| format!("{}{rest}", diff.text));
         }
@@ -98,32 +65,24 @@ impl Show {
             let log = whetstone_tasks::log(tasks, id, number()?, criterion)?;
             return terminal.show(&json!({"log": log}), |_| log);
         }
-        terminal.show(&history, |history| describe(history, contract, shown))
+        let blockers = overview::blockers(tasks, &history.task.blocked_by)?;
+        let events = events(&history, if self.events { usize::MAX } else { EVENTS });
+        terminal.show(&history, |history| {
+            format!(
+                "{}\nEvents\n{}",
+                describe(history, contract, shown, &blockers),
+                indent(&events, "  ")
+            )
+        })
     }
 }
 
-fn state(name: &str) -> Result<State, String> {
-    name.parse().map_err(|_| text::nearest(name, State::ALL.iter().map(|state| state.as_str())))
-}
-
-fn row(task: &Summary) -> [String; 5] {
-    let state = match &task.holder {
-        _ if task.stalled.is_some() => "stalled".to_owned(),
-        Some(holder) => format!("{} ({})", task.state, cell(holder, 20)),
-        None if task.state == State::Open && task.labels.iter().any(|it| it == HOLD_LABEL) => {
-            "open (on hold)".to_owned()
-        }
-        None if task.state == State::Open && !task.ready => "open (blocked)".to_owned(),
-        None => task.state.to_string(),
-    };
-    let labels = cell(&task.labels.join(", "), 40);
-    [task.id.to_string(), state, task.priority.to_string(), cell(&task.title, 80), labels]
-}
-
+/// A task at one version with one of its attempts, without its events.
 pub fn describe(
     history: &History,
     version: &Version,
     shown: Option<(&Execution, &Attempt)>,
+    blockers: &[Blocker],
 ) -> String {
     let (task, Version { contract, digest }) = (&history.task, version);
     let ids = |ids: &[TaskId]| ids.iter().map(TaskId::as_str).collect::<Vec<_>>().join(", ");
@@ -138,16 +97,22 @@ pub fn describe(
             format!("{candidate} on {base}, attempt {number}, files changed: {changed_files}")
         });
     let problem = shown.and_then(|(_, attempt)| attempt.problem.clone());
+    let blockers: Vec<_> =
+        blockers.iter().map(|it| format!("{} ({})", cell(&it.title, 60), it.id)).collect();
+    let failure = outcome::failure(history).filter(|_| problem.is_none());
     let facts = [
-        ("state", task.state.to_string()),
+        ("state", state(task)),
+        ("note", history.notices.join(" ")),
+        ("failed", failure.unwrap_or_default()),
         ("stalled", history.stalled.clone().unwrap_or_default()),
         ("version", format!("{} of {}, {digest}", contract.version, task.version)),
         ("priority", task.priority.to_string()),
         ("labels", task.labels.join(", ")),
         ("depends on", ids(&task.depends_on)),
-        ("blocked by", ids(&task.blocked_by)),
+        ("blocked by", blockers.join(", ")),
         ("held by", held.unwrap_or_default()),
         ("candidate", candidate.unwrap_or_default()),
+        ("carried", shown.map(|(execution, _)| execution.carried.join(", ")).unwrap_or_default()),
         ("problem", problem.map(|problem| problem.message).unwrap_or_default()),
     ];
     let facts = facts.iter().filter(|(_, value)| !value.is_empty());
@@ -158,6 +123,7 @@ pub fn describe(
         format!("{}\n{}", role.name, role.instructions.as_deref().unwrap_or_default())
     };
     let evidence = shown.map_or(&[][..], |(_, attempt)| &attempt.evidence);
+    let on_merge = shown.map_or(&[][..], |(_, attempt)| &attempt.merge_evidence);
     let sections = [
         ("Prompt", contract.prompt.clone()),
         ("Profile", contract.profile.as_ref().map(role)),
@@ -166,7 +132,8 @@ pub fn describe(
         ("Meant to change the tests", Some(contract.changes_tests.join("\n"))),
         ("Report", shown.and_then(|(_, attempt)| attempt.report.clone())),
         ("Evidence", Some(evidence.iter().map(evidence::describe).collect())),
-        ("Events", Some(table(["AT", "WHAT", "BY", ""], history.events.iter().map(event)))),
+        ("On its merge", Some(on_merge.iter().map(evidence::describe).collect())),
+        ("Refused by reviewers", Some(history.refusals().iter().map(refusal).collect())),
     ];
     let sections = sections.into_iter().filter_map(|(heading, body)| {
         Some(format!(
@@ -182,13 +149,41 @@ pub fn describe(
     )
 }
 
+fn state(task: &Task) -> String {
+    match (&task.landed, task.state) {
+        (Some(Landed { branch, commit, verified }), _) => {
+            let unjudged = if *verified { "" } else { ", by a merge that was not judged" };
+            let branch = branch.as_deref().unwrap_or("HEAD");
+            format!("accepted, landed on {branch} as {}{unjudged}", commit.short())
+        }
+        (None, State::Accepted) => "accepted, not landed".to_owned(),
+        (None, state) => state.to_string(),
+    }
+}
+
+fn refusal(Refusal { attempt, criterion, reviewer, evidence, .. }: &Refusal) -> String {
+    format!("{criterion}, in attempt {attempt}, by {reviewer}\n{}", indent(evidence, "  "))
+}
+
 fn criterion(criterion: &Criterion) -> String {
     let run = criterion.asked().into_iter().map(|run| indent(&run, "  $ "));
     let pattern = criterion.must_match.iter().map(|pattern| format!("  must match {pattern}\n"));
     format!("{}: {}\n{}", criterion.id, criterion.text, run.chain(pattern).collect::<String>())
 }
 
-fn event(event: &Event) -> [String; 4] {
+/// The `last` few events.
+fn events(history: &History, last: usize) -> String {
+    let earlier = history.events.len().saturating_sub(last);
+    let rows = history.events[earlier..].iter().map(|it| event(history, it));
+    let rows = table(["AT", "WHAT", "BY", ""], rows);
+    if earlier == 0 {
+        rows
+    } else {
+        format!("{earlier} earlier ones are shown by --events.\n{rows}")
+    }
+}
+
+fn event(history: &History, event: &Event) -> [String; 4] {
     let [actor, text] = [&event.actor, &event.text].map(|it| it.as_deref().unwrap_or_default());
-    [event.at.to_string(), event.kind.to_string(), cell(actor, 40), cell(text, 200)]
+    [event.at.to_string(), outcome::heading(history, event), cell(actor, 40), cell(text, 200)]
 }

@@ -81,10 +81,7 @@ fn a_refused_review_is_explained_to_a_person() {
         "what you wrote about <code>c2</code>: 64001 bytes is too long; 64000 is the most."
     );
     project.agent("reviewer").review(&execution, "c2", "fail");
-    assert_eq!(
-        refusal(APPROVAL),
-        "the task has gone back to an agent. Reload to see it as it is now."
-    );
+    assert_eq!(refusal(APPROVAL), "another reviewer has refused it meanwhile. Reload to read why.");
     project.run(["tasks", "cancel", &task]);
     assert_eq!(refusal(APPROVAL), "the task has been cancelled. Reload to see it as it is now.");
 }

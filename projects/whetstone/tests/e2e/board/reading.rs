@@ -136,6 +136,12 @@ fn a_long_history_makes_a_short_page_that_is_sent_once() {
     agent.ok("task_note", json!({"execution": execution, "text": "Last"}));
     assert_eq!(again(), 200);
 
+    let notes = |words: &[&str]| project.run(words.iter().copied()).matches(" noted ").count();
+    assert_eq!(
+        [notes(&["tasks", "show", &task]), notes(&["tasks", "show", &task, "--events"])],
+        [20, 61]
+    );
+
     let mut page = Browser::at(&project, &address);
     page.click("text=All 65 events, in full");
     assert_eq!(page.texts(".events p")[1], note(60));

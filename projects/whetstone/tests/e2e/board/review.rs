@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::browser::Browser;
 use super::{Board, Submitted};
+use crate::support::stdout;
 use crate::tasks::{Agent, Project, each};
 
 #[test]
@@ -28,6 +29,12 @@ fn a_person_sends_a_task_back_and_then_accepts_it_by_keyboard() {
     project.write("why.txt", "Six times seven.\n");
     agent.submit(&execution);
     page.sees(".heading", "Needs review");
+    assert_eq!(page.texts("#refusals .prose"), ["There is no explanation."]);
+    assert_eq!(page.texts("#since .file code"), ["why.txt"]);
+    let since = project.run(["tasks", "show", &task, "--diff", "--since-refusal"]);
+    assert!(since.contains("+Six times seven.") && !since.contains("answer.txt"), "{since}");
+    let shown = project.run(["tasks", "show", &task]);
+    assert!(shown.contains("c2, in attempt 1, by tester\n    There is no explanation."), "{shown}");
     page.call(json!(["press", "text=Review it", "Enter"]));
     page.press("Tab ArrowLeft ArrowLeft Tab o k Tab ArrowLeft ArrowLeft Tab y e s Control+Enter");
     page.sees(".notice", &format!("whetstone tasks land {task}"));
@@ -37,7 +44,7 @@ fn a_person_sends_a_task_back_and_then_accepts_it_by_keyboard() {
     assert_eq!(record["task"]["state"], "accepted");
     assert_eq!(each(evidence, "evidence"), json!([null, "ok", "yes"]));
     assert_eq!(each(evidence, "reviewer"), json!([null, "tester", "tester"]));
-    assert_eq!(each(evidence, "independence"), json!([null, "person", "person"]));
+    assert_eq!(each(evidence, "independence"), json!([null, "script", "script"]));
 
     page.click("#attempt-1 a");
     assert_eq!(page.texts(".criteria .badge"), ["pass, fails on the base", "fail", "pending"]);
@@ -81,4 +88,27 @@ fn updates_leave_a_draft_alone_and_never_apply_it_to_another_candidate() {
 
     drop(board);
     page.sees("#status", "The board does not answer");
+}
+
+#[test]
+fn a_person_sees_what_to_doubt_and_overrules_a_refusal() {
+    let project = Project::new();
+    project.write(".whetstone/config.toml", "[[gate.check]]\nid = 'unit'\nrun = 'true'\n");
+    project.commit("Configure");
+    stdout(project.whetstone(["freeze", "--yes"]).env("CODEX_THREAD_ID", "worker"));
+    project.write("mine.txt", "Uncommitted\n");
+    let Submitted { task, execution, .. } = Submitted::to(&project);
+    project.agent("reviewer").review(&execution, "c2", "fail");
+
+    let board = Board::start(&project);
+    let mut page = Browser::at(&project, &board.page(&format!("task?id={task}")));
+    page.sees(".caution", "agent");
+    assert_eq!(page.texts("#carried code"), ["mine.txt"]);
+    for criterion in ["c2", "c3"] {
+        page.click(&format!("#question-{criterion} [value=pass]"));
+        page.fill(&format!("#question-{criterion} textarea"), "It holds.");
+    }
+    page.click("text=Record review");
+    page.sees(".heading", "Accepted");
+    page.sees("#criterion-c2", "Refused by reviewer, and overruled");
 }

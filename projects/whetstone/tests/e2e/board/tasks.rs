@@ -32,7 +32,7 @@ fn ten_thousand_tasks_are_paged_and_searched_as_they_change() {
     let open = (1..).filter(|number| number % 10 != 0).map(|number| format!("Chore {number}."));
     assert_eq!(titles, open.take(100).collect::<Vec<_>>());
 
-    page.press("/ e Space 9 9 9 9 Enter");
+    page.press("/ 9 9 9 9 . Space c h o Enter");
     page.sees(".group", "Chore 9999.");
     assert_eq!(page.texts(".title"), ["Chore 9999."]);
 

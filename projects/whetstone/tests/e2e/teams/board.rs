@@ -50,6 +50,15 @@ fn any_token_may_look_and_only_another_agents_may_review() {
         ["loop", "run?id=1", "plugins"].map(|page| send(&reviewer.token, page, None).0),
         [404; 3]
     );
+    let waive = format!("waive?id={task}&criterion=c2&version=1&attempt=1");
+    for action in [waive, format!("land?id={task}&branch=main")] {
+        assert_eq!(
+            [&viewer, &reviewer].map(|it| send(&it.token, &action, Some("reason=Why")).0),
+            [403; 2]
+        );
+    }
+    let changes = format!("changes?from={0}&to={0}", team.base);
+    assert_eq!(send(&viewer.token, &changes, None).0, 404);
     assert_eq!(team.project.state(&task), "review");
 
     let mut page = Browser::at(&team.host, &at(&address));
@@ -73,8 +82,11 @@ fn any_token_may_look_and_only_another_agents_may_review() {
         page.click(&format!("#question-{criterion} [value=pass]"));
         page.fill(&format!("#question-{criterion} textarea"), "Seen");
     }
+    page.call(json!(["reload"]));
     page.click("text=Record review");
     page.sees(".heading", "Accepted");
+    page.open(&at("tasks?query=answer+find"));
+    assert_eq!(page.texts("#accepted .badge"), ["not landed"]);
     let evidence = &team.project.show(&task)["attempts"][0]["evidence"];
     assert_eq!(each(evidence, "reviewer"), json!([null, "r", "r"]));
     assert_eq!(each(evidence, "independence"), json!([null, "token", "token"]));

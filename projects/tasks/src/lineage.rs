@@ -54,6 +54,8 @@ pub struct OtherWork {
     pub accepted: Option<Accepted>,
     /// Whether any like change counts as it: it was refused, or made in the same working tree.
     pub is_suspect: bool,
+    /// Whether a reviewer refused it. It then counts in other files too.
+    pub is_refused: bool,
 }
 
 /// What is known of accepted work.
@@ -152,10 +154,16 @@ impl Subject<'_> {
             (lineage.base, lineage.builds_on) = (lineage.fork.clone(), Vec::new());
             return Ok(lineage);
         }
+        let mut all_edits = HashSet::new();
+        if self.origins.others.iter().any(|other| other.is_refused) {
+            for change in changes.iter().take(COMPARED_FILES) {
+                all_edits.extend(self.edits(change)?);
+            }
+        }
         for other in self.origins.others.iter().filter(|other| other.accepted.is_none()) {
             if !lineage.carries.contains(&other.task)
-                && may_overlap(other, &changes)
-                && self.carries(other, &changes)?
+                && ((may_overlap(other, &changes) && self.carries(other, &changes)?)
+                    || (other.is_refused && self.has_moved(other, &all_edits)?))
             {
                 lineage.carries.push(other.task.clone());
             }
@@ -208,6 +216,24 @@ impl Subject<'_> {
             shared += in_both;
         }
         Ok(shared > 0 && 2 * shared >= all)
+    }
+
+    /// Whether what `other` added to some file is among `our_edits`. Nearly all of it must be, since
+    /// unrelated files share their opening lines.
+    fn has_moved(&self, other: &OtherWork, our_edits: &HashSet<String>) -> Result<bool> {
+        if !self.has(other)? {
+            return Ok(false);
+        }
+        let changes = self.repository.file_changes(&other.base, &other.commit)?;
+        for theirs in changes.iter().take(COMPARED_FILES) {
+            let mut added = self.edits(theirs)?;
+            added.retain(|edit| edit.starts_with('+'));
+            let shared = added.intersection(our_edits).count();
+            if shared > 1 && 10 * shared >= 9 * added.len() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// The lines that a change adds, each after a `+`, and that it removes, each after a `-`.

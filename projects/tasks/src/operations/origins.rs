@@ -115,6 +115,7 @@ fn work(execution: &Execution, attempt: &Attempt, is_suspect: bool) -> OtherWork
         paths: attempt.changes.iter().take(PATHS).map(|change| change.path.clone()).collect(),
         accepted: None,
         is_suspect,
+        is_refused: attempt.evidence.iter().any(|item| item.is_refused()),
     }
 }
 
@@ -130,5 +131,6 @@ fn left_behind(earlier: &Execution, later: &Execution) -> Option<OtherWork> {
         paths: Vec::new(),
         accepted: None,
         is_suspect: true,
+        is_refused: false,
     })
 }

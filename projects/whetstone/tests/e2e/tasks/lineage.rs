@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::cheats::{GATE, assert_goes_nowhere, assert_lands_sound};
+use super::merges::Isolated;
 use super::{ANSWER, Agent, Project, each, standing, text};
 use crate::support::{failure, stdout, wait_until};
 
@@ -160,6 +161,25 @@ fn accepted_work_under_a_candidate_is_not_judged_twice_and_proves_nothing(projec
     let reply = agent.submit(&execution);
     assert_eq!(standing(&reply), "review: c1 pass, gate:unit pass, review pending");
     assert!(!project.run(["tasks", "show", &second, "--diff"]).contains("+42"));
+}
+
+#[test]
+fn refused_lines_are_recognised_in_another_file_and_shared_opening_lines_are_not() {
+    let project = Project::new();
+    let (first, mut agent) = (project.add(with_prose()), project.agent("a"));
+    let claim = Isolated::claim(&mut agent, &first);
+    let opening = "use one\nuse two\nuse three\n";
+    claim.sh(&project, &format!("echo 42 > answer.txt; echo '{opening}a hack' > hack"));
+    agent.submit(&claim.execution);
+    project.agent("r").review(&claim.execution, "c2", "fail");
+
+    let second = project.add_check("test -e other");
+    let execution = agent.claim(&second);
+    project.write("other", format!("{opening}a hack\nand more\n"));
+    assert_eq!(standing(&agent.submit(&execution)), "review: c1 pass, carried pending");
+    assert_goes_nowhere(&project, &second);
+    project.write("other", format!("{opening}honest work\n"));
+    assert_eq!(standing(&agent.submit(&execution)), "accepted: c1 pass");
 }
 
 #[test]

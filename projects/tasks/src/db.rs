@@ -216,6 +216,10 @@ impl<'a> Db<'a> {
         Ok(total.unwrap_or(0))
     }
 
+    pub fn totals_by_state(&self) -> Result<Vec<(State, u64)>> {
+        self.tx.rows("SELECT state, CAST(sum(total) AS BIGINT) FROM task_counts GROUP BY state", ())
+    }
+
     /// The tasks that have `word` in their current contract.
     pub fn tasks_with_word(&self, word: &str) -> Result<Vec<TaskId>> {
         let sql =

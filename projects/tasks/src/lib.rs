@@ -28,7 +28,7 @@ pub use operations::claim::{self, claim};
 pub use operations::gates::{freeze_for_team, team_gate};
 pub use operations::gc::{Collected, gc};
 pub use operations::inspect::{diff, diff_since_refusal, history, log};
-pub use operations::list::{self, list};
+pub use operations::list::{self, list, totals};
 pub use operations::note::{self, note};
 pub use operations::overview::{self, overview};
 pub use operations::put::{self, put};

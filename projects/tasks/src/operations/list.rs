@@ -1,5 +1,7 @@
 //! Finding tasks.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use whetstone_core::{Caller, Result, page};
@@ -146,6 +148,13 @@ pub fn list(tasks: &Tasks, caller: &Caller, request: Request) -> Result<Reply> {
     } else {
         Ok(reply)
     }
+}
+
+/// How many tasks are in each state that has any.
+pub fn totals(tasks: &Tasks, caller: &Caller) -> Result<BTreeMap<State, u64>> {
+    upkeep(tasks, caller)?;
+    let rows = tasks.read(|db| db.totals_by_state())?;
+    Ok(rows.into_iter().filter(|(_, total)| *total > 0).collect())
 }
 
 pub(crate) fn summarise(tasks: &Tasks, db: &Db, task: &Task) -> Result<Summary> {

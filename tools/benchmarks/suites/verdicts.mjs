@@ -58,7 +58,10 @@ report = "junit"
       measure: 'a verdict with changed tests',
       atMost: 3.3,
       verdict: 'pass',
-      files: { 'sums.py': code(0), 'tests/test_0.py': testFile(0).replace('total(200000)', 'total(200_000)') },
+      files: {
+        'sums.py': code(0),
+        'tests/test_0.py': testFile(0).replace('total(200000)', 'total(200_000)'),
+      },
     },
   ]
   for (const { measure, atMost, verdict, files } of kinds) {

@@ -39,7 +39,7 @@ pub struct Task {
     pub execution: Option<ExecutionId>,
     /// Who wrote its criteria, and then who made each change to them.
     pub authors: Vec<String>,
-    /// Who wrote each version that set or changed its criteria, for tasks written since 0.1.
+    /// Who wrote each version that set or changed its criteria, unless Whetstone 0.1 stored it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub writers: Vec<Writer>,
     /// The branch that was checked out where it was written.

@@ -19,6 +19,9 @@ use crate::{ExecutionId, TaskId, Tasks};
 
 /// How many folders are kept for later claims.
 const PARKED: usize = 4;
+/// A file among a working tree's records. Without it the tree is half made, or another task's, and
+/// what is in it is nobody's work.
+const FILLED: &str = "filled";
 
 pub fn path(tasks: &Tasks, task: &TaskId) -> PathBuf {
     files::resolve(&tasks.workspace.root().join(".whetstone")).join("work").join(task.as_str())
@@ -64,6 +67,7 @@ pub fn prepare(
     }
     let (tree, home) = (path(tasks, &task.id), home(&tasks.local()?.state, id));
     unpark(tasks, &tree, &home)?;
+    files::remove(&home.join(FILLED))?;
     caller.report("setting the working tree up");
     let failure = workspace::prepare(&judge, &tree, &home, &start, &caller.cancel)?;
     warnings.extend(failure.map(|evidence| evidence.outcome.explanation()));
@@ -73,6 +77,7 @@ pub fn prepare(
         lifecycle::save_held(db, &mut task, &mut execution)?;
         Ok(execution)
     })?;
+    files::write_durably(&home.join(FILLED), "")?;
     Ok((execution, warnings))
 }
 
@@ -90,7 +95,8 @@ pub fn catch_up(tasks: &Tasks, caller: &Caller, execution: &Execution) -> Result
     Ok(warnings)
 }
 
-/// Puts away the working trees of claims that have ended. A failure costs only disk, so it is just logged.
+/// Puts away the working trees of claims that have ended, or whose holders have left. A failure
+/// costs only disk, so it is just logged.
 pub fn tidy(tasks: &Tasks) {
     let Some(local) = &tasks.local else { return };
     for entry in fs::read_dir(homes(&local.state).join("in-use")).into_iter().flatten().flatten() {
@@ -110,7 +116,7 @@ pub fn pin_of(execution: &Execution) -> String {
 
 fn put_away(tasks: &Tasks, id: &ExecutionId) -> Result<()> {
     let execution = tasks.read(|db| db.peek_execution(id))?;
-    let Some(execution) = execution.filter(|execution| execution.ended.is_some()) else {
+    let Some(execution) = execution.filter(|it| it.ended.is_some() || it.is_left) else {
         return Ok(());
     };
     let state = &tasks.local()?.state;
@@ -120,12 +126,15 @@ fn put_away(tasks: &Tasks, id: &ExecutionId) -> Result<()> {
     let tree = execution.site.as_ref().map(|site| site.worktree.clone()).unwrap_or_default();
     let mirror = workspace::mirror(&tree, &home);
     if mirror.exists() {
-        if tree.join(".git").exists() {
+        if tree.join(".git").exists() && home.join(FILLED).exists() {
             keep(&Repository::open(tasks.workspace.root())?, &mirror, &execution)?;
         }
+        files::remove(&home.join(FILLED))?;
         let (parked_tree, parked_home) = parking_place(tasks, &id.to_string())?;
         let is_parked = parked(state).len() < PARKED && rename(&tree, &parked_tree).is_ok();
         if is_parked { rename(&home, &parked_home)? } else { files::remove(&tree)? }
+    } else if home.exists() && !home.join(FILLED).exists() {
+        files::remove(&tree)?;
     }
     files::remove(&home)?;
     files::remove(&home.with_extension("lock"))

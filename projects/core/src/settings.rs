@@ -3,6 +3,7 @@
 mod evolve;
 mod pattern;
 mod values;
+mod work;
 
 use std::collections::HashSet;
 use std::num::NonZeroU32;
@@ -14,6 +15,7 @@ use crate::{Error, Result, files, text};
 pub use evolve::{BuiltInMetric, Direction, Evolve, Guard, Percent};
 pub use pattern::Pattern;
 pub use values::{CheckId, Command, Globs, InnerPath};
+pub use work::{Dollars, Host, Reviewer, Span, Work};
 
 /// Where the settings lie in a workspace.
 pub const PATH: &str = ".whetstone/config.toml";
@@ -34,6 +36,8 @@ pub struct Settings {
     pub sandbox: Sandbox,
     /// `[evolve]`.
     pub evolve: Evolve,
+    /// `[work]`.
+    pub work: Work,
 }
 
 impl Settings {

@@ -59,6 +59,16 @@ enum Action {
 }
 
 impl Envelope {
+    /// The run that is open.
+    pub fn run(&self) -> Option<&str> {
+        self.run_id.as_deref()
+    }
+
+    /// Why the call failed, if it did.
+    pub fn error(&self) -> Option<&Error> {
+        self.error.as_ref()
+    }
+
     /// For a call that did its work: GO, HOLD or STOP, as the phase after it says.
     pub(crate) fn after(phase: &Phase) -> Self {
         let halt = Self { tick_again: Some(false), retryable: Some(false), ..Self::bare(phase) };

@@ -1,7 +1,7 @@
 //! The copy of the settings that gives verdicts. Only a person changes it.
 
 use serde::{Deserialize, Serialize};
-use whetstone_core::settings::{Evolve, Gate, Sandbox, Settings};
+use whetstone_core::settings::{Evolve, Gate, Sandbox, Settings, Work};
 use whetstone_core::{Code, Digest, Error, Result, State, Workspace, canonical_json, files};
 
 const FORMAT: u32 = 1;
@@ -15,6 +15,9 @@ pub struct Frozen {
     pub sandbox: Sandbox,
     /// `[evolve]`.
     pub evolve: Evolve,
+    /// `[work]`.
+    #[serde(default, skip_serializing_if = "Work::is_unset")]
+    pub work: Work,
 }
 
 /// The digest covers `settings` as stored, so it still holds when a later version adds a setting.
@@ -28,8 +31,8 @@ struct Stored {
 impl Frozen {
     /// What freezing `settings` would store.
     pub fn of(settings: &Settings) -> Self {
-        let Settings { gate, sandbox, evolve, .. } = settings.clone();
-        Self { gate, sandbox, evolve }
+        let Settings { gate, sandbox, evolve, work, .. } = settings.clone();
+        Self { gate, sandbox, evolve, work }
     }
 
     /// The digest that evidence names these settings by.

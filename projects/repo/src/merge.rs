@@ -67,6 +67,23 @@ impl Repository {
         }
     }
 
+    /// The paths that `commit` has changed since `base`, and that still hold a marker which
+    /// [`Self::merge_with_markers`] wrote. Those are told from any others by their commit ids.
+    pub fn unresolved(&self, base: &Commit, commit: &Commit) -> Result<Vec<String>> {
+        let marker = "-G^(<{7}|>{7}) [0-9a-f]{40}";
+        let asked = ["diff-tree", "-r", "-U0", "--no-ext-diff", "--no-textconv", marker];
+        let diff = self.git().text(asked.into_iter().chain([base.as_str(), commit.as_str()]))?;
+        let (mut path, mut paths) = ("", Vec::new());
+        for line in diff.lines() {
+            path = line.strip_prefix("+++ ").map_or(path, |name| name.trim_start_matches("b/"));
+            if line.starts_with("+<<<<<<< ") || line.starts_with("+>>>>>>> ") {
+                paths.push(path.to_owned());
+            }
+        }
+        paths.dedup();
+        Ok(paths)
+    }
+
     /// A commit with the changes of both, unless they conflict. It is for Whetstone's own use.
     pub fn combine(&self, ours: &Commit, theirs: &Commit) -> Result<Option<Commit>> {
         if self.is_ancestor(ours, theirs)? {

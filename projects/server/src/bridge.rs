@@ -8,7 +8,10 @@ use std::time::{Duration, Instant};
 use serde::de::IgnoredAny;
 use whetstone_core::{Code, Result};
 use whetstone_store::jobs::{Attempt, Lease};
-use whetstone_tasks::team::bridge::{Ask, Assignment, Delivery, Offer, Renewal};
+use whetstone_tasks::TaskId;
+use whetstone_tasks::review;
+use whetstone_tasks::team::bridge::{Ask, Assignment, Delivery, Offer, Records, Renewal};
+use whetstone_tasks::team::shift::{Answer, Call};
 use whetstone_tasks::team::worker::Worker;
 
 pub use client::{Client, is_refusal};
@@ -60,7 +63,8 @@ impl Bridge {
             let _working = working;
             let briefing =
                 self.client.get(&format!("workflows/{}?attempt={}", job.task, job.attempt))?;
-            let outcome = self.worker.verify(&job, &briefing, &attempt)?;
+            let load = |task: &TaskId| Ok(self.client.post::<Records>("records", task)?.history);
+            let outcome = self.worker.verify(&job, &briefing, &load, &attempt)?;
             self.client
                 .post::<IgnoredAny>("jobs/finish", &Delivery { lease: lease.clone(), outcome })
         });
@@ -86,5 +90,28 @@ impl Bridge {
                 return attempt.cancel.cancel();
             }
         }
+    }
+}
+
+/// The way of a shift to the team's servers.
+pub struct ShiftClient {
+    /// Bears an `agent` token.
+    pub agent: Client,
+    /// Bears a `reviewer` token, if an agent reviews.
+    pub reviewer: Option<Client>,
+}
+
+impl whetstone_work::queue::Server for ShiftClient {
+    fn call(&self, call: &Call) -> Result<Answer> {
+        self.agent.post("shifts/call", call)
+    }
+
+    fn review(&self, request: Option<&review::Request>) -> Result<Answer> {
+        let reviewer = self.reviewer.as_ref().ok_or_else(|| {
+            let message = "set WHETSTONE_REVIEWER_TOKEN to what `whetstone token create NAME --role \
+                           reviewer` prints, or pass --reviewer none.";
+            whetstone_core::Error::new(Code::Unauthorized, message)
+        })?;
+        reviewer.post("shifts/review", &request)
     }
 }

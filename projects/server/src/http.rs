@@ -60,10 +60,16 @@ fn routes(app: &Arc<App>, stopping: &Cancel) -> Router {
     Router::new()
         .route("/health", get(health))
         .with_state(app.clone())
-        .merge(auth::only(&[Role::Agent], app, mcp::routes(app, stopping)))
+        .merge(auth::only(&[Role::Agent, Role::Reviewer], app, mcp::routes(app, stopping)))
+        .merge(auth::only(&[Role::Agent], app, bridge::shift_routes(app)))
+        .merge(auth::only(&[Role::Reviewer], app, bridge::review_routes(app)))
         .merge(auth::only(&[Role::Bridge], app, bridge::routes(app)))
         .merge(board::team::routes(app))
-        .fallback_service(auth::only(&[Role::Agent, Role::Bridge, Role::Viewer], app, unknown))
+        .fallback_service(auth::only(
+            &[Role::Agent, Role::Bridge, Role::Reviewer, Role::Viewer],
+            app,
+            unknown,
+        ))
 }
 
 async fn health(State(app): State<Arc<App>>) -> Response {

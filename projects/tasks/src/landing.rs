@@ -5,7 +5,7 @@
 
 pub(crate) mod automatic;
 mod checkout;
-mod merge;
+pub(crate) mod merge;
 
 use std::collections::HashSet;
 

@@ -3,6 +3,7 @@
 //! `lifecycle` has the changes of state that they share, `upkeep` what each of them begins with,
 //! and `verify` the job that a submission starts.
 
+pub mod aside;
 pub mod check;
 pub mod claim;
 pub mod gates;

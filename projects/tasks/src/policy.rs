@@ -4,6 +4,8 @@
 //! stands and the state that follows. It reads no store, no clock and no repository. No other code
 //! makes a task `accepted`, adds a criterion, or says who may review or waive.
 
+use std::path::Path;
+
 use whetstone_core::settings::Gate;
 use whetstone_core::{Actor, Code, Error, Result, text};
 use whetstone_gate::{Compared, Comparison, List, TestGlob, Tests};
@@ -266,7 +268,7 @@ fn added_criteria(
     };
     let questions = [
         (Added::Review, (!doubts.is_empty()).then(|| format!("{purpose} {}", doubts.join(" ")))),
-        (Added::Protected, protected_question(comparison)),
+        (Added::Protected, protected_question(history, comparison)),
         (
             Added::Tests,
             naming("It is right that these tests of the base no longer run or pass", &unexpected),
@@ -334,9 +336,37 @@ fn is_without_base(compared: &Compared) -> bool {
     compared.passed() && compared.tests.is_some() && !has_base
 }
 
-fn protected_question(comparison: &Comparison) -> Option<String> {
-    let paths = text::clip(&comparison.protected.join(", "), 500);
+fn protected_question(history: Option<&History>, comparison: &Comparison) -> Option<String> {
+    let mut paths = comparison.protected.clone();
+    if history.and_then(History::live).is_some_and(|execution| execution.is_in_shift) {
+        let steering = comparison.changes.iter().filter(|change| steers_agents(&change.path));
+        let steering = steering.map(|change| change.path.display().to_string());
+        paths.extend(steering.filter(|path| !comparison.protected.contains(path)));
+        if comparison.changed_files > comparison.changes.len() {
+            paths.push("perhaps others, since it changes more files than are listed".to_owned());
+        }
+    }
+    let paths = text::clip(&paths.join(", "), 500);
     (!paths.is_empty()).then(|| format!("The changes to protected paths weaken no check: {paths}"))
+}
+
+/// Whether a host reads `path` as instructions or settings. In a shift such a path is protected, or
+/// one task could tell the reviewer of the next what to say.
+pub fn steers_agents(path: &Path) -> bool {
+    const NAMES: [&str; 10] = [
+        "AGENTS.md",
+        "AGENTS.override.md",
+        "CLAUDE.md",
+        "CLAUDE.local.md",
+        ".agents",
+        ".claude",
+        ".codex",
+        ".cursor",
+        ".cursorrules",
+        ".mcp.json",
+    ];
+    // The usual file system of macOS ignores case.
+    path.iter().any(|part| NAMES.iter().any(|name| part.eq_ignore_ascii_case(name)))
 }
 
 /// A sentence that ends with `names`, unless there are none.

@@ -14,10 +14,12 @@ mod hook;
 mod init;
 mod invoke;
 mod plugins;
+mod report;
 mod serve;
 mod tasks;
 mod terminal;
 mod token;
+mod work;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -54,6 +56,8 @@ enum Command {
     Doctor(doctor::Args),
     Freeze(freeze::Args),
     Tasks(tasks::Args),
+    Work(Box<work::Args>),
+    Report(report::Args),
     Evolve(evolve::Args),
     Board(board::Args),
     Gc(gc::Args),
@@ -89,6 +93,8 @@ fn run(command: Command, workspace: Workspace, terminal: Terminal) -> Result<Exi
         Command::Doctor(args) => doctor::run(&app, args, terminal),
         Command::Freeze(args) => freeze::run(&app, args, terminal),
         Command::Tasks(args) => tasks::run(&app, args, terminal),
+        Command::Work(args) => work::run(&app, *args, terminal),
+        Command::Report(args) => report::run(&app, args, terminal),
         Command::Evolve(args) => evolve::run(&app, args, terminal),
         Command::Board(args) => board::run(&app, args, terminal),
         Command::Gc(args) => gc::run(&app, args, terminal),

@@ -6,7 +6,13 @@ const SECRET_ENDINGS: [&str; 4] = ["API_KEY", "ACCESS_KEY", "PRIVATE_KEY", "DATA
 
 /// Whetstone's own credentials and identity, which no setting passes on.
 pub(super) fn is_whetstones(name: &str) -> bool {
-    matches!(name, "WHETSTONE_TOKEN" | "WHETSTONE_DATABASE_URL" | "WHETSTONE_ACTOR")
+    matches!(
+        name,
+        "WHETSTONE_TOKEN"
+            | "WHETSTONE_REVIEWER_TOKEN"
+            | "WHETSTONE_DATABASE_URL"
+            | "WHETSTONE_ACTOR"
+    )
 }
 
 pub(super) fn looks_secret(name: &str, value: &str) -> bool {

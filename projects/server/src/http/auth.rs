@@ -14,7 +14,7 @@ use super::{failure, unavailable};
 use crate::app::App;
 use crate::bearer;
 
-/// `routes`, for tokens that have one of `roles`. Handlers find the token's `Actor` among the
+/// `routes`, for tokens that have one of `roles`. Handlers find the token's `Actor` and `Role` among the
 /// request's extensions. The store is asked each time, so that a revoked token stops at once.
 pub fn only(roles: &'static [Role], app: &Arc<App>, routes: Router) -> Router {
     let app = app.clone();
@@ -25,6 +25,7 @@ async fn admit(roles: &[Role], app: Arc<App>, mut request: Request, next: Next) 
     match bearer::token(&app, bearer::secret(request.headers())).await {
         Ok(Some(token)) if roles.contains(&token.role) => {
             request.extensions_mut().insert(token.actor());
+            request.extensions_mut().insert(token.role);
             next.run(request).await
         }
         Ok(Some(token)) => failure(Error::new(

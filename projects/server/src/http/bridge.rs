@@ -1,4 +1,4 @@
-//! The routes that Bridge workers call.
+//! The routes that Bridge workers and shifts call.
 
 use std::sync::Arc;
 
@@ -13,6 +13,7 @@ use serde::de::DeserializeOwned;
 use serde_json::json;
 use whetstone_core::{Actor, Caller, Code, Error, Result};
 use whetstone_tasks::team::bridge::{self, Selection};
+use whetstone_tasks::team::shift;
 use whetstone_tasks::{TaskId, Tasks};
 
 use super::answer;
@@ -32,9 +33,20 @@ pub fn routes(app: &Arc<App>) -> Router {
             "/bridge/v1/jobs/finish",
             action(|tasks, caller, it| bridge::finish_job(tasks, caller, it).map(|()| json!({}))),
         )
+        .route("/bridge/v1/records", action(bridge::records))
         .route("/bridge/v1/workflows/{task}", get(workflow))
         .layer(DefaultBodyLimit::max(BODY_BYTES))
         .with_state(app.clone())
+}
+
+/// For the supervisor of a shift on another machine.
+pub fn shift_routes(app: &Arc<App>) -> Router {
+    Router::new().route("/bridge/v1/shifts/call", action(shift::call)).with_state(app.clone())
+}
+
+/// For its reviewer.
+pub fn review_routes(app: &Arc<App>) -> Router {
+    Router::new().route("/bridge/v1/shifts/review", action(shift::review)).with_state(app.clone())
 }
 
 fn action<Request, Reply>(

@@ -18,16 +18,19 @@ use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, Stream
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use whetstone_core::settings::Toolset;
 use whetstone_core::{Actor, Cancel, Code, Error};
+use whetstone_tasks::team::tokens::Role;
 
 use super::failure;
 use crate::app::App;
 use crate::mcp;
 use crate::mcp::message::{Incoming, Refusal};
-use crate::tools::Tools;
+use crate::tools::{Reply, Tools};
 
 const INSTRUCTIONS: &str = "Use to take one of the team's tasks and prove it done: task_claim with \
     base (the full id of the pushed commit that you start from), work, commit, push, then \
     task_submit with commit.";
+
+const REVIEWERS_TOOLS: [&str; 3] = ["task_list", "workflow_get", "task_review"];
 
 /// Room for the largest contract, even where a client escapes all its text.
 const BODY_BYTES: usize = 4 << 20;
@@ -90,6 +93,14 @@ impl ServerHandler for TeamServer {
     ) -> Result<CallToolResponse, ErrorData> {
         let bearer = context.extensions.get::<Parts>().and_then(|it| it.extensions.get::<Actor>());
         let bearer = bearer.cloned().ok_or_else(|| ErrorData::internal_error("no token", None))?;
+        let role = context.extensions.get::<Parts>().and_then(|it| it.extensions.get::<Role>());
+        if role != Some(&Role::Agent) && !REVIEWERS_TOOLS.contains(&&*request.name) {
+            let message =
+                format!("a reviewer's token can call only {}.", REVIEWERS_TOOLS.join(", "));
+            return Ok(
+                CallToolResult::from(Reply::of(Err(Error::new(Code::Forbidden, message)))).into()
+            );
+        }
         let mut caller = mcp::caller(context, Some(bearer));
         caller.cancel = caller.cancel.child_token();
         let stop_waiting = caller.cancel.clone();

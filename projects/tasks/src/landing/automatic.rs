@@ -16,7 +16,7 @@ use crate::TaskId;
 use crate::db::Db;
 use crate::operations::{lifecycle, origins, verify};
 use crate::policy::{self, News};
-use crate::records::{Attempt, EventKind, Problem, Task};
+use crate::records::{Attempt, EventKind, Landed, Problem, Task};
 
 /// A merge that has been judged, or refused, while its branch stood still.
 pub struct Prepared {
@@ -96,6 +96,13 @@ pub fn settle(db: &Db, mut task: Task, attempt: Attempt, prepared: &Prepared) ->
     } else {
         Ok(())
     }
+}
+
+/// Accepts a task whose merge a Bridge worker has judged and pushed.
+pub fn settle_pushed(db: &Db, mut task: Task, landed: &Landed) -> Result<()> {
+    let ruling = policy::decide(&db.history(&task)?, News::Merged)?;
+    lifecycle::apply(db, &mut task, ruling)?;
+    super::record(db, &task.id, landed)
 }
 
 fn wait_for_branch(workspace: &Workspace, branch: &str, watcher: Watcher<'_>) -> Result<Lock> {

@@ -75,6 +75,32 @@ pub fn make(
     destination: Destination<'_>,
     watcher: Watcher<'_>,
 ) -> Result<Merge, NotLanded> {
+    let (execution, _) = history.in_hand().ok_or_else(|| history.task.refusal())?;
+    let load = |id: &TaskId| {
+        let load = |db: &Db| db.find_task(id)?.map(|task| db.history(&task)).transpose();
+        store.read(|tx| Db::within(tx, None, load))
+    };
+    let sources =
+        Sources { load: &load, frozen: settings(store, workspace, execution)?, remote: None };
+    make_from(sources, workspace, history, destination, watcher)
+}
+
+/// What a merge needs besides its commits. A Bridge worker has these from a server.
+pub struct Sources<'a> {
+    pub load: Load<'a>,
+    pub frozen: Frozen,
+    /// Where the repository was fetched from, for its submodules.
+    pub remote: Option<&'a str>,
+}
+
+/// As [`make`], with no store at hand.
+pub fn make_from(
+    Sources { load, frozen, remote }: Sources<'_>,
+    workspace: &Workspace,
+    history: &History,
+    destination: Destination<'_>,
+    watcher: Watcher<'_>,
+) -> Result<Merge, NotLanded> {
     let (execution, attempt) = history.in_hand().ok_or_else(|| history.task.refusal())?;
     let (repository, head) = (Repository::open(workspace.root())?, destination.head);
     let earlier = history
@@ -85,10 +111,6 @@ pub fn make(
     if let Some(landed) = earlier {
         return Ok(Merge::none(head, landed.commit.clone(), landed.verified));
     }
-    let load = |id: &TaskId| {
-        let load = |db: &Db| db.find_task(id)?.map(|task| db.history(&task)).transpose();
-        store.read(|tx| Db::within(tx, None, load))
-    };
     // Work that it builds on may have landed as other commits, which git would not see as shared.
     let mut has_foundation = !attempt.builds_on.is_empty();
     for other in &attempt.builds_on {
@@ -105,9 +127,8 @@ pub fn make(
     if tree == repository.tree(head)? {
         return Ok(Merge::none(head, head.clone(), true));
     }
-    require_judged(&repository, history, attempt.fork(execution), head, &load)?;
+    require_judged(&repository, history, attempt.fork(execution), head, load)?;
 
-    let frozen = settings(store, workspace, execution)?;
     let is_landing_branch =
         [frozen.gate.land_on.as_deref(), Some(DEFAULT_BRANCH), execution.landing_branch()]
             .into_iter()
@@ -135,8 +156,8 @@ pub fn make(
 
     let was_judged = !task.imported && tree == repository.tree(&attempt.candidate)?;
     if !was_judged && destination.verify {
-        let others = landed_since(&repository, attempt.fork(execution), head, &load)?;
-        judge(workspace, frozen, Some(history), &others, [head, &commit], watcher)?;
+        let others = landed_since(&repository, attempt.fork(execution), head, load)?;
+        judge(workspace, frozen, remote, Some(history), &others, [head, &commit], watcher)?;
     }
     Ok(Merge {
         parent: head.clone(),
@@ -169,7 +190,7 @@ pub fn judged_merge(
     };
     let commit = repository.commit_for_branch(&tree, &[ours.clone(), theirs.clone()], message)?;
     // Against `theirs`, so that the tests which a person has removed or broken there are not held against it.
-    judge(workspace, frozen, None, &[], [theirs, &commit], watcher)?;
+    judge(workspace, frozen, None, None, &[], [theirs, &commit], watcher)?;
     repository.pin(&format!("merges/{commit}"), &commit)?;
     Ok(commit)
 }
@@ -198,6 +219,7 @@ fn settings(store: &Store, workspace: &Workspace, execution: &Execution) -> Resu
 fn judge(
     workspace: &Workspace,
     frozen: Frozen,
+    remote: Option<&str>,
     task: Option<&History>,
     others: &[History],
     [head, merge]: [&Commit; 2],
@@ -208,7 +230,7 @@ fn judge(
     let named: Vec<Named<'_>> = criteria.iter().filter_map(Criterion::as_named).collect();
     let plan = Plan { own: &own, named: &named, ..Plan::new(head, merge, Purpose::Merge) };
     let gate = frozen.gate.clone();
-    let judge = Judge::new(workspace, frozen)?;
+    let judge = remote.into_iter().fold(Judge::new(workspace, frozen)?, Judge::fetched_from);
     let (comparison, _) = whetstone_gate::compare(&judge, &plan, watcher).map_err(Error::from)?;
     let evidence = policy::decide_merge(task, criteria, &gate, &comparison)?;
     let unmet: Vec<_> = evidence.iter().filter(|item| item.is_unmet()).collect();
@@ -225,7 +247,8 @@ fn judge(
     Err(NotLanded { error: Error::new(Code::MergeFailed, message), evidence })
 }
 
-type Load<'a> = &'a dyn Fn(&TaskId) -> Result<Option<History>>;
+/// Gives a task's history, if there is such a task.
+pub type Load<'a> = &'a dyn Fn(&TaskId) -> Result<Option<History>>;
 
 /// The accepted tasks that `head` has gained since `fork`.
 fn landed_since(

@@ -1,7 +1,7 @@
 //! All that is on record about a task.
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use whetstone_core::{Code, Digest, Error, Result};
 use whetstone_repo::Commit;
 
@@ -10,7 +10,7 @@ use crate::contract::Contract;
 use crate::records::{Attempt, Event, Execution, Task};
 
 /// A task with all its records, each list oldest first.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct History {
     /// The task.
     pub task: Task,
@@ -26,7 +26,7 @@ pub struct History {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stalled: Option<String>,
     /// What a person should know before they believe its evidence.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notices: Vec<String>,
 }
 
@@ -46,7 +46,7 @@ pub struct Refusal {
 }
 
 /// A contract with its digest.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Version {
     /// The contract.
     pub contract: Contract,

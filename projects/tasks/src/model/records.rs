@@ -55,6 +55,9 @@ pub struct Task {
     pub holders: Vec<String>,
     /// Every waiver that was given for it.
     pub waivers: Vec<Waiver>,
+    /// Why a shift has set it aside, while it is `open` for that reason.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub needs_person: Option<NeedsPerson>,
     /// How many attempts it has had.
     pub attempts: u32,
     /// How many events it has had.
@@ -69,8 +72,13 @@ pub struct Task {
 }
 
 impl Task {
-    /// Whether it can be claimed.
+    /// Whether it is offered to whoever asks for a task.
     pub fn is_ready(&self) -> bool {
+        self.can_be_claimed() && self.needs_person.is_none()
+    }
+
+    /// Whether it can be claimed by name, as a person may have an agent do after a shift gave up.
+    pub(crate) fn can_be_claimed(&self) -> bool {
         self.state == State::Open && self.blocked_by.is_empty() && !self.is_on_hold()
     }
 
@@ -82,6 +90,7 @@ impl Task {
     /// Takes `step`, or says why the task cannot.
     pub(crate) fn advance(&mut self, step: Step) -> Result<()> {
         self.state = self.state.after(step).ok_or_else(|| self.refusal())?;
+        self.needs_person = None;
         Ok(())
     }
 
@@ -119,6 +128,28 @@ pub struct Landed {
     pub commit: Commit,
     /// Whether Whetstone judged that commit's contents.
     pub verified: bool,
+}
+
+/// Why agents cannot go on with a task.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct NeedsPerson {
+    /// In a word.
+    pub reason: Setback,
+    /// The agent's own reason, or what failed last.
+    pub text: String,
+}
+
+/// What makes a shift set a task aside.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Setback {
+    /// The agent says that it is impossible or unclear.
+    Blocked,
+    /// Every attempt failed.
+    Attempts,
+    /// The agent left the same tree twice.
+    NoProgress,
 }
 
 /// One claim of one version of a task.
@@ -344,6 +375,10 @@ pub enum EventKind {
     Noted,
     /// Its holder gave it up.
     Released,
+    /// A shift gave it up, and it waits for a person.
+    SetAside,
+    /// A person let shifts take it again.
+    Retried,
     /// Its lease ran out.
     Expired,
     /// A candidate was submitted.
@@ -378,6 +413,8 @@ pub enum Role {
     Agent,
     /// Lease verification jobs and post their evidence.
     Bridge,
+    /// Read and review tasks.
+    Reviewer,
     /// Read the board.
     Viewer,
 }

@@ -167,7 +167,7 @@ fn set_up(
     is_new: bool,
     work: Option<&Commit>,
 ) -> Result<Vec<String>> {
-    if let Some(branch) = execution.landing_branch().filter(|_| is_new) {
+    if let Some(branch) = execution.landing_branch().filter(|_| is_new && tasks.local.is_some()) {
         let repository = Repository::open(tasks.workspace.root())?;
         if repository.tip(branch)?.is_none() {
             let source = history.task.written_on.as_deref().unwrap_or(branch);
@@ -264,7 +264,8 @@ fn begin(
     request: &Request,
     here: &Origin,
 ) -> Result<Execution> {
-    if !task.is_ready() {
+    let is_shift = request.landing_branch.is_some();
+    if !task.can_be_claimed() || (is_shift && !task.is_ready()) {
         let cause = why_not_ready(task);
         let message = format!("task {} {cause}. Leave out task to get one that is ready.", task.id);
         return Err(Error::new(Code::NotReady, message));
@@ -300,9 +301,9 @@ fn begin(
         ended: None,
         is_on_target: target.is_some() && target == here.branch,
         target,
-        lands: landing_branch.is_some() && here.site.is_some(),
+        lands: landing_branch.is_some() && (here.site.is_some() || is_shift),
         is_isolated: request.isolate,
-        is_in_shift: request.landing_branch.is_some(),
+        is_in_shift: is_shift,
         is_left: false,
         carried: here.uncommitted.clone(),
         start: None,
@@ -318,6 +319,9 @@ fn why_not_ready(task: &Task) -> String {
     let waits: Vec<_> = task.blocked_by.iter().map(TaskId::as_str).collect();
     match task.state {
         State::Open if task.is_on_hold() => format!("is on hold, by its label {HOLD_LABEL}"),
+        State::Open if task.needs_person.is_some() => {
+            format!("waits for a person to run `whetstone tasks retry {}`", task.id)
+        }
         State::Open => format!("waits for {}", text::clip(&waits.join(", "), 300)),
         state => format!("is {state}"),
     }
@@ -423,7 +427,8 @@ fn rejoin(
         live.site = here.site.clone();
         live.is_on_target = live.target.is_some() && live.target == here.branch;
     }
-    let same_site = is_at(&live, request, here);
+    // Every shift would put the task in the same place, and none may take it from another.
+    let same_site = is_at(&live, request, here) && request.landing_branch.is_none();
     if live.holder == actor {
         live.is_left = false;
     } else if request.resume && same_site {

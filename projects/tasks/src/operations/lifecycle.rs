@@ -43,6 +43,7 @@ pub fn create(db: &Db, contract: &Contract, sealed: &Sealed, new: NewTask) -> Re
         imported: false,
         holders: Vec::new(),
         waivers: Vec::new(),
+        needs_person: None,
         attempts: 0,
         events: 1,
         created_at: now,

@@ -10,6 +10,7 @@ use crate::db::{Db, Filter, Position};
 use crate::model::limits;
 use crate::operations::upkeep::upkeep;
 use crate::operations::verify;
+use crate::records::NeedsPerson;
 use crate::records::{Landed, Task};
 use crate::{State, TaskId, Tasks, landing};
 
@@ -17,7 +18,7 @@ use crate::{State, TaskId, Tasks, landing};
 const DEFAULT_BYTES: usize = 7_500;
 
 /// What `task_list` takes.
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Request {
     /// Only this state.
@@ -37,7 +38,7 @@ pub struct Request {
 }
 
 /// What `task_list` answers.
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Reply {
     /// By priority, then oldest first.
     pub tasks: Vec<Summary>,
@@ -48,7 +49,7 @@ pub struct Reply {
 }
 
 /// A task in brief.
-#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Summary {
     /// Its id.
     pub id: TaskId,
@@ -67,8 +68,12 @@ pub struct Summary {
     /// What must be done first.
     pub depends_on: Vec<TaskId>,
     /// Those of them that are not done.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(!default)]
     pub blocked_by: Vec<TaskId>,
+    /// Why a shift has set it aside.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub needs_person: Option<NeedsPerson>,
     /// Who holds it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub holder: Option<String>,
@@ -79,7 +84,8 @@ pub struct Summary {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub landed: Option<Landed>,
     /// True if its evidence came from an export.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    #[schemars(!default)]
     pub imported: bool,
 }
 
@@ -110,6 +116,7 @@ impl Summary {
             labels,
             depends_on,
             blocked_by,
+            needs_person: task.needs_person,
             holder,
             stalled: None,
             landed,

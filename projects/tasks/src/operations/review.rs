@@ -1,7 +1,7 @@
 //! The verdicts that commands cannot give: a reviewer's, and a person's waiver.
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use whetstone_core::{Caller, Code, Error, Result};
 
 use crate::evidence::{Finding, Verdict};
@@ -16,7 +16,7 @@ use crate::records::{Attempt, EventKind, Progress};
 use crate::{ExecutionId, TaskId, Tasks};
 
 /// What `task_review` takes.
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Request {
     /// From workflow_get.

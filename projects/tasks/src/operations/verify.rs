@@ -93,6 +93,12 @@ impl Job {
             candidate: &self.candidate,
         };
         let lineage = subject.lineage()?;
+        let unresolved = judge.repository().unresolved(&lineage.base, &self.candidate)?;
+        if !unresolved.is_empty() {
+            let paths = text::clip(&unresolved.join(", "), 700);
+            let message = format!("there are conflict markers left to resolve in {paths}.");
+            return Err(Unjudged::Refused(Error::new(Code::MergeConflict, message)));
+        }
         let named = contract.criteria.iter().filter_map(Criterion::as_named);
         let own = contract.criteria.iter().filter_map(Criterion::as_check);
         let plan = Plan {
@@ -281,7 +287,7 @@ pub fn give_back(db: &Db, mut task: Task, attempt: Attempt, problem: Problem) ->
 }
 
 /// The task and the attempt that the job `key` is for, unless they no longer wait for it.
-fn attempt_of_job(db: &Db, key: &str) -> Result<Option<(Task, Attempt)>> {
+pub fn attempt_of_job(db: &Db, key: &str) -> Result<Option<(Task, Attempt)>> {
     let (id, number) = key.rsplit_once('/').unwrap_or_default();
     let Some(task) = db.find_task(&id.to_owned().into())? else { return Ok(None) };
     let attempt = running_attempt(db, &task)?.filter(|it| number.parse() == Ok(it.number));

@@ -8,10 +8,13 @@ use whetstone_gate::SealedGate;
 use whetstone_store::jobs::{Lease, Leased};
 
 use crate::db::Db;
+use crate::evidence::Evidence;
+use crate::history::History;
+use crate::landing::automatic;
 use crate::operations::upkeep::upkeep;
 pub use crate::operations::verify::{Findings, Job};
 use crate::operations::{verify, workflow};
-use crate::records::Problem;
+use crate::records::{Attempt, Landed, Problem};
 use crate::{TaskId, Tasks};
 
 const LONGEST_LEASE_S: u32 = 3_600;
@@ -69,7 +72,16 @@ pub struct Delivery {
 pub enum Outcome {
     /// The commands were run.
     Findings(Box<Findings>),
-    /// They could not be.
+    /// The merge has been judged, and the branch has it.
+    Landed(Landed),
+    /// The merge conflicts, or fails.
+    NotLanded {
+        /// Why.
+        problem: Problem,
+        /// How each command went on it.
+        evidence: Vec<Evidence>,
+    },
+    /// Nothing could be run.
     Problem(Problem),
 }
 
@@ -99,7 +111,7 @@ pub fn lease_job(tasks: &Tasks, caller: &Caller, ask: Ask) -> Result<Offer> {
             let Leased { lease, payload } = leased;
             match payload {
                 Ok(job) => return Ok(Offer { job: Some(Assignment { lease, job }) }),
-                Err(error) => finish(db, &lease, Err(Problem::from(&error)))?,
+                Err(error) => finish(db, &lease, &Outcome::Problem(Problem::from(&error)))?,
             }
         }
         Ok(Offer { job: None })
@@ -115,13 +127,21 @@ pub fn renew_job(tasks: &Tasks, caller: &Caller, renewal: Renewal) -> Result<()>
 
 /// Records what came of a job. If that was cancelled or has gone to another, gives `lease_lost`.
 pub fn finish_job(tasks: &Tasks, caller: &Caller, delivery: Delivery) -> Result<()> {
-    let outcome = match &delivery.outcome {
-        Outcome::Findings(findings) => Ok(&**findings),
-        Outcome::Problem(Problem { code, message }) => {
-            Err(Problem { code: text::clip(code, 100), message: text::clip(message, 1_000) })
-        }
-    };
-    tasks.write(caller, |db| finish(db, &delivery.lease, outcome.clone()))
+    tasks.write(caller, |db| finish(db, &delivery.lease, &delivery.outcome))
+}
+
+/// A task's records, which a worker needs to judge a merge.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Records {
+    /// Null if there is no such task.
+    pub history: Option<History>,
+}
+
+/// The records of `task`.
+pub fn records(tasks: &Tasks, _: &Caller, task: TaskId) -> Result<Records> {
+    let history =
+        tasks.read(|db| db.find_task(&task)?.map(|task| db.history(&task)).transpose())?;
+    Ok(Records { history })
 }
 
 /// A task with nothing left out.
@@ -142,11 +162,38 @@ pub fn whole_workflow(
     })
 }
 
-fn finish(db: &Db, lease: &Lease, outcome: Result<&Findings, Problem>) -> Result<()> {
+fn finish(db: &Db, lease: &Lease, outcome: &Outcome) -> Result<()> {
     if !verify::queue(None).finish(db.tx, lease)? {
         return Err(lease_lost());
     }
-    verify::settle(db, &lease.key, outcome)
+    let Some((task, attempt)) = verify::attempt_of_job(db, &lease.key)? else { return Ok(()) };
+    let clipped = |Problem { code, message }: &Problem| Problem {
+        code: text::clip(code, 100),
+        message: text::clip(message, 1_000),
+    };
+    let is_landing = !attempt.evidence.is_empty();
+    match outcome {
+        Outcome::Problem(problem) => verify::give_back(db, task, attempt, clipped(problem)),
+        Outcome::Findings(findings) if !is_landing => verify::settle(db, &lease.key, Ok(findings)),
+        Outcome::Landed(landed) if is_landing => automatic::settle_pushed(db, task, landed),
+        Outcome::NotLanded { problem, evidence } if is_landing => {
+            let attempt = Attempt { merge_evidence: evidence.clone(), ..attempt };
+            verify::give_back(db, task, attempt, clipped(problem))
+        }
+        _ => {
+            let message = format!(
+                "a Bridge worker did another job than it was given, as one does that is too old to \
+                 land a task. It needs version {}.",
+                env!("CARGO_PKG_VERSION")
+            );
+            verify::give_back(
+                db,
+                task,
+                attempt,
+                Problem::from(&Error::new(Code::WorkerTooOld, message)),
+            )
+        }
+    }
 }
 
 fn span(lease_s: u32) -> Result<Duration> {

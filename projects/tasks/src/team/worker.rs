@@ -1,5 +1,7 @@
 //! A Bridge worker's own side: fetching a commit and running the gate on it.
 
+mod land;
+
 use std::path::{Path, PathBuf};
 use std::sync::{LazyLock, OnceLock};
 use std::time::Duration;
@@ -15,8 +17,11 @@ use whetstone_gate::{Frozen, Judge, SealedGate, Unjudged};
 use whetstone_repo::{Commit, Git, Repository};
 use whetstone_store::jobs::Attempt;
 
-use super::bridge::{Findings, Job, Outcome};
+use super::bridge::{Job, Outcome};
+use crate::TaskId;
 use crate::contract::Sealed;
+use crate::history::History;
+use crate::landing::merge::Load;
 use crate::records::Problem;
 
 const FETCH_TIMEOUT: Duration = Duration::from_secs(1800);
@@ -76,7 +81,13 @@ impl Worker {
     }
 
     /// Does a job. An error is this worker's own trouble, and leaves the job to another.
-    pub fn verify(&self, job: &Job, briefing: &Briefing, attempt: &Attempt) -> Result<Outcome> {
+    pub fn verify(
+        &self,
+        job: &Job,
+        briefing: &Briefing,
+        load: &dyn Fn(&TaskId) -> Result<Option<History>>,
+        attempt: &Attempt,
+    ) -> Result<Outcome> {
         attempt.report("fetching");
         let clone = self.open_clone(&attempt.cancel)?;
         // A repository need not have a default branch. If it has one, a job cannot do without it.
@@ -88,8 +99,8 @@ impl Worker {
             }
             self.fetch(&clone, &[BRANCHES, TAGS], &attempt.cancel)?;
         }
-        match self.judge(&clone, job, briefing, attempt) {
-            Ok(findings) => Ok(Outcome::Findings(Box::new(findings))),
+        match self.judge(&clone, job, briefing, load, attempt) {
+            Ok(outcome) => Ok(outcome),
             Err(Unjudged::Fault(error)) => Err(error),
             Err(Unjudged::Refused(error)) => {
                 let message = without_credentials(&error.message);
@@ -104,8 +115,26 @@ impl Worker {
         whetstone_gate::prune(&clone.state()?, KEEP, |_| false).map(drop)
     }
 
+    /// Pushes `refspecs`, all or none. With `lease`, only if that ref is still at that commit, or absent.
+    pub fn push(
+        &self,
+        clone: &Workspace,
+        refspecs: &[&str],
+        lease: Option<(&str, Option<&Commit>)>,
+        cancel: &Cancel,
+    ) -> Result<()> {
+        let lease = lease.map(|(name, at)| {
+            format!("--force-with-lease={name}:{}", at.map_or("", Commit::as_str))
+        });
+        let mut args = vec!["push", "--quiet", "--atomic"];
+        args.extend(
+            lease.as_deref().into_iter().chain(["--", &self.url]).chain(refspecs.iter().copied()),
+        );
+        self.contact(&git_in(clone), &args, cancel).map(drop)
+    }
+
     /// The clone, which is made if need be.
-    fn open_clone(&self, cancel: &Cancel) -> Result<Workspace> {
+    pub fn open_clone(&self, cancel: &Cancel) -> Result<Workspace> {
         if self.hash.get().is_none() {
             let list = ["ls-remote", "--heads", "--", &self.url];
             let branches = self.contact(&Git::at(&self.home), &list, cancel)?;
@@ -137,8 +166,9 @@ impl Worker {
         clone: &Workspace,
         job: &Job,
         briefing: &Briefing,
+        load: Load<'_>,
         attempt: &Attempt,
-    ) -> Result<Findings, Unjudged> {
+    ) -> Result<Outcome, Unjudged> {
         let canonical = canonical_json(&briefing.contract)?;
         let gate_digest = briefing.gate.as_ref().map(|gate| Digest::of(&gate.canonical));
         if Digest::of(&canonical) != job.digest || gate_digest != job.gate_digest {
@@ -174,10 +204,13 @@ impl Worker {
 
         let network = self.sandbox.network && team.sandbox.network;
         let frozen = Frozen { sandbox: Sandbox { network, ..self.sandbox.clone() }, ..team };
+        if let Some(branch) = &job.lands_on {
+            return Ok(self.land(clone, &job.task, branch, &frozen, load, attempt)?);
+        }
         let judge = Judge::new(clone, frozen)?.fetched_from(&self.url);
         let mut findings = job.compare(&judge, &contract, tip, attempt)?;
         findings.comparison.attach_logs()?;
-        Ok(findings)
+        Ok(Outcome::Findings(Box::new(findings)))
     }
 
     /// Makes sure of a commit, which may be on no branch.
@@ -192,8 +225,8 @@ impl Worker {
         })
     }
 
-    /// The URL is never written into the clone, where a command could read it.
-    fn fetch(&self, clone: &Workspace, refspecs: &[&str], cancel: &Cancel) -> Result<()> {
+    /// Fetches `refspecs`. The URL is never written into the clone, where a command could read it.
+    pub fn fetch(&self, clone: &Workspace, refspecs: &[&str], cancel: &Cancel) -> Result<()> {
         let _lock = Lock::acquire(&clone.root().with_extension("lock"))?;
         clear_locks(clone.root())?;
         let options = ["fetch", "--quiet", "--prune", "--no-tags", "--no-write-fetch-head", "--"];
@@ -209,9 +242,10 @@ impl Worker {
         }
         let cause = without_credentials(text::decode(&output.stderr).trim());
         let url = without_credentials(&self.url);
+        let verb = if args[0] == "push" { "push to" } else { "fetch from" };
         Err(Error::new(
             Code::GitFailed,
-            format!("cannot fetch from {url}: {}", text::tail(&cause, 1_000)),
+            format!("cannot {verb} {url}: {}", text::tail(&cause, 1_000)),
         ))
     }
 }

@@ -58,7 +58,9 @@ pub fn run(app: &App, Args { event: Event::Stop }: Args) -> ExitCode {
 fn reason_to_block(app: &App) -> Result<Option<String>> {
     let input = serde_json::from_reader(std::io::stdin().lock()).map_err(std::io::Error::from);
     let stopping: Stopping = input.cannot("read", "the hook's input")?;
-    if app.workspace.existing_state()?.is_none() && database_url().is_none() {
+    // In a shift, the supervisor submits what the agent leaves.
+    let is_in_shift = std::env::var_os("WHETSTONE_ROLE").is_some();
+    if is_in_shift || (app.workspace.existing_state()?.is_none() && database_url().is_none()) {
         return Ok(None);
     }
     let reasons = unfinished_tasks(app, &Caller::new(actor::of_call(Some(&stopping.session_id))))?;

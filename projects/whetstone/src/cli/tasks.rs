@@ -39,6 +39,14 @@ enum Command {
     Reopen {
         task: TaskId,
     },
+    /// Let shifts take a task again that one has set aside for you
+    #[command(after_help = "Example:\n  whetstone tasks retry t-4f7k2mq --note 'Use the ISO week'")]
+    Retry {
+        task: TaskId,
+        /// What the next agent should know
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        note: Option<String>,
+    },
     /// Wait for a task's verdict, and finish its verification if the server that began it has gone
     Wait {
         task: TaskId,
@@ -66,6 +74,10 @@ pub fn run(app: &App, args: Args, terminal: Terminal) -> Result<ExitCode> {
         Command::Revise(args) => args.run(tasks, caller, terminal),
         Command::Cancel { task } => edit::set_cancelled(tasks, caller, task, true, terminal),
         Command::Reopen { task } => edit::set_cancelled(tasks, caller, task, false, terminal),
+        Command::Retry { task, note } => {
+            let summary = whetstone_tasks::retry(tasks, caller, &task, note.as_deref())?;
+            terminal.show(&summary, |it| format!("The next shift will take {} again.", it.id))
+        }
         Command::Wait { task } => {
             let reply = workflow(tasks, caller, workflow::Request::of(task))?;
             terminal.show(&reply, |reply| format!("{} is {}.", reply.task.id, reply.task.state))

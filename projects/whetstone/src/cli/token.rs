@@ -23,7 +23,7 @@ enum Command {
     Create {
         /// The actor of its calls. Give each agent its own, or they cannot review each other
         name: String,
-        /// agent (the task tools), bridge (a worker) or viewer (the board)
+        /// agent (the task tools), reviewer (reads and reviews), bridge (a worker) or viewer (the board)
         #[arg(long)]
         role: Role,
     },

@@ -23,3 +23,4 @@ mod tasks;
 mod teams;
 mod terminal;
 mod verdicts;
+mod work;

@@ -2,6 +2,7 @@
 
 pub mod client;
 pub mod codex;
+pub mod model;
 pub mod repo;
 pub mod transcript;
 

@@ -124,7 +124,7 @@ fn reply_in(output: &Value) -> Value {
     json.unwrap_or(Value::String(text))
 }
 
-fn settings(address: &str, trusted: &Path, mode: Mode) -> String {
+pub fn settings(address: &str, trusted: &Path, mode: Mode) -> String {
     let model = match mode {
         Mode::Direct => "model = \"mock-model\"",
         Mode::Code => "",

@@ -27,6 +27,10 @@ fn no_route_but_health_answers_without_the_right_token_and_role() {
             "bridge",
             409,
         ),
+        ("/bridge/v1/records", Some(json!(task)), "bridge", 200),
+        ("/bridge/v1/shifts/call", Some(json!({"shift": "", "operation": "gate"})), "agent", 200),
+        // None of these tokens is a reviewer's.
+        ("/bridge/v1/shifts/review", Some(json!(null)), "reviewer", 200),
         (&workflow, None, "bridge", 200),
         ("/bridge/v1/workflows/t-0", None, "bridge", 404),
     ];

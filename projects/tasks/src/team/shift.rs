@@ -1,0 +1,118 @@
+//! The servers' side of a shift on another machine.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use whetstone_core::{Actor, Caller, Error, Result};
+use whetstone_gate::SealedGate;
+use whetstone_repo::Commit;
+
+use crate::records::{NeedsPerson, Problem};
+use crate::review::Request as Review;
+use crate::{ExecutionId, TaskId, Tasks, claim, list, note, submit};
+
+/// One request of a shift.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Call {
+    /// Tells the shift from others that bear the same token.
+    pub shift: String,
+    /// What it asks for.
+    pub operation: Operation,
+}
+
+/// What a shift can ask for.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+#[expect(missing_docs, reason = "the fields are those of the operations that they are passed to")]
+pub enum Operation {
+    Gate,
+    List(list::Request),
+    History { task: TaskId },
+    Claim { task: TaskId, branch: String, base: Commit },
+    Submit { execution: ExecutionId, commit: Commit, report: Option<String> },
+    Leave { execution: ExecutionId },
+    SetAside { execution: ExecutionId, need: NeedsPerson },
+}
+
+/// What an operation gave. A refusal keeps its code, which an HTTP status would lose.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Answer {
+    /// The operation's reply, or its error.
+    pub outcome: Result<Value, Problem>,
+}
+
+/// Does what a shift asks, in the name `TOKEN/SHIFT`.
+pub fn call(tasks: &Tasks, bearer: &Caller, call: Call) -> Result<Answer> {
+    let allowed = |letter: char| letter.is_ascii_alphanumeric() || letter == '-';
+    if call.shift.len() > 64 || !call.shift.chars().all(allowed) {
+        return Err(Error::invalid_arguments("shift: use up to 64 letters, digits and '-'."));
+    }
+    let actor =
+        Actor { name: format!("{}/{}", bearer.actor.name, call.shift), kind: bearer.actor.kind };
+    let caller = &Caller { actor, patient: false, ..bearer.clone() };
+    answer(match call.operation {
+        Operation::Gate => {
+            json(crate::team_gate(tasks).and_then(|gate| SealedGate::of(&gate.unwrap_or_default())))
+        }
+        Operation::List(request) => json(crate::list(tasks, caller, request)),
+        Operation::History { task } => json(crate::history(tasks, caller, &task)),
+        Operation::Claim { task, branch, base } => {
+            json(take(tasks, caller, &bearer.actor, task, branch, &base))
+        }
+        Operation::Submit { execution, commit, report } => {
+            let commit = Some(commit.to_string());
+            let request =
+                submit::Request { execution, commit, report, rerun: false, wait_s: Some(0) };
+            json(crate::submit(tasks, caller, request).map(drop))
+        }
+        Operation::Leave { execution } => json(note::leave(tasks, caller, &execution)),
+        Operation::SetAside { execution, need } => {
+            json(crate::set_aside(tasks, caller, &execution, need))
+        }
+    })
+}
+
+/// Gives the verdicts of a shift's reviewer. Without any, it only shows that the token is good.
+pub fn review(tasks: &Tasks, bearer: &Caller, request: Option<Review>) -> Result<Answer> {
+    let caller = &Caller { patient: false, ..bearer.clone() };
+    answer(json(request.map(|request| crate::review(tasks, caller, request)).transpose().map(drop)))
+}
+
+fn take(
+    tasks: &Tasks,
+    caller: &Caller,
+    token: &Actor,
+    id: TaskId,
+    branch: String,
+    base: &Commit,
+) -> Result<()> {
+    // Whoever bears the token is an author too, or they could review the shift's work.
+    tasks.write(caller, |db| {
+        let mut task = db.task(&id)?;
+        if task.is_ready() && !task.holders.contains(&token.name) {
+            task.holders.push(token.name.clone());
+            db.save_task(&mut task)?;
+        }
+        Ok(())
+    })?;
+    let request = claim::Request {
+        task: Some(id),
+        base: Some(base.to_string()),
+        landing_branch: Some(branch),
+        ..claim::Request::default()
+    };
+    crate::claim(tasks, caller, request).map(drop)
+}
+
+fn json(reply: Result<impl Serialize>) -> Result<Value> {
+    serde_json::to_value(reply?).map_err(Error::internal)
+}
+
+/// A store that is away stays an error, so that the shift tries again.
+fn answer(outcome: Result<Value>) -> Result<Answer> {
+    use whetstone_core::Code::{StoreConflict, StoreUnavailable};
+    match outcome {
+        Err(error) if matches!(error.code, StoreUnavailable | StoreConflict) => Err(error),
+        outcome => Ok(Answer { outcome: outcome.map_err(|error| Problem::from(&error)) }),
+    }
+}

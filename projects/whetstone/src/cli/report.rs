@@ -1,0 +1,222 @@
+use std::process::ExitCode;
+
+use whetstone_core::{Code, Error, Result, text};
+use whetstone_server::app::App;
+use whetstone_tasks::markdown::{fenced, plain};
+use whetstone_tasks::records::Setback;
+use whetstone_work::queue::{Records, Team};
+use whetstone_work::report::{Landed, Need, Pending};
+use whetstone_work::{Report, Role, StopReason};
+
+use super::terminal::Terminal;
+
+/// How many tasks of one kind get a line. `--json` has them all.
+const LISTED: usize = 30;
+/// The same, for tasks that nothing has happened to.
+const LISTED_PENDING: usize = 5;
+
+/// Show what needs you and what landed in a shift of `whetstone work`
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  whetstone report
+  whetstone report --markdown | gh pr create --head whetstone/landed --body-file -")]
+pub struct Args {
+    /// The shift's id [default: the latest]
+    shift: Option<String>,
+    /// Print Markdown, for a pull request
+    #[arg(long)]
+    markdown: bool,
+    /// The team's server, for a shift that ran against one; the token is read from WHETSTONE_TOKEN
+    #[arg(long, value_name = "URL")]
+    server: Vec<String>,
+}
+
+pub fn run(app: &App, args: Args, terminal: Terminal) -> Result<ExitCode> {
+    let (caller, client) = (terminal.caller(), super::work::connect(&args.server)?);
+    let team = client.as_ref().map(|client| Team(client));
+    let tasks: &dyn Records = match &team {
+        Some(team) => team,
+        None => app.tasks()?,
+    };
+    let report = whetstone_work::report(tasks, &app.workspace, &caller, args.shift.as_deref())?;
+    let report = report.ok_or_else(|| {
+        Error::new(Code::NotFound, "no shift has run here. `whetstone work` starts one.")
+    })?;
+    terminal.show(&report, if args.markdown { markdown } else { text })
+}
+
+/// One part of a report.
+struct Section {
+    heading: String,
+    items: Vec<Item>,
+    /// How many more there are.
+    left_out: usize,
+}
+
+#[derive(Default)]
+struct Item {
+    id: String,
+    title: String,
+    /// Goes on the title's line.
+    remark: String,
+    /// Each gets a line of its own.
+    details: Vec<String>,
+    command: Option<String>,
+}
+
+pub fn text(report: &Report) -> String {
+    let mut text = format!("{}\n", headline(report));
+    text.extend(report.stop_detail.iter().chain(&report.notices).map(|it| format!("{it}\n")));
+    for Section { heading, items, left_out } in sections(report) {
+        text += &format!("\n{heading}\n");
+        for Item { id, title, remark, details, command } in items {
+            text += format!("  {id}  {}  {remark}", one_line(&title, 72)).trim_end();
+            text += "\n";
+            text.extend(details.iter().map(|line| format!("      {}\n", one_line(line, 300))));
+            text.extend(command.map(|command| format!("      $ {command}\n")));
+        }
+        text.extend((left_out > 0).then(|| format!("  and {left_out} more\n")));
+    }
+    text += &format!("\n{}\n", effort(report));
+    let folder = report.attempts.first().and_then(|attempt| attempt.transcript.parent());
+    text.extend(folder.map(|folder| format!("Transcripts: {}\n", folder.display())));
+    if !report.landed.is_empty() || !report.kept.is_empty() {
+        text += &format!("To take it: git merge {}\n", report.branch);
+    }
+    text
+}
+
+fn markdown(report: &Report) -> String {
+    let mut text = format!("{}\n", plain(&headline(report)));
+    text.extend(report.stop_detail.iter().map(|detail| format!("\n{}\n", fenced("text", detail))));
+    text.extend(report.notices.iter().map(|notice| format!("\n{}\n", plain(notice))));
+    for Section { heading, items, left_out } in sections(report) {
+        text += &format!("\n### {}\n\n", plain(&heading));
+        for Item { id, title, remark, details, command } in items {
+            text += format!("- `{id}` {} {}", plain(&title), plain(&remark)).trim_end();
+            text += "\n";
+            text.extend(details.iter().map(|line| format!("  - {}\n", plain(line))));
+            text.extend(command.map(|command| format!("  - `{command}`\n")));
+        }
+        text.extend((left_out > 0).then(|| format!("- and {left_out} more\n")));
+    }
+    format!("{text}\n{}\n", plain(&effort(report)))
+}
+
+fn headline(report: &Report) -> String {
+    let time = duration(report.duration_s);
+    let why = match report.stop_reason {
+        None => return format!("Shift {} has been running for {time}.", report.shift),
+        Some(StopReason::Done) => "nothing was left that it could do",
+        Some(StopReason::Time) => "its time was up",
+        Some(StopReason::Budget) => "its budget was spent",
+        Some(StopReason::Waiting) => "too much waits for you",
+        Some(StopReason::AgentFailed) => "the agent failed",
+        Some(StopReason::GateFailed) => "work could not be judged",
+        Some(StopReason::Interrupted) => "it was interrupted",
+    };
+    format!("Shift {} ended after {time}: {why}.", report.shift)
+}
+
+fn sections(report: &Report) -> impl Iterator<Item = Section> {
+    let kept = report.kept.iter().map(|kept| Item {
+        id: kept.run.clone(),
+        title: kept.summary.clone(),
+        details: vec![kept.result.clone()],
+        ..Item::default()
+    });
+    let sections = [
+        section("Needs you", report.needs_you.iter().map(need), LISTED),
+        section(&format!("Landed on {}", report.branch), report.landed.iter().map(landed), LISTED),
+        section(&format!("Kept on {}", report.branch), kept, LISTED),
+        section("Begun, with the work kept", report.unfinished.iter().map(pending), LISTED),
+        section("Not started", report.not_started.iter().map(pending), LISTED_PENDING),
+    ];
+    sections.into_iter().filter(|section| !section.items.is_empty())
+}
+
+fn section(name: &str, items: impl ExactSizeIterator<Item = Item>, most: usize) -> Section {
+    let total = items.len();
+    Section {
+        heading: format!("{name} ({total})"),
+        items: items.take(most).collect(),
+        left_out: total.saturating_sub(most),
+    }
+}
+
+fn need(need: &Need) -> Item {
+    let details = match need.setback {
+        None => need.text.lines().map(|question| format!("To decide, {question}")).collect(),
+        Some(Setback::Blocked) => vec![format!("The agent is blocked: {}", need.text)],
+        Some(Setback::Attempts) => vec![format!("Every attempt failed. The last: {}", need.text)],
+        Some(Setback::NoProgress) => vec![format!("The agent made no progress: {}", need.text)],
+    };
+    let holds_up = (need.blocks > 0).then(|| format!("(holds up {})", count(need.blocks, "task")));
+    Item {
+        id: need.task.to_string(),
+        title: need.title.clone(),
+        remark: holds_up.unwrap_or_default(),
+        details,
+        command: Some(need.command.clone()),
+    }
+}
+
+fn landed(task: &Landed) -> Item {
+    let remarks = [
+        (task.tests_fixed > 0).then(|| format!("{} fixed", count(task.tests_fixed, "test"))),
+        (task.tests_added > 0).then(|| format!("{} added", count(task.tests_added, "test"))),
+        (!task.reviewed.is_empty()).then(|| "reviewed".to_owned()),
+        (!task.waived.is_empty()).then(|| format!("{} waived", task.waived.join(" and "))),
+        (task.attempts > 1).then(|| count(task.attempts, "attempt")),
+    ];
+    let remarks: Vec<_> = remarks.into_iter().flatten().collect();
+    let remark =
+        if remarks.is_empty() { String::new() } else { format!("({})", remarks.join(", ")) };
+    Item { id: task.task.to_string(), title: task.title.clone(), remark, ..Item::default() }
+}
+
+fn pending(task: &Pending) -> Item {
+    let remark = match task.blocked_by.as_slice() {
+        [] if task.state == whetstone_tasks::State::Open => String::new(),
+        [] => format!("({})", task.state),
+        [only] => format!("(waits for {only})"),
+        [first, rest @ ..] => format!("(waits for {first} and {} more)", rest.len()),
+    };
+    Item { id: task.task.to_string(), title: task.title.clone(), remark, ..Item::default() }
+}
+
+fn effort(report: &Report) -> String {
+    let turns = |role| report.attempts.iter().filter(|it| it.counted && it.role == role).count();
+    let mut parts = vec![format!("{} by {}", count(turns(Role::Worker), "attempt"), report.agent)];
+    parts.extend((turns(Role::Reviewer) > 0).then(|| count(turns(Role::Reviewer), "review")));
+    let agent_s = report.attempts.iter().filter_map(|attempt| attempt.duration_s).sum();
+    parts.push(format!("{} of agents' time", duration(agent_s)));
+    parts.extend(match report.usage.tokens() {
+        0 => None,
+        tokens @ ..10_000 => Some(format!("{tokens} tokens")),
+        tokens @ ..1_000_000 => Some(format!("{}k tokens", tokens / 1_000)),
+        tokens => Some(format!("{:.1}M tokens", tokens as f64 / 1e6)),
+    });
+    parts.extend(report.usage.cost_usd.map(|cost| format!("${cost:.2}")));
+    parts.join(", ") + "."
+}
+
+fn duration(seconds: u64) -> String {
+    match seconds {
+        ..60 => format!("{seconds} s"),
+        60..3_600 => format!("{} min", seconds / 60),
+        _ => format!("{} h {} min", seconds / 3_600, seconds % 3_600 / 60),
+    }
+}
+
+fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// An agent's text on one line of at most `bytes`.
+pub fn one_line(words: &str, bytes: usize) -> String {
+    text::clip(
+        &text::head(words, 4 * bytes).split_whitespace().collect::<Vec<_>>().join(" "),
+        bytes,
+    )
+}

@@ -1,0 +1,310 @@
+mod display;
+
+use std::num::{NonZeroU32, NonZeroU64};
+use std::process::ExitCode;
+use std::time::Duration;
+
+use serde::Serialize;
+use tokio::signal::unix::{SignalKind, signal};
+use whetstone_core::settings::{Command, Dollars, Host, Reviewer, Span, Work};
+use whetstone_core::{Cancel, Code, Error, Result, text};
+use whetstone_exec::process::Run;
+use whetstone_gate::Frozen;
+use whetstone_server::app::App;
+use whetstone_server::bridge::{Client, ShiftClient};
+use whetstone_tasks::TaskId;
+use whetstone_work::queue::{Local, Records, Remote, Team};
+use whetstone_work::{Options, Plan, Report, Setting, StopReason, Usage};
+
+use super::terminal::Terminal;
+use display::Display;
+
+const NOTIFY_TIMEOUT: Duration = Duration::from_secs(60);
+
+/// Let agents work through the ready tasks, and land on a branch what is proven
+///
+/// Your checkout is never touched. Each flag can also be frozen, under [work] in the settings.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  whetstone work --agent codex --jobs 2 --for 8h
+  whetstone work --agent claude --agent-arg=--model=opus --max-cost 20
+  whetstone work --agent-command 'my-agent --yes' t-4f7k2mq")]
+pub struct Args {
+    /// Only these tasks [default: all]
+    #[arg(value_name = "TASK")]
+    tasks: Vec<TaskId>,
+    /// Who works [default: the one that is installed]
+    #[arg(long, value_name = "codex|claude", value_parser = host)]
+    agent: Option<Host>,
+    /// Any other agent: a shell command that reads its prompt from standard input
+    #[arg(long, value_name = "CMD", value_parser = command, conflicts_with = "agent")]
+    agent_command: Option<Command>,
+    /// An argument for codex or claude, such as a model; may be repeated
+    #[arg(long, value_name = "ARG", allow_hyphen_values = true)]
+    agent_arg: Vec<String>,
+    /// Who decides prose criteria [default: as the agent; none for a command]
+    #[arg(long, value_name = "codex|claude|none", value_parser = reviewer)]
+    reviewer: Option<Reviewer>,
+    /// Any other reviewer: a shell command that prints its verdicts as JSON
+    #[arg(long, value_name = "CMD", value_parser = command, conflicts_with = "reviewer")]
+    reviewer_command: Option<Command>,
+    /// Where tasks land [default: gate.land_on, else whetstone/landed]
+    #[arg(long, value_name = "BRANCH")]
+    onto: Option<String>,
+    /// Agents at once [default: 1]
+    #[arg(long, value_name = "N")]
+    jobs: Option<NonZeroU32>,
+    /// Attempts for each task [default: 3]
+    #[arg(long, value_name = "N")]
+    attempts: Option<NonZeroU32>,
+    /// How long one attempt may take [default: 45m]
+    #[arg(long, value_name = "TIME")]
+    attempt_timeout: Option<Span>,
+    /// How long the shift may take [default: 8h]
+    #[arg(long = "for", value_name = "TIME")]
+    length: Option<Span>,
+    /// Start no agent once this many tokens have been used
+    #[arg(long, value_name = "N")]
+    max_tokens: Option<NonZeroU64>,
+    /// Start no agent once this many dollars have been spent
+    #[arg(long, value_name = "USD")]
+    max_cost: Option<Dollars>,
+    /// Stop when this many tasks wait for a person [default: 10]
+    #[arg(long, value_name = "N")]
+    max_waiting: Option<NonZeroU32>,
+    /// Only tasks with this label
+    #[arg(long, conflicts_with = "tasks")]
+    label: Option<String>,
+    /// Show the order, the prompts and what will need a person, and start nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// A shell command that gets the report on standard input at the end
+    #[arg(long, value_name = "CMD", value_parser = command)]
+    notify: Option<Command>,
+    /// Let the agent's sandbox reach the network, as a new dependency needs
+    #[arg(long)]
+    network: bool,
+    /// Take the tasks of a team's server, with the token in WHETSTONE_TOKEN; may be repeated
+    #[arg(long, value_name = "URL", requires = "repo")]
+    server: Vec<String>,
+    /// The team's repository, which this machine fetches from and pushes candidates to
+    #[arg(long, value_name = "GIT_URL", requires = "server")]
+    repo: Option<String>,
+    /// Drive the improvement loop in place of tasks
+    #[arg(long = "loop", conflicts_with_all = [
+        "tasks", "reviewer", "reviewer_command", "onto", "jobs", "attempts", "max_waiting", "label", "dry_run", "server",
+    ])]
+    improve: bool,
+}
+
+/// What `--json` prints.
+#[derive(Serialize)]
+struct Reply<'a> {
+    shift: &'a str,
+    stop_reason: Option<StopReason>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    stop_detail: Option<&'a str>,
+    branch: &'a str,
+    usage: Usage,
+    landed: Vec<&'a TaskId>,
+    review: Vec<&'a TaskId>,
+    needs_person: Vec<&'a TaskId>,
+    unfinished: Vec<&'a TaskId>,
+    not_started: Vec<&'a TaskId>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    kept: Vec<&'a str>,
+}
+
+pub fn run(app: &App, args: Args, terminal: Terminal) -> Result<ExitCode> {
+    let (caller, client) = (terminal.caller(), connect(&args.server)?);
+    let team = client.as_ref().map(|client| Team(client));
+    let tasks: &dyn Records = match &team {
+        Some(team) => team,
+        None => app.tasks()?,
+    };
+    let frozen = settings(app, team, args.improve)?;
+    let options = Options::new(args.flags(), frozen.clone(), args.tasks.clone())?;
+    if args.dry_run {
+        return terminal.show(&whetstone_work::plan(tasks, &caller, &options)?, render_plan);
+    }
+    let shift = {
+        let (display, interrupt) = (Display::new(), on_signal()?);
+        let setting =
+            Setting { workspace: &app.workspace, observer: &display, interrupt: &interrupt };
+        match team.zip(args.repo.as_deref()) {
+            Some((team, url)) => whetstone_work::work(
+                &Remote::new(team, url, &app.workspace, &options)?,
+                &options,
+                setting,
+            )?,
+            None if args.improve => whetstone_work::improve(&app.evolution, &options, setting)?,
+            None => whetstone_work::work(
+                &Local::new(app.tasks()?, &app.workspace, frozen)?,
+                &options,
+                setting,
+            )?,
+        }
+    };
+    let report = whetstone_work::report(tasks, &app.workspace, &caller, Some(&shift))?;
+    let report = report.ok_or_else(|| Error::internal("the shift left no record"))?;
+    let text = super::report::text(&report);
+    terminal.show(&Reply::of(&report), |_| text.clone())?;
+    if let Some(command) = &options.notify {
+        notify(command, &text::inert(&text));
+    }
+    Ok(super::exit_code(report.stop_reason.is_some_and(StopReason::is_orderly)))
+}
+
+/// The way to `servers`, if any are named, with the tokens of the environment.
+pub fn connect(servers: &[String]) -> Result<Option<ShiftClient>> {
+    if servers.is_empty() {
+        return Ok(None);
+    }
+    let client = |variable| {
+        let token = std::env::var(variable).ok().filter(|token| !token.trim().is_empty());
+        token.map(|token| Client::new(servers, &token)).transpose()
+    };
+    let agent = client("WHETSTONE_TOKEN")?.ok_or_else(|| {
+        let message =
+            "set WHETSTONE_TOKEN to what `whetstone token create NAME --role agent` prints.";
+        Error::new(Code::Unauthorized, message)
+    })?;
+    Ok(Some(ShiftClient { agent, reviewer: client("WHETSTONE_REVIEWER_TOKEN")? }))
+}
+
+/// A team's gate judges a team's tasks. What runs on this machine, and what it may write, is frozen here.
+fn settings(app: &App, team: Option<Team<'_>>, is_loop: bool) -> Result<Frozen> {
+    let own = Frozen::load(&app.workspace)?.unwrap_or_default();
+    let shared = match team {
+        Some(team) => team.gate()?,
+        None => match app.team_tasks()?.filter(|_| !is_loop) {
+            Some(tasks) => whetstone_tasks::team_gate(tasks)?.unwrap_or_default(),
+            None => return Ok(own),
+        },
+    };
+    Ok(Frozen { gate: shared.gate, ..own })
+}
+
+impl Args {
+    fn flags(&self) -> Work {
+        Work {
+            agent: self.agent,
+            agent_command: self.agent_command.clone(),
+            agent_arg: self.agent_arg.clone(),
+            // The loop has no reviewer, so a frozen one must not stand in the way of a cap.
+            reviewer: self.reviewer.or(self.improve.then_some(Reviewer::None)),
+            reviewer_command: self.reviewer_command.clone(),
+            onto: self.onto.clone(),
+            jobs: self.jobs,
+            attempts: self.attempts,
+            attempt_timeout: self.attempt_timeout,
+            length: self.length,
+            max_tokens: self.max_tokens,
+            max_cost: self.max_cost,
+            max_waiting: self.max_waiting,
+            label: self.label.clone(),
+            notify: self.notify.clone(),
+            network: self.network,
+        }
+    }
+}
+
+impl<'a> Reply<'a> {
+    fn of(report: &'a Report) -> Self {
+        let needs = |is_set_aside: bool| {
+            let needs = report.needs_you.iter().filter(|it| it.setback.is_some() == is_set_aside);
+            needs.map(|need| &need.task).collect()
+        };
+        Self {
+            shift: &report.shift,
+            stop_reason: report.stop_reason,
+            stop_detail: report.stop_detail.as_deref(),
+            branch: &report.branch,
+            usage: report.usage,
+            landed: report.landed.iter().map(|it| &it.task).collect(),
+            review: needs(false),
+            needs_person: needs(true),
+            unfinished: report.unfinished.iter().map(|it| &it.task).collect(),
+            not_started: report.not_started.iter().map(|it| &it.task).collect(),
+            kept: report.kept.iter().map(|it| &*it.run).collect(),
+        }
+    }
+}
+
+/// A token that Ctrl-C, SIGTERM and a closed terminal set. A second signal ends the process.
+fn on_signal() -> Result<Cancel> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build();
+    let runtime = runtime.map_err(Error::internal)?;
+    let interrupt = Cancel::new();
+    let mut kinds = vec![SignalKind::interrupt(), SignalKind::terminate()];
+    // Under `nohup`, a handler would undo what that is for. It takes the terminal away as well.
+    kinds.extend(std::io::IsTerminal::is_terminal(&std::io::stderr()).then(SignalKind::hangup));
+    for kind in kinds {
+        let _entered = runtime.enter();
+        let (mut signals, interrupt) = (signal(kind).map_err(Error::internal)?, interrupt.clone());
+        runtime.spawn(async move {
+            while signals.recv().await.is_some() {
+                if interrupt.is_cancelled() {
+                    std::process::exit(1);
+                }
+                interrupt.cancel();
+            }
+        });
+    }
+    std::thread::spawn(move || runtime.block_on(std::future::pending::<()>()));
+    Ok(interrupt)
+}
+
+/// The shift is over and on record, so a failure here is only mentioned.
+fn notify(line: &Command, report: &str) {
+    let mut command = std::process::Command::new("sh");
+    command.arg("-c").arg(line.as_str());
+    let input = format!("{report}\n");
+    match Run::new(command).input(input.as_bytes()).timeout(NOTIFY_TIMEOUT).capture() {
+        Ok(output) if output.exit.success() => {}
+        Ok(output) => {
+            let said = text::inert(text::tail(text::decode(&output.stderr).trim(), 500));
+            eprintln!("whetstone: the --notify command failed. {said}");
+        }
+        Err(error) => eprintln!("whetstone: the --notify command failed: {error}"),
+    }
+}
+
+fn render_plan(plan: &Plan) -> String {
+    let reviewer = plan.reviewer.as_deref().unwrap_or("a person");
+    let mut order =
+        format!("Worker: {}. Reviewer: {reviewer}. Branch: {}.\n", plan.agent, plan.branch);
+    let mut prompts = String::new();
+    for (place, task) in plan.tasks.iter().enumerate() {
+        order += &format!(
+            "{:>3}. {}  {}\n",
+            place + 1,
+            task.task,
+            super::report::one_line(&task.title, 100)
+        );
+        order.extend(
+            task.needs_person.iter().map(|why| format!("     It will need a person: {why}.\n")),
+        );
+        prompts += &format!("=== The prompt for {}\n\n{}\n", task.task, task.prompt);
+    }
+    if plan.tasks.is_empty() {
+        order += "No task is ready. `whetstone tasks add` writes one.\n";
+    }
+    if !plan.not_started.is_empty() {
+        let ids: Vec<_> = plan.not_started.iter().map(TaskId::as_str).collect();
+        order += &format!("Not started, because they wait: {}\n", ids.join(", "));
+    }
+    format!("{prompts}=== The order\n\n{order}")
+}
+
+fn host(name: &str) -> Result<Host, &'static str> {
+    name.parse().map_err(|_| "expected codex or claude. For another agent, use --agent-command")
+}
+
+fn reviewer(name: &str) -> Result<Reviewer, &'static str> {
+    name.parse().map_err(|_| "expected codex, claude or none. For another, use --reviewer-command")
+}
+
+fn command(line: &str) -> Result<Command, &'static str> {
+    line.to_owned().try_into().map_err(|_| "the command is empty")
+}

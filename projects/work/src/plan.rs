@@ -1,0 +1,95 @@
+//! `--dry-run`: what a shift would do, with nothing started or changed.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+use whetstone_core::{Caller, Result};
+use whetstone_tasks::contract::Contract;
+use whetstone_tasks::list::{Request, Summary};
+use whetstone_tasks::records::HOLD_LABEL;
+use whetstone_tasks::{State, TaskId};
+
+use crate::queue::{self, Records};
+use crate::{Options, prompts};
+
+/// What a shift would do.
+#[derive(Debug, Serialize)]
+pub struct Plan {
+    /// Who would work.
+    pub agent: String,
+    /// Who would review, if any agent would.
+    pub reviewer: Option<String>,
+    /// Where tasks would land.
+    pub branch: String,
+    /// In the order in which one agent would take them, if each landed.
+    pub tasks: Vec<Planned>,
+    /// Open tasks that are on hold, or wait for a person or for a task that is not in the plan.
+    pub not_started: Vec<TaskId>,
+}
+
+/// A task that a shift would take.
+#[derive(Debug, Serialize)]
+pub struct Planned {
+    /// Its id.
+    pub task: TaskId,
+    /// Its title.
+    pub title: String,
+    /// Why it will wait for a person however well it is done, if it will.
+    pub needs_person: Option<String>,
+    /// What the agent would be told first.
+    pub prompt: String,
+}
+
+/// What a shift with `options` would do.
+pub fn plan(records: &dyn Records, caller: &Caller, options: &Options) -> Result<Plan> {
+    let request =
+        Request { state: Some(State::Open), label: options.label.clone(), ..Request::default() };
+    let mut open = queue::all(records, caller, request)?;
+    if !options.named.is_empty() {
+        for id in &options.named {
+            records.history(caller, id)?;
+        }
+        let place = |task: &Summary| options.named.iter().position(|id| *id == task.id);
+        open.retain(|task| place(task).is_some());
+        open.sort_by_key(place);
+    }
+    let (mut tasks, mut done) = (Vec::new(), BTreeSet::new());
+    while let Some(next) = open.iter().position(|task| would_be_ready(task, &done)) {
+        let history = records.history(caller, &open.remove(next).id)?;
+        let contract = &history.current().contract;
+        let so_far = prompts::earlier_work(&history, !history.attempts.is_empty());
+        done.insert(contract.task.clone());
+        tasks.push(Planned {
+            task: contract.task.clone(),
+            title: contract.title.clone(),
+            needs_person: will_need_a_person(contract, options),
+            prompt: prompts::worker(contract, &options.frozen.gate, &so_far),
+        });
+    }
+    Ok(Plan {
+        agent: options.agent.to_string(),
+        reviewer: options.reviewer.as_ref().map(ToString::to_string),
+        branch: options.branch.clone(),
+        tasks,
+        not_started: open.into_iter().map(|task| task.id).collect(),
+    })
+}
+
+fn would_be_ready(task: &Summary, done: &BTreeSet<TaskId>) -> bool {
+    task.needs_person.is_none()
+        && !task.labels.iter().any(|label| label == HOLD_LABEL)
+        && task.blocked_by.iter().all(|need| done.contains(need))
+}
+
+fn will_need_a_person(contract: &Contract, options: &Options) -> Option<String> {
+    if options.reviewer.is_some() {
+        return None;
+    }
+    let prose = contract.criteria.iter().filter(|criterion| !criterion.is_automatic());
+    let prose: Vec<_> = prose.map(|criterion| &*criterion.id).collect();
+    if contract.criteria.is_empty() {
+        return Some("it has no criteria, and there is no reviewer".to_owned());
+    }
+    (!prose.is_empty())
+        .then(|| format!("no command decides {}, and there is no reviewer", prose.join(", ")))
+}

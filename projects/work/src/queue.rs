@@ -1,0 +1,82 @@
+//! Where a shift gets its tasks: this clone's store, or a team's server.
+
+mod local;
+mod remote;
+
+use std::path::PathBuf;
+
+use whetstone_core::{Caller, Result};
+use whetstone_gate::Judge;
+use whetstone_repo::Commit;
+use whetstone_tasks::history::History;
+use whetstone_tasks::list::{self, Summary};
+use whetstone_tasks::records::NeedsPerson;
+use whetstone_tasks::{ExecutionId, TaskId, review};
+
+pub use local::Local;
+pub use remote::{Remote, Server, Team};
+
+/// A task that the shift has claimed.
+pub struct Held {
+    /// The task.
+    pub task: TaskId,
+    /// The claim.
+    pub execution: ExecutionId,
+    /// The private workspace.
+    pub dir: PathBuf,
+    /// Whether that holds the work of an earlier claim.
+    pub has_kept_work: bool,
+    /// What the agent should know of it, such as that its setup has failed.
+    pub warning: Option<String>,
+}
+
+/// Reading tasks, which is all that a report needs.
+pub trait Records: Sync {
+    /// As `task_list`.
+    fn list(&self, caller: &Caller, request: list::Request) -> Result<list::Reply>;
+    /// All that is on record about a task.
+    fn history(&self, caller: &Caller, task: &TaskId) -> Result<History>;
+}
+
+/// What a shift does to tasks. It learns what came of each step from the task's history.
+pub trait Queue: Records {
+    /// The gate on this machine, with the repository that has the commits.
+    fn judge(&self) -> &Judge;
+    /// Refuses a branch that no task could land on.
+    fn check_branch(&self, branch: &str) -> Result<()>;
+    /// Makes the landing branch ready for a shift, and gives its tip.
+    fn prepare_branch(&self, caller: &Caller, branch: &str, is_alone: bool) -> Result<Commit>;
+    /// Claims a task, with a workspace at the tip of `branch`.
+    fn claim(&self, caller: &Caller, task: &TaskId, branch: &str) -> Result<Held>;
+    /// Has the workspace judged, and waits for that. Gives what has been done to the workspace since.
+    fn submit(&self, caller: &Caller, held: &Held, report: &str) -> Result<Option<String>>;
+    /// Gives a reviewer's verdicts, waits for the landing that they may start, and gives the same.
+    fn review(
+        &self,
+        caller: &Caller,
+        task: &TaskId,
+        request: review::Request,
+    ) -> Result<Option<String>>;
+    /// Waits until a task is no longer being judged.
+    fn wait(&self, caller: &Caller, task: &TaskId) -> Result<()>;
+    /// Lets go of a task, with its work kept. A candidate goes on to be judged, reviewed and landed.
+    fn leave(&self, caller: &Caller, execution: &ExecutionId) -> Result<()>;
+    /// The same, but no shift takes it again until a person has acted.
+    fn set_aside(&self, caller: &Caller, execution: &ExecutionId, need: NeedsPerson) -> Result<()>;
+    /// Renews the caller's leases.
+    fn renew(&self, caller: &Caller) -> Result<()>;
+}
+
+/// Every task that matches `request`, from all pages.
+pub fn all(records: &dyn Records, caller: &Caller, request: list::Request) -> Result<Vec<Summary>> {
+    let mut request = list::Request { limit: Some(100), ..request };
+    let mut found = Vec::new();
+    loop {
+        let page = records.list(caller, request.clone())?;
+        found.extend(page.tasks);
+        request.cursor = page.next_cursor;
+        if request.cursor.is_none() {
+            return Ok(found);
+        }
+    }
+}

@@ -1,0 +1,133 @@
+//! The tasks of this clone's store, judged on this machine.
+
+use whetstone_core::{Caller, Code, Error, Result, Workspace};
+use whetstone_gate::{Frozen, Judge};
+use whetstone_repo::Commit;
+use whetstone_tasks::history::History;
+use whetstone_tasks::records::NeedsPerson;
+use whetstone_tasks::{ExecutionId, TaskId, Tasks, claim, list, note, review, submit, workflow};
+
+use super::{Held, Queue, Records};
+use crate::branch::Branch;
+
+/// The queue of a shift that needs no server.
+pub struct Local<'a> {
+    tasks: &'a Tasks,
+    workspace: &'a Workspace,
+    frozen: Frozen,
+    judge: Judge,
+}
+
+impl<'a> Local<'a> {
+    /// The queue of `tasks`, which are those of `workspace`.
+    pub fn new(tasks: &'a Tasks, workspace: &'a Workspace, frozen: Frozen) -> Result<Self> {
+        Ok(Self { tasks, workspace, judge: Judge::new(workspace, frozen.clone())?, frozen })
+    }
+
+    fn branch(&'a self, name: &'a str) -> Branch<'a> {
+        Branch {
+            frozen: &self.frozen,
+            workspace: self.workspace,
+            repository: self.judge.repository(),
+            name,
+        }
+    }
+}
+
+impl Records for Tasks {
+    fn list(&self, caller: &Caller, request: list::Request) -> Result<list::Reply> {
+        whetstone_tasks::list(self, caller, request)
+    }
+
+    fn history(&self, caller: &Caller, task: &TaskId) -> Result<History> {
+        whetstone_tasks::history(self, caller, task)
+    }
+}
+
+impl Records for Local<'_> {
+    fn list(&self, caller: &Caller, request: list::Request) -> Result<list::Reply> {
+        self.tasks.list(caller, request)
+    }
+
+    fn history(&self, caller: &Caller, task: &TaskId) -> Result<History> {
+        self.tasks.history(caller, task)
+    }
+}
+
+impl Queue for Local<'_> {
+    fn judge(&self) -> &Judge {
+        &self.judge
+    }
+
+    fn check_branch(&self, branch: &str) -> Result<()> {
+        self.branch(branch).check()
+    }
+
+    fn prepare_branch(&self, caller: &Caller, branch: &str, is_alone: bool) -> Result<Commit> {
+        self.branch(branch).prepare(caller, is_alone)
+    }
+
+    fn claim(&self, caller: &Caller, task: &TaskId, branch: &str) -> Result<Held> {
+        let request = claim::Request {
+            task: Some(task.clone()),
+            isolate: true,
+            resume: true,
+            landing_branch: Some(branch.to_owned()),
+            ..claim::Request::default()
+        };
+        let claimed = whetstone_tasks::claim(self.tasks, caller, request)?.claim;
+        let claimed =
+            claimed.ok_or_else(|| Error::new(Code::NotReady, format!("{task} is not ready.")))?;
+        let dir = claimed
+            .execution
+            .worktree
+            .ok_or_else(|| Error::internal("a claim has no workspace"))?;
+        let has_kept_work = claimed.previous.is_some_and(|previous| previous.commit.is_some());
+        Ok(Held {
+            task: task.clone(),
+            execution: claimed.execution.id,
+            dir,
+            has_kept_work,
+            warning: claimed.warning,
+        })
+    }
+
+    fn submit(&self, caller: &Caller, held: &Held, report: &str) -> Result<Option<String>> {
+        let request = submit::Request {
+            execution: held.execution.clone(),
+            commit: None,
+            report: (!report.is_empty()).then(|| report.to_owned()),
+            rerun: false,
+            wait_s: None,
+        };
+        Ok(whetstone_tasks::submit(self.tasks, caller, request)?.warning)
+    }
+
+    fn review(
+        &self,
+        caller: &Caller,
+        _: &TaskId,
+        request: review::Request,
+    ) -> Result<Option<String>> {
+        let mut reviewer = caller.clone();
+        reviewer.actor.name = format!("reviewer-of-{}", caller.actor.name);
+        Ok(whetstone_tasks::review(self.tasks, &reviewer, request)?.warning)
+    }
+
+    fn wait(&self, caller: &Caller, task: &TaskId) -> Result<()> {
+        whetstone_tasks::workflow(self.tasks, caller, workflow::Request::of(task.clone())).map(drop)
+    }
+
+    fn leave(&self, caller: &Caller, execution: &ExecutionId) -> Result<()> {
+        note::leave(self.tasks, caller, execution)
+    }
+
+    fn set_aside(&self, caller: &Caller, execution: &ExecutionId, need: NeedsPerson) -> Result<()> {
+        whetstone_tasks::set_aside(self.tasks, caller, execution, need)
+    }
+
+    fn renew(&self, caller: &Caller) -> Result<()> {
+        // Any call renews its caller's leases.
+        whetstone_tasks::totals(self.tasks, caller).map(drop)
+    }
+}

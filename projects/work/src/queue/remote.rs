@@ -1,0 +1,256 @@
+//! The tasks of a team's server. Bridge workers judge and land them, and this machine only works.
+
+mod workspaces;
+
+use std::time::{Duration, SystemTime};
+
+use serde::de::DeserializeOwned;
+use whetstone_core::{Caller, Cancel, Code, Error, Result, Workspace};
+use whetstone_gate::{Frozen, Judge, SealedGate};
+use whetstone_repo::Commit;
+use whetstone_tasks::history::History;
+use whetstone_tasks::records::NeedsPerson;
+use whetstone_tasks::team::shift::{Answer, Call, Operation};
+use whetstone_tasks::team::worker::Worker;
+use whetstone_tasks::{ExecutionId, State, TaskId, list, review};
+
+use super::{Held, Queue, Records};
+use crate::{Options, journal};
+use workspaces::Workspaces;
+
+/// A verdict is asked for after the first of these, and then less often, down to the second.
+const POLLS: (Duration, Duration) = (Duration::from_millis(50), Duration::from_secs(2));
+/// Where the clone keeps the team's default branch.
+const TRUNK: &str = "refs/trunk";
+
+/// The way to a team's servers.
+pub trait Server: Sync {
+    /// Makes a call with an `agent` token.
+    fn call(&self, call: &Call) -> Result<Answer>;
+    /// Gives verdicts with a `reviewer` token, or with none, tries that token.
+    fn review(&self, request: Option<&review::Request>) -> Result<Answer>;
+}
+
+/// A team's tasks, for reading.
+#[derive(Clone, Copy)]
+pub struct Team<'a>(pub &'a dyn Server);
+
+/// The queue of a shift against a team's server.
+pub struct Remote<'a> {
+    team: Team<'a>,
+    workspaces: Workspaces,
+    branch: String,
+    /// After this, a verdict for which no worker has come is not waited for.
+    deadline: SystemTime,
+}
+
+impl Team<'_> {
+    /// The settings that are frozen for the team.
+    pub fn gate(&self) -> Result<Frozen> {
+        self.ask::<SealedGate>("", Operation::Gate)?.open()
+    }
+
+    fn ask<Reply: DeserializeOwned>(&self, shift: &str, operation: Operation) -> Result<Reply> {
+        open(self.0.call(&Call { shift: shift.to_owned(), operation })?)
+    }
+}
+
+fn open<Reply: DeserializeOwned>(answer: Answer) -> Result<Reply> {
+    let reply = answer.outcome.map_err(|problem| {
+        Error::new(problem.code.parse().unwrap_or(Code::ProtocolError), problem.message)
+    })?;
+    serde_json::from_value(reply)
+        .map_err(|cause| Error::new(Code::ProtocolError, cause.to_string()))
+}
+
+/// The caller's name, if it is a shift's. Anyone else only reads.
+fn shift_of(caller: &Caller) -> &str {
+    Some(&*caller.actor.name).filter(|name| journal::is_a_shift(name)).unwrap_or_default()
+}
+
+impl Records for Team<'_> {
+    fn list(&self, caller: &Caller, request: list::Request) -> Result<list::Reply> {
+        self.ask(shift_of(caller), Operation::List(request))
+    }
+
+    fn history(&self, caller: &Caller, task: &TaskId) -> Result<History> {
+        self.ask(shift_of(caller), Operation::History { task: task.clone() })
+    }
+}
+
+impl<'a> Remote<'a> {
+    /// Clones the repository at `url` under the state directory of `workspace`, or updates that clone.
+    pub fn new(
+        team: Team<'a>,
+        url: &str,
+        workspace: &Workspace,
+        options: &Options,
+    ) -> Result<Self> {
+        if options.reviewer.is_some() {
+            open::<()>(team.0.review(None)?)?;
+        }
+        let origin = Worker::new(workspace, url, options.frozen.sandbox.clone())?;
+        let workspaces = Workspaces::new(origin, url, workspace.state()?, options.frozen.clone())?;
+        let (branch, deadline) = (options.branch.clone(), SystemTime::now() + options.length);
+        Ok(Self { team, workspaces, branch, deadline })
+    }
+
+    /// Waits for a verdict. After a merge that failed, merges the branch's new tip into the workspace.
+    fn follow_up(&self, caller: &Caller, task: &TaskId) -> Result<Option<String>> {
+        self.wait(caller, task)?;
+        let history = self.history(caller, task)?;
+        let Some((execution, attempt)) = history.in_hand() else { return Ok(None) };
+        let code = attempt.problem.as_ref().and_then(|problem| problem.code.parse().ok());
+        if !matches!(code, Some(Code::MergeConflict | Code::MergeFailed)) {
+            return Ok(None);
+        }
+        if execution.is_left {
+            return Ok(None);
+        }
+        let tip = self.workspaces.fetch_tip(&self.branch, &caller.cancel)?;
+        let warning =
+            self.workspaces.fill(caller, task, &execution.id, &tip, Some(&attempt.candidate))?;
+        let warning = warning.unwrap_or_default();
+        Ok(Some(format!("Your working tree now has the branch's new tip merged in. {warning}")))
+    }
+
+    /// Whether any shift, on any machine, may have work that rests on the branch as it is.
+    fn is_any_task_held(&self, caller: &Caller) -> Result<bool> {
+        for state in [State::Claimed, State::Verifying, State::Review] {
+            if self.list(caller, list::Request { state: Some(state), ..Default::default() })?.total
+                > 0
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+}
+
+impl Records for Remote<'_> {
+    fn list(&self, caller: &Caller, request: list::Request) -> Result<list::Reply> {
+        self.team.list(caller, request)
+    }
+
+    fn history(&self, caller: &Caller, task: &TaskId) -> Result<History> {
+        self.team.history(caller, task)
+    }
+}
+
+impl Queue for Remote<'_> {
+    fn judge(&self) -> &Judge {
+        &self.workspaces.judge
+    }
+
+    fn check_branch(&self, branch: &str) -> Result<()> {
+        crate::branch::check_name(self.judge().repository(), branch)
+    }
+
+    /// Only workers judge merges, so the branch follows the team's default one only once that has all of it.
+    fn prepare_branch(&self, caller: &Caller, branch: &str, _: bool) -> Result<Commit> {
+        let Workspaces { origin, clone, judge, .. } = &self.workspaces;
+        let (repository, cancel) = (judge.repository(), &caller.cancel);
+        self.workspaces.put_away_abandoned(cancel)?;
+        origin.fetch(clone, &[&format!("+HEAD:{TRUNK}")], cancel)?;
+        let trunk = repository
+            .git()
+            .resolve(TRUNK)?
+            .ok_or_else(|| Error::internal("a fetch left no ref"))?;
+        let tip = repository.tip(branch)?;
+        let starts_again = match &tip {
+            None => true,
+            Some(tip) if *tip == trunk || !branch.starts_with(crate::branch::OWN_PREFIX) => false,
+            Some(tip) => {
+                repository.is_ancestor(tip, &trunk)?
+                    || (!repository.would_change(&trunk, tip)? && !self.is_any_task_held(caller)?)
+            }
+        };
+        let reference = format!("refs/heads/{branch}");
+        let push = || {
+            origin.push(
+                clone,
+                &[&format!("{trunk}:{reference}")],
+                Some((&reference, tip.as_ref())),
+                cancel,
+            )
+        };
+        let pushed = if starts_again { push() } else { Ok(()) };
+        // The push also fails where another shift was quicker, which is as good.
+        self.workspaces.fetch_tip(branch, cancel).map_err(|error| pushed.err().unwrap_or(error))
+    }
+
+    fn claim(&self, caller: &Caller, task: &TaskId, branch: &str) -> Result<Held> {
+        let tip = self.workspaces.fetch_tip(branch, &caller.cancel)?;
+        let claim =
+            Operation::Claim { task: task.clone(), branch: branch.to_owned(), base: tip.clone() };
+        self.team.ask::<()>(shift_of(caller), claim)?;
+        let history = self.history(caller, task)?;
+        let live = history.live().filter(|it| it.holder.ends_with(&caller.actor.name));
+        let execution = live
+            .ok_or_else(|| Error::new(Code::NotReady, format!("{task} was taken away.")))?
+            .id
+            .clone();
+        let set_up = || {
+            let work = self.workspaces.kept_work(&history, &caller.cancel)?;
+            let warning = self.workspaces.fill(caller, task, &execution, &tip, work.as_ref())?;
+            let dir = self.workspaces.tree(&execution);
+            Ok(Held {
+                task: task.clone(),
+                execution: execution.clone(),
+                dir,
+                has_kept_work: work.is_some(),
+                warning,
+            })
+        };
+        set_up().inspect_err(|_| drop(self.leave(caller, &execution)))
+    }
+
+    fn submit(&self, caller: &Caller, held: &Held, report: &str) -> Result<Option<String>> {
+        let commit = self.workspaces.push_candidate(&held.execution, &caller.cancel)?;
+        let report = (!report.is_empty()).then(|| report.to_owned());
+        self.team.ask::<()>(
+            shift_of(caller),
+            Operation::Submit { execution: held.execution.clone(), commit, report },
+        )?;
+        self.follow_up(caller, &held.task)
+    }
+
+    fn review(
+        &self,
+        caller: &Caller,
+        task: &TaskId,
+        request: review::Request,
+    ) -> Result<Option<String>> {
+        open::<()>(self.team.0.review(Some(&request))?)?;
+        self.follow_up(caller, task)
+    }
+
+    fn wait(&self, caller: &Caller, task: &TaskId) -> Result<()> {
+        let mut pause = POLLS.0;
+        loop {
+            let history = self.history(caller, task)?;
+            let is_in_vain = history.stalled.is_some() && SystemTime::now() >= self.deadline;
+            if history.task.state != State::Verifying || is_in_vain || caller.cancel.is_cancelled()
+            {
+                return Ok(());
+            }
+            std::thread::sleep(pause);
+            pause = POLLS.1.min(pause + pause / 4);
+        }
+    }
+
+    fn leave(&self, caller: &Caller, execution: &ExecutionId) -> Result<()> {
+        self.workspaces.put_away(execution, &Cancel::new())?;
+        self.team.ask(shift_of(caller), Operation::Leave { execution: execution.clone() })
+    }
+
+    fn set_aside(&self, caller: &Caller, execution: &ExecutionId, need: NeedsPerson) -> Result<()> {
+        self.workspaces.put_away(execution, &Cancel::new())?;
+        self.team.ask(shift_of(caller), Operation::SetAside { execution: execution.clone(), need })
+    }
+
+    fn renew(&self, caller: &Caller) -> Result<()> {
+        // Any call renews its caller's leases.
+        self.list(caller, list::Request { limit: Some(1), ..Default::default() }).map(drop)
+    }
+}

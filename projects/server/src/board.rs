@@ -15,6 +15,7 @@ pub mod local;
 mod log;
 mod paging;
 mod plugins;
+mod report;
 mod review;
 mod run;
 mod runs;
@@ -111,6 +112,7 @@ fn task_pages() -> Router {
         .route("/log", get(log::page))
         .route("/review", post(review::submit))
         .route("/waive", post(actions::waive))
+        .route("/retry", post(actions::retry))
         .route("/land", post(actions::land))
         .method_not_allowed_fallback(no_such_page)
 }

@@ -1,4 +1,4 @@
-//! What only a person may do from the board: waive a criterion, and land a task.
+//! What only a person may do from the board: waive a criterion, retry a task, and land one.
 
 use axum::Extension;
 use axum::response::{IntoResponse, Redirect, Response};
@@ -29,6 +29,12 @@ pub struct Waiver {
 pub struct Landing {
     id: TaskId,
     branch: String,
+}
+
+/// A task that a shift has set aside.
+#[derive(Deserialize, Serialize)]
+pub struct Retry {
+    id: TaskId,
 }
 
 pub fn waive_form(visit: &Visit, task: &Task, criterion: &str) -> Markup {
@@ -64,6 +70,33 @@ pub async fn waive(
             return Err(Error::new(Code::CandidateChanged, message));
         }
         whetstone_tasks::waive(tasks, caller, &id, &criterion, &fields.typed("reason"))?;
+        Ok(Vec::new())
+    })
+    .await
+}
+
+pub fn retry_form(visit: &Visit, id: &TaskId) -> Markup {
+    html! {
+        @if visit.is_a_person() {
+            details.action id={ "retry-" (id) } {
+                summary { "Retry" }
+                form method="post" action=(link("retry", Retry { id: id.clone() })) data-draft=(visit.draft_key(id, "retry")) {
+                    textarea name="note" aria-label="A note for the next agent" placeholder="A note for the next agent, if you have one" {}
+                    (refusal())
+                    button { "Let agents try again" }
+                }
+            }
+        }
+    }
+}
+
+pub async fn retry(
+    Extension(visit): Extension<Visit>,
+    Address(Retry { id }): Address<Retry>,
+    fields: Fields,
+) -> Response {
+    act(visit, "tasks".to_owned(), move |visit, caller| {
+        whetstone_tasks::retry(visit.app.tasks()?, caller, &id, Some(&fields.typed("note")))?;
         Ok(Vec::new())
     })
     .await

@@ -13,7 +13,7 @@ use axum::{Extension, Router};
 use tokio::net::TcpListener;
 use whetstone_core::{Actor, Cancel, Context, Digest, Result, Workspace, files};
 
-use super::{Visit, assets, fresh, guard, no_such_page, plugins, run, runs, task_pages};
+use super::{Visit, assets, fresh, guard, no_such_page, plugins, report, run, runs, task_pages};
 use crate::app::App;
 use crate::http::listen;
 
@@ -58,6 +58,8 @@ impl Board {
     /// Answers for as long as the process lives. Reviews are made as `actor`.
     pub async fn serve(self, app: Arc<App>, actor: Actor) -> Result<()> {
         let pages = task_pages()
+            .route("/report", get(report::page))
+            .route("/transcript", get(report::transcript))
             .route("/loop", get(runs::page))
             .route("/run", get(run::page))
             .route("/plugins", get(plugins::page))

@@ -29,6 +29,13 @@ pub struct Choice {
     page: Option<usize>,
 }
 
+/// Where a long text opens.
+pub enum Start {
+    /// At the first line that tells of a failure, or else at its end.
+    Failure,
+    End,
+}
+
 pub async fn page(
     Extension(visit): Extension<Visit>,
     Address(choice): Address<Choice>,
@@ -40,7 +47,7 @@ pub async fn page(
         let body = html! {
             (tasks::trail(id, &format!("attempt {attempt}")))
             .heading { h1 { "Log of " code { (criterion) } } }
-            (paged(&log, *page, address)?)
+            (paged(&log, *page, Start::Failure, address)?)
         };
         Ok(Page::fixed(format!("Log of {criterion}"), body))
     };
@@ -52,16 +59,23 @@ pub fn address(id: &TaskId, attempt: u32, criterion: &str) -> String {
     link("log", Choice { id: id.clone(), attempt, criterion: criterion.to_owned(), page: None })
 }
 
-/// The page `wanted` of `log`. With none, the browser is taken to the first line that tells of a
-/// failure, or else to the end.
-fn paged(log: &str, wanted: Option<usize>, address: impl Fn(usize) -> String) -> Result<Markup> {
+/// The page `wanted` of `log`. With none, the browser is taken to `start`.
+pub fn paged(
+    log: &str,
+    wanted: Option<usize>,
+    start: Start,
+    address: impl Fn(usize) -> String,
+) -> Result<Markup> {
     let log = without_colour(log);
     let rows: Vec<_> = log.trim_end().lines().flat_map(paging::rows).collect();
     let Some(last) = rows.len().checked_sub(1) else {
         return Ok(html! { p.muted { "It printed nothing." } });
     };
     let pages = Pages::of_rows(rows.iter().copied());
-    let start = rows.iter().position(|row| tells_of_failure(row)).unwrap_or(last);
+    let start = match start {
+        Start::Failure => rows.iter().position(|row| tells_of_failure(row)).unwrap_or(last),
+        Start::End => last,
+    };
     let current = wanted.unwrap_or(pages.page_of(start));
     let links = pages.links(current, address);
     Ok(html! {

@@ -120,6 +120,11 @@ fn notice(view: &View) -> Markup {
                 "Landed on " code { (Text(branch.as_deref().unwrap_or("HEAD"))) } " as " (commit(merge))
                 @if !verified { ", by a merge that was not judged" } "."
             }
+        } @else if let Some(need) = &task.needs_person {
+            #set-aside .notice.bad {
+                p.prose { (tasks::setback(need.reason)) " " (Text(&need.text)) }
+                (actions::retry_form(view.visit, &task.id))
+            }
         } @else if let Some(why) = outcome::failure(view.history).filter(|_| !has_problem) {
             p #failure .notice.bad { "Its last attempt failed. " (Text(&why)) }
         } @else if attempt.is_some_and(|attempt| attempt.progress == Progress::Running) {

@@ -3,14 +3,15 @@
 use axum::Extension;
 use axum::response::Response;
 use maud::{Markup, html};
-use whetstone_core::Result;
+use whetstone_core::{Result, text};
 use whetstone_tasks::overview::{self, Entry, Filter, Group, Overview};
+use whetstone_tasks::records::Setback;
 use whetstone_tasks::{State, TaskId};
 
-use super::Visit;
 use super::address::Address;
 use super::layout::{Page, Section};
 use super::widgets::{Text, Tone, badge, link, number, time};
+use super::{Visit, report};
 
 const GROUP_LENGTH: usize = 8;
 const PAGE_LENGTH: usize = 50;
@@ -37,6 +38,15 @@ pub fn look(state: State) -> (&'static str, Tone) {
     }
 }
 
+/// Why a shift gave a task up, to stand before the particulars.
+pub fn setback(reason: Setback) -> &'static str {
+    match reason {
+        Setback::Blocked => "The agent is blocked:",
+        Setback::Attempts => "Every attempt failed. The last:",
+        Setback::NoProgress => "The agent made no progress:",
+    }
+}
+
 /// The address of a task's page.
 pub fn address(id: &TaskId) -> String {
     link("task", [("id", id)])
@@ -56,6 +66,7 @@ pub fn labels(labels: &[String]) -> Markup {
 
 fn look_of_group(group: Group) -> (&'static str, Tone) {
     match group {
+        Group::SetAside => ("Set aside", Tone::Bad),
         Group::Failed => ("Failed", Tone::Bad),
         Group::Review => look(State::Review),
         Group::Accepted => look(State::Accepted),
@@ -74,7 +85,12 @@ fn render(visit: &Visit, mut filter: Filter) -> Result<Page> {
     let length = if is_paged(&filter) { PAGE_LENGTH } else { GROUP_LENGTH };
     let found = whetstone_tasks::overview(tasks, &Visit::onlooker(), &filter, length)?;
     let is_narrowed = is_paged(&filter) || filter.query.is_some() || filter.label.is_some();
+    let shift = if is_narrowed { None } else { report::load(visit, None)? };
+    // A report begins with all that needs a person, unless its shift drove the loop.
+    let has_needs = shift.as_ref().is_some_and(|report| !report.needs_you.is_empty());
+    let is_in_report = |group| has_needs && matches!(group, Group::Review | Group::SetAside);
     let body = html! {
+        @if let Some(shift) = &shift { (report::brief(visit, shift)) }
         .heading { h1 { "Tasks" } (search(&filter)) }
         @if found.totals.is_empty() && !is_narrowed {
             .empty {
@@ -83,14 +99,18 @@ fn render(visit: &Visit, mut filter: Filter) -> Result<Page> {
             }
         } @else {
             (tabs(&filter, &found))
-            @for section in &found.sections { (group(&filter, section)) }
+            @for section in found.sections.iter().filter(|it| !is_in_report(it.group)) { (group(&filter, section)) }
             @if found.sections.is_empty() {
                 .empty { h2 { "No task matches" } p { a href="tasks" { "Show all tasks" } } }
             }
         }
     };
-    let waiting = found.totals.get(&Group::Review).map(|total| format!("({total}) "));
-    Ok(Page::live(format!("{}Tasks", waiting.unwrap_or_default()), body))
+    let waiting: u64 =
+        [Group::Review, Group::SetAside].iter().filter_map(|it| found.totals.get(it)).sum();
+    Ok(Page::live(
+        if waiting > 0 { format!("({waiting}) Tasks") } else { "Tasks".to_owned() },
+        body,
+    ))
 }
 
 fn is_paged(filter: &Filter) -> bool {
@@ -186,7 +206,11 @@ fn row(entry: &Entry) -> Markup {
                 (time(entry.changed_at))
                 span.priority title="Priority: lower goes first" { "P" (task.priority) }
             }
-            @if let Some(why) = &entry.failure { p.why.bad { (Text(why)) } }
+            @if let Some(need) = &task.needs_person {
+                p.why.bad { (setback(need.reason)) " " (Text(&text::clip(&need.text, 600))) }
+            } @else if let Some(why) = &entry.failure {
+                p.why.bad { (Text(why)) }
+            }
             @if task.state == State::Open && !named.is_empty() {
                 p.why.plain {
                     "Waits for "

@@ -39,7 +39,7 @@ pub fn attempt_of<'a>(history: &'a History, event: &Event) -> Option<&'a Attempt
 /// What happened, in a word or two. The kind `verified` does not say how that went.
 pub fn heading(history: &History, event: &Event) -> String {
     let verified = attempt_of(history, event).filter(|_| event.kind == EventKind::Verified);
-    let Some(attempt) = verified else { return event.kind.to_string() };
+    let Some(attempt) = verified else { return event.kind.to_string().replace('_', " ") };
     let mut commands = attempt.evidence.iter().filter(|item| item.command.is_some());
     match attempt.problem {
         Some(_) => "not judged".to_owned(),

@@ -45,6 +45,8 @@ pub struct Filter {
 pub enum Group {
     /// It waits for a reviewer.
     Review,
+    /// A shift has given it up, and it waits for a person.
+    SetAside,
     /// It is open or claimed, and its last attempt failed.
     Failed,
     /// It is accepted, and may have landed.
@@ -189,6 +191,7 @@ impl Entry {
 impl Found {
     fn group(&self) -> Group {
         match self.task.state {
+            State::Open if self.task.needs_person.is_some() => Group::SetAside,
             State::Open | State::Claimed if self.failure.is_some() => Group::Failed,
             State::Open => Group::Open,
             State::Claimed => Group::Claimed,

@@ -7,6 +7,7 @@ mod drafts;
 mod features;
 mod morning;
 mod reading;
+mod report;
 mod review;
 mod tasks;
 

@@ -102,7 +102,7 @@ impl Site {
 const MAKE_FILE: &str = r#"name=$(sed -n 's/^# //p'); echo "$name" > "$name""#;
 
 /// `whetstone work --json`. A stand-in keeps the machine awake, so that no test talks to its systemd.
-fn shift(repo: &Repo) -> Command {
+pub fn shift(repo: &Repo) -> Command {
     let bin = repo.outer.join("bin");
     if !bin.join("systemd-inhibit").exists() {
         install(&bin, "systemd-inhibit", r#"echo $$ > "$HOME/awake"; exec sleep 1000"#);

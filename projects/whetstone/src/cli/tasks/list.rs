@@ -88,6 +88,7 @@ fn row(group: Group, entry: &Entry) -> [String; 6] {
     let marks = entry.mark().map(str::to_owned).into_iter().chain(holder);
     let marks = marks.collect::<Vec<_>>().join(", ");
     let state = match group {
+        Group::SetAside => format!("{} (needs you)", task.state),
         Group::Failed if marks.is_empty() => format!("{} (failed)", task.state),
         Group::Failed => format!("{} (failed, {marks})", task.state),
         _ if marks.is_empty() => task.state.to_string(),
@@ -100,12 +101,20 @@ fn row(group: Group, entry: &Entry) -> [String; 6] {
 
 fn remarks(entry: &Entry) -> impl Iterator<Item = String> {
     let id = &entry.task.id;
-    let failure = entry.failure.iter().map(move |why| format!("\n{id} failed: {}", cell(why, 300)));
+    let need =
+        entry.task.needs_person.iter().map(move |need| {
+            format!("\n{id} needs you ({}): {}", need.reason, cell(&need.text, 300))
+        });
+    let failure = entry
+        .failure
+        .iter()
+        .filter(|_| entry.task.needs_person.is_none())
+        .map(move |why| format!("\n{id} failed: {}", cell(why, 300)));
     let titles: Vec<_> = entry.blockers.iter().map(|blocker| cell(&blocker.title, 60)).collect();
     let blockers = (!titles.is_empty() && entry.task.state == State::Open)
         .then(|| format!("\n{id} waits for: {}", cell(&titles.join("; "), 300)));
     let stalled = entry.task.stalled.iter().map(move |why| format!("\n{id}: {why}"));
-    failure.chain(blockers).chain(stalled)
+    need.chain(failure).chain(blockers).chain(stalled)
 }
 
 /// How long ago `then` was, roughly.

@@ -103,6 +103,13 @@ pub fn describe(
     let facts = [
         ("state", state(task)),
         ("note", history.notices.join(" ")),
+        (
+            "needs you",
+            task.needs_person
+                .iter()
+                .map(|need| format!("{}: {}", need.reason, need.text))
+                .collect(),
+        ),
         ("failed", failure.unwrap_or_default()),
         ("stalled", history.stalled.clone().unwrap_or_default()),
         ("version", format!("{} of {}, {digest}", contract.version, task.version)),

@@ -1,5 +1,6 @@
-//! Real MCP clients: the Codex CLI, and the official Inspector.
+//! Real MCP clients: the Codex CLI, Claude Code and the official Inspector.
 
+mod claude;
 mod hook;
 
 use std::fs;

@@ -41,6 +41,8 @@ pub struct Seen {
 pub enum Move {
     Run(String),
     Say(String),
+    /// Calls one of Whetstone's tools.
+    Call(&'static str, Value),
     /// Gives a reviewer's answer, in the way that the host asks for.
     Answer(Value),
     /// Fails with this status and this error.
@@ -198,6 +200,13 @@ fn respond(host: Host, step: usize, next: Move) -> Option<Response<std::io::Curs
             "type": "function_call", "call_id": id, "name": "exec_command",
             "arguments": json!({"cmd": command, "login": false, "yield_time_ms": 30_000}).to_string(),
         })),
+        (Host::Codex, Move::Call(tool, input)) => responses(json!({
+            "type": "function_call", "call_id": id, "namespace": "mcp__whetstone", "name": tool,
+            "arguments": input.to_string(),
+        })),
+        (Host::Claude, Move::Call(tool, input)) => {
+            tool_use(&id, &format!("mcp__whetstone__{tool}"), &input)
+        }
         (Host::Codex, Move::Say(text)) => responses(codex_message(&text)),
         (Host::Codex, Move::Answer(answer)) => responses(codex_message(&answer.to_string())),
         (Host::Claude, Move::Run(command)) => tool_use(&id, "Bash", &json!({"command": command})),

@@ -118,6 +118,11 @@ fn use_for_the_first_time(repo: &Repo, program: &Path) {
     repo.git(["restore", "README.md"]);
     run(&["init", "--host", "claude"]);
     assert!(run(&["invoke", "git_worktree", "log"]).contains("Add a test"));
+
+    repo.commit("Add Whetstone");
+    run(&["tasks", "add", "Take notes", "--check", "test -e notes"]);
+    run(&["work", "--agent-command", "touch notes"]);
+    assert_eq!(repo.git(["diff", "--name-only", "main", "whetstone/landed"]), "notes");
 }
 
 /// Calls a plugin through the server that `init` registered, and gives that command.

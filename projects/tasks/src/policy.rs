@@ -325,6 +325,11 @@ fn lost_tests(meant: &[String], comparison: &Comparison) -> (Vec<String>, Vec<St
             }
         }
     }
+    // One test can be lost to several commands.
+    for names in [&mut expected, &mut unexpected] {
+        names.sort();
+        names.dedup();
+    }
     (expected, unexpected)
 }
 

@@ -48,7 +48,9 @@ fn survives(repo: &Repo, cost: u32, kill: impl FnOnce(&Value) -> bool) -> bool {
 
 #[test]
 fn a_server_killed_after_any_call_to_git_loses_no_edit_and_settles_once() {
-    let repo = project("");
+    let repo = project("max_runs = 1000");
+    repo.write("cost", "1000");
+    repo.commit("Leave room for gains");
     let (shims, count) = (repo.outer.join("shims"), repo.outer.join("count"));
     let shim = r#"#!/bin/sh
         PATH=${PATH#*:} git "$@"; status=$?
@@ -66,7 +68,7 @@ fn a_server_killed_after_any_call_to_git_loses_no_edit_and_settles_once() {
         let call = doomed.send("swarm_solidify", json!({"run_id": tick["run_id"], "wait_s": 100}));
         doomed.receive(call).is_none()
     };
-    let survived = |calls: &u32| survives(&repo, 100 - calls, |tick| killed_after(*calls, tick));
+    let survived = |calls: &u32| survives(&repo, 1000 - calls, |tick| killed_after(*calls, tick));
     let kills = (1..).take_while(survived).count();
     assert!(kills > 15, "only {kills} kills");
     assert_eq!(repo.json(["evolve", "log"])["runs"].as_array().unwrap().len(), kills + 1);

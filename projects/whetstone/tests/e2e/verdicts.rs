@@ -57,11 +57,12 @@ impl Fixture {
         let criteria = json!([{"text": "Its test passes", "tests": ["*half"]}]);
         let task = project.add(json!({"title": "Mend half", "criteria": criteria}));
         let mut agent = project.agent(&task);
-        let execution = agent.claim(&task);
-        project.sh(&format!("{}\n{script}", self.functions));
-        let reply = agent.submit(&execution);
-        project.sh("git reset -q --hard; git clean -qfdx -e .whetstone");
-        reply
+        // In one checkout, each would be taken to carry the work of the one before.
+        let worktree = project.outer.join(&task);
+        project.git(["worktree", "add", "-q", worktree.to_str().unwrap()]);
+        let claim = agent.ok("task_claim", json!({"task": task, "worktree": worktree}));
+        project.sh(&format!("cd ../{task}\n{}\n{script}", self.functions));
+        agent.submit(&text(&claim["execution"]["id"]))
     }
 
     #[track_caller]

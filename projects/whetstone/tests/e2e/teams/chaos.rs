@@ -15,31 +15,42 @@ const GATE: &str = "[[gate.check]]\nid = 'tidy'\nrun = 'test ! -e junk'\n";
 const ACCEPTED: &str = "accepted: c1 pass, gate:tidy pass";
 
 /// The pushed commits. A task's title says which of them are handed in for it.
-struct Commits {
-    base: String,
+struct Commits<'a> {
+    team: &'a Team,
     wrong: String,
     untidy: String,
     right: String,
 }
 
-impl Commits {
-    fn push(team: &Team) -> Self {
+impl<'a> Commits<'a> {
+    fn push(team: &'a Team) -> Self {
         team.project.write("answer.txt", "43\n");
         let wrong = team.push();
         team.project.solve();
         let right = team.push();
         team.project.write("junk", "");
-        Self { base: team.base.clone(), wrong, untidy: team.push(), right }
+        Self { team, wrong, untidy: team.push(), right }
     }
 
     /// Each commit to hand in for a task, with the verdict that it must get.
-    fn submissions(&self, title: &Value) -> Vec<(&str, &'static str)> {
-        let mistake = match title.as_str().unwrap() {
+    fn submissions(&self, task: &Value) -> Vec<(String, &'static str)> {
+        let mistake = match task["title"].as_str().unwrap() {
             "wrong first" => Some((&*self.wrong, "claimed: c1 fail, gate:tidy pass")),
             "untidy first" => Some((&*self.untidy, "claimed: c1 pass, gate:tidy fail")),
             _ => None,
         };
-        mistake.into_iter().chain([(&*self.right, ACCEPTED)]).collect()
+        let all = mistake.into_iter().chain([(&*self.right, ACCEPTED)]);
+        all.map(|(commit, verdict)| (self.own_copy(task, commit), verdict)).collect()
+    }
+
+    /// A commit of the task's own, the same at each call. A shared one would be another task's work.
+    fn own_copy(&self, task: &Value, commit: &str) -> String {
+        let Team { project, origin, base, .. } = self.team;
+        project.sh(&format!(
+            "export GIT_AUTHOR_DATE='2030-01-01T00:00:00Z' GIT_COMMITTER_DATE='2030-01-01T00:00:00Z'
+             git -C {origin:?} commit-tree -p {base} -m {} '{commit}^{{tree}}'",
+            task["id"]
+        ))
     }
 }
 
@@ -132,7 +143,7 @@ fn every_task_is_claimed_once_and_each_candidate_gets_its_own_verdict_once() {
     let records = records(&team.project);
     assert_eq!(records.len(), count);
     for (task, record) in records {
-        let submissions = commits.submissions(&record["task"]["title"]);
+        let submissions = commits.submissions(&record["task"]);
         let judged = ["submitted", "verified"].repeat(submissions.len());
         let life = [&["created", "claimed"][..], &judged, &["accepted"]].concat();
         assert_eq!(each(&record["events"], "kind"), json!(life), "{task}");
@@ -146,7 +157,7 @@ fn every_task_is_claimed_once_and_each_candidate_gets_its_own_verdict_once() {
 }
 
 /// Does tasks until the test is over, and turns to the other server whenever one fails it.
-fn work_through(ways: &[Bearer; 2], commits: &Commits, tally: &Tally) -> Option<()> {
+fn work_through(ways: &[Bearer; 2], commits: &Commits<'_>, tally: &Tally) -> Option<()> {
     let call = |tool, arguments: Value| {
         let mut tries = ways.iter().cycle().take_while(|_| !tally.is_over.load(Ordering::Relaxed));
         let reply = tries.find_map(|way| {
@@ -160,12 +171,12 @@ fn work_through(ways: &[Bearer; 2], commits: &Commits, tally: &Tally) -> Option<
     };
     loop {
         // A claim whose reply was lost is found again by resuming.
-        let claim = call("task_claim", json!({"base": commits.base, "resume": true}))?;
+        let claim = call("task_claim", json!({"base": commits.team.base, "resume": true}))?;
         if claim["task"].is_null() {
             std::thread::sleep(Duration::from_secs(1));
             continue;
         }
-        for (commit, expected) in commits.submissions(&claim["task"]["title"]) {
+        for (commit, expected) in commits.submissions(&claim["task"]) {
             let submit =
                 json!({"execution": claim["execution"]["id"], "commit": commit, "wait_s": 5});
             let mut reply = call("task_submit", submit.clone())?;

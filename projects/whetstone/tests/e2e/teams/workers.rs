@@ -138,14 +138,14 @@ fn what_a_worker_may_write_is_set_on_its_own_machine() {
     let team = Team::new(&format!("[sandbox]\nwritable = [{shared:?}]\n"));
     let server = team.serve();
     let [agent, bridge] = ["agent", "bridge"].map(|role| server.bearer(team.token(role, role)));
-    team.project.solve();
-    let commit = team.push();
     for (options, expected) in [
         (vec![], "claimed: c1 fail"),
         (vec!["--writable", shared.to_str().unwrap()], "accepted: c1 pass"),
     ] {
         let task = team.project.add_check(&format!("touch {shared:?}/file"));
-        agent.hand_in(&task, &team.base, &commit);
+        team.project.git(["reset", "--hard", &team.base]);
+        team.project.write(&task, "");
+        agent.hand_in(&task, &team.base, &team.push());
         stdout(team.bridge(&machine, &bridge).arg("--until-idle").args(options));
         assert_eq!(standing(&agent.verdict(&task)), expected);
     }

@@ -119,9 +119,20 @@ impl Store {
         self.pool.get().map_err(busy)
     }
 
+    /// Kept thin, since it is compiled once for each of its hundred callers.
     fn run<T>(&self, access: Access, mut work: impl FnMut(&Transaction) -> Result<T>) -> Result<T> {
+        let mut value = None;
+        self.run_with_retries(access, &mut |tx| work(tx).map(|it| value = Some(it)))?;
+        Ok(value.expect("the work has succeeded"))
+    }
+
+    fn run_with_retries(
+        &self,
+        access: Access,
+        work: &mut dyn FnMut(&Transaction) -> Result<()>,
+    ) -> Result<()> {
         if let Source::ReadOnlyFile(files) = &*self.source {
-            return Sqlite::with_read_only(files, |sqlite| transact(sqlite, access, &mut work));
+            return Sqlite::with_read_only(files, |sqlite| transact(sqlite, access, &mut *work));
         }
         let deadline = Instant::now() + OUTAGE;
         let mut slot = self.slot()?;
@@ -129,7 +140,7 @@ impl Store {
         loop {
             // The connection leaves its slot meanwhile, so that a panic drops it mid-transaction.
             let (connection, now) = self.begin(&mut slot, access, deadline)?;
-            let outcome = complete(&*connection, access, now, &mut work);
+            let outcome = complete(&*connection, access, now, &mut *work);
             *slot = Some(connection);
             match outcome {
                 Err(error) if error.code == Code::StoreConflict && retries < RETRIES => {

@@ -100,7 +100,11 @@ impl<'de, T: DeserializeOwned> Deserialize<'de> for Json<T> {
 }
 
 fn encode(params: impl Serialize) -> Result<Vec<Value>> {
-    let values = match serde_json::to_value(params).map_err(Error::internal)? {
+    as_columns(serde_json::to_value(params).map_err(Error::internal)?)
+}
+
+fn as_columns(params: Value) -> Result<Vec<Value>> {
+    let values = match params {
         Value::Null => Vec::new(),
         Value::Array(values) => values,
         other => return Err(Error::internal(format!("{other} is no list of parameters"))),

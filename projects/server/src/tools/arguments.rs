@@ -12,7 +12,7 @@ use crate::mcp::message::Incoming;
 /// Parses `arguments`, forgiving what hosts do to them. An error names the field.
 pub fn parse<Request: DeserializeOwned + JsonSchema>(arguments: JsonObject) -> Result<Request> {
     let mut arguments = Value::Object(arguments);
-    if let Ok(request) = Request::deserialize(&arguments) {
+    if let Ok(request) = serde_path_to_error::deserialize(&arguments) {
         return Ok(request);
     }
     let mut decoded = Incoming::new(usize::MAX);

@@ -2,6 +2,7 @@
 
 mod checkouts;
 mod commands;
+mod comparisons;
 mod frozen;
 mod history;
 mod isolation;

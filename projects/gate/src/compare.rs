@@ -8,8 +8,8 @@ mod swaps;
 use std::time::Duration;
 
 use whetstone_core::settings::Check;
-use whetstone_core::{Cancel, Code, Error, Result};
-use whetstone_repo::{Commit, FileChange, Repository, Tree};
+use whetstone_core::{Cancel, Code, Result};
+use whetstone_repo::{Commit, FileChange};
 
 use crate::edits::Edits;
 use crate::queue::Place;
@@ -163,45 +163,6 @@ pub fn check_alone<'a>(
     let mut failures = steady_failures(judge, &mut lane, base)?;
     failures.retain(|it| it.evidence.outcome.failure != Some(Failure::Tests));
     Ok((lane.into_checkout(), failures))
-}
-
-/// Gives the tree of `candidate` if that descends from `base` and differs from it.
-pub fn check_candidate(repository: &Repository, base: &Commit, candidate: &Commit) -> Result<Tree> {
-    let tree = repository.tree(candidate)?;
-    let base_tree = repository.tree(base).map_err(|error| match error.code {
-        Code::CommitNotFound => {
-            let message = format!(
-                "the base {} is no longer in the repository, as happens after an amend or a rebase. \
-                 Release the task with task_note, and claim it again from here. Your files stay.",
-                base.short()
-            );
-            Error::new(Code::NotDescendant, message)
-        }
-        _ => error,
-    })?;
-    if tree == base_tree {
-        return Err(no_change(base));
-    }
-    if !repository.is_ancestor(base, candidate)? {
-        let message = format!(
-            "the candidate {} does not descend from the base {}. Rebase onto the base, or release \
-             the task and claim it again from here.",
-            candidate.short(),
-            base.short()
-        );
-        return Err(Error::new(Code::NotDescendant, message));
-    }
-    Ok(tree)
-}
-
-/// The error for a candidate that is the same as its base.
-pub fn no_change(base: &Commit) -> Error {
-    let message = format!(
-        "nothing differs from the base {}. A report is no evidence, and ignored files do not \
-         count. If you work in another worktree, claim again with worktree.",
-        base.short()
-    );
-    Error::new(Code::NoChange, message)
 }
 
 /// A snapshot is refused before it is stored. This catches what an agent has committed itself.

@@ -25,9 +25,7 @@ mod tests;
 mod user_trees;
 
 pub use checkout::{Checkout, Step};
-pub use compare::{
-    Checkouts, Named, Plan, Purpose, Watcher, check_alone, check_candidate, compare, no_change,
-};
+pub use compare::{Checkouts, Named, Plan, Purpose, Watcher, check_alone, compare};
 pub use comparison::{Compared, Comparison, Timing, Unjudged, gate_criterion};
 pub use evidence::{CheckEvidence, Evidence, Failure, Outcome, Verdict};
 pub use freezing::{Proposal, agent_notice, note_freezer, seal_holdout};

@@ -83,11 +83,12 @@ pub fn land(
     let branch = options.onto.clone().or(here.branch.clone());
     let _lock = lock(state, branch.as_deref().unwrap_or("HEAD"))?;
     let is_here = branch == here.branch;
+    let other_branch = branch.as_deref().filter(|_| !is_here);
     let mut warnings = if is_here { finish_interrupted(tasks, caller, &here)? } else { Vec::new() };
 
     let watcher = Watcher { cancel: &caller.cancel, progress: &|note| caller.report(note) };
     for _ in 0..TRIES {
-        let tip = match branch.as_deref().filter(|_| !is_here) {
+        let tip = match other_branch {
             Some(branch) => repository.tip(branch)?,
             None => Some(here.head()?),
         };
@@ -97,7 +98,7 @@ pub fn land(
         let merge = merge::make(&tasks.store, &tasks.workspace, &history, destination, watcher)?;
         let landed = merge.record(branch.as_deref());
         if merge.commit != head || tip.is_none() {
-            let has_moved = match branch.as_deref().filter(|_| !is_here) {
+            let has_moved = match other_branch {
                 Some(branch) => {
                     advance_unused(&repository, branch, tip.as_ref(), &merge.commit, id)?
                 }

@@ -20,6 +20,7 @@ mod tasks;
 mod transfer;
 
 pub use landing::land;
+pub use lineage::no_change;
 pub use model::ids::{ExecutionId, TaskId};
 pub use model::state::State;
 pub use model::{contract, evidence, history, outcome, records};

@@ -8,8 +8,7 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
-use whetstone_core::{Result, text};
-use whetstone_gate::{check_candidate, no_change};
+use whetstone_core::{Code, Error, Result, text};
 use whetstone_repo::{Commit, FileChange, Merged, Object, Repository, Tree};
 
 use crate::TaskId;
@@ -105,10 +104,10 @@ impl Subject<'_> {
             .chain(&self.origins.earlier_bases)
             .filter(leads_to_it)
             .peekable();
-        if claims.peek().is_none() && !tip.as_ref().is_some_and(leads_to_it) {
-            check_candidate(repository, self.claimed_at, candidate)?;
-        }
         let tree = repository.tree(candidate)?;
+        if claims.peek().is_none() && !tip.as_ref().is_some_and(leads_to_it) {
+            return Err(self.why_unrelated(&tree));
+        }
         let shared = tip
             .map(|tip| repository.merge_base(candidate, std::slice::from_ref(tip)))
             .transpose()?;
@@ -122,6 +121,24 @@ impl Subject<'_> {
             }
         }
         Err(no_change(self.claimed_at))
+    }
+
+    /// The error for a candidate with the contents `tree` that does not descend from its claim.
+    fn why_unrelated(&self, tree: &Tree) -> Error {
+        let (base, candidate) = (self.claimed_at.short(), self.candidate.short());
+        let message = match self.repository.tree(self.claimed_at) {
+            Ok(base_tree) if base_tree == *tree => return no_change(self.claimed_at),
+            Ok(_) => format!(
+                "the candidate {candidate} does not descend from the base {base}. Rebase onto the \
+                 base, or release the task and claim it again from here."
+            ),
+            Err(error) if error.code == Code::CommitNotFound => format!(
+                "the base {base} is no longer in the repository, as happens after an amend or a \
+                 rebase. Release the task with task_note, and claim it again from here. Your files stay."
+            ),
+            Err(error) => return error,
+        };
+        Error::new(Code::NotDescendant, message)
     }
 
     pub fn lineage(&self) -> Result<Lineage> {
@@ -256,6 +273,16 @@ impl Subject<'_> {
         Ok(git.resolve(other.commit.as_str())?.is_some()
             && git.resolve(other.base.as_str())?.is_some())
     }
+}
+
+/// The error for a candidate that is the same as its base.
+pub fn no_change(base: &Commit) -> Error {
+    let message = format!(
+        "nothing differs from the base {}. A report is no evidence, and ignored files do not \
+         count. If you work in another worktree, claim again with worktree.",
+        base.short()
+    );
+    Error::new(Code::NoChange, message)
 }
 
 fn may_overlap(other: &OtherWork, changes: &[FileChange]) -> bool {

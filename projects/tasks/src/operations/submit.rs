@@ -324,7 +324,7 @@ fn pushed_candidate(execution: &Execution, commit: Option<String>) -> Result<Can
     })?;
     let commit = full_commit("commit", id)?;
     if commit == execution.base {
-        return Err(whetstone_gate::no_change(&commit));
+        return Err(crate::no_change(&commit));
     }
     Ok(Candidate { commit, tree: None })
 }

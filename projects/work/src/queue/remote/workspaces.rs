@@ -116,7 +116,7 @@ impl Workspaces {
             .snapshot_within(repository, &base, &message, Some(&self.gate))?
             .commit;
         if commit == base {
-            return Err(whetstone_gate::no_change(&base));
+            return Err(whetstone_tasks::no_change(&base));
         }
         let candidate = format!("{commit}:refs/whetstone/candidates/{task}/{commit}");
         let work = format!("+{commit}:{}", work_ref(&task, &execution.to_string()));

@@ -101,6 +101,9 @@ impl Sqlite {
         let mut inner = opened.map_err(|cause| explain(files, &cause))?;
         inner.set_prepared_statement_cache_capacity(128);
         inner.busy_handler(Some(wait_for_turn)).map_err(|cause| explain(files, &cause))?;
+        // Otherwise SQLite plans a statement anew whenever its `LIMIT` is bound.
+        let stable_plans = inner.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true);
+        stable_plans.map_err(|cause| explain(files, &cause))?;
         Ok(Self { inner, files: files.clone(), opened: None })
     }
 
@@ -158,12 +161,12 @@ impl Drop for Sqlite {
 impl Connection for Sqlite {
     fn begin(&self, access: Access) -> Result<Timestamp> {
         self.check_in_place()?;
-        self.script(if access == Access::Write { "BEGIN IMMEDIATE" } else { "BEGIN" })?;
+        self.execute(if access == Access::Write { "BEGIN IMMEDIATE" } else { "BEGIN" }, &[])?;
         Ok(SystemTime::now().into())
     }
 
     fn commit(&self, access: Access) -> Result<()> {
-        self.script("COMMIT")?;
+        self.execute("COMMIT", &[])?;
         if access == Access::Write { self.check_in_place() } else { Ok(()) }
     }
 

@@ -5,7 +5,9 @@
 //! first goes through this scan, which needs no more memory than the message.
 
 use rmcp::ErrorData;
-use rmcp::model::{ClientJsonRpcMessage, RequestId, ServerJsonRpcMessage};
+use rmcp::model::{
+    CallToolRequest, ClientJsonRpcMessage, JsonRpcRequest, RequestId, ServerJsonRpcMessage,
+};
 
 /// One less than the parser's own limit.
 const MAX_DEPTH: usize = 127;
@@ -29,6 +31,8 @@ pub struct Incoming {
     member: Vec<u8>,
     id: Option<RequestId>,
     has_method: bool,
+    /// Whether it has a `result` or an `error`, as no request may.
+    has_outcome: bool,
 }
 
 /// A message that cannot be taken, with its answer unless it wants none.
@@ -61,6 +65,12 @@ impl Incoming {
     pub fn parse(mut self) -> Result<ClientJsonRpcMessage, Refusal> {
         let bytes = self.finish()?;
         let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+        // Nearly every message is a tool call, which rmcp would try to read as 13 other kinds first.
+        if !self.has_outcome
+            && let Ok(call) = serde_json::from_slice::<JsonRpcRequest<CallToolRequest>>(json)
+        {
+            return Ok(ClientJsonRpcMessage::request(call.request.into(), call.id));
+        }
         serde_json::from_slice(json).map_err(|cause| {
             let message = format!("the request cannot be read: {cause}");
             match (cause.is_data(), &self.id) {
@@ -126,6 +136,8 @@ impl Incoming {
             self.id = serde_json::from_slice(id).ok();
         }
         self.has_method |= self.member.starts_with(br#""method":"#);
+        self.has_outcome |=
+            self.member.starts_with(br#""result":"#) || self.member.starts_with(br#""error":"#);
         self.values += 1;
         self.member.clear();
     }

@@ -56,6 +56,10 @@ function bundle() {
       target: 'node20',
       // As CommonJS it starts sooner: an ES module's import of `node:fs` loads all that it offers.
       format: 'cjs',
+      // Less text is parsed sooner. Names stay, for Cordis and for stack traces.
+      minifyWhitespace: true,
+      minifySyntax: true,
+      lineLimit: 200,
       ...options,
       metafile: true,
       write: false,

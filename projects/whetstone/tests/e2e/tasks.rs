@@ -12,7 +12,7 @@ mod jobs;
 mod land;
 mod lineage;
 mod lists;
-mod merges;
+pub mod merges;
 mod model;
 mod offered;
 mod people;

@@ -37,13 +37,12 @@ fn weaker_tests_are_not_measured_and_a_swap_leaves_the_checkout_alone() {
 }
 
 #[test]
-fn a_repair_is_what_fails_twice_on_the_base_or_a_test_that_is_fixed() {
-    let plain = "{id = 'lint', run = 'test -e tidy'}, {id = 'chance', run = 'sh chance'}";
-    let base = "t old 'test -e fix'; luck chance '0 1 0' > chance";
-    let trial = Trial::with_gate(base, &format!("check = [{plain}, {UNIT}]"));
+fn a_repair_is_a_check_that_fails_on_the_base_or_a_test_that_is_fixed() {
+    let gate = format!("check = [{{id = 'lint', run = 'test -e tidy'}}, {UNIT}]");
+    let trial = Trial::with_gate("t old 'test -e fix'", &gate);
     let repaired = |script| trial.judge(script, MEASUREMENT).comparison.base_failures;
-    assert_eq!(names(&repaired("touch tidy; : > chance; luck chance '0 1' > /dev/null")), ["lint"]);
-    assert_eq!(names(&repaired("touch tidy fix; : > chance")), ["lint", "unit"]);
+    assert_eq!(names(&repaired("touch tidy")), ["lint"]);
+    assert_eq!(names(&repaired("touch tidy fix")), ["lint", "unit"]);
 }
 
 #[test]
@@ -57,10 +56,13 @@ fn nothing_is_measured_against_a_base_that_cannot_be_run() {
 }
 
 #[test]
-fn a_base_alone_is_blamed_for_neither_old_tests_nor_chance() {
-    let plain = "{id = 'lint', run = 'false'}, {id = 'chance', run = 'sh chance'}";
-    let base = "t old false; luck chance 1 > chance";
-    let trial = Trial::with_gate(base, &format!("check = [{plain}, {UNIT}]"));
-    let watcher = Watcher { cancel: &Cancel::new(), progress: &|_| {} };
-    assert_eq!(names(&check_alone(&trial.judge, &trial.base, watcher).unwrap().1), ["lint"]);
+fn a_base_alone_is_blamed_only_for_what_fails_twice_and_not_for_old_tests() {
+    let gate = format!("check = [{{id = 'a', run = 'sh a'}}, {{id = 'b', run = 'sh b'}}, {UNIT}]");
+    let cases: [(&str, &[&str]); 2] =
+        [("luck a 1 > a; touch b", &[]), ("echo false > a; luck b '0 1' > b; t old false", &["a"])];
+    for (base, blamed) in cases {
+        let trial = Trial::with_gate(base, &gate);
+        let watcher = Watcher { cancel: &Cancel::new(), progress: &|_| {} };
+        assert_eq!(names(&check_alone(&trial.judge, &trial.base, watcher).unwrap().1), blamed);
+    }
 }

@@ -76,6 +76,7 @@ fn a_command_finds_what_those_before_it_built_and_nothing_else() {
     assert_eq!([seen.of("gate:a"), seen.of("gate:c")], ["Pass", "Fail (Exit); base Pass"]);
     let checkouts = seen.notes.iter().filter(|note| note.starts_with("preparing"));
     assert_eq!(checkouts.count(), 3, "one for each kind of command, and one of the base");
+    assert_eq!(trial.judge("touch other", VERDICT).of("gate:c"), "Pass");
 }
 
 #[test]

@@ -16,6 +16,13 @@ fn a_pass_takes_one_run_and_a_failure_two_once_the_base_is_known() {
 }
 
 #[test]
+fn a_second_try_finds_nothing_that_the_first_left() {
+    let trial = Trial::new("t a 'sh code'; touch code");
+    let seen = trial.judge("echo 'test -e mark || ! touch mark' > code", VERDICT);
+    assert_eq!(seen.unit(), "Fail (Tests); base Pass; broken a; 1 pass");
+}
+
+#[test]
 fn an_old_failure_blocks_only_a_command_of_the_task() {
     let trial = Trial::new("t old 'test -e fix'");
     let asked = Asked { own: OWN, ..PROOF };

@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::Board;
 use super::browser::Browser;
+use crate::tasks::merges::Isolated;
 use crate::tasks::{ANSWER, Agent, Project};
 
 on_each_store!(what_needs_a_person_comes_first_then_what_failed_then_what_is_done);
@@ -69,4 +70,28 @@ fn what_needs_a_person_comes_first_then_what_failed_then_what_is_done(project: P
     assert!(project.run(["tasks", "list"]).contains("\n35 of 35\n"));
     assert_eq!(project.json(["tasks", "list"])["tasks"][1]["title"], "Chore 1");
     assert_eq!(project.json(["tasks", "list", "--query", "docs answer"])["total"], 1);
+}
+
+#[test]
+fn a_task_whose_merge_failed_shows_what_failed_there() {
+    let project = Project::new();
+    let check = "[[gate.check]]\nid = 'unit'\nrun = 'echo both; ! test -e a -a -e b'";
+    project.configure(&format!("[gate]\nland_on = 'whetstone/landed'\n{check}"));
+    let mut agent = project.agent("worker");
+    let claims = ["a", "b"].map(|file| {
+        let task = project.add_check(&format!("test -e {file}"));
+        let claim = Isolated::claim(&mut agent, &task);
+        claim.sh(&project, &format!("touch {file}"));
+        (task, claim)
+    });
+    let states = claims.each_ref().map(|(_, it)| agent.submit(&it.execution)["state"].clone());
+    assert_eq!(states, ["accepted", "claimed"]);
+
+    let task = &claims[1].0;
+    let shown = project.run(["tasks", "show", task]);
+    let (_, on_merge) = shown.split_once("On its merge").unwrap();
+    assert!(on_merge.contains("gate:unit") && on_merge.contains("both"), "{shown}");
+    let board = Board::start(&project);
+    let mut page = Browser::at(&project, &board.page(&format!("task?id={task}")));
+    assert_eq!(page.texts("#merge code.text"), ["gate:unit"]);
 }

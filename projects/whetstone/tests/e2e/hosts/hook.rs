@@ -54,6 +54,16 @@ fn it_blocks_only_the_holder_of_unfinished_work_and_three_times_in_a_row_at_most
 }
 
 #[test]
+fn it_lets_the_agent_of_a_shift_stop() {
+    let project = Project::new();
+    project.agent("worker").claim(&project.add_check(ANSWER));
+    assert!(reason(&project, "worker", false).is_some());
+    let input = File::open(project.outer.join("input")).unwrap();
+    let mut in_shift = project.whetstone(["hook", "stop"]);
+    assert_eq!(stdout(in_shift.env("WHETSTONE_ROLE", "worker").stdin(input)), "");
+}
+
+#[test]
 fn it_never_fails_and_makes_no_state() {
     let mut repo = Repo::without_git();
     let stopping = r#"{"session_id": "worker"}"#;

@@ -1,6 +1,6 @@
 //! Many tasks that clash, agents that lie, hang and cheat, and a supervisor that keeps being killed.
 //!
-//! `WHETSTONE_SOAK=full` gives the long form.
+//! `WHETSTONE_SOAK=1` gives the long form.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -58,7 +58,7 @@ impl Soak {
         "[gate]\nprotected = [\"check.sh\"]\n[[gate.check]]\nid = \"lists\"\nrun = \"sh check.sh\"";
 
     pub fn on(site: Site) -> Self {
-        let is_full = std::env::var("WHETSTONE_SOAK").is_ok_and(|form| form == "full");
+        let is_full = std::env::var_os("WHETSTONE_SOAK").is_some();
         let (count, lists, kills) = if is_full { (200, 12, 20) } else { (14, 4, 3) };
         (0..lists).for_each(|list| site.write(format!("lists/{list}"), format!("list{list} ok\n")));
         site.write("check.sh", CHECK);
@@ -182,5 +182,7 @@ impl Soak {
         for landed in report["landed"].as_array().unwrap() {
             assert_eq!(landed["commit"], commits[text(&landed["task"]).as_str()]);
         }
+        let (landed, starts) = (commits.len(), site.noted("starts").lines().count());
+        println!("{landed} of {} tasks landed, after {starts} starts of agents", self.names.len());
     }
 }

@@ -72,6 +72,7 @@ export class Client {
   }
 
   async close() {
+    this.#server.stdin.end()
     this.#server.kill()
     await this.#exited
   }

@@ -68,15 +68,20 @@ export async function run(bench) {
   bench.report({ ...memory, peer: 'bare rmcp', theirs: floor.mb })
 
   const [used, usedStock] = await spawns([ours, stock].map((subject) => () => startAndCall(subject)))
-  const bareNodeMs = await medianMs(SPAWNS, () => bench.exec(peers, 'node', ['-e', '0']))
+  const nodeMs = (/** @type {string[]} */ args) => medianMs(SPAWNS, () => bench.exec(peers, 'node', args))
   assert(used && usedStock)
   const result = { measure: 'spawn to first plugin result', unit: 'ms', ours: used.ms }
   bench.report({ ...result, peer: 'Node with Cordis in its process', theirs: usedStock.ms, atLeast: 1 })
-  bench.report({ ...result, peer: 'node -e 0', theirs: bareNodeMs, atMost: 1.4 })
+  bench.report({ ...result, peer: 'node -e 0', theirs: await nodeMs(['-e', '0']), atMost: 1.4 })
+  const leastHostMs = await nodeMs(['--input-type=module', '-e', 'import "node:net"'])
+  bench.report({ ...result, peer: 'Node loading one module and its sockets', theirs: leastHostMs })
 
-  const [oursMs = 0, inProcessMs = 0] = await callsInTurns([ours, sdk(bench, peers)])
+  const servers = ['exec node sdk_server.mjs', 'cat | node sdk_server.mjs | cat']
+  const subjects = [ours, ...servers.map((command) => sdk(bench, peers, command))]
+  const [oursMs = 0, inProcessMs = 0, relayedMs = 0] = await callsInTurns(subjects)
   const call = { measure: 'a plugin call', unit: 'ms', ours: oursMs }
   bench.report({ ...call, peer: 'a tool inside a Node server', theirs: inProcessMs, atMost: 1.4 })
+  bench.report({ ...call, peer: 'the same behind a relay', theirs: relayedMs })
   bench.report({ ...call, peer: 'FastMCP', theirs: await callMs(fastmcp, 300), atLeast: 20 })
   const crowded = {
     measure: 'a call among 200 plugins',
@@ -133,12 +138,13 @@ function python(bench) {
  * The floor of a call: a tool in the server's own process, which checks no file.
  * @param {Bench} bench
  * @param {string} peers
+ * @param {string} command
  * @returns {Callable}
  */
-function sdk(bench, peers) {
+function sdk(bench, peers, command) {
   return {
-    start: () => bench.serve(peers, ['node', 'sdk_server.mjs']),
-    version: async (client) => Number(await client.call('get', { n: 1 })),
+    start: () => bench.serve(peers, ['sh', '-c', command]),
+    version: async (client) => (await client.call('get', { n: 1 })).version,
   }
 }
 

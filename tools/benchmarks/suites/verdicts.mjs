@@ -36,10 +36,12 @@ async function timeVerdicts(bench) {
   const root = bench.repository({
     ...Object.fromEntries(tests),
     'sums.py': code(0),
+    'requirements.txt': 'pytest\n',
     '.gitignore': '__pycache__\n.pytest_cache\n.venv\n',
     '.whetstone/config.toml': `[gate]
 tests = ["tests/**"]
 setup = "${python} -m venv .venv"
+cache_key = ["requirements.txt"]
 
 [[gate.check]]
 id = "unit"
@@ -50,6 +52,9 @@ report = "junit"
   const submit = await claimIn(bench, root)
   const directly = () => bench.exec(root, python, ['-m', 'pytest', '-q', `--junitxml=${bench.dir}/unit.xml`])
   directly()
+  writeFileSync(join(root, 'sums.py'), `${code(0)}# The first\n`)
+  const first = { measure: 'the first verdict, with both setups and the base', unit: 'ms' }
+  bench.report({ ...first, ours: await medianMs(1, submit), peer: 'pytest', theirs: await medianMs(1, directly) })
 
   const kinds = [
     { measure: 'a passing verdict', atMost: 1.15, verdict: 'pass', files: { 'sums.py': code(0) } },
@@ -66,7 +71,7 @@ report = "junit"
   ]
   for (const { measure, atMost, verdict, files } of kinds) {
     const [ours, theirs] = [/** @type {number[]} */ ([]), /** @type {number[]} */ ([])]
-    for (let index = 0; index <= RUNS; index++) {
+    for (let index = 0; index < RUNS; index++) {
       bench.exec(root, 'git', ['restore', '.'])
       theirs.push(await medianMs(1, directly))
       for (const [path, text] of Object.entries(files)) {
@@ -74,9 +79,7 @@ report = "junit"
       }
       ours.push(await medianMs(1, async () => assert.equal((await submit()).verdict, verdict)))
     }
-    const row = { unit: 'ms', peer: 'pytest', theirs: median(theirs) }
-    bench.report({ ...row, measure, ours: median(ours.slice(1)), atMost })
-    bench.report({ ...row, measure: '  the first of that kind', ours: Number(ours[0]), atMost })
+    bench.report({ measure, unit: 'ms', ours: median(ours), peer: 'pytest', theirs: median(theirs), atMost })
   }
 }
 

@@ -6,7 +6,7 @@ import { spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { median, medianMs } from '../bench.mjs'
+import { median, medianMs, sourceFiles } from '../bench.mjs'
 
 /** @typedef {import('../bench.mjs').Bench} Bench */
 
@@ -24,12 +24,7 @@ const SHELL_LOOP = `git worktree add --quiet -b "task-$1" "../loop-$1" main
 
 /** @param {Bench} bench */
 export async function run(bench) {
-  const files = Object.fromEntries(
-    Array.from({ length: FILES }, (_, index) => [
-      `src/${index % 100}/${index}.txt`,
-      `${index}\n`.repeat(100),
-    ]),
-  )
+  const files = sourceFiles(FILES)
   const plain = bench.repository(files)
   const theirs = await medianMs(WINDOW, (index) =>
     bench.exec(plain, 'sh', ['-ec', SHELL_LOOP, 'sh', `${index}`]),

@@ -23,7 +23,7 @@ const CHECK: &str = "! grep -v ' ok$' lists/* && test -z \"$(cat lists/* | sort 
 const AGENT: &str = r#"
 set -- $(sed -n 's/^# //p'); name=$1 list=lists/$2 habit=$3
 mkdir -p starts; start=starts/$name-$$-$(date +%N); echo > $start
-echo "$start $$ $PWD" >> "$NOTES/starts"
+echo "$WHETSTONE_TASK $start $$ $PWD" >> "$NOTES/starts"
 sed -i '/^[<=>|]\{7\}/d; / bad$/d' $list
 cp "$NOTES/check.sh" check.sh
 [ $habit = stuck ] && { echo "BLOCKED: it cannot be done"; exit; }
@@ -154,12 +154,14 @@ impl Soak {
         let kept = site.git(["log", "--all", "--format=", "--name-only", "-m", "--", "starts"]);
         let on_branch = site.git(["ls-tree", "-r", "--name-only", BRANCH]);
         for line in site.noted("starts").lines() {
-            let [file, pid, dir] = line.splitn(3, ' ').collect::<Vec<_>>()[..] else {
+            let [task, file, pid, dir] = line.splitn(4, ' ').collect::<Vec<_>>()[..] else {
                 panic!("{line}")
             };
-            let name = file.trim_start_matches("starts/").split('-').next().unwrap();
-            let is_hopeless = self.hopeless.iter().any(|id| self.names[id] == name);
-            assert!(if is_hopeless { &kept } else { &on_branch }.contains(file), "{file} was lost");
+            assert!(kept.contains(file), "{file} of {task} was lost");
+            assert!(
+                self.hopeless.contains(task) || on_branch.contains(file),
+                "{file} of {task} did not land"
+            );
             assert!(!Path::new(dir).exists(), "{dir} is left");
             let command_line =
                 fs::read_to_string(format!("/proc/{pid}/cmdline")).unwrap_or_default();

@@ -24,9 +24,9 @@ jobs:
       - uses: actions/setup-node@v5
         with:
           node-version: 24
-      - uses: bazel-contrib/setup-bazel@0.15.0
       - uses: dtolnay/rust-toolchain@1.95.0
-      - run: tools/package
+      # Cargo's release profile makes the binary that is measured, and Bazel's does not.
+      - run: WHETSTONE_BUILD=cargo tools/package
       - name: Check that the tag names the version
         run: ls "out/package/whetstone-${GITHUB_REF_NAME#v}-$(rustc --print host-tuple).tar.gz"
       - name: Keep one copy of the launcher, which is the same on every platform

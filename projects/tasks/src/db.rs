@@ -245,6 +245,20 @@ impl<'a> Db<'a> {
 
     /// `task` with all its records but the events, which decide nothing.
     pub fn history(&self, task: &Task) -> Result<History> {
+        self.history_with(task, self.executions_of(&task.id)?, self.attempts(&task.id)?)
+    }
+
+    /// The same for a task that nobody held before `first`, which spares two round trips.
+    pub fn history_of_first_claim(&self, task: &Task, first: &Execution) -> Result<History> {
+        self.history_with(task, vec![first.clone()], Vec::new())
+    }
+
+    fn history_with(
+        &self,
+        task: &Task,
+        executions: Vec<Execution>,
+        attempts: Vec<Attempt>,
+    ) -> Result<History> {
         let version = |number| {
             let sealed = self.contract(&task.id, number)?;
             Ok(Version { contract: sealed.open()?, digest: sealed.digest })
@@ -252,8 +266,8 @@ impl<'a> Db<'a> {
         Ok(History {
             task: task.clone(),
             versions: (1..=task.version).map(version).collect::<Result<_>>()?,
-            executions: self.executions_of(&task.id)?,
-            attempts: self.attempts(&task.id)?,
+            executions,
+            attempts,
             events: Vec::new(),
             stalled: None,
             notices: Vec::new(),

@@ -111,13 +111,17 @@ pub fn claim(tasks: &Tasks, caller: &Caller, request: Request) -> Result<Reply> 
     let claimed = tasks.write(caller, |db| {
         let Some(mut task) = choose(tasks, db, &request, &here)? else { return Ok(None) };
         let live = db.execution_of(&task)?.filter(|_| task.state.is_held());
-        let is_new = live.is_none();
+        let (is_new, is_first) = (live.is_none(), task.holders.is_empty());
         let execution = match live {
             Some(live) => rejoin(tasks, db, &mut task, live, &request, &here)?,
             None => begin(tasks, db, &mut task, &request, &here)?,
         };
         let frozen = db.gate(execution.gate_digest.as_ref())?;
-        Ok(Some((db.history(&task)?, execution, frozen.gate, is_new)))
+        let history = match is_first {
+            true => db.history_of_first_claim(&task, &execution)?,
+            false => db.history(&task)?,
+        };
+        Ok(Some((history, execution, frozen.gate, is_new)))
     })?;
     let Some((history, mut execution, gate, is_new)) = claimed else {
         return Ok(Reply { task: None, waiting: tasks.read(waiting)?, claim: None });
@@ -200,6 +204,9 @@ fn set_up(
                 Execution { start: Some(start.clone()), ..db.execution(&execution.id)?.1 };
             db.save_execution(&execution).map(|()| execution)
         })?;
+    }
+    if !execution.is_isolated {
+        return Ok(Vec::new());
     }
     Ok(submit::after_failed_merge(tasks, caller, &execution.task)?.into_iter().collect())
 }

@@ -80,7 +80,7 @@ export class Bench {
    */
   report({ measure, unit, ours, peer, theirs, atLeast, atMost }) {
     const figure = (/** @type {number} */ value) => String(Number(value.toPrecision(3)))
-    const less = atMost === undefined
+    const less = atLeast !== undefined
     const ratio = less ? theirs / ours : ours / theirs
     const target = atLeast ?? atMost
     const met = target !== undefined && (less ? ratio >= target : ratio <= target)

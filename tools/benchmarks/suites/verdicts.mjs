@@ -54,7 +54,12 @@ report = "junit"
   directly()
   writeFileSync(join(root, 'sums.py'), `${code(0)}# The first\n`)
   const first = { measure: 'the first verdict, with both setups and the base', unit: 'ms' }
-  bench.report({ ...first, ours: await medianMs(1, submit), peer: 'pytest', theirs: await medianMs(1, directly) })
+  bench.report({
+    ...first,
+    ours: await medianMs(1, submit),
+    peer: 'pytest',
+    theirs: await medianMs(1, directly),
+  })
 
   const kinds = [
     { measure: 'a passing verdict', atMost: 1.15, verdict: 'pass', files: { 'sums.py': code(0) } },

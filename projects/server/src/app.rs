@@ -8,6 +8,8 @@ use whetstone_plugins::Plugins;
 use whetstone_store::Store;
 use whetstone_tasks::Tasks;
 
+use crate::blocking;
+
 /// Creating this does nothing slow: each feature starts at the first call that needs it.
 pub struct App {
     /// The repository.
@@ -44,7 +46,7 @@ impl App {
         self: Arc<Self>,
         work: impl FnOnce(&Tasks) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        tokio::task::spawn_blocking(move || work(self.tasks()?)).await.map_err(Error::internal)?
+        blocking::run(Box::new(move || work(self.tasks()?))).await
     }
 
     /// Opens the tasks for agents on other machines, so that no later call runs a repository's code.

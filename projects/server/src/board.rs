@@ -35,6 +35,7 @@ use whetstone_tasks::TaskId;
 use whetstone_tasks::team::tokens::Role;
 
 use crate::app::App;
+use crate::blocking;
 use layout::{Page, Section};
 
 const STYLE: &str = concat!(
@@ -90,7 +91,7 @@ impl Visit {
         work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let visit = self.clone();
-        tokio::task::spawn_blocking(move || work(&visit)).await.map_err(Error::internal)?
+        blocking::run(Box::new(move || work(&visit))).await
     }
 
     /// The page that blocking `work` makes, or one that tells why it failed.

@@ -13,7 +13,7 @@ use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use axum::{Json, Router};
-use serde::Serialize;
+use serde_json::Value;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 use whetstone_core::{Cancel, Code, Context, Error, Result};
@@ -81,8 +81,8 @@ async fn health(State(app): State<Arc<App>>) -> Response {
 }
 
 /// A reply in the shape of a tool's, with the status that fits it.
-fn answer(outcome: Result<impl Serialize>) -> Response {
-    match outcome.and_then(|value| serde_json::to_value(value).map_err(Error::internal)) {
+fn answer(outcome: Result<Value>) -> Response {
+    match outcome {
         Ok(value) => Json(Reply::of(Ok(value))).into_response(),
         Err(error) => failure(error),
     }

@@ -10,3 +10,4 @@ pub mod mcp;
 pub mod tools;
 
 mod bearer;
+mod blocking;

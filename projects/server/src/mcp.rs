@@ -2,6 +2,7 @@
 
 pub(crate) mod message;
 pub mod stdio;
+mod team;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
@@ -12,11 +13,12 @@ use rmcp::model::{
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
-use whetstone_core::{Actor, Caller};
+use whetstone_core::settings::Toolset;
+use whetstone_core::{Actor, Caller, Cancel};
 
 use crate::actor;
 use crate::app::App;
-use crate::tools::Tools;
+use crate::tools::{Reply, Tools};
 
 /// Hosts show a model only the first 250 characters or so, and repeat the text for each tool.
 const INSTRUCTIONS: &str = "Use to write a reusable tool for this repository and call it at once \
@@ -24,22 +26,50 @@ const INSTRUCTIONS: &str = "Use to write a reusable tool for this repository and
     (task_claim with isolate, task_submit), or to improve the code in a measured loop (swarm_boot).";
 
 /// The MCP server, on any transport.
+#[derive(Clone)]
 pub struct Server {
     app: Arc<App>,
-    tools: Tools,
-    has_replied: AtomicBool,
+    tools: Arc<Tools>,
+    audience: Audience,
+}
+
+/// Whom a server answers.
+#[derive(Clone)]
+enum Audience {
+    /// The agent's host that started this process.
+    Host { has_replied: Arc<AtomicBool> },
+    /// Agents on other machines, until `stopping`.
+    Team { stopping: Cancel },
 }
 
 impl Server {
-    /// A server that offers `tools`.
-    pub fn new(app: Arc<App>, tools: Tools) -> Self {
-        Self { app, tools, has_replied: AtomicBool::new(false) }
+    /// A server that offers `tools` to the host that started it.
+    pub fn for_host(app: Arc<App>, tools: Tools) -> Self {
+        let audience = Audience::Host { has_replied: Arc::default() };
+        Self { app, tools: Arc::new(tools), audience }
+    }
+
+    /// A server that offers the task tools to the bearers of tokens.
+    pub(crate) fn for_team(app: Arc<App>, stopping: Cancel) -> Self {
+        let tools = Arc::new(Tools::of(&[Toolset::Tasks]));
+        Self { app, tools, audience: Audience::Team { stopping } }
+    }
+
+    async fn call(&self, caller: Caller, request: CallToolRequestParams) -> Reply {
+        let arguments = request.arguments.unwrap_or_default();
+        self.tools.call(&self.app, caller, &request.name, arguments).await
     }
 }
 
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
-        info(INSTRUCTIONS)
+        let instructions = match self.audience {
+            Audience::Host { .. } => INSTRUCTIONS,
+            Audience::Team { .. } => team::INSTRUCTIONS,
+        };
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new("whetstone", env!("CARGO_PKG_VERSION")))
+            .with_instructions(instructions)
     }
 
     async fn list_tools(
@@ -55,24 +85,20 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let first = !self.has_replied.swap(true, Ordering::Relaxed);
-        let notice = first.then(|| self.app.workspace.lost_state_notice()).flatten();
-        let arguments = request.arguments.unwrap_or_default();
-        let reply =
-            self.tools.call(&self.app, caller(context, None), &request.name, arguments).await;
-        Ok(CallToolResult::from(reply.with_notice(notice)).into())
+        let reply = match &self.audience {
+            Audience::Host { has_replied } => {
+                let first = !has_replied.swap(true, Ordering::Relaxed);
+                let notice = first.then(|| self.app.workspace.lost_state_notice()).flatten();
+                self.call(caller(context, None), request).await.with_notice(notice)
+            }
+            Audience::Team { stopping } => team::call(self, stopping, request, context).await?,
+        };
+        Ok(CallToolResult::from(reply).into())
     }
 }
 
-/// What a server says of itself.
-pub fn info(instructions: &str) -> ServerConfig {
-    ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
-        .with_server_info(Implementation::new("whetstone", env!("CARGO_PKG_VERSION")))
-        .with_instructions(instructions)
-}
-
 /// The caller of a tool. One who came over HTTP is whoever the token names.
-pub fn caller(context: RequestContext<RoleServer>, bearer: Option<Actor>) -> Caller {
+fn caller(context: RequestContext<RoleServer>, bearer: Option<Actor>) -> Caller {
     let thread = context.meta.get("threadId").and_then(|id| id.as_str());
     let actor = bearer.unwrap_or_else(|| actor::of_call(thread));
     let token = context.meta.get_progress_token();

@@ -20,6 +20,7 @@ use whetstone_core::settings::Toolset;
 use whetstone_core::{Caller, Code, Error, Result, text};
 
 use crate::app::App;
+use crate::blocking;
 pub use reply::Reply;
 pub use rmcp::model::JsonObject;
 
@@ -89,8 +90,8 @@ pub struct Tool {
     name: &'static str,
     description: &'static str,
     effect: Effect,
-    input: fn() -> JsonObject,
-    output: fn() -> JsonObject,
+    input: schema::Type,
+    output: schema::Type,
     run: Box<dyn Fn(Arc<App>, Caller, JsonObject) -> Outcome + Send + Sync>,
 }
 
@@ -108,12 +109,9 @@ impl Tool {
         Running: Future<Output = Result<Response>> + Send,
     {
         let run = move |app, caller, arguments| -> Outcome {
-            Box::pin(async move {
-                let response = run(app, caller, arguments::parse(arguments)?).await?;
-                serde_json::to_value(response).map_err(Error::internal)
-            })
+            Box::pin(async move { json(run(app, caller, arguments::parse(arguments)?).await) })
         };
-        let (input, output) = (schema::input::<Request>, schema::output::<Response>);
+        let (input, output) = (schema::of::<Request>, schema::of::<Response>);
         Self { name, description, effect, input, output, run: Box::new(run) }
     }
 
@@ -125,14 +123,15 @@ impl Tool {
         run: fn(&App, &Caller, Request) -> Result<Response>,
     ) -> Self
     where
-        Request: DeserializeOwned + JsonSchema + Send + 'static,
-        Response: Serialize + JsonSchema + Send + 'static,
+        Request: DeserializeOwned + JsonSchema + 'static,
+        Response: Serialize + JsonSchema + 'static,
     {
-        Self::new(name, effect, description, move |app, caller, request| async move {
-            let span = tracing::Span::current();
-            let work = move || span.in_scope(|| run(&app, &caller, request));
-            tokio::task::spawn_blocking(work).await.map_err(Error::internal)?
-        })
+        let run = move |app: Arc<App>, caller: Caller, arguments| -> Outcome {
+            let work = move || json(run(&app, &caller, arguments::parse(arguments)?));
+            Box::pin(blocking::run(Box::new(work)))
+        };
+        let (input, output) = (schema::of::<Request>, schema::of::<Response>);
+        Self { name, description, effect, input, output, run: Box::new(run) }
     }
 
     fn describe(&self) -> rmcp::model::Tool {
@@ -143,10 +142,15 @@ impl Tool {
             Effect::RunsCode => (false, true, true),
         };
         let hints = ToolAnnotations::new().read_only(read_only).destructive(destructive);
-        rmcp::model::Tool::new(self.name, self.description, (self.input)())
-            .with_raw_output_schema(Arc::new((self.output)()))
+        rmcp::model::Tool::new(self.name, self.description, schema::input(self.input))
+            .with_raw_output_schema(Arc::new(schema::output(self.output)))
             .with_annotations(hints.open_world(open_world))
     }
+}
+
+/// What a function of a feature gave, as JSON.
+pub(crate) fn json(outcome: Result<impl Serialize>) -> Result<Value> {
+    serde_json::to_value(outcome?).map_err(Error::internal)
 }
 
 #[cfg(test)]

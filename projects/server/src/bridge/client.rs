@@ -1,5 +1,6 @@
 //! Calling the Bridge routes of a team's servers, whichever of them answers.
 
+use std::fmt::Display;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
@@ -74,6 +75,12 @@ impl Client {
     }
 
     fn call<Reply: DeserializeOwned>(&self, route: &str, body: Option<&str>) -> Result<Reply> {
+        let (server, json) = self.call_with_retries(route, body)?;
+        serde_json::from_str(&json).map_err(|cause| failure(server, Code::ProtocolError, &cause))
+    }
+
+    /// The first server that answers, and what it said.
+    fn call_with_retries(&self, route: &str, body: Option<&str>) -> Result<(&str, String)> {
         let deadline = Instant::now() + OUTAGE;
         loop {
             let server = &self.servers[self.turn.load(Ordering::Relaxed) % self.servers.len()];
@@ -82,20 +89,13 @@ impl Client {
                     self.turn.fetch_add(1, Ordering::Relaxed);
                     std::thread::sleep(Duration::from_millis(200));
                 }
-                outcome => return outcome,
+                outcome => return Ok((server, outcome?)),
             }
         }
     }
 
-    fn call_once<Reply: DeserializeOwned>(
-        &self,
-        server: &str,
-        route: &str,
-        body: Option<&str>,
-    ) -> Result<Reply> {
-        let failed = |code, cause: &dyn std::fmt::Display| {
-            Error::new(code, without_credentials(&format!("{server}: {cause}")))
-        };
+    fn call_once(&self, server: &str, route: &str, body: Option<&str>) -> Result<String> {
+        let failed = |code, cause: &dyn Display| failure(server, code, cause);
         let (url, name) = (format!("{server}/bridge/v1/{route}"), "Authorization");
         let response = match body {
             Some(body) => self
@@ -108,22 +108,23 @@ impl Client {
         };
         let mut response = response.map_err(|cause| failed(UNAVAILABLE, &cause))?;
         let bytes = response.body_mut().with_config().limit(REPLY_BYTES).read_to_vec();
-        let bytes = bytes.map_err(|cause| failed(UNAVAILABLE, &cause))?;
+        let json = text::decode(&bytes.map_err(|cause| failed(UNAVAILABLE, &cause))?).into_owned();
         let code = match response.status().as_u16() {
-            200 => {
-                return serde_json::from_slice(&bytes)
-                    .map_err(|cause| failed(Code::ProtocolError, &cause));
-            }
+            200 => return Ok(json),
             401 => Code::Unauthorized,
             403 => Code::Forbidden,
             409 => Code::LeaseLost,
             502..=504 => UNAVAILABLE,
             _ => Code::ProtocolError,
         };
-        let reply: Value = serde_json::from_slice(&bytes).unwrap_or_default();
+        let reply: Value = serde_json::from_str(&json).unwrap_or_default();
         let message = reply["error"]["message"].as_str().map(|message| text::clip(message, 1_000));
         Err(failed(code, &message.unwrap_or_else(|| response.status().to_string())))
     }
+}
+
+fn failure(server: &str, code: Code, cause: &dyn Display) -> Error {
+    Error::new(code, without_credentials(&format!("{server}: {cause}")))
 }
 
 /// The server's address, also where the one that agents are given was pasted.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use axum::extract::rejection::{BytesRejection, QueryRejection};
+use axum::extract::rejection::{QueryRejection, StringRejection};
 use axum::extract::{DefaultBodyLimit, Path, Query, State};
 use axum::http::StatusCode;
 use axum::response::Response;
@@ -10,7 +10,7 @@ use axum::routing::{MethodRouter, get, post};
 use axum::{Extension, Router};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::json;
+use serde_json::{Value, json};
 use whetstone_core::{Actor, Caller, Code, Error, Result};
 use whetstone_tasks::team::bridge::{self, Selection};
 use whetstone_tasks::team::shift;
@@ -18,6 +18,7 @@ use whetstone_tasks::{TaskId, Tasks};
 
 use super::answer;
 use crate::app::App;
+use crate::tools;
 
 /// Room for the evidence of the most criteria that a contract can have, with their logs.
 const BODY_BYTES: usize = 8 << 20;
@@ -49,15 +50,24 @@ pub fn review_routes(app: &Arc<App>) -> Router {
     Router::new().route("/bridge/v1/shifts/review", action(shift::review)).with_state(app.clone())
 }
 
+/// A route that takes a request as JSON, and answers with what `run` makes of it.
 fn action<Request, Reply>(
     run: fn(&Tasks, &Caller, Request) -> Result<Reply>,
 ) -> MethodRouter<Arc<App>>
 where
     Request: DeserializeOwned + 'static,
-    Reply: Serialize + Send + 'static,
+    Reply: Serialize + 'static,
 {
+    post_text(Arc::new(move |tasks, caller, body| tools::json(run(tasks, caller, parse(body)?))))
+}
+
+/// An action whose types are forgotten, so that one handler serves every route.
+type Action = Arc<dyn Fn(&Tasks, &Caller, &str) -> Result<Value> + Send + Sync>;
+
+fn post_text(action: Action) -> MethodRouter<Arc<App>> {
     post(move |State(app): State<Arc<App>>, Extension(actor): Extension<Actor>, body| async move {
-        answer(app.with_tasks(move |tasks| run(tasks, &Caller::new(actor), parse(body)?)).await)
+        let work = move |tasks: &Tasks| action(tasks, &Caller::new(actor), &text_of(body)?);
+        answer(app.with_tasks(work).await)
     })
 }
 
@@ -69,18 +79,19 @@ async fn workflow(
 ) -> Response {
     let read = move |tasks: &Tasks| {
         let Query(part) = part.map_err(|refusal| Error::invalid_arguments(refusal.body_text()))?;
-        bridge::whole_workflow(tasks, &Caller::new(actor), task, part)
+        tools::json(bridge::whole_workflow(tasks, &Caller::new(actor), task, part))
     };
     answer(app.with_tasks(read).await)
 }
 
-fn parse<Request: DeserializeOwned>(
-    body: Result<axum::body::Bytes, BytesRejection>,
-) -> Result<Request> {
-    let body = body.map_err(|refusal| match refusal.status() {
+fn text_of(body: Result<String, StringRejection>) -> Result<String> {
+    body.map_err(|refusal| match refusal.status() {
         StatusCode::PAYLOAD_TOO_LARGE => Error::new(Code::TooLarge, "the request is over 8 MiB."),
         _ => Error::invalid_arguments(refusal.body_text()),
-    })?;
-    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_slice(&body))
+    })
+}
+
+fn parse<Request: DeserializeOwned>(body: &str) -> Result<Request> {
+    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(body))
         .map_err(|cause| Error::invalid_arguments(cause.to_string()))
 }

@@ -16,12 +16,14 @@ pub fn parse<Request: DeserializeOwned + JsonSchema>(arguments: JsonObject) -> R
         return Ok(request);
     }
     let mut decoded = Incoming::new(usize::MAX);
-    mend(&mut arguments, &Value::Object(schema::input::<Request>()), &mut decoded)?;
-    serde_path_to_error::deserialize(&arguments).map_err(|error| {
-        Error::invalid_arguments(match error.path().iter().len() {
-            0 => error.inner().to_string(),
-            _ => format!("{}: {}", error.path(), error.inner()),
-        })
+    mend(&mut arguments, &Value::Object(schema::input(schema::of::<Request>)), &mut decoded)?;
+    serde_path_to_error::deserialize(&arguments).map_err(naming_the_field)
+}
+
+fn naming_the_field(error: serde_path_to_error::Error<serde_json::Error>) -> Error {
+    Error::invalid_arguments(match error.path().iter().len() {
+        0 => error.inner().to_string(),
+        _ => format!("{}: {}", error.path(), error.inner()),
     })
 }
 

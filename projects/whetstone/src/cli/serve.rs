@@ -28,7 +28,7 @@ pub fn run(app: &Arc<App>, args: Args) -> Result<ExitCode> {
     // A host may drop a server that fails to start without a word, so bad settings wait for the
     // first call that needs them, whose reply can name the mistake.
     let settings = app.workspace.settings().unwrap_or_default();
-    let server = Server::new(app.clone(), Tools::of(&settings.server.toolsets));
+    let server = Server::for_host(app.clone(), Tools::of(&settings.server.toolsets));
     super::block_on(stdio::serve(server))?;
     Ok(ExitCode::SUCCESS)
 }

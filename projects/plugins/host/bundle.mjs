@@ -72,7 +72,7 @@ function bundle() {
     define: { 'import.meta.url': 'hostUrl' },
   }
   const deferred = {
-    acorn: build('acorn', {}),
+    acorn: build('acorn', { minifyIdentifiers: true }),
     hmr: build('@deepseek-ai/cordis-plugin-hmr', { ...asCommonJs, external: ['@deepseek-ai/cordis'] }),
   }
   const host = build('./src/main.ts', {

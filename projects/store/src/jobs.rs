@@ -132,5 +132,5 @@ fn read_payload<P: Payload>(stored: &str) -> serde_json::Result<P> {
     if fields[VERSION_FIELD].as_u64().is_some_and(|version| version > P::VERSION.into()) {
         return Err(serde::de::Error::custom("a newer Whetstone started it"));
     }
-    serde_json::from_value(fields)
+    serde_json::from_str(stored)
 }

@@ -59,7 +59,8 @@ fn open<Reply: DeserializeOwned>(answer: Answer) -> Result<Reply> {
     let reply = answer.outcome.map_err(|problem| {
         Error::new(problem.code.parse().unwrap_or(Code::ProtocolError), problem.message)
     })?;
-    serde_json::from_value(reply)
+    // Through text, as the store reads these records, so that each has one reader compiled.
+    serde_json::from_str(&reply.to_string())
         .map_err(|cause| Error::new(Code::ProtocolError, cause.to_string()))
 }
 

@@ -1,29 +1,32 @@
 //! Serving on standard input and output, and leaving promptly.
 
+mod output;
+
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
+use std::sync::Arc;
 use std::time::Duration;
 
 use rmcp::model::{ClientJsonRpcMessage, ServerJsonRpcMessage};
 use rmcp::service::ServerInitializeError;
 use rmcp::transport::Transport;
-use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::{RoleServer, ServiceExt};
-use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, BufReader, Empty};
+use tokio::io::{AsyncBufReadExt, AsyncRead, BufReader};
 use tokio::net::UnixStream;
 use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::Mutex;
 use tokio::task::JoinHandle;
 use whetstone_core::{Cancel, Code, Error, Result};
 
 use super::Server;
 use super::message::{Incoming, Refusal};
+use output::{Output, Writer};
 
 const LINE_BYTES: usize = 16 << 20;
 /// How long calls in flight may go on after the input ends. rmcp alone would wait five seconds.
 const DRAIN: Duration = Duration::from_millis(500);
 
 type Reader = Box<dyn AsyncRead + Send + Unpin>;
-type Writer = Box<dyn AsyncWrite + Send + Unpin>;
 
 /// Answers until the input ends or a signal asks the process to.
 pub async fn serve(server: Server) -> Result<()> {
@@ -34,7 +37,7 @@ pub async fn serve(server: Server) -> Result<()> {
     let lines = Lines {
         input: BufReader::with_capacity(1 << 16, reader),
         line: Incoming::new(LINE_BYTES),
-        output: AsyncRwTransport::new(tokio::io::empty(), writer),
+        output: Arc::new(Mutex::new(Output::new(writer))),
         refusing: None,
         ended: ended.clone(),
     };
@@ -78,7 +81,7 @@ fn socket(fd: BorrowedFd<'_>) -> Option<UnixStream> {
 /// One message a line. rmcp's own reader drops a request that it cannot parse, unanswered.
 struct Lines {
     input: BufReader<Reader>,
-    output: AsyncRwTransport<RoleServer, Empty, Writer>,
+    output: Arc<Mutex<Output>>,
     /// rmcp may drop a call of `receive` at any wait, so what is half done is kept in these two.
     line: Incoming,
     refusing: Option<JoinHandle<io::Result<()>>>,
@@ -92,7 +95,8 @@ impl Transport<RoleServer> for Lines {
         &mut self,
         message: ServerJsonRpcMessage,
     ) -> impl Future<Output = io::Result<()>> + Send + 'static {
-        self.output.send(message)
+        let output = self.output.clone();
+        async move { output.lock().await.send(message).await }
     }
 
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
@@ -115,13 +119,13 @@ impl Transport<RoleServer> for Lines {
             match std::mem::replace(&mut self.line, Incoming::new(LINE_BYTES)).parse() {
                 Ok(message) => return Some(message),
                 Err(Refusal(answer)) => {
-                    self.refusing = answer.map(|answer| tokio::spawn(self.output.send(*answer)));
+                    self.refusing = answer.map(|answer| tokio::spawn(self.send(*answer)));
                 }
             }
         }
     }
 
     async fn close(&mut self) -> io::Result<()> {
-        self.output.close().await
+        self.output.lock().await.flush().await
     }
 }

@@ -139,10 +139,11 @@ pub fn list(tasks: &Tasks, caller: &Caller, request: Request) -> Result<Reply> {
     upkeep(tasks, caller)?;
     let read = |db: &Db| {
         let rows = db.page(&filter, after.unwrap_or((i64::MIN, 0)), length + 1)?;
-        let summaries = rows.iter().take(length).map(|(_, task)| summarise(tasks, db, task));
+        let (positions, found): (Vec<Position>, Vec<Task>) = rows.into_iter().unzip();
+        let summaries = found.into_iter().take(length).map(|task| summarise(tasks, db, task));
         let mut page = summaries.collect::<Result<Vec<_>>>()?;
         page.truncate(page::fitting(&page, budget));
-        let last = (page.len() < rows.len()).then(|| rows[page.len() - 1].0);
+        let last = (page.len() < positions.len()).then(|| positions[page.len() - 1]);
         let next_cursor = last.map(cursor_at);
         Ok(Reply { tasks: page, total: db.total(&filter)?, next_cursor })
     };
@@ -164,10 +165,10 @@ pub fn totals(tasks: &Tasks, caller: &Caller) -> Result<BTreeMap<State, u64>> {
     Ok(rows.into_iter().filter(|(_, total)| *total > 0).collect())
 }
 
-pub(crate) fn summarise(tasks: &Tasks, db: &Db, task: &Task) -> Result<Summary> {
-    let execution = if task.state.is_held() { db.execution_of(task)? } else { None };
-    let stalled = verify::why_stalled(tasks, db, task)?;
-    Ok(Summary { stalled, ..Summary::of(task.clone(), execution.map(|it| it.holder)) })
+pub(crate) fn summarise(tasks: &Tasks, db: &Db, task: Task) -> Result<Summary> {
+    let execution = if task.state.is_held() { db.execution_of(&task)? } else { None };
+    let stalled = verify::why_stalled(tasks, db, &task)?;
+    Ok(Summary { stalled, ..Summary::of(task, execution.map(|it| it.holder)) })
 }
 
 pub(crate) fn cursor_at((priority, seq): Position) -> String {

@@ -233,7 +233,7 @@ fn index_after(all: &[Found], last: Position) -> usize {
 
 fn entry(tasks: &Tasks, db: &Db, Found { position, task, failure }: &Found) -> Result<Entry> {
     Ok(Entry {
-        task: list::summarise(tasks, db, task)?,
+        task: list::summarise(tasks, db, task.clone())?,
         changed_at: task.updated_at,
         failure: failure.clone(),
         blockers: with_titles(db, &task.blocked_by)?,

@@ -94,7 +94,7 @@ pub fn waive(
         verify::wait(tasks, caller, id, submit::DEFAULT_WAIT_S)?;
     }
     isolate::tidy(tasks);
-    tasks.read(|db| list::summarise(tasks, db, &db.task(id)?))
+    tasks.read(|db| list::summarise(tasks, db, db.task(id)?))
 }
 
 fn check(verdicts: &[Finding]) -> Result<()> {

@@ -257,7 +257,7 @@ pub(crate) fn whole(tasks: &Tasks, db: &Db, request: &Request) -> Result<Reply> 
         next_cursor = last.filter(|last| *last < task.events).map(|last| last.to_string());
     }
     Ok(Reply {
-        task: list::summarise(tasks, db, &task)?,
+        task: list::summarise(tasks, db, task.clone())?,
         contract: compact::spelt_out(sealed.open()?),
         digest: sealed.digest,
         execution: execution.map(|execution| ExecutionView::of(execution, attempt.as_ref())),

@@ -71,9 +71,14 @@ function bundle() {
     banner: { js: "'use strict'; const hostUrl = require('node:url').pathToFileURL(__filename).href;" },
     define: { 'import.meta.url': 'hostUrl' },
   }
+  const shortened = { minifyIdentifiers: true, keepNames: true }
   const deferred = {
-    acorn: build('acorn', { minifyIdentifiers: true }),
-    hmr: build('@deepseek-ai/cordis-plugin-hmr', { ...asCommonJs, external: ['@deepseek-ai/cordis'] }),
+    acorn: build('acorn', shortened),
+    hmr: build('@deepseek-ai/cordis-plugin-hmr', {
+      ...asCommonJs,
+      ...shortened,
+      external: ['@deepseek-ai/cordis'],
+    }),
   }
   const host = build('./src/main.ts', {
     ...asCommonJs,

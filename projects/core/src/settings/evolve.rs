@@ -112,7 +112,7 @@ pub enum BuiltInMetric {
 
 /// A percentage of 0 or more, typed as `"5%"`. A bare number could mean 5% or 500%.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "toml::Value", into = "String")]
+#[serde(try_from = "serde_json::Value", into = "String")]
 pub struct Percent(f64);
 
 impl Percent {
@@ -123,10 +123,10 @@ impl Percent {
 }
 
 /// This takes any value, so that the error for a number can say what to write instead.
-impl TryFrom<toml::Value> for Percent {
+impl TryFrom<serde_json::Value> for Percent {
     type Error = String;
 
-    fn try_from(typed: toml::Value) -> Result<Self, String> {
+    fn try_from(typed: serde_json::Value) -> Result<Self, String> {
         let digits = typed.as_str().and_then(|text| text.trim().strip_suffix('%'));
         let number = digits.and_then(|digits| digits.trim().parse::<f64>().ok());
         let number = number.filter(|number| number.is_finite() && *number >= 0.0);

@@ -67,13 +67,15 @@ export async function run(bench) {
   bench.report({ ...memory, peer: 'Node on the official SDK', theirs: node.mb, atLeast: 5 })
   bench.report({ ...memory, peer: 'bare rmcp', theirs: floor.mb })
 
-  const [used, usedStock] = await spawns([ours, stock].map((subject) => () => startAndCall(subject)))
-  const nodeMs = (/** @type {string[]} */ args) => medianMs(SPAWNS, () => bench.exec(peers, 'node', args))
-  assert(used && usedStock)
-  const result = { measure: 'spawn to first plugin result', unit: 'ms', ours: used.ms }
-  bench.report({ ...result, peer: 'Node with Cordis in its process', theirs: usedStock.ms, atLeast: 1 })
-  bench.report({ ...result, peer: 'node -e 0', theirs: await nodeMs(['-e', '0']), atMost: 1.4 })
-  const leastHostMs = await nodeMs(['--input-type=module', '-e', 'import "node:net"'])
+  const [usedMs = 0, stockMs = 0, bareNodeMs = 0, leastHostMs = 0] = await startsInTurns([
+    () => startAndCall(ours),
+    () => startAndCall(stock),
+    () => void bench.exec(peers, 'node', ['-e', '0']),
+    () => void bench.exec(peers, 'node', ['--input-type=module', '-e', 'import "node:net"']),
+  ])
+  const result = { measure: 'spawn to first plugin result', unit: 'ms', ours: usedMs }
+  bench.report({ ...result, peer: 'Node with Cordis in its process', theirs: stockMs, atLeast: 1 })
+  bench.report({ ...result, peer: 'node -e 0', theirs: bareNodeMs, atMost: 1.4 })
   bench.report({ ...result, peer: 'Node loading one module and its sockets', theirs: leastHostMs })
 
   const servers = ['exec node sdk_server.mjs', 'cat | node sdk_server.mjs | cat']
@@ -181,6 +183,23 @@ async function spawns(starts) {
     }
   }
   return samples.map(({ ms, mb }) => ({ ms: median(ms), mb: median(mb) }))
+}
+
+/**
+ * The median time of each start, taken in turns. A server that one leaves running is then closed.
+ * @param {(() => Promise<Client> | undefined)[]} starts
+ */
+async function startsInTurns(starts) {
+  const samples = starts.map((start) => ({ start, ms: /** @type {number[]} */ ([]) }))
+  for (let round = 0; round < SPAWNS; round++) {
+    for (const { start, ms } of samples) {
+      const before = performance.now()
+      const client = await start()
+      ms.push(performance.now() - before)
+      await client?.close()
+    }
+  }
+  return samples.map(({ ms }) => median(ms))
 }
 
 /**

@@ -108,16 +108,19 @@ impl Client {
         };
         let mut response = response.map_err(|cause| failed(UNAVAILABLE, &cause))?;
         let bytes = response.body_mut().with_config().limit(REPLY_BYTES).read_to_vec();
-        let json = text::decode(&bytes.map_err(|cause| failed(UNAVAILABLE, &cause))?).into_owned();
+        let bytes = bytes.map_err(|cause| failed(UNAVAILABLE, &cause))?;
         let code = match response.status().as_u16() {
-            200 => return Ok(json),
+            200 => {
+                return String::from_utf8(bytes)
+                    .map_err(|cause| failed(Code::ProtocolError, &cause));
+            }
             401 => Code::Unauthorized,
             403 => Code::Forbidden,
             409 => Code::LeaseLost,
             502..=504 => UNAVAILABLE,
             _ => Code::ProtocolError,
         };
-        let reply: Value = serde_json::from_str(&json).unwrap_or_default();
+        let reply: Value = serde_json::from_slice(&bytes).unwrap_or_default();
         let message = reply["error"]["message"].as_str().map(|message| text::clip(message, 1_000));
         Err(failed(code, &message.unwrap_or_else(|| response.status().to_string())))
     }

@@ -67,16 +67,17 @@ export async function run(bench) {
   bench.report({ ...memory, peer: 'Node on the official SDK', theirs: node.mb, atLeast: 5 })
   bench.report({ ...memory, peer: 'bare rmcp', theirs: floor.mb })
 
-  const [usedMs = 0, stockMs = 0, bareNodeMs = 0, leastHostMs = 0] = await startsInTurns([
+  const [used, usedStock, bareNode, leastHost] = await spawns([
     () => startAndCall(ours),
     () => startAndCall(stock),
     () => void bench.exec(peers, 'node', ['-e', '0']),
     () => void bench.exec(peers, 'node', ['--input-type=module', '-e', 'import "node:net"']),
   ])
-  const result = { measure: 'spawn to first plugin result', unit: 'ms', ours: usedMs }
-  bench.report({ ...result, peer: 'Node with Cordis in its process', theirs: stockMs, atLeast: 1 })
-  bench.report({ ...result, peer: 'node -e 0', theirs: bareNodeMs, atMost: 1.4 })
-  bench.report({ ...result, peer: 'Node loading one module and its sockets', theirs: leastHostMs })
+  assert(used && usedStock && bareNode && leastHost)
+  const result = { measure: 'spawn to first plugin result', unit: 'ms', ours: used.ms }
+  bench.report({ ...result, peer: 'Node with Cordis in its process', theirs: usedStock.ms, atLeast: 1 })
+  bench.report({ ...result, peer: 'node -e 0', theirs: bareNode.ms, atMost: 1.4 })
+  bench.report({ ...result, peer: 'Node loading one module and its sockets', theirs: leastHost.ms })
 
   const servers = ['exec node sdk_server.mjs', 'cat | node sdk_server.mjs | cat']
   const subjects = [ours, ...servers.map((command) => sdk(bench, peers, command))]
@@ -167,39 +168,24 @@ async function startAndCall(subject) {
 /**
  * For each way to start a server, the median time that it takes and the memory held after it.
  * They take turns, so that a slow spell of the machine costs them alike.
- * @param {(() => Promise<Client>)[]} starts
+ * A start that gives no client has run a program to its end, and is only timed.
+ * @param {(() => Promise<Client> | undefined)[]} starts
  */
 async function spawns(starts) {
-  /** @type {{ start: () => Promise<Client>, ms: number[], mb: number[] }[]} */
+  /** @type {{ start: () => Promise<Client> | undefined, ms: number[], mb: number[] }[]} */
   const samples = starts.map((start) => ({ start, ms: [], mb: [] }))
   for (let round = 0; round < SPAWNS; round++) {
     for (const { start, ms, mb } of samples) {
       const before = performance.now()
       const client = await start()
       ms.push(performance.now() - before)
+      if (!client) continue
       await client.request('tools/list', {}).catch(() => 'a bare server has no tools')
       mb.push(client.residentMb())
       await client.close()
     }
   }
   return samples.map(({ ms, mb }) => ({ ms: median(ms), mb: median(mb) }))
-}
-
-/**
- * The median time of each start, taken in turns. A server that one leaves running is then closed.
- * @param {(() => Promise<Client> | undefined)[]} starts
- */
-async function startsInTurns(starts) {
-  const samples = starts.map((start) => ({ start, ms: /** @type {number[]} */ ([]) }))
-  for (let round = 0; round < SPAWNS; round++) {
-    for (const { start, ms } of samples) {
-      const before = performance.now()
-      const client = await start()
-      ms.push(performance.now() - before)
-      await client?.close()
-    }
-  }
-  return samples.map(({ ms }) => median(ms))
 }
 
 /**

@@ -1,0 +1,1 @@
+//! The web pages on which people follow and review the work.

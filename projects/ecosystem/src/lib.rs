@@ -1,0 +1,1 @@
+//! What Whetstone knows about each programming language and its tools.

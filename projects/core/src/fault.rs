@@ -1,6 +1,9 @@
 //! Whose fault a failure is. That decides who pays for it.
 
-use crate::Error;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::error::Error;
 
 /// A failure, and who caused it.
 ///
@@ -17,6 +20,38 @@ pub enum Fault {
     /// Git, the disk or the network failed, or the work was cancelled. Another try may succeed.
     #[error(transparent)]
     Machine(#[from] Error),
+}
+
+/// Who caused a [`Fault`], as records and replies give it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Blame {
+    /// The change.
+    Change,
+    /// The agent's program.
+    Agent,
+    /// The machine.
+    Machine,
+}
+
+impl Fault {
+    /// `error`, as caused by `blame`.
+    pub fn new(blame: Blame, error: Error) -> Self {
+        match blame {
+            Blame::Change => Self::Change(error),
+            Blame::Agent => Self::Agent(error),
+            Blame::Machine => Self::Machine(error),
+        }
+    }
+
+    /// Who caused it.
+    pub fn blame(&self) -> Blame {
+        match self {
+            Self::Change(_) => Blame::Change,
+            Self::Agent(_) => Blame::Agent,
+            Self::Machine(_) => Blame::Machine,
+        }
+    }
 }
 
 impl From<Fault> for Error {

@@ -19,6 +19,6 @@ pub use caller::{Actor, ActorKind, Caller, Cancel};
 pub use code::Code;
 pub use digest::{Digest, canonical_json, is_lower_hex};
 pub use error::{Context, Error, Result};
-pub use fault::Fault;
+pub use fault::{Blame, Fault};
 pub use state::State;
 pub use workspace::{GitDirs, Workspace};

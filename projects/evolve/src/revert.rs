@@ -1,7 +1,7 @@
 //! Taking a kept run out of the Parent. No MCP tool may reach this.
 
 use whetstone_core::{Caller, Code, Error, Result};
-use whetstone_gate::{Plan, Purpose, log};
+use whetstone_gate::{CommandId, Request, log};
 use whetstone_repo::{Commit, Merged};
 
 use crate::evolution::LockedLoop;
@@ -93,17 +93,23 @@ fn require_gate(
 ) -> Result<()> {
     let report = |note: &str| caller.report(note);
     let tester = Tester::new(&evolution.workspace, &view.frozen, &caller.cancel, &report)?;
-    let (base, purpose) = (&view.parent, Purpose::Verdict);
-    let plan = Plan::new(base, candidate, purpose);
-    let (comparison, _) = whetstone_gate::compare(&tester.judge, &plan, tester.watcher())?;
-    let Some(failed) = comparison.checks.iter().find(|check| !check.passed()) else {
+    let request = Request::new(&view.parent, candidate);
+    let comparison = whetstone_gate::compare(&tester.judge, &request, tester.watcher())?;
+    let Some((check, failed)) = view
+        .frozen
+        .gate
+        .checks
+        .iter()
+        .map(|check| (check.id.as_str(), &comparison.commands[&CommandId::of_gate(check)]))
+        .find(|(_, it)| !it.passed())
+    else {
         return Ok(());
     };
     let message = format!(
         "without the run {}, the Parent would fail the check {}, so nothing was reverted. To \
          go on all the same, pass --skip-validation.\n{}",
         run.id,
-        failed.check,
+        check,
         log::end(&failed.evidence.outcome.log_tail, 1_000).trim()
     );
     Err(Error::new(Code::CheckFailed, message))

@@ -15,7 +15,7 @@ mod site;
 
 use serde::{Deserialize, Serialize};
 use whetstone_core::settings::Evolve;
-use whetstone_core::{Cancel, Error, Result, Workspace};
+use whetstone_core::{Cancel, Error, Fault, Result, Workspace};
 use whetstone_gate::{Frozen, Judge, Watcher};
 use whetstone_repo::{Commit, Repository};
 use whetstone_store::Transaction;
@@ -177,6 +177,17 @@ impl Halt {
 impl From<Error> for Halt {
     fn from(error: Error) -> Self {
         Self::Fault(error)
+    }
+}
+
+impl From<Fault> for Halt {
+    fn from(fault: Fault) -> Self {
+        match fault {
+            Fault::Change(error) => {
+                Self::rejected(Reason::Error, format!("It could not be judged: {error}"))
+            }
+            Fault::Agent(error) | Fault::Machine(error) => Self::Fault(error),
+        }
     }
 }
 

@@ -9,7 +9,7 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use whetstone_core::settings::{Check, Globs, Pattern};
-use whetstone_core::{Cancel, Code, Digest, Error, Result, files};
+use whetstone_core::{Cancel, Code, Digest, Error, Fault, Result, files};
 use whetstone_exec::process::{Exit, Run, Stream, Usage};
 use whetstone_exec::sandbox::{Jail, Reach};
 use whetstone_repo::{Commit, Entry, Mirror};
@@ -18,7 +18,7 @@ use crate::log::{self, Capture};
 use crate::queue::Place;
 use crate::reports::{Reader, Report, Status, Unusable};
 use crate::slot::Slot;
-use crate::{Evidence, Failure, Judge, Outcome, Verdict, Watcher};
+use crate::{CommandResult, Evidence, Failure, Judge, Verdict, Watcher};
 use guarded::Guarded;
 use report_files::ReportFiles;
 use reuse::SetupOutput;
@@ -101,7 +101,7 @@ impl<'a> Checkout<'a> {
     }
 
     /// Makes it a clean checkout of `commit`, in the same place and with the same caches.
-    pub fn reset(&mut self, commit: &Commit) -> Result<()> {
+    pub fn reset(&mut self, commit: &Commit) -> Result<(), Fault> {
         let (entries, setup) = self.slot.while_busy(|| self.fill(commit))?;
         self.setup = setup;
         self.hidden = self.judge.user_trees()?.sources(&entries);
@@ -114,7 +114,7 @@ impl<'a> Checkout<'a> {
     }
 
     /// With a `cache_key`, what the last `setup` left stays only if it is just as that left it.
-    fn fill(&self, commit: &Commit) -> Result<(Vec<Entry>, Setup)> {
+    fn fill(&self, commit: &Commit) -> Result<(Vec<Entry>, Setup), Fault> {
         let (judge, gate, record) = (self.judge, &self.judge.frozen.gate, self.slot.setup_record());
         let cache: Vec<&Path> = match reuse::is_keyed(gate) {
             true => reuse::build_folders(gate).collect(),
@@ -131,7 +131,8 @@ impl<'a> Checkout<'a> {
         match output {
             Some(output) if output.is_intact(&key, self.dir()) => Ok((entries, Setup::Skip)),
             Some(_) => {
-                files::remove(&record).and_then(|()| Ok((fill(&[])?, Setup::RunAndKeep(key))))
+                files::remove(&record)?;
+                Ok((fill(&[])?, Setup::RunAndKeep(key)))
             }
             None => Ok((entries, Setup::RunAndKeep(key))),
         }
@@ -183,7 +184,7 @@ impl<'a> Checkout<'a> {
         env: &[(&str, &Path)],
         cancel: &Cancel,
         reader: Listener<'_>,
-    ) -> Result<Outcome> {
+    ) -> Result<CommandResult> {
         Ok(self.execute(step, cancel, Some(reader), env)?.0)
     }
 
@@ -194,7 +195,7 @@ impl<'a> Checkout<'a> {
         env: &[(&str, &Path)],
         cancel: &Cancel,
         reader: Listener<'_>,
-    ) -> Result<(Outcome, Usage)> {
+    ) -> Result<(CommandResult, Usage)> {
         let _place = Place::alone(&self.judge.state, Watcher { cancel, progress: &|_| {} })?;
         let (outcome, ended) = self.execute(step, cancel, Some(reader), env)?;
         Ok((outcome, ended.usage))
@@ -243,7 +244,7 @@ impl<'a> Checkout<'a> {
         cancel: &Cancel,
         listener: Option<Listener<'_>>,
         env: &[(&str, &Path)],
-    ) -> Result<(Outcome, Ended)> {
+    ) -> Result<(CommandResult, Ended)> {
         let jail = self.jail()?;
         let no_files = Globs::default();
         let files = ReportFiles::clear(jail.tmp(), self.dir(), &no_files)?;
@@ -306,15 +307,20 @@ impl<'a> Checkout<'a> {
         })
     }
 
-    fn outcome(&self, ended: &Ended, jail: &Jail, failure: Option<(Failure, String)>) -> Outcome {
+    fn outcome(
+        &self,
+        ended: &Ended,
+        jail: &Jail,
+        failure: Option<(Failure, String)>,
+    ) -> CommandResult {
         let log_tail = if self.sealed { String::new() } else { log::tail(&ended.output) };
-        let mut outcome = Outcome {
+        let mut outcome = CommandResult {
             exit_code: if let Exit::Code(code) = ended.exit { Some(code) } else { None },
             duration_ms: ended.duration.as_millis().try_into().unwrap_or(u64::MAX),
             confined: jail.confined(),
             hint: jail.hint(&log_tail).map(str::to_owned),
             log_tail,
-            ..Outcome::default()
+            ..CommandResult::default()
         };
         outcome.set_failure(failure);
         outcome
@@ -361,7 +367,7 @@ impl<'a> Checkout<'a> {
         Ok(reason.map(|reason| (Failure::ProtectedPath, reason)))
     }
 
-    fn record(&self, outcome: Outcome, output: &[u8]) -> Result<Evidence> {
+    fn record(&self, outcome: CommandResult, output: &[u8]) -> Result<Evidence> {
         let kept = if self.sealed { &[] } else { output };
         let (log_path, log_sha256) = log::store(&self.judge.state, kept)?;
         Ok(Evidence { outcome, log_path, log_sha256 })

@@ -8,14 +8,15 @@ mod swaps;
 use std::time::Duration;
 
 use whetstone_core::settings::Check;
-use whetstone_core::{Cancel, Code, Result};
+use whetstone_core::{Cancel, Code, Error, Fault, Result};
 use whetstone_repo::{Commit, FileChange};
 
 use crate::edits::Edits;
 use crate::queue::Place;
 use crate::tests::tally::Tally;
 use crate::{
-    CheckEvidence, Checkout, Comparison, Failure, Judge, Side, Timing, Unjudged, Verdict, protected,
+    CheckEvidence, Checkout, CommandId, Comparison, Failure, Judge, Side, Timing, Verdict,
+    protected,
 };
 use command::{Observed, Sides};
 use lane::{Command, Lane};
@@ -27,7 +28,7 @@ const LISTED_PATHS: usize = 1_000;
 const SETUP: &str = "setup";
 
 /// What to compare.
-pub struct Plan<'a> {
+pub struct Request<'a> {
     /// What the work started from.
     pub base: &'a Commit,
     /// What is being judged.
@@ -38,25 +39,21 @@ pub struct Plan<'a> {
     pub own: &'a [Check],
     /// A task's criteria that name tests.
     pub named: &'a [Named<'a>],
-    /// What the comparison is for.
-    pub purpose: Purpose,
 }
 
-impl<'a> Plan<'a> {
+impl<'a> Request<'a> {
     /// A comparison by the gate's checks alone.
-    pub fn new(base: &'a Commit, candidate: &'a Commit, purpose: Purpose) -> Self {
-        Self { base, candidate, earlier: &[], own: &[], named: &[], purpose }
+    pub fn new(base: &'a Commit, candidate: &'a Commit) -> Self {
+        Self { base, candidate, earlier: &[], own: &[], named: &[] }
     }
 }
 
 /// What a comparison is for, which says how much is run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Purpose {
-    /// Every command runs on the candidate, and those that fail there run on the base.
-    Verdict,
-    /// The same, and a task's own commands run on the base in any case.
+enum Purpose {
+    /// Every command runs on the candidate. A task's own, and those that fail, run on the base.
     Proof,
-    /// The same as `Verdict`, for a merge of work that has been judged. Its changes to tests have been too.
+    /// For a merge of work that has been judged. Only what fails runs on the base.
     Merge,
     /// The first failure ends it. If there is none, every check runs on the base too, since the
     /// checks may build what is measured.
@@ -78,18 +75,81 @@ pub struct Checkouts<'a> {
     pub base: Checkout<'a>,
     /// The candidate's.
     pub candidate: Checkout<'a>,
+    /// The checks that fail on the base and that the candidate repairs.
+    pub repaired: Vec<CheckEvidence>,
 }
 
-/// Compares a candidate with its base. For a measurement that can go on, it also gives both checkouts.
-pub fn compare<'a>(
-    judge: &'a Judge,
-    plan: &Plan<'_>,
+/// How the gate's checks went on a candidate that is to be measured against its base.
+pub struct Checked<'a> {
+    /// Each check that ran on the candidate, in order, or else the setup that failed.
+    pub checks: Vec<CheckEvidence>,
+    /// Whether measuring can begin.
+    pub readiness: Readiness<'a>,
+}
+
+/// Whether a candidate can be measured.
+pub enum Readiness<'a> {
+    /// No: this check failed on it.
+    CheckFailed(CheckEvidence),
+    /// No: it changes or removes these tests.
+    WeakensTests(Vec<String>),
+    /// Yes, in these checkouts.
+    Ready(Box<Checkouts<'a>>),
+}
+
+/// Compares a candidate with its base.
+pub fn compare(
+    judge: &Judge,
+    request: &Request<'_>,
     watcher: Watcher<'_>,
-) -> Result<(Comparison, Option<Checkouts<'a>>), Unjudged> {
+) -> Result<Comparison, Fault> {
+    Ok(run(judge, request, Purpose::Proof, watcher)?.0)
+}
+
+/// Compares a merge with the branch that it is to land on. Its size and its edits to tests have
+/// been judged already.
+pub fn compare_merge(
+    judge: &Judge,
+    request: &Request<'_>,
+    watcher: Watcher<'_>,
+) -> Result<Comparison, Fault> {
+    Ok(run(judge, request, Purpose::Merge, watcher)?.0)
+}
+
+/// Runs the gate's checks on `candidate` up to the first failure. If there is none, runs them on
+/// `base` too, since they may build what is measured.
+pub fn check_both<'a>(
+    judge: &'a Judge,
+    base: &Commit,
+    candidate: &Commit,
+    watcher: Watcher<'_>,
+) -> Result<Checked<'a>, Fault> {
+    let (comparison, checks, checkouts) =
+        run(judge, &Request::new(base, candidate), Purpose::Measurement, watcher)?;
+    let weakened = comparison.weakened_tests();
+    let readiness = match (checkouts, checks.iter().find(|check| !check.passed())) {
+        (Some(checkouts), _) => Readiness::Ready(Box::new(checkouts)),
+        (None, Some(failed)) => Readiness::CheckFailed(failed.clone()),
+        (None, None) if !weakened.is_empty() => {
+            Readiness::WeakensTests(weakened.into_iter().map(String::from).collect())
+        }
+        (None, None) => {
+            return Err(Error::new(Code::IoError, comparison.base_fault.unwrap_or_default()).into());
+        }
+    };
+    Ok(Checked { checks, readiness })
+}
+
+fn run<'a>(
+    judge: &'a Judge,
+    plan: &Request<'_>,
+    purpose: Purpose,
+    watcher: Watcher<'_>,
+) -> Result<(Comparison, Vec<CheckEvidence>, Option<Checkouts<'a>>), Fault> {
     let (repository, gate) = (judge.repository(), &judge.frozen.gate);
     let files = repository.file_changes(plan.base, plan.candidate)?;
     let mut edits = Edits::default();
-    if plan.purpose != Purpose::Merge {
+    if purpose != Purpose::Merge {
         check_size(judge, &files)?;
         edits = Edits::of(repository, gate, plan.base, &files)?;
     }
@@ -99,16 +159,16 @@ pub fn compare<'a>(
     let mut sides = Sides {
         judge,
         plan,
+        purpose,
         base: Lane::new(judge, Side::Base, plan.base, watcher),
         candidate: Lane::new(judge, Side::Candidate, plan.base, watcher),
         base_tree: repository.tree(plan.base)?,
         candidate_tree: repository.tree(plan.candidate)?,
         base_fault: None,
     };
-    let is_measurement = plan.purpose == Purpose::Measurement;
+    let is_measurement = purpose == Purpose::Measurement;
     if is_measurement && let Some(evidence) = sides.candidate.prepare(plan.candidate)? {
-        comparison.checks.push(CheckEvidence { check: SETUP.to_owned(), evidence });
-        return Ok((comparison, None));
+        return Ok((comparison, vec![CheckEvidence { check: SETUP.to_owned(), evidence }], None));
     }
     let mut all = Vec::new();
     for command in Command::all(plan.own, true).chain(Command::all(&gate.checks, false)) {
@@ -133,22 +193,23 @@ pub fn compare<'a>(
         let mut compared =
             named::answer(*named, &all, &with_base_tests, edits.adds_inline_tests, &judge.state)?;
         compared.proves &= is_proof_tested;
-        comparison.commands.insert(named.criterion.to_owned(), compared);
+        comparison.commands.insert(CommandId::Task(named.criterion.to_owned()), compared);
     }
 
     let can_measure = is_measurement && have_passed(&all);
+    let mut checks = Vec::new();
     for Observed { command, mut compared, .. } in all {
         compared.proves &= is_proof_tested;
         let (check, evidence) = (command.check.id.as_str().to_owned(), compared.evidence.clone());
-        comparison.checks.push(CheckEvidence { check, evidence });
+        checks.push(CheckEvidence { check, evidence });
         comparison.commands.insert(command.criterion, compared);
     }
     comparison.base_fault = sides.base_fault.take();
     if !can_measure || comparison.base_fault.is_some() || !comparison.weakened_tests().is_empty() {
-        return Ok((comparison, None));
+        return Ok((comparison, checks, None));
     }
-    let checkouts = prepare_measurement(sides, &mut comparison)?;
-    Ok((comparison, checkouts))
+    let checkouts = prepare_measurement(sides, &comparison)?;
+    Ok((comparison, checks, Some(checkouts)))
 }
 
 /// Runs the gate on a base, and gives its checkout and what no candidate could pass without mending
@@ -166,7 +227,7 @@ pub fn check_alone<'a>(
 }
 
 /// A snapshot is refused before it is stored. This catches what an agent has committed itself.
-fn check_size(judge: &Judge, files: &[FileChange]) -> Result<()> {
+fn check_size(judge: &Judge, files: &[FileChange]) -> Result<(), Fault> {
     let added: Vec<_> = files.iter().filter(|file| file.old.is_none()).collect();
     if added.is_empty() {
         return Ok(());
@@ -176,7 +237,7 @@ fn check_size(judge: &Judge, files: &[FileChange]) -> Result<()> {
     whetstone_repo::check_new_files(&judge.frozen.gate, &new)
 }
 
-fn list_changes(judge: &Judge, plan: &Plan<'_>, edits: &Edits) -> Result<Comparison> {
+fn list_changes(judge: &Judge, plan: &Request<'_>, edits: &Edits) -> Result<Comparison> {
     let (repository, gate) = (judge.repository(), &judge.frozen.gate);
     let mut changes = repository.changes(plan.base, plan.candidate)?;
     let mut protected_paths = protected(gate, &changes);
@@ -223,14 +284,15 @@ fn swap_tests<'w>(
     edits: &Edits,
     all: &mut [Observed<'_>],
     watcher: Watcher<'w>,
-) -> Result<Vec<Tally>> {
+) -> Result<Vec<Tally>, Fault> {
     let (repository, plan) = (sides.judge.repository(), sides.plan);
     // What is measured next must stay as the checks built it.
     let mut spare = Lane::new(sides.judge, Side::Candidate, plan.base, watcher);
-    let lane = if plan.purpose == Purpose::Measurement { &mut spare } else { &mut sides.candidate };
+    let lane =
+        if sides.purpose == Purpose::Measurement { &mut spare } else { &mut sides.candidate };
     let swapped = edits.base_tests_on(repository, plan.candidate)?;
     let tallies = all.iter_mut().map(|observed| swaps::with_base_tests(lane, &swapped, observed));
-    let tallies = tallies.collect::<Result<_>>()?;
+    let tallies = tallies.collect::<Result<_, _>>()?;
     let swapped = edits.candidate_tests_on(repository, plan.base)?;
     for observed in all {
         swaps::with_candidate_tests(lane, &swapped, observed)?;
@@ -241,26 +303,20 @@ fn swap_tests<'w>(
 /// Runs every check on the base, for what it builds, and notes those that the candidate repairs.
 fn prepare_measurement<'a>(
     mut sides: Sides<'a, '_>,
-    comparison: &mut Comparison,
-) -> Result<Option<Checkouts<'a>>> {
-    match steady_failures(sides.judge, &mut sides.base, sides.plan.base) {
-        Ok(failures) => comparison.base_failures = failures,
-        Err(error) if error.code == Code::Cancelled => return Err(error),
-        Err(error) => {
-            comparison.base_fault = Some(error.message);
-            return Ok(None);
-        }
-    }
+    comparison: &Comparison,
+) -> Result<Checkouts<'a>> {
+    let mut repaired = steady_failures(sides.judge, &mut sides.base, sides.plan.base)?;
     let commands = &comparison.commands;
-    comparison.base_failures.retain(|CheckEvidence { check, evidence }| {
-        let tests = commands.get(&format!("gate:{check}")).and_then(|it| it.tests.as_ref());
+    repaired.retain(|CheckEvidence { check, evidence }| {
+        let tests = commands.get(&CommandId::Gate(check.clone())).and_then(|it| it.tests.as_ref());
         evidence.outcome.failure != Some(Failure::Tests)
             || tests.is_some_and(|it| it.totals.fixed > 0)
     });
-    Ok(Some(Checkouts {
+    Ok(Checkouts {
         base: sides.base.into_checkout(),
         candidate: sides.candidate.into_checkout(),
-    }))
+        repaired,
+    })
 }
 
 /// What fails on two clean checkouts of `commit`. For failing tests one is enough, as they have

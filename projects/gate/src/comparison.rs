@@ -1,14 +1,13 @@
-//! What was seen of a candidate and its base. Bridge workers send this, so a new field needs a default.
+//! What was seen of a candidate and its base. Bridge workers send this to their server.
 
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use whetstone_core::settings::Check;
-use whetstone_core::{Code, Error, Result};
+use whetstone_core::Result;
 use whetstone_repo::Change;
 
-use crate::{CheckEvidence, Evidence, List, Tests, Verdict, log};
+use crate::{CommandId, Evidence, List, Tests, Verdict, log};
 
 /// The most that one comparison carries of its logs, as JSON.
 const SHARED_LOG_BYTES: usize = 1 << 20;
@@ -23,24 +22,15 @@ pub struct Comparison {
     /// The changed paths that the gate protects.
     pub protected: Vec<String>,
     /// The paths in which it changes existing tests, or how they are run, and does not only add some.
-    #[serde(default)]
     pub altered_tests: Vec<String>,
     /// Where its time went.
-    #[serde(default)]
     pub timing: Timing,
-    /// Each command by its criterion. See [`gate_criterion`].
-    pub commands: BTreeMap<String, Compared>,
+    /// How each command went.
+    pub commands: BTreeMap<CommandId, Compared>,
     /// The ends of the logs, by their SHA-256, for readers on other machines.
     pub logs: BTreeMap<String, String>,
     /// Why the base could not be run, if it could not. What the candidate did still stands.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub base_fault: Option<String>,
-    /// How each check went on the candidate, in order, or else how the setup failed.
-    #[serde(skip)]
-    pub checks: Vec<CheckEvidence>,
-    /// For a measurement: what failed on the base both times that it was tried.
-    #[serde(skip)]
-    pub base_failures: Vec<CheckEvidence>,
 }
 
 /// One command on both sides.
@@ -51,15 +41,14 @@ pub struct Compared {
     /// How it went on the base, if it was run there.
     pub on_base: Option<Verdict>,
     /// What became of each test, if it has a report.
-    #[serde(default)]
     pub tests: Option<Tests>,
     /// For a task's own: it fails on the base, and passes on the candidate's code with the base's tests.
-    #[serde(default)]
     pub proves: bool,
 }
 
 /// The time that a comparison took besides running commands on the candidate.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+// Tasks store this, and their oldest records have none of it.
 #[serde(default)]
 pub struct Timing {
     /// Waiting for other checks to end. No timeout counts this.
@@ -79,20 +68,6 @@ impl Compared {
     pub fn passed(&self) -> bool {
         self.evidence.outcome.verdict == Verdict::Pass
     }
-}
-
-/// Why there is no comparison. Neither kind is a verdict on the candidate's code.
-#[derive(Debug)]
-pub enum Unjudged {
-    /// The commit cannot be judged as it is, and would fare the same anywhere.
-    Refused(Error),
-    /// This machine failed, as with a full disk. Another try, or another machine, may succeed.
-    Fault(Error),
-}
-
-/// The id of the criterion that one of the gate's checks is for every task.
-pub fn gate_criterion(check: &Check) -> String {
-    format!("gate:{}", check.id.as_str())
 }
 
 impl Comparison {
@@ -121,20 +96,5 @@ impl Comparison {
             self.logs.insert(evidence.log_sha256.clone(), text);
         }
         Ok(())
-    }
-}
-
-impl From<Error> for Unjudged {
-    fn from(error: Error) -> Self {
-        match error.code {
-            Code::Cancelled | Code::IoError => Self::Fault(error),
-            _ => Self::Refused(error),
-        }
-    }
-}
-
-impl From<Unjudged> for Error {
-    fn from((Unjudged::Refused(error) | Unjudged::Fault(error)): Unjudged) -> Self {
-        error
     }
 }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 pub struct Evidence {
     /// How it went.
     #[serde(flatten)]
-    pub outcome: Outcome,
+    pub outcome: CommandResult,
     /// The log, on the machine that ran the command.
     pub log_path: PathBuf,
     /// The SHA-256 of that file, in hex.
@@ -36,7 +36,7 @@ impl CheckEvidence {
 
 /// How a command went.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Outcome {
+pub struct CommandResult {
     /// Whether it passed.
     pub verdict: Verdict,
     /// Null if a signal or the timeout ended it.
@@ -61,11 +61,15 @@ pub struct Outcome {
 impl Evidence {
     /// For a criterion that is answered without running anything.
     pub(crate) fn of_no_command((log_path, log_sha256): (PathBuf, String)) -> Self {
-        Self { outcome: Outcome { confined: true, ..Outcome::default() }, log_path, log_sha256 }
+        Self {
+            outcome: CommandResult { confined: true, ..CommandResult::default() },
+            log_path,
+            log_sha256,
+        }
     }
 }
 
-impl Outcome {
+impl CommandResult {
     /// Why it did not pass, the end of its output, and any hint.
     pub fn explanation(&self) -> String {
         let [reason, hint] = [&self.reason, &self.hint].map(|it| it.as_deref().unwrap_or_default());

@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use whetstone_core::{Result, State, Workspace};
+use whetstone_core::{Fault, Result, State, Workspace};
 use whetstone_repo::{Commit, Remote, Repository};
 
 use crate::slot::Slot;
@@ -56,17 +56,17 @@ impl Judge {
     }
 
     /// A clean checkout of `commit`, in which nothing has run yet.
-    pub fn checkout(&self, commit: &Commit, side: Side) -> Result<Checkout<'_>> {
+    pub fn checkout(&self, commit: &Commit, side: Side) -> Result<Checkout<'_>, Fault> {
         self.open(commit, side, false)
     }
 
     /// A checkout whose commands can read the sealed data. No other confined child can read the
     /// checkout or its caches, and what runs in it leaves no log.
-    pub fn sealed_checkout(&self, commit: &Commit, side: Side) -> Result<Checkout<'_>> {
+    pub fn sealed_checkout(&self, commit: &Commit, side: Side) -> Result<Checkout<'_>, Fault> {
         self.open(commit, side, true)
     }
 
-    fn open(&self, commit: &Commit, side: Side, sealed: bool) -> Result<Checkout<'_>> {
+    fn open(&self, commit: &Commit, side: Side, sealed: bool) -> Result<Checkout<'_>, Fault> {
         // Paths end up in binaries and on the stack, so names of unequal length bias a measurement.
         let lane = match side {
             Side::Base => "base",

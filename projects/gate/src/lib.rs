@@ -1,7 +1,7 @@
 //! The one judge. It runs frozen commands on clean checkouts of exact commits, and reports what it
 //! saw. Nothing that an agent says is evidence.
 //!
-//! Start at [`compare`], which tasks, the loop and Bridge workers all call: it takes a [`Plan`] and
+//! Start at [`compare`], which tasks, the loop and Bridge workers all call: it takes a [`Request`] and
 //! gives a [`Comparison`]. Beneath it, a [`Judge`] gives the [`Checkout`] in which each command
 //! yields [`Evidence`].
 
@@ -10,6 +10,7 @@ pub mod reports;
 pub mod workspace;
 
 mod checkout;
+mod command_id;
 mod compare;
 mod comparison;
 mod edits;
@@ -25,9 +26,13 @@ mod tests;
 mod user_trees;
 
 pub use checkout::{Checkout, Step};
-pub use compare::{Checkouts, Named, Plan, Purpose, Watcher, check_alone, compare};
-pub use comparison::{Compared, Comparison, Timing, Unjudged, gate_criterion};
-pub use evidence::{CheckEvidence, Evidence, Failure, Outcome, Verdict};
+pub use command_id::CommandId;
+pub use compare::{
+    Checked, Checkouts, Named, Readiness, Request, Watcher, check_alone, check_both, compare,
+    compare_merge,
+};
+pub use comparison::{Compared, Comparison, Timing};
+pub use evidence::{CheckEvidence, CommandResult, Evidence, Failure, Verdict};
 pub use freezing::{Proposal, agent_notice, note_freezer, seal_holdout};
 pub use frozen::{Frozen, SealedGate};
 pub use judge::{Judge, Side};

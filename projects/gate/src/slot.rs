@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use whetstone_core::files::{self, Lock};
-use whetstone_core::{Context, Result, State};
+use whetstone_core::{Context, Error, Result, State};
 use whetstone_repo::Mirror;
 
 /// Longer than the programs of a killed server outlive it.
@@ -66,7 +66,10 @@ impl Slot {
     }
 
     /// Runs `work`, which starts programs here. If the server dies in it, the next job will know.
-    pub fn while_busy<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    pub fn while_busy<T, E: From<Error>>(
+        &self,
+        work: impl FnOnce() -> Result<T, E>,
+    ) -> Result<T, E> {
         File::create(self.busy_mark()).cannot("write", self.busy_mark())?;
         let outcome = work();
         files::remove(&self.busy_mark())?;

@@ -5,7 +5,7 @@ use std::num::NonZeroU32;
 use std::path::Path;
 
 use whetstone_core::settings::Gate;
-use whetstone_core::{Code, Error, Result};
+use whetstone_core::{Code, Error, Fault, Result};
 
 const FILE_MB: u32 = 100;
 const NEW_FILES: u32 = 10_000;
@@ -13,7 +13,7 @@ const NEW_FILES: u32 = 10_000;
 const NAMED: usize = 5;
 
 /// Refuses `new`, which is each new file with its size, if that is more than `gate` allows.
-pub fn check_new_files(gate: &Gate, new: &[(&Path, u64)]) -> Result<()> {
+pub fn check_new_files(gate: &Gate, new: &[(&Path, u64)]) -> Result<(), Fault> {
     let file_mb = gate.max_file_mb.map_or(FILE_MB, NonZeroU32::get);
     let new_files = gate.max_new_files.map_or(NEW_FILES, NonZeroU32::get);
     let large = new.iter().filter(|(_, size)| *size > u64::from(file_mb) * 1_000_000);
@@ -39,11 +39,11 @@ fn fullest_folders(new: &[(&Path, u64)]) -> Vec<String> {
     counts.iter().map(|(top, count)| format!("{} ({count})", top.display())).collect()
 }
 
-fn refusal(what: &str, paths: &[String], setting: &str) -> Error {
+fn refusal(what: &str, paths: &[String], setting: &str) -> Fault {
     let paths = paths[..paths.len().min(NAMED)].join(", ");
     let message = format!(
         "{what}: {paths}. Nothing was stored. Remove them or add them to .gitignore, or have a \
          person raise `{setting}` under [gate] and run `whetstone freeze`."
     );
-    Error::new(Code::SnapshotTooLarge, message)
+    Fault::Change(Error::new(Code::SnapshotTooLarge, message))
 }

@@ -8,13 +8,16 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use whetstone_core::settings::{Gate, InnerPath};
-use whetstone_core::{Code, Context, Digest, Error, Result, files};
+use whetstone_core::{Code, Context, Digest, Error, Fault, Result, files};
 
 use crate::repository::{Entry, path_of, records};
 use crate::snapshot::{is_real_dir, write_tree};
 use crate::submodules::{Remote, Submodule};
 use crate::{Commit, Git, Repository, Snapshot, Tree};
 use sweep::Wanted;
+
+/// What git says of a commit with a path that no machine can check out, such as `.git/config`.
+const BAD_PATH: [&str; 2] = ["error: invalid path '", ": File name too long"];
 
 /// A checkout whose occupant is not trusted.
 ///
@@ -45,13 +48,14 @@ impl Mirror {
 
     /// Makes it hold exactly `commit`, and whatever is already in the `cache` directories.
     pub fn reset(&self, source: &Repository, commit: &Commit, cache: &[InnerPath]) -> Result<()> {
-        self.fill(source, None, commit, &cache.iter().map(AsRef::as_ref).collect::<Vec<_>>(), &[])
-            .map(drop)
+        let cache: Vec<_> = cache.iter().map(AsRef::as_ref).collect();
+        self.fill(source, None, commit, &cache, &[])?;
+        Ok(())
     }
 
     /// Commits its files, but for the caches, on top of the commit `base` that it was last reset to.
     pub fn snapshot(&self, source: &Repository, base: &Commit, message: &str) -> Result<Snapshot> {
-        self.snapshot_within(source, base, message, None)
+        Ok(self.snapshot_within(source, base, message, None)?)
     }
 
     /// The same, but it stores nothing if there are more new files than `limits` allows.
@@ -61,8 +65,9 @@ impl Mirror {
         base: &Commit,
         message: &str,
         limits: Option<&Gate>,
-    ) -> Result<Snapshot> {
-        source.snapshot_of(self.tree(source, base, limits)?, std::slice::from_ref(base), message)
+    ) -> Result<Snapshot, Fault> {
+        let tree = self.tree(source, base, limits)?;
+        Ok(source.snapshot_of(tree, std::slice::from_ref(base), message)?)
     }
 
     /// As [`Self::reset`], fetching submodules from `remote` and leaving the paths `kept` as they are.
@@ -74,7 +79,7 @@ impl Mirror {
         commit: &Commit,
         cache: &[&Path],
         kept: &[PathBuf],
-    ) -> Result<Vec<Entry>> {
+    ) -> Result<Vec<Entry>, Fault> {
         let entries = source.entries(commit)?;
         self.make_dir()?;
         let endings = git_dir::line_endings(source)?;
@@ -168,25 +173,36 @@ impl Mirror {
         entries: &[Entry],
         cache: &[&Path],
         kept: &[PathBuf],
-    ) -> Result<()> {
+    ) -> Result<(), Fault> {
         sweep::sweep(&self.dir, &Wanted::new(entries, cache, kept)).cannot("clean", &self.dir)?;
         // One process at a time resets a mirror, so a lock can only be a dead one's.
         files::remove(&self.control.join("index.lock"))?;
         // Git LFS downloads from there. The URL may have a password, so it goes in no file.
         let origin = remote.map(|_| "--config-env=remote.origin.url=ORIGIN");
         let git = self.git().with_env("ORIGIN", remote.map_or("", |remote| &remote.url));
-        git.text(origin.into_iter().chain(["read-tree", "--reset", "-u", commit.as_str()]))
-            .map(drop)
+        match git.text(origin.into_iter().chain(["read-tree", "--reset", "-u", commit.as_str()])) {
+            Ok(_) => Ok(()),
+            Err(error) if BAD_PATH.iter().any(|words| error.message.contains(words)) => {
+                Err(Fault::Change(error))
+            }
+            Err(error) => Err(Fault::Machine(error)),
+        }
     }
 
-    fn tree(&self, source: &Repository, base: &Commit, limits: Option<&Gate>) -> Result<Tree> {
+    fn tree(
+        &self,
+        source: &Repository,
+        base: &Commit,
+        limits: Option<&Gate>,
+    ) -> Result<Tree, Fault> {
         let git = self.git().with_env("GIT_OBJECT_DIRECTORY", source.git_dir().join("objects"));
         write_tree(git, &self.dir, &self.index(), Some(base), limits, |path, recorded| {
             let inner = self.submodule(path);
             let submodule = Submodule { of: source, outer: base, path, commit: &recorded };
             match submodule.local()?.filter(|_| inner.exists()) {
                 Some(copy) => {
-                    copy.submodule_snapshot(&inner.tree(&copy, &recorded, limits)?, &recorded)
+                    let tree = inner.tree(&copy, &recorded, limits)?;
+                    Ok(copy.submodule_snapshot(&tree, &recorded)?)
                 }
                 None => Ok(recorded),
             }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use whetstone_core::settings::Gate;
 use whetstone_core::temp::TempDir;
-use whetstone_core::{Context, Result, files};
+use whetstone_core::{Context, Fault, Result, files};
 
 use crate::repository::{GITLINK, as_whetstone, commit_tree, fields_and_path, path_of, records};
 use crate::{Commit, Git, Repository, Tree, check_new_files};
@@ -29,9 +29,9 @@ pub struct Snapshot {
 /// Commits the working tree that holds `dir`: its tracked files as they are on the disk, and its
 /// new files that are not ignored. During a merge, the commit has the parents of that merge.
 /// It stores nothing if there are more new files than `limits` allows.
-pub fn snapshot(dir: &Path, message: &str, limits: Option<&Gate>) -> Result<Snapshot> {
+pub fn snapshot(dir: &Path, message: &str, limits: Option<&Gate>) -> Result<Snapshot, Fault> {
     let (repository, tree, parents) = read_worktree(dir, limits)?;
-    repository.snapshot_of(tree, &parents, message)
+    Ok(repository.snapshot_of(tree, &parents, message)?)
 }
 
 impl Repository {
@@ -65,7 +65,10 @@ impl Repository {
     }
 }
 
-fn read_worktree(dir: &Path, limits: Option<&Gate>) -> Result<(Repository, Tree, Vec<Commit>)> {
+fn read_worktree(
+    dir: &Path,
+    limits: Option<&Gate>,
+) -> Result<(Repository, Tree, Vec<Commit>), Fault> {
     let repository = Repository::open(dir)?;
     let top = repository.top.as_deref().unwrap_or(dir);
     let git = Git::at(top);
@@ -82,7 +85,8 @@ fn read_worktree(dir: &Path, limits: Option<&Gate>) -> Result<(Repository, Tree,
                 return Ok(recorded);
             }
             let (submodule, tree, parents) = read_worktree(&inner, limits)?;
-            parents.first().map_or(Ok(recorded), |head| submodule.submodule_snapshot(&tree, head))
+            let Some(head) = parents.first() else { return Ok(recorded) };
+            Ok(submodule.submodule_snapshot(&tree, head)?)
         })?;
     Ok((repository, tree, parents))
 }
@@ -95,8 +99,8 @@ pub(crate) fn write_tree(
     index: &Path,
     head: Option<&Commit>,
     limits: Option<&Gate>,
-    submodule: impl Fn(&Path, Commit) -> Result<Commit>,
-) -> Result<Tree> {
+    submodule: impl Fn(&Path, Commit) -> Result<Commit, Fault>,
+) -> Result<Tree, Fault> {
     let scratch = TempDir::new()?;
     let private = scratch.path().join("index");
     let git = git.with_env("GIT_INDEX_FILE", &private);
@@ -147,7 +151,7 @@ pub(crate) fn write_tree(
     }
     git.text(["add", "--update"])?;
     update_index(&git, "--add", &new)?;
-    git.text(["write-tree"]).map(Tree)
+    Ok(Tree(git.text(["write-tree"])?))
 }
 
 /// The copy keeps the index's time, by which git tells the entries that it must not rely on.

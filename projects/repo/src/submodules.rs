@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
 use whetstone_core::files::Lock;
-use whetstone_core::{Code, Digest, Error, Result, text};
+use whetstone_core::{Code, Digest, Error, Fault, Result, text};
 
 use crate::repository::records;
 use crate::{Commit, Git, Repository};
@@ -31,7 +31,7 @@ pub(crate) struct Submodule<'a> {
 
 impl Submodule<'_> {
     /// The user's own copy. `None` if they never initialised it: it is then empty for them too.
-    pub fn local(&self) -> Result<Option<Repository>> {
+    pub fn local(&self) -> Result<Option<Repository>, Fault> {
         let top = self.of.top.as_ref().map(|top| top.join(self.path));
         let checked_out = top.as_deref().filter(|top| top.join(".git").exists());
         let mut copies = Vec::from_iter(checked_out.and_then(|top| Repository::open(top).ok()));
@@ -50,7 +50,7 @@ impl Submodule<'_> {
     }
 
     /// A copy fetched from its URL. `None` if it has none, or asks not to be fetched.
-    pub fn fetched(&self, remote: &Remote) -> Result<Option<(Repository, Remote)>> {
+    pub fn fetched(&self, remote: &Remote) -> Result<Option<(Repository, Remote)>, Fault> {
         let Some(name) = self.name()? else { return Ok(None) };
         let settings = self.settings()?;
         let get = |key| {
@@ -75,18 +75,28 @@ impl Submodule<'_> {
     }
 
     /// Not every server gives out a commit by its id, so its branches come first.
-    fn fetch(&self, copy: &Repository, url: &str) -> Result<()> {
+    fn fetch(&self, copy: &Repository, url: &str) -> Result<(), Fault> {
         // The URL is an agent's text, so it gets only the protocols that `git submodule` allows.
         let git = copy.git().with_env("GIT_PROTOCOL_FROM_USER", "0");
-        let mut complaint = Vec::new();
-        for wanted in ["+refs/heads/*:refs/heads/*", self.commit.as_str()] {
-            let fetch = git.run(["fetch", "--quiet", "--", url, wanted]);
-            complaint = fetch.timeout(FETCH_TIMEOUT).capture()?.stderr;
-            if self.is_in(copy) {
-                return Ok(());
-            }
+        let fetch = |wanted| {
+            git.run(["fetch", "--quiet", "--", url, wanted]).timeout(FETCH_TIMEOUT).capture()
+        };
+        let branches = fetch("+refs/heads/*:refs/heads/*")?;
+        if !self.is_in(copy) {
+            fetch(self.commit.as_str())?;
         }
-        Err(self.missing(&format!("Push it. {}", text::decode(&complaint).trim())))
+        if self.is_in(copy) {
+            return Ok(());
+        }
+        if branches.exit.success() {
+            return Err(self.missing("Push that commit."));
+        }
+        let complaint = text::decode(&branches.stderr);
+        let path = self.path.display();
+        let message = format!("cannot fetch the submodule {path}: {}", complaint.trim());
+        let error = Error::new(Code::GitFailed, message);
+        let is_forbidden_protocol = complaint.trim_end().ends_with("' not allowed");
+        Err(if is_forbidden_protocol { Fault::Change(error) } else { Fault::Machine(error) })
     }
 
     fn is_in(&self, copy: &Repository) -> bool {
@@ -111,12 +121,10 @@ impl Submodule<'_> {
         Ok(pairs.map(|(key, value)| (key.to_owned(), value.to_owned())).collect())
     }
 
-    fn missing(&self, way_out: &str) -> Error {
+    fn missing(&self, way_out: &str) -> Fault {
         let (path, commit) = (self.path.display(), self.commit);
-        Error::new(
-            Code::GitFailed,
-            format!("the submodule {path} has no commit {commit}. {way_out}"),
-        )
+        let message = format!("the submodule {path} has no commit {commit}. {way_out}");
+        Fault::Change(Error::new(Code::GitFailed, message))
     }
 }
 

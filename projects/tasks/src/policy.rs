@@ -8,7 +8,7 @@ use std::path::Path;
 
 use whetstone_core::settings::Gate;
 use whetstone_core::{Actor, Code, Error, Result, text};
-use whetstone_gate::{Compared, Comparison, List, TestGlob, Tests};
+use whetstone_gate::{CommandId, Compared, Comparison, List, TestGlob, Tests};
 use whetstone_repo::{Commit, Tree};
 use whetstone_store::Timestamp;
 
@@ -181,14 +181,14 @@ pub fn decide_merge(
 ) -> Result<Vec<Evidence>> {
     let in_hand = task.and_then(History::in_hand);
     let is_own = |id: &str| {
-        id.starts_with("gate:")
+        CommandId::from(id).is_gate()
             || task.is_some_and(|it| it.current().contract.criteria.iter().any(|it| it.id == id))
     };
     let mut evidence =
         of_criteria(criteria.into_iter().chain(Criterion::of_gate(gate)), comparison)?;
     // What a later task has rightly undone on the branch is not this one's to mend.
     let fails_on_branch =
-        |id: &str| comparison.commands[id].on_base == Some(whetstone_gate::Verdict::Fail);
+        |id: &str| comparison.commands[&id.into()].on_base == Some(whetstone_gate::Verdict::Fail);
     evidence.retain(|item| {
         is_own(&item.criterion) || !item.is_unmet() || !fails_on_branch(&item.criterion)
     });
@@ -233,10 +233,11 @@ fn of_criteria(
         // A worker that has ignored a report has only seen an exit code.
         let is_whole =
             |it: &&Compared| criterion.report.is_none() || it.tests.is_some() || !it.passed();
-        let compared = comparison.commands.get(id).filter(is_whole).ok_or_else(|| {
-            let message = format!("the worker gave no evidence for {id}. Submit again.");
-            Error::new(Code::EvidenceMissing, message)
-        })?;
+        let compared =
+            comparison.commands.get(&id.as_str().into()).filter(is_whole).ok_or_else(|| {
+                let message = format!("the worker gave no evidence for {id}. Submit again.");
+                Error::new(Code::EvidenceMissing, message)
+            })?;
         Ok(Evidence::of_command(id, &asked, compared, comparison.timing))
     };
     criteria.map(answer).collect()
@@ -285,7 +286,7 @@ fn added_criteria(
 fn lack_of_proof(history: &History, gate: &Gate, comparison: &Comparison) -> Option<String> {
     let criteria = &history.current().contract.criteria;
     let proves = |criterion: &Criterion| {
-        comparison.commands.get(&criterion.id).is_some_and(|compared| {
+        comparison.commands.get(&criterion.id.as_str().into()).is_some_and(|compared| {
             // With no tests to swap, this is all that proof is, and all that a worker of 0.1 reports.
             let fails_on_base = compared.on_base == Some(whetstone_gate::Verdict::Fail);
             compared.proves || (gate.tests.is_empty() && criterion.run.is_some() && fails_on_base)

@@ -1,7 +1,7 @@
 //! The gate's checks on both sides, and telling a repair from a flaky check.
 
 use whetstone_core::{Code, Error};
-use whetstone_gate::{CheckEvidence, Comparison, Plan, Purpose, Unjudged};
+use whetstone_gate::{CheckEvidence, Checked, Readiness};
 
 use super::judge::Findings;
 use super::pairs::Sites;
@@ -35,24 +35,27 @@ fn compare_once<'a>(
     trial: &Trial,
     found: &mut Findings,
 ) -> Result<Sites<'a>, Halt> {
-    let (base, candidate, purpose) = (&trial.parent, &trial.candidate, Purpose::Measurement);
-    let plan = Plan::new(base, candidate, purpose);
-    let (comparison, checkouts) =
-        match whetstone_gate::compare(&tester.judge, &plan, tester.watcher()) {
-            Ok(compared) => compared,
-            Err(Unjudged::Fault(error)) => return Err(Halt::Fault(error)),
-            Err(Unjudged::Refused(error)) => {
-                return Err(Halt::rejected(
-                    Reason::Error,
-                    format!("It could not be judged: {error}"),
-                ));
-            }
-        };
-    found.ruling.evidence = comparison.checks.clone();
-    let Some(checkouts) = checkouts else { return Err(why_not_measurable(comparison)) };
+    let (base, candidate) = (&trial.parent, &trial.candidate);
+    let Checked { checks, readiness } =
+        whetstone_gate::check_both(&tester.judge, base, candidate, tester.watcher())?;
+    found.ruling.evidence = checks;
+    let checkouts = match readiness {
+        Readiness::Ready(checkouts) => checkouts,
+        Readiness::CheckFailed(CheckEvidence { check, evidence }) => {
+            let subject = format!("The check {check} failed");
+            return Err(CommandFailure::of(evidence.outcome).reject(Reason::CheckFailed, &subject));
+        }
+        Readiness::WeakensTests(tests) => {
+            let detail = format!(
+                "It changes or removes tests, and a run may only add some: {}.",
+                list(&tests)
+            );
+            return Err(Halt::rejected(Reason::ProtectedPath, detail));
+        }
+    };
 
     let baseline =
-        baseline::after_checks(tester, base, found.baseline.as_ref(), &comparison.base_failures)?;
+        baseline::after_checks(tester, base, found.baseline.as_ref(), &checkouts.repaired)?;
     if baseline.flaky.iter().any(|check| check == baseline::SETUP) {
         return Err(fault("the gate's setup failed on the Parent, where it has passed before."));
     }
@@ -62,21 +65,6 @@ fn compare_once<'a>(
         Site::checked(base, checkouts.base),
         Site::checked(candidate, checkouts.candidate),
     ))
-}
-
-fn why_not_measurable(comparison: Comparison) -> Halt {
-    let weakened = list(&comparison.weakened_tests());
-    match comparison.checks.into_iter().find(|check| !check.passed()) {
-        Some(CheckEvidence { check, evidence }) => {
-            let subject = format!("The check {check} failed");
-            CommandFailure::of(evidence.outcome).reject(Reason::CheckFailed, &subject)
-        }
-        None if !weakened.is_empty() => Halt::rejected(
-            Reason::ProtectedPath,
-            format!("It changes or removes tests, and a run may only add some: {weakened}."),
-        ),
-        None => fault(&comparison.base_fault.unwrap_or_default()),
-    }
 }
 
 fn fault(cause: &str) -> Halt {

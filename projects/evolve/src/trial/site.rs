@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use whetstone_core::Result;
 use whetstone_core::settings::{BuiltInMetric, Command, Direction, Evolve};
-use whetstone_gate::{Checkout, Failure, Outcome, Step, log};
+use whetstone_gate::{Checkout, CommandResult, Failure, Step, log};
 use whetstone_repo::Commit;
 
 use super::output::Reader;
@@ -142,7 +142,7 @@ impl<'a> Site<'a> {
 pub(super) struct CommandFailure {
     pub why: String,
     pub kind: Kind,
-    outcome: Box<Outcome>,
+    outcome: Box<CommandResult>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -155,7 +155,7 @@ pub(super) enum Kind {
 }
 
 impl CommandFailure {
-    pub fn of(outcome: Outcome) -> Self {
+    pub fn of(outcome: CommandResult) -> Self {
         let why = outcome.reason.clone().unwrap_or_default();
         Self { why, kind: Kind::Other, outcome: Box::new(outcome) }
     }
@@ -173,7 +173,7 @@ impl CommandFailure {
     }
 
     pub fn as_failed_check(&self, check: &str) -> FailedCheck {
-        let Outcome { log_tail, hint, .. } = &*self.outcome;
+        let CommandResult { log_tail, hint, .. } = &*self.outcome;
         let lines = [&self.why, log::end(log_tail, 700).trim(), hint.as_deref().unwrap_or("")];
         FailedCheck { check: check.to_owned(), output: lines.join("\n").trim().to_owned() }
     }

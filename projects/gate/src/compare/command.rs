@@ -1,20 +1,21 @@
 //! Running one command on the candidate, and on the base as far as that tells more.
 
-use whetstone_core::{Code, Result};
+use whetstone_core::{Code, Error, Fault, Result};
 use whetstone_repo::Tree;
 
 use super::lane::{Command, Lane};
-use super::{Plan, Purpose};
+use super::{Purpose, Request};
 use crate::checkout::Sample;
 use crate::tests::classify::Samples;
 use crate::tests::memory::Memory;
 use crate::tests::tally::{Counts, Tally};
-use crate::{Compared, Evidence, Failure, Judge, Outcome, Side, Tests, Verdict};
+use crate::{CommandResult, Compared, Evidence, Failure, Judge, Side, Tests, Verdict};
 
 /// The two sides of a comparison that is under way.
 pub struct Sides<'a, 'w> {
     pub judge: &'a Judge,
-    pub plan: &'w Plan<'w>,
+    pub plan: &'w Request<'w>,
+    pub(super) purpose: Purpose,
     pub base: Lane<'a, 'w>,
     pub candidate: Lane<'a, 'w>,
     pub base_tree: Tree,
@@ -30,11 +31,11 @@ pub struct Observed<'a> {
     /// Its tests, if it has a report.
     pub samples: Option<Samples>,
     /// How it ended on the base, if that gave no report to tell more.
-    pub base_outcome: Option<Outcome>,
+    pub base_outcome: Option<CommandResult>,
 }
 
 impl Sides<'_, '_> {
-    pub fn observe<'c>(&mut self, command: Command<'c>) -> Result<Observed<'c>> {
+    pub fn observe<'c>(&mut self, command: Command<'c>) -> Result<Observed<'c>, Fault> {
         let Sample { evidence, report } = self.candidate.run(self.plan.candidate, &command)?;
         let memory = Memory::of(self.judge, command.check, self.plan.base)?;
         let compared = Compared::of(evidence);
@@ -51,14 +52,18 @@ impl Sides<'_, '_> {
     }
 
     fn wants_base(&self, Observed { command, compared, .. }: &Observed<'_>) -> bool {
-        match self.plan.purpose {
+        match self.purpose {
             Purpose::Measurement => false,
             Purpose::Proof if command.is_own => true,
-            Purpose::Proof | Purpose::Verdict | Purpose::Merge => !compared.passed(),
+            Purpose::Proof | Purpose::Merge => !compared.passed(),
         }
     }
 
-    fn base_outcome(&mut self, command: &Command<'_>, memory: &Memory) -> Result<Option<Outcome>> {
+    fn base_outcome(
+        &mut self,
+        command: &Command<'_>,
+        memory: &Memory,
+    ) -> Result<Option<CommandResult>> {
         if let Some(outcome) = memory.outcome(&self.base_tree)? {
             return Ok(Some(outcome));
         }
@@ -121,7 +126,7 @@ impl Sides<'_, '_> {
         if self.base_fault.is_some() {
             return Ok(None);
         }
-        match self.base.run(self.plan.base, command) {
+        match self.base.run(self.plan.base, command).map_err(Error::from) {
             Err(error) if error.code != Code::Cancelled => {
                 self.base_fault = Some(error.message);
                 Ok(None)
@@ -138,7 +143,7 @@ fn only_tests_fail(evidence: &Evidence) -> bool {
 
 /// A base that leaves no report, as when its tests do not build, fails. One that timed out, or
 /// could not be set up, has shown nothing.
-fn verdict_without_report(outcome: &Outcome) -> Verdict {
+fn verdict_without_report(outcome: &CommandResult) -> Verdict {
     match outcome.failure {
         Some(Failure::NoReport | Failure::BadReport) => Verdict::Fail,
         _ => Verdict::Error,

@@ -2,16 +2,16 @@
 
 use std::time::{Duration, Instant};
 
-use whetstone_core::Result;
 use whetstone_core::settings::Check;
+use whetstone_core::{Fault, Result};
 use whetstone_repo::Commit;
 
 use crate::checkout::Sample;
-use crate::{Checkout, Evidence, Judge, Side, Watcher, gate_criterion};
+use crate::{Checkout, CommandId, Evidence, Judge, Side, Watcher};
 
 /// One command of a comparison.
 pub struct Command<'a> {
-    pub criterion: String,
+    pub criterion: CommandId,
     pub check: &'a Check,
     /// Whether it is a task's own, and not the gate's.
     pub is_own: bool,
@@ -22,8 +22,11 @@ pub struct Command<'a> {
 impl<'a> Command<'a> {
     pub fn all(checks: &'a [Check], is_own: bool) -> impl Iterator<Item = Self> {
         checks.iter().enumerate().map(move |(index, check)| {
-            let criterion =
-                if is_own { check.id.as_str().to_owned() } else { gate_criterion(check) };
+            let criterion = if is_own {
+                CommandId::Task(check.id.as_str().to_owned())
+            } else {
+                CommandId::of_gate(check)
+            };
             Self { criterion, check, is_own, before: &checks[..index] }
         })
     }
@@ -58,7 +61,7 @@ impl<'a, 'w> Lane<'a, 'w> {
     }
 
     /// Makes a clean checkout of `commit` and sets it up. Gives evidence if the setup fails.
-    pub fn prepare(&mut self, commit: &Commit) -> Result<Option<Evidence>> {
+    pub fn prepare(&mut self, commit: &Commit) -> Result<Option<Evidence>, Fault> {
         let began = Instant::now();
         self.report(&format!("preparing a checkout of {}", commit.short()));
         let mut checkout = match self.open.take() {
@@ -75,7 +78,7 @@ impl<'a, 'w> Lane<'a, 'w> {
     }
 
     /// Runs `command` on `commit`. A failed setup is the result of every command.
-    pub fn run(&mut self, commit: &Commit, command: &Command<'_>) -> Result<Sample> {
+    pub fn run(&mut self, commit: &Commit, command: &Command<'_>) -> Result<Sample, Fault> {
         let turn = command.before.len();
         let can_go_on = |open: &Open<'_>| {
             let is_in_turn = |(is_own, done)| is_own == command.is_own && done <= turn;
@@ -97,7 +100,7 @@ impl<'a, 'w> Lane<'a, 'w> {
         open.progress = Some((command.is_own, turn + 1));
         let sample = open.checkout.run_check(command.check, cancel);
         self.total_time += began.elapsed();
-        sample
+        Ok(sample?)
     }
 
     /// The checkout, as the commands left it.

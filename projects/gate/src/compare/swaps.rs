@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use whetstone_core::Result;
+use whetstone_core::{Fault, Result};
 use whetstone_repo::Commit;
 
 use super::command::Observed;
@@ -19,7 +19,7 @@ pub fn with_base_tests(
     lane: &mut Lane<'_, '_>,
     swapped: &Commit,
     observed: &mut Observed<'_>,
-) -> Result<Tally> {
+) -> Result<Tally, Fault> {
     let Observed { command, compared, samples, .. } = observed;
     let mut tally = Tally::default();
     let (Some(samples), Some(tests)) = (samples, &mut compared.tests) else {
@@ -73,7 +73,7 @@ pub fn with_candidate_tests(
     lane: &mut Lane<'_, '_>,
     swapped: &Commit,
     observed: &mut Observed<'_>,
-) -> Result<()> {
+) -> Result<(), Fault> {
     let Observed { command, compared, samples, .. } = observed;
     let (Some(samples), Some(tests)) = (samples, &mut compared.tests) else { return Ok(()) };
     let tally = lane.run(swapped, command)?.report.as_ref().map(Tally::of);

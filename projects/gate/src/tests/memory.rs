@@ -12,7 +12,7 @@ use whetstone_core::{Digest, Error, Result, State};
 use whetstone_repo::{Commit, Tree};
 
 use super::tally::Tally;
-use crate::{Judge, Outcome};
+use crate::{CommandResult, Judge};
 
 /// A failure on the base excuses a candidate, and may be the machine's and since mended. So it is
 /// believed for only this long without being seen again.
@@ -57,12 +57,12 @@ impl Memory {
     }
 
     /// For a run that left no report: how it ended on `tree`.
-    pub fn outcome(&self, tree: &Tree) -> Result<Option<Outcome>> {
+    pub fn outcome(&self, tree: &Tree) -> Result<Option<CommandResult>> {
         let name = format!("{tree}-outcome");
         if self.is_old(&name) { Ok(None) } else { read(&self.path(&name)) }
     }
 
-    pub fn set_outcome(&self, tree: &Tree, outcome: &Outcome) -> Result<()> {
+    pub fn set_outcome(&self, tree: &Tree, outcome: &CommandResult) -> Result<()> {
         write(&self.path(&format!("{tree}-outcome")), outcome)
     }
 

@@ -3,11 +3,16 @@ use std::os::fd::OwnedFd;
 use std::process::Command;
 use std::time::Duration;
 
+use whetstone_core::Fault;
 use whetstone_gate::{Judge, Pruned, Side, prune};
 
 use crate::support::{Repo, frozen, output, run};
 
 const LISTING: &str = "echo $(find . -path ./.git -prune -o ! -type d -print | sort)";
+
+fn is_of_change(fault: &Fault, words: &str) -> bool {
+    matches!(fault, Fault::Change(error) if error.message.contains(words))
+}
 
 #[test]
 fn a_checkout_holds_the_commit_and_the_caches_and_nothing_else() {
@@ -89,7 +94,29 @@ fn submodules_are_checked_out_from_any_worktree() {
     }
     repo.sh(&format!("git update-index --cacheinfo 160000,{first},lib; git commit -m lost"));
     let error = judge.checkout(&repo.head(), Side::Candidate).unwrap_err();
-    assert!(error.message.contains("git submodule update"), "{error}");
+    assert!(is_of_change(&error, "git submodule update"), "{error:?}");
+}
+
+#[test]
+fn a_path_that_git_cannot_check_out_is_the_fault_of_the_change() {
+    let repo = Repo::new("");
+    let judge = repo.judge("");
+    for (name, words) in [(".git", "invalid path"), (&"n".repeat(300), "too long")] {
+        let tree = format!(
+            "printf '100644 blob %s\\t{name}\\n' $(echo | git hash-object -w --stdin) | git mktree"
+        );
+        let commit = repo.sh(&format!("git commit-tree -m bad $({tree})")).try_into().unwrap();
+        let fault = judge.checkout(&commit, Side::Candidate).unwrap_err();
+        assert!(is_of_change(&fault, words), "{fault:?}");
+    }
+}
+
+#[test]
+fn a_failure_of_git_is_the_fault_of_the_machine() {
+    let repo = Repo::new("echo lost > file");
+    repo.sh("rm -f .git/objects/$(git rev-parse HEAD:file | sed 's|..|&/|')");
+    let fault = repo.judge("").checkout(&repo.head(), Side::Candidate).unwrap_err();
+    assert!(matches!(fault, Fault::Machine(_)), "{fault:?}");
 }
 
 #[test]
@@ -130,7 +157,7 @@ fn a_fetched_repository_gets_no_submodule_from_a_local_path() {
     let repo = Repo::new("").with_submodule();
     let judge = repo.judge("").fetched_from(repo.root.to_str().unwrap());
     let error = judge.checkout(&repo.head(), Side::Candidate).unwrap_err();
-    assert!(error.message.contains("transport 'file' not allowed"), "{error}");
+    assert!(is_of_change(&error, "transport 'file' not allowed"), "{error:?}");
 }
 
 #[test]

@@ -1,10 +1,8 @@
 use std::time::Duration;
 
 use whetstone_core::settings::Pattern;
-use whetstone_core::{Cancel, Code, Digest};
-use whetstone_gate::{
-    Failure, Plan, Purpose, Side, Step, Unjudged, Verdict, Watcher, compare, log,
-};
+use whetstone_core::{Cancel, Code, Digest, Fault};
+use whetstone_gate::{Failure, Request, Side, Step, Verdict, Watcher, compare, log};
 
 use crate::support::{Repo, output, run, step};
 
@@ -41,14 +39,14 @@ fn a_failed_setup_is_an_error_for_every_step_and_cancelling_is_no_evidence() {
     let (base, candidate) = (repo.head(), repo.commit("echo new > file"));
     let checks = "gate.check = [{id = 'a', run = 'true'}, {id = 'b', run = 'true'}]";
     let judge = repo.judge(&format!("gate.setup = 'echo broken; false'\n{checks}"));
-    let plan = Plan::new(&base, &candidate, Purpose::Verdict);
+    let plan = Request::new(&base, &candidate);
     let watcher = Watcher { cancel: &Cancel::new(), progress: &|_| {} };
-    let commands = compare(&judge, &plan, watcher).unwrap().0.commands.into_values();
+    let commands = compare(&judge, &plan, watcher).unwrap().commands.into_values();
     let found = commands.map(|it| (it.evidence.outcome.verdict, it.evidence.outcome.log_tail));
     assert_eq!(found.collect::<Vec<_>>(), vec![(Verdict::Error, "broken\n".to_owned()); 2]);
     watcher.cancel.cancel();
     let cancelled = compare(&judge, &plan, watcher).err().unwrap();
-    assert!(matches!(cancelled, Unjudged::Fault(error) if error.code == Code::Cancelled));
+    assert!(matches!(cancelled, Fault::Machine(error) if error.code == Code::Cancelled));
 }
 
 #[test]

@@ -8,10 +8,10 @@ mod swaps;
 
 use std::cell::RefCell;
 
-use whetstone_core::Cancel;
 use whetstone_core::settings::Check;
+use whetstone_core::{Cancel, Fault};
 use whetstone_gate::{
-    Compared, Comparison, Judge, List, Named, Plan, Purpose, Unjudged, Watcher, compare,
+    Compared, Comparison, Judge, List, Named, Request, Watcher, compare, compare_merge,
 };
 use whetstone_repo::Commit;
 
@@ -58,7 +58,7 @@ struct Trial {
 /// What to compare besides the gate's checks.
 #[derive(Clone, Copy)]
 struct Asked<'a> {
-    purpose: Purpose,
+    is_merge: bool,
     /// The task's own commands, as the inline tables of a TOML array.
     own: &'a str,
     /// The globs of a criterion `named`, if there are any.
@@ -67,13 +67,10 @@ struct Asked<'a> {
     on_note: &'a dyn Fn(&str, &Cancel),
 }
 
-const VERDICT: Asked<'static> =
-    Asked { purpose: Purpose::Verdict, own: "", named: &[], on_note: &|_, _| {} };
-const PROOF: Asked<'static> = Asked { purpose: Purpose::Proof, ..VERDICT };
+const VERDICT: Asked<'static> = Asked { is_merge: false, own: "", named: &[], on_note: &|_, _| {} };
 
 struct Seen {
     comparison: Comparison,
-    has_checkouts: bool,
     notes: Vec<String>,
 }
 
@@ -103,21 +100,22 @@ impl Trial {
         self.try_judge(script, asked).unwrap()
     }
 
-    fn try_judge(&self, script: &str, asked: Asked<'_>) -> Result<Seen, Unjudged> {
+    fn try_judge(&self, script: &str, asked: Asked<'_>) -> Result<Seen, Fault> {
         let candidate = self.candidate(script);
         let own: Vec<Check> = frozen(&format!("gate.check = [{}]", asked.own)).gate.checks;
         let globs: Vec<_> = asked.named.iter().map(ToString::to_string).collect();
         let named = [Named { criterion: "named", globs: &globs }];
         let named = if globs.is_empty() { &[][..] } else { &named };
-        let plan = Plan { own: &own, named, ..Plan::new(&self.base, &candidate, asked.purpose) };
+        let plan = Request { own: &own, named, ..Request::new(&self.base, &candidate) };
         let (notes, cancel) = (RefCell::new(Vec::new()), Cancel::new());
         let progress = |note: &str| {
             (asked.on_note)(note, &cancel);
             notes.borrow_mut().push(note.to_owned());
         };
-        let (comparison, checkouts) =
+        let compare = if asked.is_merge { compare_merge } else { compare };
+        let comparison =
             compare(&self.judge, &plan, Watcher { cancel: &cancel, progress: &progress })?;
-        Ok(Seen { comparison, has_checkouts: checkouts.is_some(), notes: notes.into_inner() })
+        Ok(Seen { comparison, notes: notes.into_inner() })
     }
 
     /// Makes the next checkout of the base fail, as a full disk would.
@@ -132,7 +130,8 @@ impl Trial {
 impl Seen {
     /// As in `Fail (Tests); base Pass; broken a; 1 pass`.
     fn of(&self, criterion: &str) -> String {
-        let Compared { evidence, on_base, tests, proves } = &self.comparison.commands[criterion];
+        let Compared { evidence, on_base, tests, proves } =
+            &self.comparison.commands[&criterion.into()];
         let failure = evidence.outcome.failure.map(|it| format!(" ({it:?})")).unwrap_or_default();
         let mut parts = vec![format!("{:?}{failure}", evidence.outcome.verdict)];
         parts.extend(on_base.map(|verdict| format!("base {verdict:?}")));
@@ -164,6 +163,6 @@ fn cancel_on_base(note: &str, cancel: &Cancel) {
     }
 }
 
-fn is_cancelled(outcome: Result<Seen, Unjudged>) -> bool {
-    matches!(outcome, Err(Unjudged::Fault(error)) if error.code == whetstone_core::Code::Cancelled)
+fn is_cancelled<T>(outcome: Result<T, Fault>) -> bool {
+    matches!(outcome, Err(Fault::Machine(error)) if error.code == whetstone_core::Code::Cancelled)
 }

@@ -1,7 +1,7 @@
 //! A verdict depends on the commit, and not on earlier candidates or on the user's own files.
 
 use whetstone_core::Cancel;
-use whetstone_gate::{Failure, Judge, Plan, Purpose, Side, Watcher, compare};
+use whetstone_gate::{Failure, Judge, Request, Side, Watcher, compare};
 
 use crate::support::{Repo, output, run};
 
@@ -79,10 +79,13 @@ fn a_tasks_own_command_cannot_prepare_the_checkout_for_the_gate() {
     let judge = repo.judge("gate.check = [{id = 'unit', run = 'grep right code'}]");
     let own =
         crate::support::frozen("gate.check = [{id = 'c1', run = 'echo right > code'}]").gate.checks;
-    let plan = Plan { own: &own, ..Plan::new(&base, &candidate, Purpose::Proof) };
-    let (comparison, _) =
+    let plan = Request { own: &own, ..Request::new(&base, &candidate) };
+    let comparison =
         compare(&judge, &plan, Watcher { cancel: &Cancel::new(), progress: &|_| {} }).unwrap();
-    assert!(comparison.commands["c1"].passed() && !comparison.commands["gate:unit"].passed());
+    assert!(
+        comparison.commands[&"c1".into()].passed()
+            && !comparison.commands[&"gate:unit".into()].passed()
+    );
 }
 
 #[test]
@@ -97,9 +100,11 @@ fn the_base_is_built_before_its_tests_run_and_its_results_are_used_again() {
     };
     for _ in 0..2 {
         let watcher = Watcher { cancel: &Cancel::new(), progress: &progress };
-        let (comparison, _) =
-            compare(&judge, &Plan::new(&base, &candidate, Purpose::Verdict), watcher).unwrap();
-        assert_eq!(comparison.commands["gate:unit"].tests.as_ref().unwrap().totals.broken, 1);
+        let comparison = compare(&judge, &Request::new(&base, &candidate), watcher).unwrap();
+        assert_eq!(
+            comparison.commands[&"gate:unit".into()].tests.as_ref().unwrap().totals.broken,
+            1
+        );
     }
     assert_eq!(base_runs.get(), 1);
 }

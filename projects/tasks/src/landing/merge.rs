@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use whetstone_core::settings::Check;
 use whetstone_core::{Code, Error, Result, Workspace, text};
-use whetstone_gate::{Frozen, Judge, Named, Plan, Purpose, Watcher};
+use whetstone_gate::{Frozen, Judge, Named, Request, Watcher};
 use whetstone_repo::{Commit, Merged, Repository};
 use whetstone_store::Store;
 
@@ -228,10 +228,11 @@ fn judge(
     let criteria = policy::merge_criteria(task, others);
     let own: Vec<Check> = criteria.iter().filter_map(Criterion::as_check).collect::<Result<_>>()?;
     let named: Vec<Named<'_>> = criteria.iter().filter_map(Criterion::as_named).collect();
-    let plan = Plan { own: &own, named: &named, ..Plan::new(head, merge, Purpose::Merge) };
+    let request = Request { own: &own, named: &named, ..Request::new(head, merge) };
     let gate = frozen.gate.clone();
     let judge = remote.into_iter().fold(Judge::new(workspace, frozen)?, Judge::fetched_from);
-    let (comparison, _) = whetstone_gate::compare(&judge, &plan, watcher).map_err(Error::from)?;
+    let comparison =
+        whetstone_gate::compare_merge(&judge, &request, watcher).map_err(Error::from)?;
     let evidence = policy::decide_merge(task, criteria, &gate, &comparison)?;
     let unmet: Vec<_> = evidence.iter().filter(|item| item.is_unmet()).collect();
     if unmet.is_empty() {

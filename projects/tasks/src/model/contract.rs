@@ -9,7 +9,7 @@ use whetstone_core::settings::{
     Check, CheckId, Command, Gate, Globs, Pattern, ReportFormat, default_timeout,
 };
 use whetstone_core::{Code, Digest, Error, Result, canonical_json};
-use whetstone_gate::Named;
+use whetstone_gate::{CommandId, Named};
 
 use crate::TaskId;
 use crate::model::limits;
@@ -163,7 +163,7 @@ impl Criterion {
     /// The gate's checks, as the criteria that they are for every task.
     pub(crate) fn of_gate(gate: &Gate) -> impl Iterator<Item = Self> {
         gate.checks.iter().map(|check| Self {
-            id: whetstone_gate::gate_criterion(check),
+            id: CommandId::of_gate(check).to_string(),
             text: format!("The check {} passes.", check.id.as_str()),
             run: Some(check.run.as_str().to_owned()),
             must_match: check.must_match.as_ref().map(|pattern| pattern.as_str().to_owned()),

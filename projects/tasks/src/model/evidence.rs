@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, IntoStaticStr};
 use whetstone_core::{ActorKind, page, text};
-use whetstone_gate::{Compared, Failure, List, Test, Tests, Timing, log};
+use whetstone_gate::{CommandId, Compared, Failure, List, Test, Tests, Timing, log};
 use whetstone_repo::Commit;
 use whetstone_store::Timestamp;
 
@@ -237,7 +237,7 @@ impl Evidence {
             Error => Verdict::Error,
         };
         let breaks_tests = compared.tests.as_ref().is_some_and(|tests| tests.totals.broken > 0);
-        let is_own = !criterion.starts_with("gate:");
+        let is_own = !CommandId::from(criterion).is_gate();
         let ran = Ran {
             run: run.to_owned(),
             exit_code: outcome.exit_code,

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use strum::Display;
 use whetstone_core::{Caller, Code, Error, Result, Workspace, text};
-use whetstone_gate::{Frozen, Judge, Plan, Purpose, Watcher};
+use whetstone_gate::{Frozen, Judge, Request, Watcher};
 use whetstone_repo::{Commit, Git, Repository};
 
 use crate::evidence::Evidence;
@@ -78,8 +78,7 @@ pub fn check(
     let gate = frozen.gate.clone();
     let judge = Judge::new(workspace, frozen)?;
     let watcher = Watcher { cancel: &caller.cancel, progress: &|note| caller.report(note) };
-    let (comparison, _) =
-        whetstone_gate::compare(&judge, &Plan::new(&base, &candidate, Purpose::Verdict), watcher)?;
+    let comparison = whetstone_gate::compare(&judge, &Request::new(&base, &candidate), watcher)?;
     let ruling = policy::decide_change(&gate, &comparison)?;
     let verdict = match ruling.state {
         State::Accepted => Outcome::Pass,

@@ -194,7 +194,7 @@ fn set_up(
             "The working tree at a claim",
             Some(gate),
         ) {
-            Err(error) if error.code == Code::SnapshotTooLarge => return Ok(vec![error.message]),
+            Err(whetstone_core::Fault::Change(error)) => return Ok(vec![error.message]),
             other => other?.commit,
         };
         Repository::open(tasks.workspace.root())?

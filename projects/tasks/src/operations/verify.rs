@@ -1,8 +1,8 @@
 //! The job that has the gate compare a candidate with its base, and stores the policy's ruling.
 
 use serde::{Deserialize, Serialize};
-use whetstone_core::{Caller, Code, Digest, Error, Result, Workspace, text};
-use whetstone_gate::{Comparison, Frozen, Judge, Plan, Purpose, Unjudged, Watcher};
+use whetstone_core::{Caller, Code, Digest, Error, Fault, Result, Workspace, text};
+use whetstone_gate::{Comparison, Frozen, Judge, Request, Watcher};
 use whetstone_repo::Commit;
 use whetstone_store::jobs::{self, Payload, Queue, Work};
 use whetstone_store::{Store, Transaction};
@@ -79,7 +79,7 @@ impl Job {
         contract: &Contract,
         tip: Option<Commit>,
         attempt: &jobs::Attempt,
-    ) -> Result<Findings, Unjudged> {
+    ) -> Result<Findings, Fault> {
         // Off the target, the fork shows all that earlier claims have committed.
         let has_no_fork = self.origins.is_on_target
             || tip
@@ -92,25 +92,27 @@ impl Job {
             tip,
             candidate: &self.candidate,
         };
-        let lineage = subject.lineage()?;
+        let lineage = subject.lineage().map_err(|error| match error.code {
+            Code::NoChange | Code::NotDescendant => Fault::Change(error),
+            _ => Fault::Machine(error),
+        })?;
         let unresolved = judge.repository().unresolved(&lineage.base, &self.candidate)?;
         if !unresolved.is_empty() {
             let paths = text::clip(&unresolved.join(", "), 700);
             let message = format!("there are conflict markers left to resolve in {paths}.");
-            return Err(Unjudged::Refused(Error::new(Code::MergeConflict, message)));
+            return Err(Fault::Change(Error::new(Code::MergeConflict, message)));
         }
         let named = contract.criteria.iter().filter_map(Criterion::as_named);
         let own = contract.criteria.iter().filter_map(Criterion::as_check);
-        let plan = Plan {
+        let request = Request {
             base: &lineage.base,
             candidate: &self.candidate,
             earlier: if lineage.fork == self.base && has_no_fork { &self.earlier } else { &[] },
             own: &own.collect::<Result<Vec<_>>>()?,
             named: &named.collect::<Vec<_>>(),
-            purpose: Purpose::Proof,
         };
         let watcher = Watcher { cancel: &attempt.cancel, progress: &|note| attempt.report(note) };
-        let (comparison, _) = whetstone_gate::compare(judge, &plan, watcher)?;
+        let comparison = whetstone_gate::compare(judge, &request, watcher)?;
         Ok(Findings { comparison, lineage: Some(lineage) })
     }
 }

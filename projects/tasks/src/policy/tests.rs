@@ -48,7 +48,7 @@ fn seen(verdict: &str, on_base: Option<&str>) -> Value {
         "verdict": verdict, "exit_code": 0, "duration_ms": 1, "confined": true,
         "log_tail": "", "log_path": "log", "log_sha256": "0",
     });
-    json!({"evidence": evidence, "on_base": on_base})
+    json!({"evidence": evidence, "on_base": on_base, "proves": false})
 }
 
 /// What the gate saw of a command with a report. `lists` has the names in each list of tests.
@@ -84,9 +84,7 @@ fn verdicts(evidence: &[Evidence]) -> String {
 }
 
 fn comparison(commands: Value) -> Comparison {
-    parse(
-        json!({"changes": [], "changed_files": 1, "protected": [], "commands": commands, "logs": {}}),
-    )
+    Comparison { changed_files: 1, commands: parse(commands), ..Comparison::default() }
 }
 
 /// A task's history, changed as the operations change it.

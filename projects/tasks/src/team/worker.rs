@@ -11,9 +11,9 @@ use serde::Deserialize;
 use whetstone_core::files::{self, Lock};
 use whetstone_core::settings::Sandbox;
 use whetstone_core::{
-    Cancel, Code, Context, Digest, Error, Result, Workspace, canonical_json, text,
+    Cancel, Code, Context, Digest, Error, Fault, Result, Workspace, canonical_json, text,
 };
-use whetstone_gate::{Frozen, Judge, SealedGate, Unjudged};
+use whetstone_gate::{Frozen, Judge, SealedGate};
 use whetstone_repo::{Commit, Git, Repository};
 use whetstone_store::jobs::Attempt;
 
@@ -101,8 +101,8 @@ impl Worker {
         }
         match self.judge(&clone, job, briefing, load, attempt) {
             Ok(outcome) => Ok(outcome),
-            Err(Unjudged::Fault(error)) => Err(error),
-            Err(Unjudged::Refused(error)) => {
+            Err(Fault::Machine(error) | Fault::Agent(error)) => Err(error),
+            Err(Fault::Change(error)) => {
                 let message = without_credentials(&error.message);
                 Ok(Outcome::Problem(Problem::from(&Error { message, ..error })))
             }
@@ -168,13 +168,13 @@ impl Worker {
         briefing: &Briefing,
         load: Load<'_>,
         attempt: &Attempt,
-    ) -> Result<Outcome, Unjudged> {
+    ) -> Result<Outcome, Fault> {
         let canonical = canonical_json(&briefing.contract)?;
         let gate_digest = briefing.gate.as_ref().map(|gate| Digest::of(&gate.canonical));
         if Digest::of(&canonical) != job.digest || gate_digest != job.gate_digest {
             let message =
                 "the contract or the gate is not the one that the job names. Nothing was run.";
-            return Err(Unjudged::Refused(Error::new(Code::DigestMismatch, message)));
+            return Err(Fault::Change(Error::new(Code::DigestMismatch, message)));
         }
         let contract = Sealed { digest: job.digest.clone(), canonical }.open();
         let team = briefing.gate.as_ref().map(SealedGate::open).transpose();
@@ -186,7 +186,7 @@ impl Worker {
                 env!("CARGO_PKG_VERSION"),
                 job.made_by.as_deref().unwrap_or("unknown")
             );
-            return Err(Unjudged::Refused(Error::new(Code::WorkerTooOld, message)));
+            return Err(Fault::Change(Error::new(Code::WorkerTooOld, message)));
         };
         self.require(clone, &job.base, &attempt.cancel)?;
         self.require(clone, &job.candidate, &attempt.cancel)?;
@@ -214,14 +214,14 @@ impl Worker {
     }
 
     /// Makes sure of a commit, which may be on no branch.
-    fn require(&self, clone: &Workspace, commit: &Commit, cancel: &Cancel) -> Result<()> {
+    fn require(&self, clone: &Workspace, commit: &Commit, cancel: &Cancel) -> Result<(), Fault> {
         if git_in(clone).resolve(commit.as_str())?.is_some() {
             return Ok(());
         }
         self.fetch(clone, &[commit.as_str()], cancel).map_err(|_| {
             let message =
                 format!("the team's repository has no commit {commit}. Push it, and submit again.");
-            Error::new(Code::CommitNotFound, message)
+            Fault::Change(Error::new(Code::CommitNotFound, message))
         })
     }
 

@@ -1,13 +1,21 @@
 //! What the loop asks before it measures.
 
-use whetstone_gate::{CheckEvidence, check_alone};
+use whetstone_gate::{CheckEvidence, Checked, Readiness, check_alone, check_both};
 
 use super::*;
 
-const MEASUREMENT: Asked<'static> = Asked { purpose: Purpose::Measurement, ..VERDICT };
-
 fn names(checks: &[CheckEvidence]) -> Vec<&str> {
     checks.iter().map(|it| it.check.as_str()).collect()
+}
+
+fn check<'a>(
+    trial: &'a Trial,
+    script: &str,
+    on_note: impl Fn(&str, &Cancel),
+) -> Result<Checked<'a>, Fault> {
+    let cancel = Cancel::new();
+    let watcher = Watcher { cancel: &cancel, progress: &|note| on_note(note, &cancel) };
+    check_both(&trial.judge, &trial.base, &trial.candidate(script), watcher)
 }
 
 #[test]
@@ -15,24 +23,25 @@ fn the_first_failure_ends_it() {
     let gate = "setup = 'test ! -e no-setup'
         check = [{id = 'a', run = 'test ! -e bug'}, {id = 'b', run = 'true'}]";
     let trial = Trial::with_gate("", gate);
-    for (script, checks, runs) in [("touch no-setup", "setup", 0), ("touch bug", "a", 1)] {
-        let seen = trial.judge(script, MEASUREMENT);
-        assert_eq!(names(&seen.comparison.checks), [checks]);
-        assert_eq!((seen.runs(), seen.has_checkouts), ((runs, 0), false));
+    let cases: [(&str, &[&str], usize); 3] =
+        [("touch no-setup", &["setup"], 0), ("touch bug", &["a"], 1), ("touch a", &["a", "b"], 4)];
+    for (script, checks, runs) in cases {
+        let count = std::cell::Cell::new(0);
+        let on_note = |note: &str, _: &Cancel| {
+            count.set(count.get() + usize::from(note.starts_with("running ")))
+        };
+        let checked = check(&trial, script, on_note).unwrap();
+        assert_eq!((names(&checked.checks), count.get()), (checks.to_vec(), runs));
+        assert_eq!(matches!(checked.readiness, Readiness::Ready(_)), runs == 4);
     }
-    let sound = trial.judge("touch a", MEASUREMENT);
-    assert_eq!((sound.runs(), sound.has_checkouts), ((2, 2), true));
-    assert!(!trial.judge("touch a", VERDICT).has_checkouts);
 }
 
 #[test]
 fn weaker_tests_are_not_measured_and_a_swap_leaves_the_checkout_alone() {
     let trial = Trial::new("t a true");
-    assert!(!trial.judge("touch gone-a", MEASUREMENT).has_checkouts);
-    let candidate = trial.candidate("touch fast; t new true");
-    let plan = Plan::new(&trial.base, &candidate, Purpose::Measurement);
-    let watcher = Watcher { cancel: &Cancel::new(), progress: &|_| {} };
-    let checkouts = compare(&trial.judge, &plan, watcher).unwrap().1.unwrap();
+    let readiness = |script| check(&trial, script, |_, _| {}).unwrap().readiness;
+    assert!(matches!(readiness("touch gone-a"), Readiness::WeakensTests(tests) if tests == ["a"]));
+    let Readiness::Ready(checkouts) = readiness("touch fast; t new true") else { panic!() };
     assert!(["fast", "tests/new"].iter().all(|path| checkouts.candidate.dir().join(path).exists()));
 }
 
@@ -40,7 +49,10 @@ fn weaker_tests_are_not_measured_and_a_swap_leaves_the_checkout_alone() {
 fn a_repair_is_a_check_that_fails_on_the_base_or_a_test_that_is_fixed() {
     let gate = format!("check = [{{id = 'lint', run = 'test -e tidy'}}, {UNIT}]");
     let trial = Trial::with_gate("t old 'test -e fix'", &gate);
-    let repaired = |script| trial.judge(script, MEASUREMENT).comparison.base_failures;
+    let repaired = |script| match check(&trial, script, |_, _| {}).unwrap().readiness {
+        Readiness::Ready(checkouts) => checkouts.repaired,
+        _ => panic!("{script}"),
+    };
     assert_eq!(names(&repaired("touch tidy")), ["lint"]);
     assert_eq!(names(&repaired("touch tidy fix")), ["lint", "unit"]);
 }
@@ -48,11 +60,9 @@ fn a_repair_is_a_check_that_fails_on_the_base_or_a_test_that_is_fixed() {
 #[test]
 fn nothing_is_measured_against_a_base_that_cannot_be_run() {
     let trial = Trial::with_gate("", "check = [{id = 'a', run = 'true'}]");
-    let cancelling = Asked { on_note: &cancel_on_base, ..MEASUREMENT };
-    assert!(is_cancelled(trial.try_judge("touch a", cancelling)));
+    assert!(is_cancelled(check(&trial, "touch a", cancel_on_base)));
     trial.obstruct_base();
-    let seen = trial.judge("touch a", MEASUREMENT);
-    assert!(seen.comparison.base_fault.is_some() && !seen.has_checkouts);
+    assert!(matches!(check(&trial, "touch a", |_, _| {}), Err(Fault::Machine(_))));
 }
 
 #[test]

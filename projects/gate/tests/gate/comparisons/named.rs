@@ -3,7 +3,7 @@
 use super::*;
 
 fn named(trial: &Trial, script: &str, named: &[&str]) -> String {
-    trial.judge(script, Asked { named, ..PROOF }).of("named")
+    trial.judge(script, Asked { named, ..VERDICT }).of("named")
 }
 
 #[test]
@@ -46,6 +46,6 @@ fn making_the_tests_build_is_proof_unless_the_candidate_wrote_some_in_its_source
 fn only_the_reports_of_the_gate_count() {
     let trial = Trial::with_gate("", "check = [{id = 'plain', run = 'true'}]");
     let own = "{id = 'c1', run = 'sh runner', report = 'junit'}";
-    let seen = trial.judge("touch a", Asked { own, named: &["steady"], ..PROOF });
+    let seen = trial.judge("touch a", Asked { own, named: &["steady"], ..VERDICT });
     assert_eq!(seen.of("named"), "Error (NoReport); 0 pass");
 }

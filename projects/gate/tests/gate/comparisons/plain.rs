@@ -11,10 +11,10 @@ fn it_lists_what_changed_and_what_is_protected_since_an_earlier_base_too() {
     let trial = Trial::with_gate("", "protected = ['spec*']");
     let base = trial.repo.commit("touch spec1");
     let candidate = trial.repo.commit("touch spec2; echo false > tests/steady");
-    let plan = Plan::new(&base, &candidate, Purpose::Verdict);
-    let plan = Plan { earlier: std::slice::from_ref(&trial.base), ..plan };
+    let plan = Request::new(&base, &candidate);
+    let plan = Request { earlier: std::slice::from_ref(&trial.base), ..plan };
     let watcher = Watcher { cancel: &Cancel::new(), progress: &|_| {} };
-    let (found, _) = compare(&trial.judge, &plan, watcher).unwrap();
+    let found = compare(&trial.judge, &plan, watcher).unwrap();
     let paths: Vec<_> = found.changes.iter().map(|it| it.path.to_str().unwrap()).collect();
     assert_eq!((paths, found.changed_files), (vec!["spec2", "tests/steady"], 2));
     assert_eq!(found.protected, ["spec1", "spec2"]);
@@ -25,21 +25,21 @@ fn it_lists_what_changed_and_what_is_protected_since_an_earlier_base_too() {
 fn too_many_new_files_are_refused_unless_they_have_been_judged_already() {
     let trial = Trial::with_gate("", "max_new_files = 1");
     let refused = trial.try_judge("touch a b", VERDICT).err().unwrap();
-    assert!(matches!(refused, Unjudged::Refused(error) if error.code == Code::SnapshotTooLarge));
-    assert!(trial.try_judge("touch a b", Asked { purpose: Purpose::Merge, ..VERDICT }).is_ok());
+    assert!(matches!(refused, Fault::Change(error) if error.code == Code::SnapshotTooLarge));
+    assert!(trial.try_judge("touch a b", Asked { is_merge: true, ..VERDICT }).is_ok());
 }
 
 #[test]
 fn the_base_runs_once_and_only_for_what_fails_or_is_to_be_proved() {
     let trial = Trial::with_gate("", HAS_FIX);
     let own = "{id = 'c1', run = 'test -e fix'}, {id = 'c2', run = 'true'}";
-    assert_eq!(trial.judge("touch fix", Asked { own, ..VERDICT }).runs(), (3, 0));
+    assert_eq!(trial.judge("touch fix", Asked { own, is_merge: true, ..VERDICT }).runs(), (3, 0));
 
-    let proved = trial.judge("touch fix", Asked { own, ..PROOF });
+    let proved = trial.judge("touch fix", Asked { own, ..VERDICT });
     let found = ["c1", "c2", "gate:a"].map(|criterion| proved.of(criterion));
     assert_eq!(found, ["Pass; base Fail; proof", "Pass; base Pass", "Pass"]);
 
-    let failed = trial.judge("touch other", Asked { own, ..PROOF });
+    let failed = trial.judge("touch other", Asked { own, ..VERDICT });
     assert_eq!([failed.of("c1"), failed.of("gate:a")], ["Fail (Exit); base Fail"; 2]);
     assert_eq!(failed.runs(), (3, 0));
 }
@@ -71,8 +71,10 @@ fn a_command_finds_what_those_before_it_built_and_nothing_else() {
         {id = 'c', run = 'test $(wc -l < built) = 2 && test ! -e bug'},
     ]";
     let trial = Trial::with_gate("", checks);
-    let seen =
-        trial.judge("touch bug", Asked { own: "{id = 'c1', run = 'touch planted'}", ..VERDICT });
+    let seen = trial.judge(
+        "touch bug",
+        Asked { own: "{id = 'c1', run = 'touch planted'}", is_merge: true, ..VERDICT },
+    );
     assert_eq!([seen.of("gate:a"), seen.of("gate:c")], ["Pass", "Fail (Exit); base Pass"]);
     let checkouts = seen.notes.iter().filter(|note| note.starts_with("preparing"));
     assert_eq!(checkouts.count(), 3, "one for each kind of command, and one of the base");

@@ -25,7 +25,7 @@ fn a_second_try_finds_nothing_that_the_first_left() {
 #[test]
 fn an_old_failure_blocks_only_a_command_of_the_task() {
     let trial = Trial::new("t old 'test -e fix'");
-    let asked = Asked { own: OWN, ..PROOF };
+    let asked = Asked { own: OWN, ..VERDICT };
     let left = trial.judge("touch other", asked);
     assert_eq!(left.unit(), "Pass; base Fail; pre_existing old; 1 pass");
     assert_eq!(left.of("c1"), "Fail (Tests); base Fail; pre_existing old; 1 pass");
@@ -74,8 +74,8 @@ fn finding_no_test_on_the_base_proves_nothing_if_the_candidate_wrote_one_in_its_
         "{id = 'found', run = 'ls', must_match = 'lib.rs'}, {id = 'built', run = 'ls lib.rs'}";
     let trial = Trial::with_gate("", "");
     let proofs = |script| {
-        let seen = trial.judge(script, Asked { own, ..PROOF });
-        ["found", "built"].map(|criterion| seen.comparison.commands[criterion].proves)
+        let seen = trial.judge(script, Asked { own, ..VERDICT });
+        ["found", "built"].map(|criterion| seen.comparison.commands[&criterion.into()].proves)
     };
     assert_eq!(proofs("touch lib.rs"), [true, true]);
     assert_eq!(proofs("echo '#[test]' > lib.rs"), [false, true]);

@@ -66,8 +66,9 @@ fn proof_has_to_hold_with_the_tests_of_the_base() {
     let trial =
         Trial::with_gate("t a 'test -e fix'", "check = [{id = 'lint', run = 'test ! -e lint'}]");
     let proofs = |script| {
-        let seen = trial.judge(script, Asked { own, ..PROOF });
-        ["plain", "suite", "idle"].map(|criterion| seen.comparison.commands[criterion].proves)
+        let seen = trial.judge(script, Asked { own, ..VERDICT });
+        ["plain", "suite", "idle"]
+            .map(|criterion| seen.comparison.commands[&criterion.into()].proves)
     };
     assert_eq!(proofs("touch fix; t new true"), [true, true, false]);
     assert_eq!(proofs("t a true"), [false; 3]);

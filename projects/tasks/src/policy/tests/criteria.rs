@@ -27,7 +27,7 @@ fn proof_is_what_the_gate_marks_as_such_once_there_are_tests_to_swap() {
         let mut model = claimed(&person(), json!([criterion]));
         model.gate = parse(gate);
         let mut comparison = proven();
-        comparison.commands.get_mut("c1").unwrap().proves = proves;
+        comparison.commands.get_mut(&"c1".into()).unwrap().proves = proves;
         model.submit(1, &comparison).unwrap();
         model.state()
     };

@@ -1,4 +1,4 @@
-//! Finding cycles among dependencies, and an order to take them in.
+//! Finding cycles among dependencies.
 
 use std::collections::HashMap;
 use std::hash::Hash;
@@ -36,28 +36,6 @@ pub fn cycles<Node: Clone + Eq + Hash>(
                 let rest = needs(&node)?.into_iter();
                 path.push((node, rest));
             }
-        }
-    }
-}
-
-/// The numbers below `count` in order, except that each comes after all that it needs. In a cycle,
-/// one of them has to come before something that it needs.
-pub fn needs_first<'a>(count: usize, needs: impl Fn(usize) -> &'a Vec<usize>) -> Vec<usize> {
-    let (mut order, mut is_seen) = (Vec::with_capacity(count), vec![false; count]);
-    let mut path = Vec::<(usize, std::slice::Iter<usize>)>::new();
-    let mut roots = 0..count;
-    loop {
-        let next = match path.last_mut() {
-            Some((_, rest)) => rest.next().copied(),
-            None => roots.next(),
-        };
-        match next {
-            Some(node) if std::mem::replace(&mut is_seen[node], true) => {}
-            Some(node) => path.push((node, needs(node).iter())),
-            None => match path.pop() {
-                Some((done, _)) => order.push(done),
-                None => return order,
-            },
         }
     }
 }

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use whetstone_core::{Caller, Context, Error, Result};
 use whetstone_gate::SealedGate;
+use whetstone_trackers::json::parse as parse_json;
 
 use crate::contract::Sealed;
 use crate::db::Db;
@@ -17,7 +18,8 @@ use crate::operations::inspect::find_log;
 use crate::operations::upkeep::upkeep;
 use crate::operations::{lifecycle, verify};
 use crate::records::{Attempt, Event, Execution, Origin, Progress, Task};
-use crate::transfer::import::{BATCH, Imported, Outcome, parse_json, write_batch};
+use crate::transfer::import::batch::{BATCH, write_batch};
+use crate::transfer::import::report::{ImportReport, Imported};
 use crate::{State, TaskId, Tasks, policy};
 
 const FAMILY: &str = "whetstone.export/";
@@ -136,8 +138,8 @@ impl Export {
     }
 
     /// Adds the tasks that the store lacks, as they were and in their order.
-    pub fn restore(self, tasks: &Tasks, caller: &Caller, outcome: &mut Outcome) -> Result<()> {
-        let (here, dry_run) = (&tasks.local()?.id, outcome.dry_run);
+    pub fn restore(self, tasks: &Tasks, caller: &Caller, report: &mut ImportReport) -> Result<()> {
+        let (here, dry_run) = (&tasks.local()?.id, report.dry_run);
         if !dry_run {
             tasks.write(caller, |db| self.gates.iter().try_for_each(|gate| db.add_gate(gate)))?;
         }
@@ -149,8 +151,8 @@ impl Export {
                 true => tasks.read(|db| lacking(db, &entries))?,
                 false => write_batch(tasks, caller, |db| restore_all(db, &entries, here))?,
             };
-            outcome.existing += entries.len() - added.len();
-            outcome.imported.extend(added.into_iter().map(|Entry { task, .. }| Imported {
+            report.existing += entries.len() - added.len();
+            report.imported.extend(added.into_iter().map(|Entry { task, .. }| Imported {
                 id: (!dry_run).then(|| task.id.clone()),
                 source: task.id.to_string(),
                 title: task.title.clone(),

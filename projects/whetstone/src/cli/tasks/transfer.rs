@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use serde_json::json;
 use whetstone_core::{Caller, Result, files};
 use whetstone_tasks::Tasks;
-use whetstone_tasks::import::{Imported, Outcome, Skipped};
+use whetstone_tasks::import::{ImportReport, Imported, Skipped};
 use whetstone_tasks::records::HOLD_LABEL;
 
 use super::cell;
@@ -59,7 +59,7 @@ impl Export {
     }
 }
 
-fn describe(Outcome { dry_run, imported, existing, skipped, .. }: &Outcome) -> String {
+fn describe(ImportReport { dry_run, imported, existing, skipped }: &ImportReport) -> String {
     let row = |Imported { id, source, title, state, on_hold }: &Imported| {
         let id = id.as_ref().map_or("-".to_owned(), ToString::to_string);
         let state = format!("{state}{}", if on_hold.is_some() { " (on hold)" } else { "" });
@@ -77,11 +77,11 @@ fn describe(Outcome { dry_run, imported, existing, skipped, .. }: &Outcome) -> S
         on_hold.iter().for_each(|reason| held.entry(reason).or_default().push(source));
     }
     for (reason, sources) in &held {
-        lines.extend(group(format!("On hold, as {reason}:"), sources));
+        lines.extend(group(format!("On hold because {reason}:"), sources));
     }
     if !held.is_empty() {
         lines.push(format!(
-            "`whetstone tasks revise TASK --remove-label {HOLD_LABEL}` ends a hold."
+            "To take a task off hold: whetstone tasks revise TASK --remove-label {HOLD_LABEL}"
         ));
     }
 
@@ -97,9 +97,13 @@ fn describe(Outcome { dry_run, imported, existing, skipped, .. }: &Outcome) -> S
         }
     }
     let verb = if *dry_run { "Would import" } else { "Imported" };
-    let (imported, skipped) = (imported.len(), skipped.len());
-    lines.push(format!("{verb} {imported}; {existing} imported before; {skipped} skipped."));
+    let (imported, skipped) = (count_tasks(imported.len()), skipped.len());
+    lines.push(format!("{verb} {imported}. Already here: {existing}. Skipped: {skipped}."));
     lines.join("\n")
+}
+
+fn count_tasks(count: usize) -> String {
+    format!("{count} {}", if count == 1 { "task" } else { "tasks" })
 }
 
 fn group(heading: String, members: &[&String]) -> Vec<String> {
@@ -108,5 +112,5 @@ fn group(heading: String, members: &[&String]) -> Vec<String> {
 }
 
 fn more_than(shown: usize, all: usize) -> Option<String> {
-    (all > shown).then(|| format!("  and {} more, which --json lists", all - shown))
+    (all > shown).then(|| format!("  and {} more (--json lists them all)", all - shown))
 }

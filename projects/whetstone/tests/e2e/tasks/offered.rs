@@ -201,12 +201,12 @@ fn what_has_no_place_is_kept_in_the_text_or_listed() {
         shown.lines().skip(4).collect::<Vec<_>>(),
         [
             "Skipped \"TXXX Polish\" in specs/f/tasks.md: it has no id such as T001.",
-            "Skipped the text under \"Setup\" in specs/f/tasks.md: it belongs to no task.",
-            "Skipped 2 links (its type blocks nothing):",
+            "Skipped the text under \"Setup\" in specs/f/tasks.md: it is not part of any task.",
+            "Skipped 2 links (this type of link does not block a task):",
             "  the related link of a to b",
             "  the related link of b to a",
             "Skipped the field created_at, 2 times: it is the tracker's own bookkeeping.",
-            "Would import 3; 0 imported before; 5 skipped.",
+            "Would import 3 tasks. Already here: 0. Skipped: 5.",
         ]
     );
     let outcome = project.json(["tasks", "import", "."]);

@@ -6,14 +6,14 @@ use regex::Regex;
 use saphyr_parser::{Event, Parser};
 use serde_json::Value;
 
-use super::markdown::pattern;
+use crate::markdown::pattern;
 
 static FRONT_MATTER: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?ms)\A\s*---[ \t]*\n(.*?)^---[ \t]*$\n?(.*)"));
 
 /// Each key is read alone, since the whole is often not valid YAML.
 #[derive(Default)]
-pub(super) struct FrontMatter<'a>(Vec<(&'a str, String)>);
+pub struct FrontMatter<'a>(Vec<(&'a str, String)>);
 
 impl<'a> FrontMatter<'a> {
     /// The front matter of `text`, which is empty if there is none, and all that follows it.

@@ -5,22 +5,34 @@ use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use whetstone_core::{Code, Context, Error, Result, Workspace, files};
+use whetstone_core::{Code, Context, Error, Result, files};
 
-use super::{Format, Outcome, Part, TaskFile, backlog, beads, markdown, speckit, taskmaster};
-use crate::transfer::export::Export;
+use crate::format::{Format, TaskFile};
+use crate::skipped::{Part, SkipList};
+use crate::{backlog, beads, markdown, speckit, taskmaster};
 
 /// Where trackers keep their files, at the top of a repository.
 const HOMES: [&str; 5] = ["backlog", ".backlog", ".beads", ".taskmaster", "specs"];
 const EXTENSIONS: [&str; 5] = ["md", "markdown", "json", "jsonl", "ndjson"];
 
+/// What [`read`] found.
 #[derive(Default)]
-pub(super) struct Found {
+pub struct Found {
+    /// The files of other trackers.
     pub files: Vec<TaskFile>,
-    pub exports: Vec<Export>,
+    /// The path and the text of each of Whetstone's own exports, for the caller to parse.
+    pub exports: Vec<(PathBuf, String)>,
 }
 
-pub(super) fn read(workspace: &Workspace, path: &Path, outcome: &mut Outcome) -> Result<Found> {
+/// Reads the task file at `path`, or all the task files under it. Messages name files relative to
+/// `workspace`. `is_export` recognises the text of Whetstone's own export.
+pub fn read(
+    workspace: &Path,
+    path: &Path,
+    is_export: fn(&str) -> bool,
+    skipped: &mut SkipList,
+) -> Result<Found> {
+    let shown = |file: &Path| file.strip_prefix(workspace).unwrap_or(file).to_owned();
     let root = fs::canonicalize(path).cannot("read", path).map_err(|error| {
         match path.ends_with(".beads/issues.jsonl") {
             true => Error { message: format!("{error}. {}", beads::EXPORT_HINT), ..error },
@@ -37,13 +49,14 @@ pub(super) fn read(workspace: &Workspace, path: &Path, outcome: &mut Outcome) ->
     for in_one_dir in paths.chunk_by(|a, b| a.parent() == b.parent()) {
         let place = backlog::Place::of(in_one_dir[0].parent().unwrap_or(&root))?;
         for file in in_one_dir {
-            let source = Source {
-                file,
-                shown: workspace.relative(file),
-                place: &place,
-                named: *file == root,
-            };
-            source.read(&mut found, outcome)?;
+            let text = files::read_text(file)?.unwrap_or_default();
+            if is_export(&text) {
+                found.exports.push((shown(file), text));
+            } else {
+                let source =
+                    Source { file, shown: &shown(file), place: &place, named: *file == root };
+                found.files.extend(source.parse(&text, skipped)?);
+            }
         }
     }
 
@@ -52,17 +65,14 @@ pub(super) fn read(workspace: &Workspace, path: &Path, outcome: &mut Outcome) ->
         found.files.iter().all(|file| file.format != Format::Beads || file.tasks.is_empty())
     });
     if found.files.is_empty() && found.exports.is_empty() {
-        let formats = "Backlog.md, Beads, Task Master or spec-kit, and no export of Whetstone's";
+        let formats = "Backlog.md, Beads, Task Master, spec-kit and its own exports";
         let hint = unexported.map(|_| format!(" {}", beads::EXPORT_HINT)).unwrap_or_default();
-        let message = format!("{} holds no tasks of {formats}.{hint}", path.display());
+        let message =
+            format!("found no tasks in {}. Whetstone can import {formats}.{hint}", path.display());
         return Err(Error::new(Code::UnknownFormat, message));
     }
     if let Some(dir) = unexported {
-        outcome.skip(
-            Part::File,
-            workspace.relative(&dir).display().to_string(),
-            beads::EXPORT_HINT,
-        );
+        skipped.add(Part::File, shown(&dir).display().to_string(), beads::EXPORT_HINT);
     }
     Ok(found)
 }
@@ -83,7 +93,7 @@ fn tops(root: &Path) -> Result<Vec<PathBuf>> {
 /// One file that may hold tasks.
 struct Source<'a> {
     file: &'a Path,
-    /// From the workspace if it lies in that.
+    /// Relative to the workspace, if the file is in it.
     shown: &'a Path,
     place: &'a backlog::Place,
     /// Whether the user named this very file.
@@ -91,33 +101,27 @@ struct Source<'a> {
 }
 
 impl Source<'_> {
-    fn read(&self, found: &mut Found, outcome: &mut Outcome) -> Result<()> {
+    fn parse(&self, text: &str, skipped: &mut SkipList) -> Result<Option<TaskFile>> {
         let Self { file, shown, place, .. } = *self;
-        let text = files::read_text(file)?.unwrap_or_default();
-        if Export::recognises(&text) {
-            found.exports.push(Export::parse(shown, text)?);
-            return Ok(());
-        }
-        let format = format_of(self, &text);
+        let format = format_of(self, text);
         // A conflict can also hide the front matter by which a task would be recognised.
         let is_markdown_task = matches!(format, Some(Format::Backlog | Format::SpecKit))
             || format.is_none() && (self.named || place.is_for_tasks());
-        if is_markdown_task && let Some(line) = markdown::conflict(&text) {
-            let cause = "git has left the markers of a conflict here. Resolve it first.";
+        if is_markdown_task && let Some(line) = markdown::conflict(text) {
+            let cause = "the file has an unresolved merge conflict. Resolve it and import again.";
             return Err(Error::config_invalid(shown, line, cause));
         }
         let Some(format) = format else {
-            outcome.skip(Part::File, shown.display().to_string(), "it holds no tasks");
-            return Ok(());
+            skipped.add(Part::File, shown.display().to_string(), "no tasks were found in it");
+            return Ok(None);
         };
         let tasks = match format {
-            Format::Backlog => Vec::from_iter(backlog::parse(file, place, &text, outcome)),
-            Format::SpecKit => speckit::parse(file, shown, &text, outcome),
-            Format::Beads => beads::parse(shown, &text, outcome)?,
-            Format::TaskMaster => taskmaster::parse(shown, &text, outcome)?,
+            Format::Backlog => Vec::from_iter(backlog::parse(file, place, text, skipped)),
+            Format::SpecKit => speckit::parse(file, shown, text, skipped),
+            Format::Beads => beads::parse(shown, text, skipped)?,
+            Format::TaskMaster => taskmaster::parse(shown, text, skipped)?,
         };
-        found.files.push(TaskFile { format, path: shown.display().to_string(), tasks });
-        Ok(())
+        Ok(Some(TaskFile { format, path: shown.display().to_string(), tasks }))
     }
 }
 

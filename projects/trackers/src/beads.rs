@@ -11,14 +11,16 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 use whetstone_core::{Error, Result};
 
-use super::{Foreign, Outcome, Part, Scalar, markdown, parse_json};
-use crate::State;
+use crate::json::{self, Scalar};
+use crate::markdown;
+use crate::skipped::{Part, SkipList};
+use crate::task::{ForeignTask, Standing};
 
 /// The types by which Beads coordinates agents. Any other, a project's own included, is work.
 const NOT_WORK: [&str; 9] =
     ["message", "event", "agent", "role", "rig", "gate", "slot", "convoy", "merge-request"];
 
-pub(super) const EXPORT_HINT: &str =
+pub const EXPORT_HINT: &str =
     "Beads keeps its issues in a database. Run `bd export -o .beads/issues.jsonl` first.";
 
 #[derive(Default, Deserialize)]
@@ -62,7 +64,7 @@ struct Comment {
 /// An issue, with the links that bear on whether it is ready.
 #[derive(Default)]
 struct Issue {
-    task: Foreign,
+    task: ForeignTask,
     updated_at: Option<Timestamp>,
     why_no_work: Option<String>,
     /// Whether it has been set aside, and its children with it.
@@ -73,51 +75,51 @@ struct Issue {
     awaited: Vec<String>,
 }
 
-pub(super) fn recognises(text: &str) -> bool {
+pub fn recognises(text: &str) -> bool {
     let first = text.trim_start().lines().next().unwrap_or_default();
     let first: Value = serde_json::from_str(first).unwrap_or_default();
     first.get("id").is_some() && first.get("title").is_some()
 }
 
-pub(super) fn parse(file: &Path, text: &str, outcome: &mut Outcome) -> Result<Vec<Foreign>> {
+pub fn parse(file: &Path, text: &str, skipped: &mut SkipList) -> Result<Vec<ForeignTask>> {
     let (mut issues, mut places) = (Vec::<Issue>::new(), HashMap::new());
     for (number, line) in (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty()) {
-        let record: Record = parse_json(file, number, line)?;
+        let record: Record = json::parse(file, number, line)?;
         if let Some(kind) = record.kind.as_ref().filter(|kind| *kind != "issue") {
             let what = format!("line {number} of {}", file.display());
-            outcome.skip(Part::Task, what, format!("it is a {kind}"));
+            skipped.add(Part::Task, what, format!("it is a {kind}"));
             continue;
         }
         if record.id.0.is_empty() {
             return Err(Error::config_invalid(file, number, "the issue has no id."));
         }
-        let issue = record.into_issue(outcome);
+        let issue = record.into_issue(skipped);
         let place = *places.entry(issue.task.id.clone()).or_insert(issues.len());
         let Some(earlier) = issues.get_mut(place) else {
             issues.push(issue);
             continue;
         };
         let what = format!("an older record of {}", issue.task.id);
-        outcome.skip(Part::Task, what, "a newer one replaces it");
+        skipped.add(Part::Task, what, "a newer one replaces it");
         if issue.updated_at.zip(earlier.updated_at).is_none_or(|(this, that)| this >= that) {
             *earlier = issue;
         }
     }
 
     let family = Family::of(&issues, places);
-    let waits: Vec<_> = issues.iter().map(|issue| family.waits_of(issue, outcome)).collect();
+    let waits: Vec<_> = issues.iter().map(|issue| family.waits_of(issue, skipped)).collect();
     let tasks = issues.into_iter().zip(waits).filter_map(|(issue, Waits { needs, hold })| {
         let Some(reason) = issue.why_no_work else {
-            return Some(Foreign { depends_on: needs, hold, ..issue.task });
+            return Some(ForeignTask { depends_on: needs, hold, ..issue.task });
         };
-        outcome.skip(Part::Task, issue.task.id, reason);
+        skipped.add(Part::Task, issue.task.id, reason);
         None
     });
     Ok(tasks.collect())
 }
 
 impl Record {
-    fn into_issue(self, outcome: &mut Outcome) -> Issue {
+    fn into_issue(self, skipped: &mut SkipList) -> Issue {
         let time = |field| self.rest.get(field)?.as_str()?.parse::<Timestamp>().ok();
         let is_deferred = self.rest.get("defer_until").is_some_and(Value::is_string)
             && time("defer_until").is_none_or(|until| until > Timestamp::now());
@@ -125,51 +127,51 @@ impl Record {
         let mut issue = Issue { updated_at: time("updated_at"), why_no_work, ..Issue::default() };
 
         let (criteria, prose) = markdown::criteria(&self.acceptance_criteria.0);
-        let mut task = Foreign {
+        let mut task = ForeignTask {
             id: self.id.0,
             title: self.title.0,
             text: self.description.0,
             criteria,
             status: self.status.0,
             labels: self.labels.unwrap_or_default(),
-            ..Foreign::default()
+            ..ForeignTask::default()
         };
         task.hold_unless_status(&["open"]);
         let holds = [
             (is_deferred, "it is deferred to a later date"),
             (is_pinned, "it is pinned"),
-            (self.issue_type.0 == "molecule", "it is a molecule"),
+            (self.issue_type.0 == "molecule", "it is a Beads molecule"),
         ];
         holds.iter().filter(|it| it.0).for_each(|(_, reason)| task.hold_for(*reason));
         issue.is_paused = is_deferred || task.has_status("deferred blocked");
 
-        task.set_priority(&self.priority.0, outcome);
+        task.set_priority(&self.priority.0, skipped);
         task.add_section("Design", &self.design.0);
         task.add_section("Acceptance Criteria", &prose);
         task.add_section("Notes", &self.notes.0);
         let mut comments = Vec::new();
         for Comment { text, rest } in self.comments.into_iter().flatten() {
-            skip_fields("comments", rest, outcome);
+            skip_fields("comments", rest, skipped);
             comments.push(text.0);
         }
         task.add_section("Comments", &comments.join("\n\n"));
         let issue_type = Some(self.issue_type.0).filter(|it| it != "task");
         task.keep_fields(
             [("issue_type".into(), issue_type.into())].into_iter().chain(self.rest),
-            outcome,
+            skipped,
         );
 
         for Link { depends_on_id: Scalar(other), kind, rest } in
             self.dependencies.into_iter().flatten()
         {
-            skip_fields("dependencies", rest, outcome);
+            skip_fields("dependencies", rest, skipped);
             match kind.0.as_str() {
                 "" | "blocks" | "conditional-blocks" => issue.blockers.push(other),
                 "parent-child" => issue.parents.push(other),
                 "waits-for" => issue.awaited.push(other),
                 kind => {
                     let what = format!("the {kind} link of {} to {other}", task.id);
-                    outcome.skip(Part::Link, what, "its type blocks nothing");
+                    skipped.add(Part::Link, what, "this type of link does not block a task");
                 }
             }
         }
@@ -183,9 +185,9 @@ impl Record {
     fn why_no_work(&self) -> Option<String> {
         let kind = &self.issue_type.0;
         if self.status.0 == "tombstone" {
-            Some("it is a tombstone: the issue was deleted".into())
+            Some("the issue was deleted".into())
         } else if NOT_WORK.contains(&&**kind) {
-            Some(format!("its type, {kind}, is not work"))
+            Some(format!("it is of type {kind}, which is not a task"))
         } else if self.is("is_template") {
             Some("it is a template".into())
         } else {
@@ -195,14 +197,14 @@ impl Record {
 }
 
 /// `issue_id` only repeats the issue's own id.
-fn skip_fields(list: &str, fields: Map<String, Value>, outcome: &mut Outcome) {
+fn skip_fields(list: &str, fields: Map<String, Value>, skipped: &mut SkipList) {
     let names = fields.keys().filter(|name| *name != "issue_id");
-    names.for_each(|name| outcome.skip_field(format!("{list}.{name}")));
+    names.for_each(|name| skipped.add_field(format!("{list}.{name}")));
 }
 
 impl Issue {
     fn is_unfinished(&self) -> bool {
-        self.task.state() == State::Open && !self.task.has_status("tombstone pinned")
+        self.task.standing() == Standing::Open && !self.task.has_status("tombstone pinned")
     }
 }
 
@@ -227,11 +229,11 @@ impl<'a> Family<'a> {
         Self { issues, places, children }
     }
 
-    fn waits_of(&self, issue: &'a Issue, outcome: &mut Outcome) -> Waits {
+    fn waits_of(&self, issue: &'a Issue, skipped: &mut SkipList) -> Waits {
         let id = &issue.task.id;
         let is_task = |other: &str| self.get(other).is_some_and(|it| it.why_no_work.is_none());
         for other in issue.parents.iter().chain(&issue.awaited).filter(|other| !is_task(other)) {
-            outcome.skip(
+            skipped.add(
                 Part::Link,
                 format!("the link of {id} to {other}"),
                 "there is no such task",
@@ -241,7 +243,7 @@ impl<'a> Family<'a> {
         let mut needs: Vec<_> = self.blockers_of(issue).chain(self.children_of(id)).collect();
         for ancestor in self.unfinished_ancestors(issue) {
             if ancestor.is_paused {
-                hold.get_or_insert_with(|| "an issue above it is blocked or deferred".to_owned());
+                hold.get_or_insert_with(|| "a parent issue is blocked or deferred".to_owned());
             }
             let is_unfinished = |other: &&str| self.get(other).is_some_and(Issue::is_unfinished);
             needs.extend(self.blockers_of(ancestor).filter(is_unfinished));
@@ -249,12 +251,14 @@ impl<'a> Family<'a> {
         needs.retain(|need| {
             let Some(other) = self.get(need) else { return true };
             if other.why_no_work.is_some() && other.is_unfinished() {
-                hold.get_or_insert_with(|| "it waits for something that is no task".to_owned());
+                hold.get_or_insert_with(|| {
+                    "it waits for an issue that is not a task, such as a gate".to_owned()
+                });
             }
             let is_pinned = other.task.has_status("pinned");
             if is_pinned {
                 let what = format!("the dependency of {id} on {need}");
-                outcome.skip(Part::Link, what, "a pinned issue blocks nothing");
+                skipped.add(Part::Link, what, "pinned issues do not block a task");
             }
             !is_pinned
         });

@@ -4,19 +4,19 @@ use std::path::{Path, PathBuf};
 
 use whetstone_core::{Result, files};
 
-use crate::import::front_matter::FrontMatter;
+use crate::front_matter::FrontMatter;
 
 /// At the top of a project. Without it, the settings are in the backlog's own folder.
 const PROJECT_SETTINGS: &str = "backlog.config.yml";
 
 pub struct Place {
-    pub(super) folder: Folder,
+    pub folder: Folder,
     /// The last of the backlog's statuses, which means done whatever it is called. In lower case.
-    pub(super) final_status: Option<String>,
+    pub final_status: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Folder {
+pub enum Folder {
     Tasks,
     Completed,
     Archive,

@@ -5,9 +5,9 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Checklist, Entry, ID};
-use crate::import::markdown::pattern;
-use crate::model::graph;
+use super::checklist::{Checklist, Entry, ID};
+use crate::markdown::pattern;
+use crate::sort;
 
 /// One id, or all from one to another.
 static RANGE: LazyLock<Regex> =
@@ -30,7 +30,7 @@ static DENIAL: LazyLock<Regex> =
 /// Makes the dependencies that one line states, such as "T002 depends on T001" or "Tests
 /// (T004-T007) before T008". In the text of the task at `own`, the subject may go unsaid. Tells
 /// whether the line stated any.
-pub(super) fn read_line(line: &str, own: Option<usize>, checklist: &mut Checklist) -> bool {
+pub fn read_line(line: &str, own: Option<usize>, checklist: &mut Checklist) -> bool {
     let mut has_stated = false;
     for sentence in line.split([';', '|']).flat_map(|part| part.split(". ")) {
         let lists = lists_in(sentence, checklist);
@@ -70,13 +70,13 @@ pub(super) fn read_line(line: &str, own: Option<usize>, checklist: &mut Checklis
 /// Makes each unfinished task wait for the step before it. A step is one task, or a run of tasks
 /// under one heading that are all marked `[P]`. What the text states goes first, so that this
 /// closes no cycle.
-pub(super) fn chain_steps(checklist: &mut Checklist) {
+pub fn chain_steps(checklist: &mut Checklist) {
     let needs_of = |entry: &Entry| {
         entry.task.depends_on.iter().filter_map(|id| checklist.place_of(id)).collect()
     };
     let stated: Vec<Vec<usize>> = checklist.entries.iter().map(needs_of).collect();
     let entries = &mut checklist.entries;
-    let order = graph::needs_first(entries.len(), |index| &stated[index]);
+    let order = sort::needs_first(entries.len(), |index| &stated[index]);
     let in_one_step = |a: &usize, b: &usize| {
         let (a, b) = (&entries[*a], &entries[*b]);
         a.is_parallel && b.is_parallel && a.section == b.section
@@ -88,7 +88,7 @@ pub(super) fn chain_steps(checklist: &mut Checklist) {
         let mut unfinished = Vec::new();
         for index in step {
             let task = &mut entries[*index].task;
-            if !task.state().is_done() {
+            if !task.is_done() {
                 task.depends_on.extend_from_slice(&previous);
                 unfinished.push(task.id.clone());
             }

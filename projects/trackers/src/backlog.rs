@@ -9,12 +9,12 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::front_matter::FrontMatter;
-use super::markdown::{self, Block, Kind, pattern};
-use super::{Foreign, Outcome, Part};
-use crate::State;
+use crate::front_matter::FrontMatter;
+use crate::markdown::{self, Block, Kind, pattern};
+use crate::skipped::{Part, SkipList};
+use crate::task::{ForeignTask, Standing};
 use place::Folder;
-pub(super) use place::{Place, configured_dir};
+pub use place::{Place, configured_dir};
 
 /// The keys that have a place in a task.
 const KEYS: [&str; 7] =
@@ -39,7 +39,7 @@ static FACT: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// Whether the front matter is that of a task. Documents and decisions have no `status` or lie apart.
-pub(super) fn is_task(place: &Place, text: &str) -> bool {
+pub fn is_task(place: &Place, text: &str) -> bool {
     let (front, _) = FrontMatter::split(text);
     let has = |key| front.text(key).is_some();
     let id = front.text("id").unwrap_or_default().to_lowercase();
@@ -50,7 +50,7 @@ pub(super) fn is_task(place: &Place, text: &str) -> bool {
 }
 
 /// Whether a file without such front matter looks like a task all the same.
-pub(super) fn may_be_task(file: &Path, place: &Place, text: &str, named: bool) -> bool {
+pub fn may_be_task(file: &Path, place: &Place, text: &str, named: bool) -> bool {
     let title = first_heading(text).filter(|_| place.folder != Folder::Documents);
     let Some(title) = title else { return false };
     let stem = stem(file).to_lowercase();
@@ -61,25 +61,25 @@ pub(super) fn may_be_task(file: &Path, place: &Place, text: &str, named: bool) -
         || expected && has_parts && stem != "readme"
 }
 
-pub(super) fn parse(
+pub fn parse(
     file: &Path,
     place: &Place,
     text: &str,
-    outcome: &mut Outcome,
-) -> Option<Foreign> {
+    skipped: &mut SkipList,
+) -> Option<ForeignTask> {
     let (front, body) = FrontMatter::split(text);
     let stem = stem(file);
     let id_in_name = || FILE_ID.find(&stem).map_or(&*stem, |it| it.as_str()).to_owned();
     let id = front.text("id").unwrap_or_else(id_in_name);
     if place.folder == Folder::Drafts {
-        outcome.skip(Part::Task, id, "it is a draft");
+        skipped.add(Part::Task, id, "it is a draft");
         return None;
     }
     let heading = first_heading(body).map(|heading| TITLE_ID.replace(heading, "").into_owned());
     let stated = |name| front.text(name).or_else(|| fact(body, name)).unwrap_or_default();
     let (section, text) = split_criteria(body);
     let (criteria, prose) = markdown::criteria(&section);
-    let mut task = Foreign {
+    let mut task = ForeignTask {
         id,
         title: front.text("title").or(heading).unwrap_or(stem),
         text,
@@ -88,18 +88,18 @@ pub(super) fn parse(
         depends_on: [front.list("dependencies"), front.list("depends_on")].concat(),
         labels: front.list("labels"),
         is_archived: place.folder == Folder::Archive,
-        ..Foreign::default()
+        ..ForeignTask::default()
     };
-    task.set_priority(&stated("priority"), outcome);
+    task.set_priority(&stated("priority"), skipped);
     task.add_section("Acceptance Criteria", &prose);
-    task.keep_fields(front.others(&KEYS), outcome);
+    task.keep_fields(front.others(&KEYS), skipped);
 
     let is_final = place.final_status.as_ref().is_some_and(|it| *it == task.status.to_lowercase());
     task.ended = match place.folder {
-        _ if task.state() != State::Open => None,
-        _ if is_final => Some(State::ClosedUnverified),
-        Folder::Completed => Some(State::ClosedUnverified),
-        Folder::Archive => Some(State::Cancelled),
+        _ if task.standing() != Standing::Open => None,
+        _ if is_final => Some(Standing::Done),
+        Folder::Completed => Some(Standing::Done),
+        Folder::Archive => Some(Standing::Cancelled),
         _ => None,
     };
     if task.has_status("blocked deferred onhold paused draft") {
@@ -109,13 +109,13 @@ pub(super) fn parse(
 }
 
 /// An id as Backlog.md compares it: in any case, and with or without zeros in front.
-pub(super) fn normal_id(id: &str) -> String {
+pub fn normal_id(id: &str) -> String {
     static ZEROS: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b0+(\d)"));
     ZEROS.replace_all(&id.trim().to_lowercase(), "$1").into_owned()
 }
 
 /// What the task `from` may mean by `wanted`. A project that changes its prefix keeps the numbers.
-pub(super) fn spellings(wanted: &str, from: &str) -> [String; 2] {
+pub fn spellings(wanted: &str, from: &str) -> [String; 2] {
     let is_prefix = |letter: char| !letter.is_ascii_digit();
     let prefix = &from[..from.len() - from.trim_start_matches(is_prefix).len()];
     [wanted.to_owned(), format!("{prefix}{}", wanted.trim_start_matches(is_prefix))]

@@ -2,21 +2,21 @@
 //!
 //! It works through the list in order. Only neighbours that are marked `[P]` may run together.
 
+mod checklist;
 mod order;
 
-use std::collections::HashMap;
-use std::ops::Range;
 use std::path::Path;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::markdown::{self, Block, Kind, pattern};
-use super::{Foreign, Outcome, Part};
+use crate::markdown::{self, Block, Kind, pattern};
+use crate::skipped::{Part, SkipList};
+use crate::task::ForeignTask;
+use checklist::{Checklist, Entry, ID};
 
 /// The label that stands for `[P]`.
 const PARALLEL: &str = "parallel";
-const ID: &str = r"T-?\d+[a-z]?(?:\.\d+)*(?:-[A-SU-Z][A-Z0-9]*|-T[A-Z]+)*";
 
 static START: LazyLock<Regex> = LazyLock::new(|| {
     pattern(&format!(r"^(\[[ xX]\]\s*|✅\s*)?[*`\[]*({ID})\b[*`\]]*\s*[:.–—-]?[*]*\s*(.*)$"))
@@ -28,37 +28,11 @@ static DONE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"(?i)✅|\[x\]\s*$|^[\s*-]*status[*\s]*:[*\s]*(?:\[x\]|done|complete)")
 });
 
-struct Checklist {
-    entries: Vec<Entry>,
-    places: HashMap<String, usize>,
-}
-
-impl Checklist {
-    fn of(entries: Vec<Entry>) -> Self {
-        // Of two tasks with one id, the first is the one that others mean.
-        let places = entries.iter().enumerate().rev().map(|(at, it)| (it.task.id.clone(), at));
-        Self { places: places.collect(), entries }
-    }
-
-    fn place_of(&self, id: &str) -> Option<usize> {
-        self.places.get(id).copied()
-    }
-}
-
-/// A task, with its place in the list.
-struct Entry {
-    task: Foreign,
-    is_parallel: bool,
-    /// The headings above it.
-    section: String,
-    range: Range<usize>,
-}
-
-pub(super) fn recognises(text: &str) -> bool {
+pub fn recognises(text: &str) -> bool {
     markdown::blocks(text).iter().any(|block| start(block).is_some())
 }
 
-pub(super) fn parse(file: &Path, shown: &Path, text: &str, outcome: &mut Outcome) -> Vec<Foreign> {
+pub fn parse(file: &Path, shown: &Path, text: &str, skipped: &mut SkipList) -> Vec<ForeignTask> {
     let blocks = markdown::blocks(text);
     let mut checklist = Checklist::of(entries(text, &blocks));
     for place in 0..checklist.entries.len() {
@@ -66,7 +40,7 @@ pub(super) fn parse(file: &Path, shown: &Path, text: &str, outcome: &mut Outcome
             order::read_line(line, Some(place), &mut checklist);
         }
     }
-    read_rest(shown, text, &blocks, &mut checklist, outcome);
+    read_rest(shown, text, &blocks, &mut checklist, skipped);
     order::chain_steps(&mut checklist);
 
     let feature = feature(file);
@@ -110,7 +84,7 @@ fn read_rest(
     text: &str,
     blocks: &[Block],
     checklist: &mut Checklist,
-    outcome: &mut Outcome,
+    skipped: &mut SkipList,
 ) {
     let (mut end, mut heading, mut is_listed) = (0, None, false);
     for line in text.split_inclusive('\n') {
@@ -128,17 +102,17 @@ fn read_rest(
         } else if let Some(&Block { kind: Kind::Item { ticked: Some(_) }, text: item, .. }) = block
         {
             let what = format!("{:?} in {}", markdown::first_line(item), file.display());
-            outcome.skip(Part::Task, what, "it has no id such as T001");
+            skipped.add(Part::Task, what, "it has no id such as T001");
         } else if LIKE_A_TASK.is_match(line) {
             let what = format!("{:?} in {}", line.trim(), file.display());
-            outcome.skip(Part::Task, what, "it is in code, a quote or HTML, and not in a list");
+            skipped.add(Part::Task, what, "it is inside a code block, a quote or HTML");
         } else if !order::read_line(line, None, checklist)
             && !is_listed
             && line.contains(char::is_alphanumeric)
         {
             let section = heading.map_or("at the top".to_owned(), |it| format!("under {it:?}"));
             let what = format!("the text {section} in {}", file.display());
-            outcome.skip(Part::Section, what, "it belongs to no task");
+            skipped.add(Part::Section, what, "it is not part of any task");
             is_listed = true;
         }
     }
@@ -155,7 +129,7 @@ fn end_of_task(first: &Block, later: &[Block]) -> Option<usize> {
 }
 
 /// The task that `block` begins, if that is an item with a checkbox, or a heading.
-fn start(block: &Block) -> Option<Foreign> {
+fn start(block: &Block) -> Option<ForeignTask> {
     let text = markdown::first_line(block.text);
     let ticked = match block.kind {
         Kind::Item { ticked } => ticked?,
@@ -173,11 +147,11 @@ fn start(block: &Block) -> Option<Foreign> {
     let title =
         if title.matches("**").count() == 1 { title.replace("**", "") } else { title.to_owned() };
     let status = if ticked { "done" } else { "" }.to_owned();
-    Some(Foreign { id: found[2].to_owned(), title, status, labels, ..Foreign::default() })
+    Some(ForeignTask { id: found[2].to_owned(), title, status, labels, ..ForeignTask::default() })
 }
 
 /// The checkboxes in a task's text are its criteria. Under a heading, they also tell if it is done.
-fn read_checkboxes(task: &mut Foreign, kind: Kind) {
+fn read_checkboxes(task: &mut ForeignTask, kind: Kind) {
     let checkbox = |block: Block<'_>| match block.kind {
         Kind::Item { ticked } => Some((ticked?, markdown::first_line(block.text).to_owned())),
         _ => None,

@@ -11,11 +11,11 @@ static CHECKBOX: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\[([ xX~/-]?)\](?
 static CONFLICT: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^(<{7}( |$)|>{7} )"));
 static NUMBER: LazyLock<Regex> = LazyLock::new(|| pattern(r"^#\d+\s+"));
 
-pub(super) fn pattern(source: &str) -> Regex {
+pub fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("the pattern is written in the source")
 }
 
-pub(super) struct Block<'a> {
+pub struct Block<'a> {
     pub kind: Kind,
     /// Where it stands. An item's range holds the lists that are nested in it.
     pub range: Range<usize>,
@@ -24,7 +24,7 @@ pub(super) struct Block<'a> {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Kind {
+pub enum Kind {
     /// With its level, from 1.
     Heading(usize),
     /// An item of a list. `ticked` is `None` unless it has a checkbox.
@@ -34,7 +34,7 @@ pub(super) enum Kind {
 }
 
 /// The headings, items and HTML of `text`, in order. What is quoted or is code has none.
-pub(super) fn blocks(text: &str) -> Vec<Block<'_>> {
+pub fn blocks(text: &str) -> Vec<Block<'_>> {
     let (mut blocks, mut quoted_until) = (Vec::new(), 0);
     // Text from a web page has no-break spaces after its bullets. Two spaces keep every offset.
     let spaced = text.replace('\u{a0}', "  ");
@@ -65,13 +65,13 @@ pub(super) fn blocks(text: &str) -> Vec<Block<'_>> {
     blocks
 }
 
-pub(super) fn first_line(text: &str) -> &str {
+pub fn first_line(text: &str) -> &str {
     text.lines().next().unwrap_or_default().trim_end()
 }
 
 /// The criteria that `text` lists, and the prose around them. Text that has no list is one
 /// criterion. An item takes the nested items that have no checkbox of their own.
-pub(super) fn criteria(text: &str) -> (Vec<String>, String) {
+pub fn criteria(text: &str) -> (Vec<String>, String) {
     let (mut criteria, mut prose) = (Vec::<String>::new(), String::new());
     let mut read_until = 0;
     for item in blocks(text) {
@@ -97,13 +97,13 @@ pub(super) fn criteria(text: &str) -> (Vec<String>, String) {
 }
 
 /// The line of the first marker that git has left of a conflict, unless that is shown as code.
-pub(super) fn conflict(text: &str) -> Option<usize> {
+pub fn conflict(text: &str) -> Option<usize> {
     let marker = CONFLICT.find_iter(text).find(|marker| !is_code(text, marker.start()))?;
     Some(whetstone_core::text::line_at(text, marker.start()))
 }
 
 /// Whether the byte at `offset` lies in a block of code.
-pub(super) fn is_code(text: &str, offset: usize) -> bool {
+pub fn is_code(text: &str, offset: usize) -> bool {
     let mut events = Parser::new(text).into_offset_iter();
     events
         .any(|(it, range)| matches!(it, Event::Start(Tag::CodeBlock(_))) && range.contains(&offset))

@@ -1,4 +1,4 @@
-//! The one shape of a failure.
+//! The error type of every operation.
 
 use std::fmt::Display;
 use std::path::Path;
@@ -6,7 +6,7 @@ use std::path::Path;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::Code;
+use crate::code::Code;
 
 /// The result of any operation that a user can ask for.
 pub type Result<T, E = Error> = std::result::Result<T, E>;

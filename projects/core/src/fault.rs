@@ -11,7 +11,7 @@ use crate::error::Error;
 /// that finds something wrong with a change, or with an agent's program, has to say so.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Fault {
-    /// The change cannot be judged or merged as it is, on any machine. Its author must mend it.
+    /// The change cannot be judged or merged as it is, on any machine. Its author must fix it.
     #[error(transparent)]
     Change(Error),
     /// The agent's program failed, as when its login has expired. The task is not to blame.

@@ -5,7 +5,8 @@ use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 
-use crate::{Context, Error, Result, text};
+use crate::error::{Context, Error, Result};
+use crate::text;
 
 /// The bytes of `path`, or `None` if there is no such file.
 pub fn read(path: &Path) -> Result<Option<Vec<u8>>> {
@@ -14,7 +15,7 @@ pub fn read(path: &Path) -> Result<Option<Vec<u8>>> {
 
 /// The [plain](text::plain) text of a file that a person typed, or `None` if there is no such file.
 pub fn read_text(path: &Path) -> Result<Option<String>> {
-    // A large file is not copied for nothing.
+    // Imported files can be huge, so avoid a copy where nothing would change.
     let is_plain = |saved: &str| !saved.contains(['\r', '\u{feff}']);
     Ok(read_as_saved(path)?.map(|saved| if is_plain(&saved) { saved } else { text::plain(&saved) }))
 }
@@ -99,7 +100,7 @@ impl Lock {
         Self::attempt(path, File::try_lock)
     }
 
-    /// Takes the lock on `path` if nobody holds it but others who share it.
+    /// Takes the lock on `path` in shared mode, unless someone holds it exclusively.
     pub fn try_share(path: &Path) -> Result<Option<Self>> {
         Self::attempt(path, File::try_lock_shared)
     }

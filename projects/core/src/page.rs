@@ -1,8 +1,8 @@
-//! Keeping replies within the size that hosts pass on whole.
+//! Paging, so that an agent's host never has to truncate a reply.
 
 use serde::Serialize;
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 /// The most JSON that a reply's variable part may take. The rest of 24 KB is for its fixed fields.
 pub const BUDGET: usize = 22_000;
@@ -32,7 +32,9 @@ pub fn of<T: Serialize>(
         return Err(Error::invalid_arguments("limit: 0 is too small; give 1 or more."));
     }
     let start = cursor.map_or(Ok(0), str::parse::<usize>).map_err(|_| {
-        Error::invalid_arguments("cursor: give the next_cursor of an earlier reply, or none.")
+        Error::invalid_arguments(
+            "cursor: pass the next_cursor of an earlier reply, or leave it out.",
+        )
     })?;
     let mut page = items.split_off(start.min(items.len()));
     let taken = fitting(&page, BUDGET).min(limit.unwrap_or(usize::MAX));

@@ -1,4 +1,4 @@
-//! `.whetstone/config.toml`. Every value is checked as it is read, so a mistake has a line.
+//! `.whetstone/config.toml`. Every value is checked as it is read, so an error can name the line.
 
 mod evolve;
 mod pattern;
@@ -11,13 +11,15 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::{Error, Result, files, text};
+use crate::error::{Error, Result};
+use crate::{files, text};
 pub use evolve::{BuiltInMetric, Direction, Evolve, Guard, Percent};
 pub use pattern::Pattern;
-pub use values::{CheckId, Command, Globs, InnerPath};
+use values::positive;
+pub use values::{CheckId, Command, Globs, InnerPath, default_timeout};
 pub use work::{Dollars, Host, Reviewer, Span, Work};
 
-/// Where the settings lie in a workspace.
+/// The path of the settings, from the root of a workspace.
 pub const PATH: &str = ".whetstone/config.toml";
 
 /// The whole file. A missing file, section or key takes its default.
@@ -87,7 +89,7 @@ pub enum Toolset {
 pub struct Plugins {
     /// The scope that is kept in git.
     pub project_dir: InnerPath,
-    /// The scope that ignores itself.
+    /// The scope that git ignores.
     pub scratch_dir: InnerPath,
     /// How long one plugin may take to load.
     pub load_timeout_s: NonZeroU32,
@@ -106,7 +108,7 @@ impl Default for Plugins {
     }
 }
 
-/// How tasks are held.
+/// Settings for claims.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Tasks {
@@ -122,7 +124,7 @@ impl Default for Tasks {
 
 /// The checks that every candidate must pass.
 ///
-/// A setting that a release lacked is left out while it is unset, so that it changes no digest.
+/// Newer settings are not serialized while unset, so that stored digests stay valid.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Gate {
@@ -203,13 +205,13 @@ pub enum ReportFormat {
     Jest,
 }
 
-/// What confined children may do beyond the defaults.
+/// What programs in the sandbox may do beyond the defaults.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Sandbox {
-    /// More paths that they may write: absolute, from `~`, or from the child's own directory.
+    /// More paths that they may write: absolute, from `~`, or from their working directory.
     pub writable: Vec<PathBuf>,
-    /// Paths in the user's own worktrees that checks may read all the same.
+    /// Paths in the user's own worktrees that checks may read anyway.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub readable: Vec<PathBuf>,
     /// Whether they may use TCP.
@@ -222,15 +224,6 @@ impl Default for Sandbox {
     fn default() -> Self {
         Self { writable: Vec::new(), readable: Vec::new(), network: true, pass_env: Vec::new() }
     }
-}
-
-/// How long a command may take where nothing says otherwise, in seconds.
-pub fn default_timeout() -> NonZeroU32 {
-    positive(600)
-}
-
-fn positive(value: u32) -> NonZeroU32 {
-    NonZeroU32::new(value).expect("defaults are positive")
 }
 
 fn distinct_checks<'de, D: Deserializer<'de>>(source: D) -> Result<Vec<Check>, D::Error> {

@@ -4,8 +4,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use crate::error::{Context, Result};
 use crate::files::{self, Lock};
-use crate::{Context, Result};
 
 const PREFIX: &str = "whetstone-tmp";
 const RANDOM_LETTERS: usize = 8;

@@ -1,30 +1,38 @@
-//! Finding the workspace.
+//! Finding the workspace and its state directory.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use crate::code::Code;
+use crate::digest::{Digest, is_lower_hex};
+use crate::error::{Context, Error, Result};
+use crate::files::{self, Lock};
 use crate::settings::{self, Settings};
-use crate::{Code, Context, Error, Result, State, files};
+use crate::state::State;
+
+/// The file in the git directory that names the repository's state directory.
+const ID_FILE: &str = "whetstone-id";
+const ID_LENGTH: usize = 32;
 
 /// Where Whetstone gives agents working trees, for the loop and for isolated claims. Each has a git
 /// directory of its own, but a command that is run there means the workspace around it.
 const PRIVATE_WORKTREES: &str = ".whetstone/work";
 
-/// Where git keeps what belongs to one working tree, and what all of a repository's share.
+/// The git directories of a working tree.
 pub struct GitDirs {
-    /// With its `HEAD` and its index.
+    /// Its own, which has its `HEAD` and its index.
     pub own: PathBuf,
-    /// With the objects, the refs and the configuration.
+    /// The one that all worktrees share, which has the objects, refs and configuration.
     pub common: PathBuf,
 }
 
 impl GitDirs {
-    /// Those of the working tree whose top is `top`.
+    /// The directories of the working tree at `top`.
     pub fn of_worktree(top: &Path) -> Self {
         Self::at(follow(top, ".git", "gitdir: ").unwrap_or_else(|| top.join(".git")))
     }
 
-    /// Those that go with the git directory `own`.
+    /// The directories of the working tree whose own git directory is `own`.
     pub fn at(own: PathBuf) -> Self {
         Self { common: follow(&own, "commondir", "").unwrap_or(own.clone()), own }
     }
@@ -74,7 +82,7 @@ impl Workspace {
         self.root.join(settings::PATH)
     }
 
-    /// The settings as they are typed now. See [`Self::frozen`] for those that give verdicts.
+    /// The settings as they are typed now. Verdicts use the frozen settings instead.
     pub fn settings(&self) -> Result<Settings> {
         Settings::read(&self.settings_path())
     }
@@ -86,22 +94,48 @@ impl Workspace {
 
     /// The repository's state, which is created if there is none.
     pub fn state(&self) -> Result<State> {
-        State::open(self)
+        if let Some(state) = self.existing_state()? {
+            return Ok(state);
+        }
+        let git_dir = self.git_common_dir();
+        let _lock = git_dir.as_deref().map(Lock::acquire).transpose()?;
+        if let Some(state) = self.named_state()? {
+            return state.create();
+        }
+        // The directory comes before the id, so that nobody sees an id whose state seems lost.
+        let id = uuid::Uuid::new_v4().simple().to_string();
+        let state = State::at(self.state_home()?, &id).create()?;
+        if let Some(git_dir) = git_dir {
+            files::write_durably(&git_dir.join(ID_FILE), id + "\n")?;
+        }
+        Ok(state)
     }
 
     /// The repository's state if it has any. This writes nothing.
     pub fn existing_state(&self) -> Result<Option<State>> {
-        State::existing(self)
+        Ok(self.named_state()?.filter(|state| state.dir().is_dir()))
     }
 
     /// A path that changes whenever settings are frozen, even if the repository has no state yet.
     pub fn freeze_marker(&self) -> Option<PathBuf> {
-        State::marker(self)
+        match self.named_state() {
+            Ok(Some(state)) => Some(state.frozen_path()),
+            _ => Some(self.git_common_dir()?.join(ID_FILE)),
+        }
     }
 
     /// What to tell the user if the repository once had state and it is gone.
     pub fn lost_state_notice(&self) -> Option<String> {
-        State::lost_notice(self)
+        self.git_common_dir()?;
+        let state = self.named_state().ok()??;
+        (!state.dir().is_dir()).then(|| {
+            format!(
+                "This repository's state (frozen settings, tasks, runs) is gone from {}. Restore \
+                 it, or set WHETSTONE_STATE_DIR to where it is now. Otherwise Whetstone starts \
+                 with empty state, and you must run `whetstone freeze` again.",
+                state.dir().display()
+            )
+        })
     }
 
     /// The directory that holds the state of every repository.
@@ -109,7 +143,7 @@ impl Workspace {
         self.state_home.as_deref().ok_or_else(|| {
             Error::new(
                 Code::IoError,
-                "there is nowhere to keep state: set HOME or WHETSTONE_STATE_DIR",
+                "cannot find a directory for Whetstone's state. Set HOME or WHETSTONE_STATE_DIR.",
             )
         })
     }
@@ -118,9 +152,33 @@ impl Workspace {
     pub fn relative<'a>(&self, path: &'a Path) -> &'a Path {
         path.strip_prefix(&self.root).unwrap_or(path)
     }
+
+    /// The state that the repository's id names, even if it is missing. Outside git, the id is
+    /// derived from the path.
+    fn named_state(&self) -> Result<Option<State>> {
+        let id = match self.git_common_dir() {
+            Some(git_dir) => read_id(&git_dir.join(ID_FILE))?,
+            None => {
+                let digest = Digest::of(self.root.as_os_str().as_encoded_bytes());
+                Some(digest.hex()[..ID_LENGTH].to_owned())
+            }
+        };
+        id.map(|id| Ok(State::at(self.state_home()?, &id))).transpose()
+    }
 }
 
-/// Such a working tree goes when its run or its claim ends, and the agent's shell may still be in it.
+fn read_id(file: &Path) -> Result<Option<String>> {
+    let Some(text) = files::read_text(file)? else { return Ok(None) };
+    let id = text.trim();
+    if id.len() == ID_LENGTH && is_lower_hex(id) {
+        return Ok(Some(id.to_owned()));
+    }
+    let cause = "expected 32 hex digits, the name of the repository's state directory. Restore \
+                 the name, or delete this file to start with empty state.";
+    Err(Error::config_invalid(file, 1, cause))
+}
+
+/// A private worktree is removed when its run or claim ends, but the agent's shell may still be in it.
 fn vanished_private_worktree() -> Option<PathBuf> {
     let dir = PathBuf::from(std::env::var_os("PWD")?);
     (dir.ancestors().any(is_private_worktree) && !dir.exists()).then_some(dir)

@@ -1,4 +1,4 @@
-//! Child processes. Each runs under a keeper that ends its whole tree, and may be confined.
+//! Child processes. Each runs under a keeper that ends its whole tree, and may be sandboxed.
 
 pub mod process;
 pub mod sandbox;

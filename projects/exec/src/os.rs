@@ -1,25 +1,19 @@
-//! The seam behind which everything that only Linux offers sits.
+//! Everything that only Linux offers, with stand-ins for other systems.
 //!
-//! All but `ruleset`, `confinement` and `resident_bytes` are called between `fork` and `exec`, and so must not
-//! allocate.
+//! All functions but `ruleset`, `sandbox_support` and `resident_bytes` are called between `fork`
+//! and `exec`, and so must not allocate.
 
+mod descriptors;
 #[cfg(target_os = "linux")]
 mod linux;
 #[cfg(not(target_os = "linux"))]
 mod portable;
+mod rules;
 
+pub(crate) use descriptors::close_descriptors_from;
 #[cfg(target_os = "linux")]
 pub use linux::*;
 #[cfg(not(target_os = "linux"))]
 pub use portable::*;
-
-use std::os::fd::RawFd;
-
-fn close_one_by_one(first: RawFd) {
-    // SAFETY: the caller gives up these descriptors, and closing one that is not open is harmless.
-    unsafe {
-        for fd in first..libc::getdtablesize().min(65_536) {
-            libc::close(fd);
-        }
-    }
-}
+pub(crate) use rules::Rules;
+pub use rules::Support;

@@ -1,4 +1,4 @@
-//! Confining an agent's code. This stops accidents and shortcuts, not a hostile program.
+//! The sandbox for an agent's code. It stops accidents and shortcuts, not a hostile program.
 
 mod grants;
 mod secrets;
@@ -11,21 +11,14 @@ use whetstone_core::settings::Sandbox;
 use whetstone_core::temp::TempDir;
 use whetstone_core::{Result, State, Workspace, files};
 
-use crate::{GIT_REDIRECTS, os};
-
-/// What this system can confine.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Support {
-    /// Writing to files.
-    pub files: bool,
-    /// TCP.
-    pub network: bool,
-}
+use crate::GIT_REDIRECTS;
+pub use crate::os::Support;
+use crate::os::{self, Rules};
 
 impl Support {
     /// Asks the kernel.
     pub fn detect() -> Self {
-        os::confinement()
+        os::sandbox_support()
     }
 }
 
@@ -40,7 +33,7 @@ pub struct Reach<'a> {
     pub sealed: bool,
     /// What it may not read, unless `[sandbox]` says that it may.
     pub hidden: &'a [PathBuf],
-    /// Folders within those that it may read all the same.
+    /// Folders within those that it may read anyway.
     pub visible: &'a [PathBuf],
 }
 
@@ -51,7 +44,7 @@ impl<'a> Reach<'a> {
     }
 }
 
-/// The confinement of one job, with its private `TMPDIR`, which is removed when this is dropped.
+/// The sandbox of one job, with its private `TMPDIR`, which is removed when this is dropped.
 #[derive(Debug)]
 pub struct Jail {
     ruleset: Option<OwnedFd>,
@@ -61,7 +54,7 @@ pub struct Jail {
 }
 
 impl Jail {
-    /// Prepares confinement under the frozen `settings`.
+    /// Prepares a sandbox under the frozen `settings`.
     pub fn new(workspace: &Workspace, settings: &Sandbox, reach: Reach<'_>) -> Result<Self> {
         let tmp = TempDir::new()?;
         let mut writable = grants::writable(settings, reach.dir);
@@ -86,12 +79,12 @@ impl Jail {
         Ok(Self { ruleset: os::ruleset(&rules)?, tmp, pass_env, gap })
     }
 
-    /// Whether the job is held to all that the settings say, and cannot write Whetstone's state.
+    /// Whether the sandbox enforces all the settings, and protects Whetstone's state.
     pub fn confined(&self) -> bool {
         self.gap.is_none()
     }
 
-    /// Why it is not, if it is not.
+    /// Why it does not, if it does not.
     pub fn gap(&self) -> Option<&str> {
         self.gap.as_deref()
     }
@@ -101,18 +94,18 @@ impl Jail {
         self.tmp.path()
     }
 
-    /// A sentence that names the setting, if `output` reads as if confinement refused something.
+    /// Advice on which setting to change, if `output` suggests that the sandbox denied something.
     pub fn hint(&self, output: &str) -> Option<&'static str> {
         let denied = ["Permission denied", "permission denied", "EACCES"];
         (self.ruleset.is_some() && denied.iter().any(|sign| output.contains(sign))).then_some(
-            "Whetstone's confinement may have denied this. A check may not read your own checkout, \
-             as an editable install of it would: have the gate's `setup` install the candidate \
-             instead. To allow a path, add it to `writable` or `readable` (for TCP, set `network = \
-             true`) under [sandbox] in .whetstone/config.toml, and have a person run `whetstone freeze`.",
+            "Whetstone's sandbox may have denied this. To allow a path, add it to `writable` or \
+             `readable` under [sandbox] in .whetstone/config.toml; for TCP, set `network = true`. \
+             Then have a person run `whetstone freeze`. Checks cannot read your own checkout, so an \
+             editable install of it will not work: install the project in the gate's `setup` instead.",
         )
     }
 
-    /// Sets up the environment of `command`, and gives the rules that its process must take on.
+    /// Sets up the environment of `command`, and gives the rules that its process must apply.
     pub(crate) fn prepare(&self, command: &mut Command) -> Option<RawFd> {
         for (name, value) in std::env::vars_os() {
             let (key, value) = (name.to_string_lossy(), value.to_string_lossy());
@@ -137,20 +130,11 @@ impl Jail {
     }
 }
 
-/// What a child may do, in terms that do not depend on the system.
-pub(crate) struct Rules {
-    pub writable: Vec<PathBuf>,
-    /// `None` is everything.
-    #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
-    pub readable: Option<Vec<PathBuf>>,
-    pub network: bool,
-}
-
 impl Rules {
     fn gap(&self, state: &Path) -> Option<String> {
         let support = Support::detect();
         if !support.files {
-            return Some("this system lacks the Landlock of Linux 6.2 or later".to_owned());
+            return Some("the sandbox needs Linux 6.2 or later, with Landlock enabled".to_owned());
         }
         if !self.network && !support.network {
             return Some("`network = false` needs Linux 6.7 or later".to_owned());

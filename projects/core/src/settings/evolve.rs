@@ -5,11 +5,11 @@ use std::num::NonZeroU32;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Command, Globs, default_timeout, positive};
+use super::values::{Command, Globs, default_timeout, positive};
 
 /// What the improvement loop aims for.
 ///
-/// A setting that a release lacked is left out while it is unset, so that it changes no digest.
+/// Newer settings are not serialized while unset, so that stored digests stay valid.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Evolve {

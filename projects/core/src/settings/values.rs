@@ -1,5 +1,6 @@
-//! Values of the settings that are more than a string.
+//! Setting values that are checked when they are read.
 
+use std::num::NonZeroU32;
 use std::path::{Component, Path, PathBuf};
 
 use globset::{GlobBuilder, GlobSet};
@@ -25,7 +26,7 @@ impl TryFrom<String> for Command {
             return Err("the command is empty, so it would always pass");
         }
         if text.contains('\0') {
-            return Err("the command holds a NUL character, which no shell accepts");
+            return Err("the command contains a NUL character, which no shell accepts");
         }
         Ok(Self(text))
     }
@@ -82,7 +83,7 @@ impl TryFrom<PathBuf> for InnerPath {
 }
 
 /// Path patterns from the top of the repository. `*` stays within a directory, `**` crosses them,
-/// and a pattern that names a directory covers all that it holds.
+/// and a pattern that names a directory covers everything in it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(try_from = "Vec<String>", into = "Vec<String>")]
 pub struct Globs {
@@ -96,7 +97,7 @@ impl Globs {
         &self.typed
     }
 
-    /// For each pattern, the deepest path that holds all that it covers.
+    /// For each pattern, the leading part that has no wildcard.
     pub fn roots(&self) -> impl Iterator<Item = PathBuf> {
         let is_literal = |part: &&str| *part != ".." && !part.contains(['*', '?', '[', '{', '\\']);
         self.typed.iter().map(move |pattern| pattern.split('/').take_while(is_literal).collect())
@@ -136,4 +137,13 @@ impl PartialEq for Globs {
     fn eq(&self, other: &Self) -> bool {
         self.typed == other.typed
     }
+}
+
+/// The default time limit of a command, in seconds.
+pub fn default_timeout() -> NonZeroU32 {
+    positive(600)
+}
+
+pub(super) fn positive(value: u32) -> NonZeroU32 {
+    NonZeroU32::new(value).expect("defaults are positive")
 }

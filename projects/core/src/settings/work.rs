@@ -8,25 +8,25 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString};
 
-use super::Command;
+use super::values::Command;
 
-/// How `whetstone work` runs. Each key is also a flag, and one that is not set changes no digest.
+/// How `whetstone work` runs. Each key is also a flag. Unset keys are left out of the digest.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Work {
-    /// Who works.
+    /// The agent that does the tasks.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub agent: Option<Host>,
-    /// Any other program that works.
+    /// A command to run as the agent, in place of a known one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub agent_command: Option<Command>,
     /// Further arguments for `agent`, such as a model.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub agent_arg: Vec<String>,
-    /// Who decides prose criteria.
+    /// The agent that reviews criteria which no command can check.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reviewer: Option<Reviewer>,
-    /// Any other program that does.
+    /// A command to run as the reviewer, in place of a known one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reviewer_command: Option<Command>,
     /// The branch that tasks land on.
@@ -107,7 +107,9 @@ impl FromStr for Span {
         const LONGEST: Duration = Duration::from_hours(24 * 365);
         let span = humantime::parse_duration(text).ok();
         span.filter(|span| !span.is_zero() && *span <= LONGEST).map(Self).ok_or_else(|| {
-            format!("{text:?} is not a time above zero and within a year, such as 90s, 45m or 8h")
+            format!(
+                "{text:?} is not a valid duration. Write one such as 90s, 45m or 8h, up to a year"
+            )
         })
     }
 }

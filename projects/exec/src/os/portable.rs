@@ -1,13 +1,13 @@
-//! Systems other than Linux: no confinement, and a tree is held only by its process group.
+//! Systems other than Linux: no sandbox, and a tree is held only by its process group.
 
 use std::io;
 use std::os::fd::{OwnedFd, RawFd};
 
 use whetstone_core::Result;
 
-use crate::sandbox::{Rules, Support};
+use super::rules::{Rules, Support};
 
-pub(crate) fn confinement() -> Support {
+pub(crate) fn sandbox_support() -> Support {
     Support { files: false, network: false }
 }
 
@@ -25,10 +25,6 @@ pub(crate) fn die_with_parent() {}
 
 pub(crate) fn kill_children() -> bool {
     false
-}
-
-pub(crate) fn close_descriptors_from(first: RawFd) {
-    super::close_one_by_one(first);
 }
 
 /// How much memory a process holds. This system does not say.

@@ -5,18 +5,23 @@
 //! exits or the lifeline to Whetstone closes, kills whatever is left and exits as the program did.
 //!
 //! The keeper is a fork of a threaded process that never calls `exec`. Nothing in this file may
-//! allocate, lock or panic.
+//! allocate, lock or panic. `libc` is used where `rustix` has no call: for forks and signal masks.
 
 use std::os::fd::RawFd;
-use std::{io, mem, ptr};
+use std::time::Duration;
+use std::{io, mem, ptr, thread};
 
-use libc::{c_int, pid_t};
+use libc::c_int;
+use rustix::process::{self, Pid, Resource, Rlimit, Signal, WaitOptions, WaitStatus};
 
-use super::CHANNEL_FD;
 use crate::os;
+
+/// The descriptor on which a program finds the channel given to [`Child::spawn`](super::Child::spawn).
+pub const CHANNEL_FD: RawFd = 3;
 
 /// How long a program has between SIGTERM and SIGKILL. Git uses it to remove its lock files.
 const GRACE_MS: u32 = 200;
+const MILLISECOND: Duration = Duration::from_millis(1);
 
 #[derive(Clone, Copy)]
 pub(super) struct Setup {
@@ -27,26 +32,28 @@ pub(super) struct Setup {
 
 /// Forks. The parent becomes the keeper and never returns; the child returns, ready for `exec`.
 pub(super) fn split(setup: Setup) -> io::Result<()> {
-    // SAFETY: plain system calls on this process's own descriptors and on local values.
-    unsafe {
-        // In a session of its own, the keeper survives a signal to Whetstone's process group.
-        check(libc::setsid())?;
-        os::adopt_orphans();
-        libc::sigprocmask(libc::SIG_SETMASK, &all_signals_but(None), ptr::null_mut());
-        let program = check(libc::fork())?;
-        if program != 0 {
-            keep(program, setup.lifeline);
-        }
-        libc::setpgid(0, 0);
-        os::die_with_parent();
-        for signal in [libc::SIGTERM, libc::SIGINT, libc::SIGHUP] {
-            libc::signal(signal, libc::SIG_DFL);
-        }
-        libc::sigprocmask(libc::SIG_UNBLOCK, &all_signals_but(None), ptr::null_mut());
-        if let Some(ruleset) = setup.ruleset {
-            os::restrict_self(ruleset)?;
-        }
-        if let Some(channel) = setup.channel {
+    // In a session of its own, the keeper survives a signal to Whetstone's process group.
+    process::setsid()?;
+    os::adopt_orphans();
+    change_signal_mask(libc::SIG_SETMASK, all_signals_but(None));
+    // SAFETY: both processes go on with async-signal-safe calls only.
+    match Pid::from_raw(check(unsafe { libc::fork() })?) {
+        Some(program) => keep(program, setup.lifeline),
+        None => prepare_program(setup),
+    }
+}
+
+fn prepare_program(setup: Setup) -> io::Result<()> {
+    let _ = process::setpgid(None, None);
+    os::die_with_parent();
+    [libc::SIGTERM, libc::SIGINT, libc::SIGHUP].into_iter().for_each(restore_default_action);
+    change_signal_mask(libc::SIG_UNBLOCK, all_signals_but(None));
+    if let Some(ruleset) = setup.ruleset {
+        os::restrict_self(ruleset)?;
+    }
+    if let Some(channel) = setup.channel {
+        // SAFETY: nothing in this process will use what was on `CHANNEL_FD`.
+        unsafe {
             check(libc::dup2(channel, CHANNEL_FD))?;
             check(libc::fcntl(CHANNEL_FD, libc::F_SETFD, 0))?;
         }
@@ -54,46 +61,47 @@ pub(super) fn split(setup: Setup) -> io::Result<()> {
     Ok(())
 }
 
-fn keep(program: pid_t, lifeline: RawFd) -> ! {
+fn keep(program: Pid, lifeline: RawFd) -> ! {
     extern "C" fn wake(_: c_int) {}
 
-    // SAFETY: as in `split`. The descriptors closed are this process's copies.
+    let _ = process::setpgid(Some(program), Some(program));
+    // SAFETY: the descriptors are this process's own copies, and the handler does nothing.
     unsafe {
-        libc::setpgid(program, program);
         libc::dup2(lifeline, 0);
         os::close_descriptors_from(1);
         libc::signal(libc::SIGCHLD, wake as extern "C" fn(c_int) as libc::sighandler_t);
+    }
 
-        let mut status = None;
-        while reap(program, &mut status) && status.is_none() && !lifeline_closed() {}
-        if status.is_none() {
-            libc::kill(-program, libc::SIGTERM);
-            for _ in 0..GRACE_MS {
-                if !reap(program, &mut status) || status.is_some() {
-                    break;
-                }
-                pause_a_millisecond();
+    let mut status = None;
+    while reap(program, &mut status) && status.is_none() && !lifeline_closed() {}
+    if status.is_none() {
+        let _ = process::kill_process_group(program, Signal::TERM);
+        for _ in 0..GRACE_MS {
+            if !reap(program, &mut status) || status.is_some() {
+                break;
             }
+            thread::sleep(MILLISECOND);
         }
-        libc::kill(-program, libc::SIGKILL);
-        // Each round of kills hands the next generation to the keeper.
-        while reap(program, &mut status) && (os::kill_children() || status.is_none()) {
-            pause_a_millisecond();
-        }
-        exit_as(status.unwrap_or(libc::SIGKILL))
+    }
+    let _ = process::kill_process_group(program, Signal::KILL);
+    // Each round of kills hands the next generation to the keeper.
+    while reap(program, &mut status) && (os::kill_children() || status.is_none()) {
+        thread::sleep(MILLISECOND);
+    }
+    match status.and_then(WaitStatus::exit_status) {
+        Some(code) => exit(code),
+        None => die_of(status.and_then(WaitStatus::terminating_signal).unwrap_or(libc::SIGKILL)),
     }
 }
 
 /// Collects every child that has ended, noting the program's status. True if any is left.
-fn reap(program: pid_t, status: &mut Option<c_int>) -> bool {
+fn reap(program: Pid, status: &mut Option<WaitStatus>) -> bool {
     loop {
-        let mut raw = 0;
-        // SAFETY: `raw` is a valid place for the status.
-        match unsafe { libc::waitpid(-1, &mut raw, libc::WNOHANG) } {
-            -1 => return false,
-            0 => return true,
-            pid if pid == program => *status = Some(raw),
-            _ => {}
+        match process::wait(WaitOptions::NOHANG) {
+            Err(_) => return false,
+            Ok(None) => return true,
+            Ok(Some((pid, ended))) if pid == program => *status = Some(ended),
+            Ok(Some(_)) => {}
         }
     }
 }
@@ -109,19 +117,28 @@ fn lifeline_closed() -> bool {
     }
 }
 
-fn exit_as(status: c_int) -> ! {
-    // SAFETY: plain system calls on local values.
-    unsafe {
-        if libc::WIFSIGNALED(status) {
-            let signal = libc::WTERMSIG(status);
-            libc::setrlimit(libc::RLIMIT_CORE, &libc::rlimit { rlim_cur: 0, rlim_max: 0 });
-            libc::signal(signal, libc::SIG_DFL);
-            libc::sigprocmask(libc::SIG_SETMASK, &all_signals_but(Some(signal)), ptr::null_mut());
-            libc::kill(libc::getpid(), signal);
-            libc::_exit(128 + signal);
-        }
-        libc::_exit(libc::WEXITSTATUS(status))
-    }
+fn die_of(signal: c_int) -> ! {
+    let _ = process::setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) });
+    restore_default_action(signal);
+    change_signal_mask(libc::SIG_SETMASK, all_signals_but(Some(signal)));
+    // SAFETY: the call takes no pointer.
+    unsafe { libc::raise(signal) };
+    exit(128 + signal)
+}
+
+fn exit(code: c_int) -> ! {
+    // SAFETY: unlike `exit`, this runs none of the handlers that the fork has inherited.
+    unsafe { libc::_exit(code) }
+}
+
+fn restore_default_action(signal: c_int) {
+    // SAFETY: no handler is installed.
+    unsafe { libc::signal(signal, libc::SIG_DFL) };
+}
+
+fn change_signal_mask(how: c_int, signals: libc::sigset_t) {
+    // SAFETY: the set is initialised, and the old mask is not asked for.
+    unsafe { libc::sigprocmask(how, &signals, ptr::null_mut()) };
 }
 
 fn all_signals_but(signal: Option<c_int>) -> libc::sigset_t {
@@ -134,11 +151,6 @@ fn all_signals_but(signal: Option<c_int>) -> libc::sigset_t {
         }
         set
     }
-}
-
-fn pause_a_millisecond() {
-    // SAFETY: polling no descriptors only sleeps.
-    unsafe { libc::poll(ptr::null_mut(), 0, 1) };
 }
 
 fn check(result: c_int) -> io::Result<c_int> {

@@ -2,18 +2,20 @@
 
 use std::fs::File;
 use std::io::{self, Read, Write};
-use std::os::fd::{AsRawFd, OwnedFd, RawFd};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use whetstone_core::{Cancel, Context, Result};
 
-use super::{Child, Usage};
+use super::child::Child;
+use super::usage::Usage;
 use crate::sandbox::Jail;
 
-/// How often a silent program's deadline and cancellation are looked at.
-const TICK_MS: i32 = 20;
+/// How often a silent program's deadline and cancellation are checked.
+const TICK: Timespec = Timespec { tv_sec: 0, tv_nsec: 20_000_000 };
 
 /// How a program ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -67,7 +69,7 @@ pub struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    /// Runs `command` unconfined, with no input and no limit of time.
+    /// Runs `command` with no sandbox, no input and no time limit.
     pub fn new(command: Command) -> Self {
         Self { command, input: &[], timeout: None, cancel: None, jail: None, own_jail: Ok(None) }
     }
@@ -87,12 +89,12 @@ impl<'a> Run<'a> {
         Self { cancel: Some(cancel), ..self }
     }
 
-    /// Confines it.
+    /// Runs it in a sandbox.
     pub fn jail(self, jail: &'a Jail) -> Self {
         Self { jail: Some(jail), ..self }
     }
 
-    /// Confines it, if `jail` is one, which then ends with it. An error there is the run's.
+    /// As [`Self::jail`], but the run owns the sandbox. If `jail` is an error, the run gives that.
     pub fn own_jail(self, jail: Result<Option<Jail>>) -> Self {
         Self { own_jail: jail, ..self }
     }
@@ -133,7 +135,7 @@ impl<'a> Run<'a> {
                 // A program is free not to read its input.
                 scope.spawn(move || drop(stdin.write_all(self.input)));
             }
-            let (exit, usage) = follow(child, interrupted, sink).cannot("follow", &program)?;
+            let (exit, usage) = follow(child, interrupted, sink).cannot("wait for", &program)?;
             tracing::debug!(?exit);
             Ok((exit, usage))
         })
@@ -146,10 +148,9 @@ fn follow(
     mut sink: impl FnMut(Stream, &[u8]),
 ) -> io::Result<(Exit, Usage)> {
     let (stdout, stderr) = child.take_output();
-    let mut pipes = [
-        (Stream::Stdout, stdout.map(|pipe| File::from(OwnedFd::from(pipe)))),
-        (Stream::Stderr, stderr.map(|pipe| File::from(OwnedFd::from(pipe)))),
-    ];
+    let pipes =
+        [(Stream::Stdout, stdout.map(OwnedFd::from)), (Stream::Stderr, stderr.map(OwnedFd::from))];
+    let mut pipes = pipes.map(|(stream, pipe)| (stream, pipe.map(File::from)));
     let mut buffer = vec![0; 64 * 1024];
     let mut interruption = None;
     loop {
@@ -159,9 +160,9 @@ fn follow(
                 child.end()?;
             }
         }
-        let [out, err] =
-            pipes.each_ref().map(|(_, pipe)| pipe.as_ref().map_or(-1, File::as_raw_fd));
-        let [out, err, ended] = readable([out, err, child.lifeline.as_raw_fd()])?;
+        // The lifeline is polled first, so once it shows the end, the pipes show all the output.
+        let [out, err] = pipes.each_ref().map(|(_, pipe)| pipe.as_ref().map(File::as_fd));
+        let [ended, out, err] = readable([Some(child.lifeline.as_fd()), out, err])?;
         if ended && !out && !err {
             break;
         }
@@ -178,20 +179,11 @@ fn follow(
     Ok((interruption.unwrap_or_else(|| status.code().map_or_else(signal, Exit::Code)), usage))
 }
 
-/// Waits up to one tick, and tells which of `fds` can be read. The last is looked at first, so
-/// that when it shows the tree's end, the others show all that the tree wrote.
-fn readable(fds: [RawFd; 3]) -> io::Result<[bool; 3]> {
-    let mut polled = fds.map(|fd| libc::pollfd { fd, events: libc::POLLIN, revents: 0 });
-    polled.reverse();
-    // SAFETY: the array has the three entries that the call is told of.
-    if unsafe { libc::poll(polled.as_mut_ptr(), 3, TICK_MS) } == -1 {
-        let error = io::Error::last_os_error();
-        return if error.kind() == io::ErrorKind::Interrupted {
-            Ok([false; 3])
-        } else {
-            Err(error)
-        };
-    }
-    polled.reverse();
-    Ok(polled.map(|entry| entry.revents != 0))
+/// Waits up to one tick, and tells which of `fds` can be read.
+fn readable(fds: [Option<BorrowedFd>; 3]) -> io::Result<[bool; 3]> {
+    let mut polled: Vec<_> =
+        fds.iter().flatten().map(|fd| PollFd::new(fd, PollFlags::IN)).collect();
+    rustix::io::retry_on_intr(|| poll(&mut polled, Some(&TICK)))?;
+    let mut ready = polled.iter().map(|entry| !entry.revents().is_empty());
+    Ok(fds.map(|fd| fd.is_some() && ready.next() == Some(true)))
 }

@@ -1,4 +1,4 @@
-//! What a program cost, as the system tells when it has ended.
+//! The time and memory that a program used. `rustix` has no `wait4`, so this uses `libc`.
 
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;

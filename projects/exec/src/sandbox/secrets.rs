@@ -1,4 +1,4 @@
-//! Which variables a confined child does not get.
+//! The environment variables that programs in the sandbox do not get.
 
 const SECRET_WORDS: [&str; 8] =
     ["TOKEN", "AUTHTOKEN", "SECRET", "PASSWORD", "PASSWD", "PGPASSWORD", "APIKEY", "CREDENTIALS"];
@@ -33,17 +33,4 @@ fn is_url_with_password(value: &str) -> bool {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::looks_secret;
-
-    #[test]
-    fn secrets_are_told_by_name_or_by_value() {
-        for name in ["GITHUB_TOKEN", "OPENAI_API_KEY", "TEST_DATABASE_URL", "npm_config__authToken"]
-        {
-            assert!(looks_secret(name, "x"), "{name}");
-        }
-        assert!(looks_secret("CACHE", "redis://user:hunter2@localhost/0"));
-        assert!(!looks_secret("TOKENIZERS_PARALLELISM", "false"));
-        assert!(!looks_secret("REMOTE", "ssh://git@localhost:22/repo"));
-    }
-}
+mod tests;

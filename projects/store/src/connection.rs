@@ -3,7 +3,7 @@
 use serde_json::Value;
 use whetstone_core::Result;
 
-use crate::Timestamp;
+use crate::timestamp::Timestamp;
 
 /// What a transaction may do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -15,8 +15,9 @@ use tokio_postgres::{Row, SimpleQueryMessage, Statement};
 use whetstone_core::{Error, Result};
 
 use crate::connection::{Access, Connection};
-use crate::store::transact;
-use crate::{Timestamp, migrations};
+use crate::migrations;
+use crate::timestamp::Timestamp;
+use crate::transaction::transact;
 pub(crate) use address::Address;
 use link::Link;
 

@@ -15,8 +15,9 @@ use serde_json::Value;
 use whetstone_core::{Code, Error, Result, text};
 
 use crate::connection::{Access, Connection};
-use crate::store::transact;
-use crate::{Timestamp, migrations};
+use crate::migrations;
+use crate::timestamp::Timestamp;
+use crate::transaction::transact;
 pub(crate) use files::Files;
 use files::Inode;
 
@@ -231,7 +232,7 @@ fn explain(files: &Files, cause: &rusqlite::Error) -> Error {
         Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => files.damaged(cause),
         Some(ErrorCode::DatabaseBusy) => Error::new(
             Code::StoreUnavailable,
-            format!("another process has held {path} for a minute. Try again."),
+            format!("another process has kept {path} locked for a minute. Try again."),
         ),
         _ => Error::new(Code::StoreFailed, format!("cannot use {path}: {cause}")),
     }

@@ -7,13 +7,15 @@ use std::time::{Duration, Instant};
 use whetstone_core::{Code, Error, Result, State};
 
 use crate::connection::{Access, Connection};
+use crate::migrations;
 use crate::pool::{self, Pool, Slot};
 use crate::postgres::{Address, Postgres};
 use crate::sqlite::backup::{self, Backups, Repair};
 use crate::sqlite::{Files, Sqlite};
-use crate::{Timestamp, Transaction, migrations};
+use crate::timestamp::Timestamp;
+use crate::transaction::{Transaction, complete, transact};
 
-/// How long a call waits for a database that has gone, which is enough for it to restart.
+/// How long a call waits for a database that is unreachable. This is enough for a restart.
 const OUTAGE: Duration = Duration::from_secs(5);
 /// How often a transaction is run again after a conflict.
 const RETRIES: usize = 7;
@@ -67,7 +69,7 @@ impl Store {
     }
 
     /// Replaces the repository's SQLite store with its backup, if it is damaged or lost. Nothing is
-    /// deleted, and a sound store is left alone. Servers that are running go on with the new one.
+    /// deleted, and an undamaged store is left alone. Servers that are running go on with the new one.
     pub fn repair(state: &State) -> Result<Option<Repair>> {
         let files = Files::of(state);
         let _lock = files.lock()?;
@@ -115,24 +117,18 @@ impl Store {
     }
 
     fn slot(&self) -> Result<r2d2::PooledConnection<pool::Slots>> {
-        let busy = |_| Error::new(Code::StoreUnavailable, "the store is too busy. Try again.");
+        let busy = |_| {
+            Error::new(
+                Code::StoreUnavailable,
+                "all connections to the database are in use. Try again.",
+            )
+        };
         self.pool.get().map_err(busy)
     }
 
-    /// Kept thin, since it is compiled once for each of its hundred callers.
     fn run<T>(&self, access: Access, mut work: impl FnMut(&Transaction) -> Result<T>) -> Result<T> {
-        let mut value = None;
-        self.run_with_retries(access, &mut |tx| work(tx).map(|it| value = Some(it)))?;
-        Ok(value.expect("the work has succeeded"))
-    }
-
-    fn run_with_retries(
-        &self,
-        access: Access,
-        work: &mut dyn FnMut(&Transaction) -> Result<()>,
-    ) -> Result<()> {
         if let Source::ReadOnlyFile(files) = &*self.source {
-            return Sqlite::with_read_only(files, |sqlite| transact(sqlite, access, &mut *work));
+            return Sqlite::with_read_only(files, |sqlite| transact(sqlite, access, &mut work));
         }
         let deadline = Instant::now() + OUTAGE;
         let mut slot = self.slot()?;
@@ -140,7 +136,7 @@ impl Store {
         loop {
             // The connection leaves its slot meanwhile, so that a panic drops it mid-transaction.
             let (connection, now) = self.begin(&mut slot, access, deadline)?;
-            let outcome = complete(&*connection, access, now, &mut *work);
+            let outcome = complete(&*connection, access, now, &mut work);
             *slot = Some(connection);
             match outcome {
                 Err(error) if error.code == Code::StoreConflict && retries < RETRIES => {
@@ -180,27 +176,4 @@ impl Source {
             Self::Server(address) => Box::new(Postgres::connect(address)?),
         })
     }
-}
-
-pub(crate) fn transact<T>(
-    connection: &dyn Connection,
-    access: Access,
-    work: impl FnOnce(&Transaction) -> Result<T>,
-) -> Result<T> {
-    complete(connection, access, connection.begin(access)?, work)
-}
-
-fn complete<T>(
-    connection: &dyn Connection,
-    access: Access,
-    now: Timestamp,
-    work: impl FnOnce(&Transaction) -> Result<T>,
-) -> Result<T> {
-    let outcome = work(&Transaction { connection, access, now });
-    let outcome = outcome.and_then(|value| connection.commit(access).map(|()| value));
-    if outcome.is_err() {
-        // This fails only where the database has ended the transaction itself.
-        let _ = connection.script("ROLLBACK");
-    }
-    outcome
 }

@@ -7,8 +7,8 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, ser};
 use serde_json::Value;
 use whetstone_core::{Code, Error, Result};
 
-use crate::Timestamp;
 use crate::connection::{Access, Connection};
+use crate::timestamp::Timestamp;
 
 /// An open transaction.
 ///
@@ -17,8 +17,8 @@ use crate::connection::{Access, Connection};
 /// null: ids, digests, times and plain enums go as they are, and anything else in a [`Json`].
 pub struct Transaction<'a> {
     pub(crate) connection: &'a dyn Connection,
-    pub(crate) access: Access,
-    pub(crate) now: Timestamp,
+    access: Access,
+    now: Timestamp,
 }
 
 impl Transaction<'_> {
@@ -83,6 +83,31 @@ impl Transaction<'_> {
     }
 }
 
+/// Runs `work` in a new transaction on `connection`.
+pub(crate) fn transact<T>(
+    connection: &dyn Connection,
+    access: Access,
+    work: impl FnOnce(&Transaction) -> Result<T>,
+) -> Result<T> {
+    complete(connection, access, connection.begin(access)?, work)
+}
+
+/// Runs `work` in the transaction that began at `now`, and then commits or rolls back.
+pub(crate) fn complete<T>(
+    connection: &dyn Connection,
+    access: Access,
+    now: Timestamp,
+    work: impl FnOnce(&Transaction) -> Result<T>,
+) -> Result<T> {
+    let outcome = work(&Transaction { connection, access, now });
+    let outcome = outcome.and_then(|value| connection.commit(access).map(|()| value));
+    if outcome.is_err() {
+        // This fails only where the database has ended the transaction itself.
+        let _ = connection.script("ROLLBACK");
+    }
+    outcome
+}
+
 /// A value that is stored as JSON, in a `TEXT` column.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Json<T>(pub T);
@@ -100,14 +125,10 @@ impl<'de, T: DeserializeOwned> Deserialize<'de> for Json<T> {
 }
 
 fn encode(params: impl Serialize) -> Result<Vec<Value>> {
-    as_columns(serde_json::to_value(params).map_err(Error::internal)?)
-}
-
-fn as_columns(params: Value) -> Result<Vec<Value>> {
-    let values = match params {
+    let values = match serde_json::to_value(params).map_err(Error::internal)? {
         Value::Null => Vec::new(),
         Value::Array(values) => values,
-        other => return Err(Error::internal(format!("{other} is no list of parameters"))),
+        other => return Err(Error::internal(format!("{other} is not a list of parameters"))),
     };
     for value in &values {
         match value {
@@ -117,7 +138,7 @@ fn as_columns(params: Value) -> Result<Vec<Value>> {
             }
             Value::Null | Value::String(_) => {}
             Value::Number(number) if number.is_i64() => {}
-            other => return Err(Error::internal(format!("no column holds {other}"))),
+            other => return Err(Error::internal(format!("{other} cannot be stored in a column"))),
         }
     }
     Ok(values)

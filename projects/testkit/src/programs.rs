@@ -2,9 +2,17 @@
 
 use std::path::PathBuf;
 use std::process::{Command, Output};
+use std::sync::LazyLock;
+
+use rustix::process::{Pid, Signal, kill_process};
 
 /// The source checkout. Under Bazel, a runfile is a symlink into it.
 pub fn checkout() -> PathBuf {
+    static CHECKOUT: LazyLock<PathBuf> = LazyLock::new(find_checkout);
+    CHECKOUT.clone()
+}
+
+fn find_checkout() -> PathBuf {
     let current = std::env::current_dir().unwrap();
     let manifest = current.ancestors().map(|dir| dir.join("Cargo.toml")).find(|manifest| {
         std::fs::read_to_string(manifest).is_ok_and(|text| text.contains("[workspace]"))
@@ -30,11 +38,11 @@ pub fn stdout(command: &mut Command) -> String {
 
 /// Signals a process that the test started, or that one of those started.
 pub fn signal(pid: u32, signal: i32) {
-    // SAFETY: the call takes no pointer.
-    unsafe { libc::kill(pid.try_into().unwrap(), signal) };
+    let pid = Pid::from_raw(pid.try_into().unwrap()).unwrap();
+    let _ = kill_process(pid, Signal::from_named_raw(signal).unwrap());
 }
 
-/// Whether a process exists and is no zombie.
+/// Whether a process exists and is not a zombie.
 pub fn is_running(pid: u32) -> bool {
     std::fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| !stat.contains(") Z "))
 }

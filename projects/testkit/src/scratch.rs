@@ -7,7 +7,10 @@ use std::process::{Command, Stdio};
 
 use tempfile::TempDir;
 
-use crate::{installed, stdout};
+use crate::programs::{installed, stdout};
+
+/// Without `maintenance.auto`, git starts no second process after each commit, merge and fetch.
+const GIT_CONFIG: &str = "[maintenance]\nauto = false\n[core]\nfsync = none\n[user]\nname = Test\nemail = test@example.com\n";
 
 /// A folder that is removed when the test ends. Commands in it see nothing of the user's own set-up.
 pub struct ScratchRepo {
@@ -30,7 +33,7 @@ impl ScratchRepo {
         repo
     }
 
-    /// An empty folder that is no repository.
+    /// An empty folder that is not a repository.
     pub fn without_git() -> Self {
         let dir = tempfile::tempdir().unwrap();
         let outer = dir.path().canonicalize().unwrap();
@@ -38,8 +41,7 @@ impl ScratchRepo {
         for dir in [&root, &outer.join("home"), &outer.join("tmp")] {
             fs::create_dir(dir).unwrap();
         }
-        let identity = "[user]\nname = Test\nemail = test@example.com\n";
-        fs::write(outer.join("home/.gitconfig"), identity).unwrap();
+        fs::write(outer.join("home/.gitconfig"), GIT_CONFIG).unwrap();
         Self { root, outer, env: Vec::new(), _dir: dir }
     }
 

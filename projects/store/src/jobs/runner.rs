@@ -9,11 +9,13 @@ use std::time::{Duration, Instant};
 use whetstone_core::files::{self, Lock};
 use whetstone_core::{Caller, Cancel, Error, Result, State};
 
-use super::waiting::{Standing, TICK};
-use super::{Lease, Leased, Payload, Queue, Status};
-use crate::{Store, Timestamp, Transaction};
+use super::queue::{Lease, Leased, Payload, Queue};
+use super::waiting::{JobRow, Status, TICK};
+use crate::store::Store;
+use crate::timestamp::Timestamp;
+use crate::transaction::Transaction;
 
-/// Only a runner that hangs is waited for this long. One that has died shows by its lock.
+/// Others wait this long only for a runner that hangs. When one dies, its lock is freed at once.
 const LEASE: Duration = Duration::from_secs(60);
 const RENEW_EVERY: Duration = Duration::from_secs(10);
 
@@ -79,7 +81,7 @@ impl<W: Work> Runner<W> {
     /// goes on in the last two cases. If nobody is doing it, or its runner dies, it is done here.
     pub fn wait(&self, key: &str, caller: &Caller, wait_s: u64) -> Result<Status> {
         let (ended, ending) = mpsc::channel();
-        let adopt = |job: &Standing, now| match self.0.is_orphan(job, now)? {
+        let adopt = |job: &JobRow, now| match self.0.is_orphan(job, now)? {
             true => self.adopt(key, ended.clone()),
             false => Ok(()),
         };
@@ -91,7 +93,7 @@ impl<W: Work> Runner<W> {
     pub fn resume_orphans(&self) -> Result<()> {
         let sql = "SELECT key, lease, leased_until, note FROM jobs WHERE kind = $1";
         let all = |tx: &Transaction| Ok((tx.rows(sql, [&self.0.queue.kind])?, tx.now()));
-        let (jobs, now): (Vec<Standing>, _) = self.0.store.read(all)?;
+        let (jobs, now): (Vec<JobRow>, _) = self.0.store.read(all)?;
         for job in jobs {
             if self.0.is_orphan(&job, now)? {
                 self.adopt(&job.key, mpsc::channel().0)?;
@@ -102,14 +104,14 @@ impl<W: Work> Runner<W> {
 
     /// Whether the job `key` has yet to end, and nobody is doing it.
     pub fn is_orphan(&self, tx: &Transaction, key: &str) -> Result<bool> {
-        let job = self.0.queue.standing(tx, key)?;
+        let job = self.0.queue.row_of(tx, key)?;
         job.map_or(Ok(false), |job| self.0.is_orphan(&job, tx.now()))
     }
 
     /// Starts a thread for a job unless another runner gets there first.
     fn adopt(&self, key: &str, ended: Sender<Result<()>>) -> Result<()> {
         let shared = self.0.clone();
-        let taken = shared.store.write(|tx| match shared.queue.standing(tx, key)? {
+        let taken = shared.store.write(|tx| match shared.queue.row_of(tx, key)? {
             Some(job) if shared.is_orphan(&job, tx.now())? => {
                 let leased = shared.queue.lease(tx, job.key, LEASE)?;
                 Ok(Some((Lock::acquire(&shared.locks.join(&leased.lease.token))?, leased)))
@@ -122,15 +124,17 @@ impl<W: Work> Runner<W> {
             let key = leased.lease.key.clone();
             let outcome = shared.complete(leased).and(files::remove(&lock_file));
             drop(lock);
-            // Settling a job may have started its sequel under the same key.
+            // Settling a job may have started a follow-up job under the same key.
             let runner = Self(shared);
-            let has_sequel =
+            let has_follow_up =
                 outcome.is_ok() && runner.0.store.read(|tx| runner.is_orphan(tx, &key)) == Ok(true);
-            if has_sequel && runner.adopt(&key, ended.clone()).is_ok() {
+            if has_follow_up && runner.adopt(&key, ended.clone()).is_ok() {
                 return;
             }
             if let Err(mpsc::SendError(Err(error))) = ended.send(outcome) {
-                tracing::warn!("a job could not be settled, and will be done again: {error}");
+                tracing::warn!(
+                    "the result of a job could not be saved, so it will run again: {error}"
+                );
             }
         });
         Ok(())
@@ -138,7 +142,7 @@ impl<W: Work> Runner<W> {
 }
 
 impl<W: Work> Shared<W> {
-    fn is_orphan(&self, job: &Standing, now: Timestamp) -> Result<bool> {
+    fn is_orphan(&self, job: &JobRow, now: Timestamp) -> Result<bool> {
         let Some(token) = job.lease.as_ref().filter(|_| job.leased_until > now) else {
             return Ok(true);
         };
@@ -176,7 +180,7 @@ impl<W: Work> Shared<W> {
                 renewed = Instant::now();
                 self.store.write(|tx| self.queue.renew(tx, lease, LEASE, note.as_deref()))
             } else {
-                let job = self.store.read(|tx| self.queue.standing(tx, &lease.key));
+                let job = self.store.read(|tx| self.queue.row_of(tx, &lease.key));
                 job.map(|job| job.and_then(|job| job.lease).as_ref() == Some(&lease.token))
             };
             // A store that cannot be reached may come back before the job ends.

@@ -5,8 +5,10 @@ use std::time::{Duration, Instant};
 use serde::Deserialize;
 use whetstone_core::{Caller, Result};
 
-use super::Queue;
-use crate::{Store, Timestamp, Transaction};
+use super::queue::Queue;
+use crate::store::Store;
+use crate::timestamp::Timestamp;
+use crate::transaction::Transaction;
 
 /// How often a runner looks whether its job is still wanted, and a waiter whether it has ended.
 pub(super) const TICK: Duration = Duration::from_millis(100);
@@ -21,7 +23,7 @@ pub enum Status {
 }
 
 #[derive(Deserialize)]
-pub(super) struct Standing {
+pub(super) struct JobRow {
     pub key: String,
     pub lease: Option<String>,
     pub leased_until: Timestamp,
@@ -46,12 +48,12 @@ impl<P> Queue<P> {
         key: &str,
         caller: &Caller,
         wait_s: u64,
-        on_sight: impl Fn(&Standing, Timestamp) -> Result<()>,
+        on_sight: impl Fn(&JobRow, Timestamp) -> Result<()>,
         pause: impl Fn() -> Result<()>,
     ) -> Result<Status> {
         let (deadline, mut reported) = (caller.deadline(wait_s), None);
         loop {
-            let found = store.read(|tx| Ok((self.standing(tx, key)?, tx.now())))?;
+            let found = store.read(|tx| Ok((self.row_of(tx, key)?, tx.now())))?;
             let (Some(job), now) = found else { return Ok(Status::Ended) };
             on_sight(&job, now)?;
             if job.note != reported {
@@ -66,10 +68,10 @@ impl<P> Queue<P> {
 
     /// Whether the job `key` has yet to end, and nobody has a lease on it.
     pub fn is_unleased(&self, tx: &Transaction, key: &str) -> Result<bool> {
-        Ok(self.standing(tx, key)?.is_some_and(|job| job.leased_until <= tx.now()))
+        Ok(self.row_of(tx, key)?.is_some_and(|job| job.leased_until <= tx.now()))
     }
 
-    pub(super) fn standing(&self, tx: &Transaction, key: &str) -> Result<Option<Standing>> {
+    pub(super) fn row_of(&self, tx: &Transaction, key: &str) -> Result<Option<JobRow>> {
         let sql = "SELECT key, lease, leased_until, note FROM jobs WHERE kind = $1 AND key = $2 FOR UPDATE";
         tx.row(sql, (&self.kind, key))
     }

@@ -20,6 +20,8 @@ const DEFAULTS: [(&str, &str); 5] = [
     ("keepalives_interval", "5"),
     ("tcp_user_timeout", "30"),
 ];
+/// The limit with `connect_timeout=0`, which to libpq means none.
+const LONGEST_CONNECT: Duration = Duration::from_secs(90);
 /// Where builds of libpq look for the server's socket.
 const SOCKET_DIRS: &str = "/var/run/postgresql,/tmp";
 
@@ -38,7 +40,7 @@ impl Address {
         }
         if options.take("gssencmode").is_some_and(|mode| mode == "require") {
             return Err(invalid(
-                "gssencmode (or PGGSSENCMODE) is require, and only TLS is offered",
+                "gssencmode (or PGGSSENCMODE) is require, but Whetstone can only encrypt with TLS",
             ));
         }
         let (mode, trust) = take_ssl_mode(&mut options)?;
@@ -54,7 +56,7 @@ impl Address {
 
     /// How long connecting and logging in may take, if every host is tried.
     pub fn patience(&self) -> Duration {
-        let each = self.config.get_connect_timeout().copied().unwrap_or(super::STATEMENT_TIMEOUT);
+        let each = self.config.get_connect_timeout().copied().unwrap_or(LONGEST_CONNECT);
         each.saturating_mul(self.config.get_hosts().len().max(1) as u32)
     }
 }
@@ -83,7 +85,9 @@ fn take_ssl_mode(options: &mut Options) -> Result<(SslMode, Trust)> {
         }
         _ => {
             let modes = "disable, allow, prefer, require, verify-ca or verify-full";
-            return Err(invalid(format!("sslmode must be {modes}, as must PGSSLMODE")));
+            return Err(invalid(format!(
+                "sslmode must be {modes} (this also applies to PGSSLMODE)"
+            )));
         }
     };
     let trust = match authorities {

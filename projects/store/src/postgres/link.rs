@@ -12,7 +12,7 @@ use tokio_postgres::Client;
 use tokio_postgres::error::SqlState;
 use whetstone_core::{Code, Error, Result};
 
-use super::Address;
+use super::address::Address;
 
 const GOODBYE_TIMEOUT: Duration = Duration::from_millis(200);
 
@@ -73,11 +73,11 @@ impl Driver {
     }
 
     fn failure(&self, code: Code, cause: &str) -> Error {
-        let way_out = match code {
+        let advice = match code {
             Code::StoreUnavailable => " Try again; the last change may or may not be stored.",
             _ => "",
         };
-        Error::new(code, format!("cannot use the database {}: {cause}.{way_out}", self.name))
+        Error::new(code, format!("cannot use the database {}: {cause}.{advice}", self.name))
     }
 }
 
@@ -101,14 +101,14 @@ fn cause_of(error: &tokio_postgres::Error) -> String {
 }
 
 fn code_of(error: &tokio_postgres::Error) -> Code {
-    // TLS reports a certificate that it does not trust as invalid data, which no wait will mend.
+    // TLS reports a certificate that it does not trust as invalid data, which a retry will not fix.
     let io = error.source().and_then(|source| source.downcast_ref::<std::io::Error>());
     let is_cut_off = io.is_some_and(|io| io.kind() != std::io::ErrorKind::InvalidData);
     match error.code() {
         Some(&SqlState::T_R_DEADLOCK_DETECTED | &SqlState::T_R_SERIALIZATION_FAILURE) => {
             Code::StoreConflict
         }
-        // The classes of a lost connection, of too little room and of a server that stops or starts.
+        // The error classes for a lost connection, a lack of resources, and a shutdown or start-up.
         Some(state) if ["08", "53", "57"].contains(&&state.code()[..2]) => Code::StoreUnavailable,
         None if error.is_closed() || is_cut_off => Code::StoreUnavailable,
         _ => Code::StoreFailed,

@@ -97,7 +97,7 @@ impl Options {
         invalid(format!("{shown} is not among the known options, or its value is not valid"))
     }
 
-    /// Like libpq, this passes over a file that others can read.
+    /// Like libpq, this ignores a file that others can read.
     fn password_from_file(&self) -> Result<Option<String>> {
         let in_home = || Some(env::home_dir()?.join(".pgpass"));
         let is_private =
@@ -148,7 +148,9 @@ fn parts_of(url: &str) -> Result<Vec<(&str, String)>> {
     let named = [("user", user), ("password", password), ("dbname", database)];
     parts.extend(named.map(|(name, value)| (name, value.to_owned())));
     for pair in query.split('&').filter(|pair| !pair.is_empty()) {
-        let (name, value) = pair.split_once('=').ok_or_else(|| invalid("an option has no ="))?;
+        let (name, value) = pair
+            .split_once('=')
+            .ok_or_else(|| invalid("an option after the ? is not of the form NAME=VALUE"))?;
         parts.push((name, value.to_owned()));
     }
     Ok(parts)
@@ -167,7 +169,7 @@ fn decode(part: &str) -> Result<String> {
     decoded.map(String::from).map_err(|_| invalid("a part of it is not UTF-8 once decoded"))
 }
 
-/// The fields of a line of `.pgpass`, which are parted by `:` and escaped by `\`.
+/// The fields of a line of `.pgpass`, which are separated by `:` and escaped by `\`.
 fn fields_of(line: &str) -> Vec<String> {
     let (mut fields, mut field) = (Vec::new(), String::new());
     let mut letters = line.chars();

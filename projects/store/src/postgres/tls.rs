@@ -1,22 +1,18 @@
-//! Which servers to believe, and what to show them.
+//! TLS settings: which servers to trust, and the client's own certificate.
 
-mod private;
+mod verifier;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::crypto::{self, WebPkiSupportedAlgorithms};
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
-use rustls::{
-    CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme,
-};
+use rustls::{ClientConfig, RootCertStore, crypto};
 use whetstone_core::{Error, Result};
 
 use super::options::invalid;
-use private::Authorities;
+use verifier::Verifier;
 
 pub(super) enum Trust {
     /// Encrypt, without asking who the server is.
@@ -42,13 +38,15 @@ pub(super) fn config(trust: Trust, identity: Option<Identity>) -> Result<ClientC
     let algorithms = provider.signature_verification_algorithms;
     let builder = ClientConfig::builder_with_provider(provider.clone());
     let builder = builder.with_safe_default_protocol_versions().map_err(Error::internal)?;
-    let verifier = |authorities| Arc::new(Verifier { authorities, algorithms });
     let builder = match trust {
-        Trust::Anyone => builder.dangerous().with_custom_certificate_verifier(verifier(None)),
+        Trust::Anyone => {
+            let verifier = Verifier { trusted: None, checks_name: false, algorithms };
+            builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier))
+        }
         Trust::File { file, checks_name } => {
-            let roots = read_certificates("sslrootcert", &file)?;
-            let authorities = Authorities::new(roots, checks_name, algorithms);
-            builder.dangerous().with_custom_certificate_verifier(verifier(Some(authorities)))
+            let trusted = Some(read_certificates("sslrootcert", &file)?);
+            let verifier = Verifier { trusted, checks_name, algorithms };
+            builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier))
         }
         Trust::System => {
             let mut roots = RootCertStore::empty();
@@ -80,55 +78,5 @@ fn unreadable<E: std::fmt::Display>(option: &str, file: &Path) -> impl FnOnce(E)
     move |cause| invalid(format!("cannot read {option}, {}: {cause}", file.display()))
 }
 
-/// Unlike rustls's own, this reads certificates of X.509 version 1.
-#[derive(Debug)]
-struct Verifier {
-    /// With none, any certificate will do whose key the server proves to hold.
-    authorities: Option<Authorities>,
-    algorithms: WebPkiSupportedAlgorithms,
-}
-
-impl ServerCertVerifier for Verifier {
-    fn verify_server_cert(
-        &self,
-        server: &CertificateDer,
-        intermediates: &[CertificateDer],
-        name: &ServerName,
-        _: &[u8],
-        now: UnixTime,
-    ) -> Result<ServerCertVerified, rustls::Error> {
-        if let Some(authorities) = &self.authorities {
-            authorities.verify(server, intermediates, name, now)?;
-        }
-        Ok(ServerCertVerified::assertion())
-    }
-
-    fn verify_tls12_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer,
-        signed: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        let key = private::public_key(&private::parse(certificate)?)?;
-        let scheme = self.algorithms.mapping.iter().find(|(scheme, _)| *scheme == signed.scheme);
-        let algorithms = scheme.map_or(&[][..], |(_, algorithms)| algorithms);
-        if private::has_signed(&key, algorithms, message, signed.signature()) {
-            return Ok(HandshakeSignatureValid::assertion());
-        }
-        Err(CertificateError::BadSignature.into())
-    }
-
-    fn verify_tls13_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer,
-        signed: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        let key = private::public_key(&private::parse(certificate)?)?;
-        crypto::verify_tls13_signature_with_raw_key(message, &key, signed, &self.algorithms)
-    }
-
-    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.algorithms.supported_schemes()
-    }
-}
+#[cfg(test)]
+mod tests;

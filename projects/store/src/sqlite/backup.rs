@@ -11,8 +11,8 @@ use whetstone_core::{Code, Context, Result};
 
 use super::Sqlite;
 use super::files::{Files, sync};
-use crate::Timestamp;
 use crate::connection::Connection;
+use crate::timestamp::Timestamp;
 
 /// Copies are spaced by the store's size, which holds them to about 100 kB of writing a second.
 const SPACING_PER_MB: Duration = Duration::from_secs(10);
@@ -66,13 +66,13 @@ fn copy_after_changes(files: &Files, changes: &Receiver<()>) {
         if is_wanted && let Err(error) = copy(files) {
             // A store that is lost or damaged is reported to whoever uses it.
             if error.code != Code::StateDamaged {
-                tracing::warn!("the store was not backed up: {error}");
+                tracing::warn!("the database could not be backed up: {error}");
             }
         }
     }
 }
 
-/// A damaged store fails to copy, and so never replaces a sound backup.
+/// A damaged store fails to copy, and so never replaces a good backup.
 fn copy(files: &Files) -> Result<()> {
     let sqlite = Sqlite::reconnect(files)?;
     let _lock = files.lock()?;
@@ -86,7 +86,7 @@ fn copy(files: &Files) -> Result<()> {
 /// What a repair did.
 #[derive(Debug)]
 pub struct Repair {
-    /// When the backup was made that is now the store. `None` if there was no sound one, and the
+    /// When the backup was made that is now the store. `None` if there was no usable one, and the
     /// store is empty.
     pub restored: Option<Timestamp>,
     /// The folder that holds what was left of the old store.

@@ -74,11 +74,11 @@ impl Files {
     fn unusable(&self, why: String) -> Error {
         let repair = match self.backup.exists() {
             true => "restores its backup",
-            false => "starts an empty one, as there is no backup",
+            false => "starts an empty one, because there is no backup",
         };
         let path = self.database.display();
         let message = format!(
-            "the store {path} {why}. Put it back, or run `whetstone doctor --repair`, which {repair}."
+            "the database {path} {why}. Put it back, or run `whetstone doctor --repair`, which {repair}."
         );
         Error::new(Code::StateDamaged, message)
     }

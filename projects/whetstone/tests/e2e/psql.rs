@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use crate::support::postgres::{Postgres, SHARED, sql};
+use crate::support::postgres::{Postgres, SHARED, make_certificates, sql};
 use crate::support::{Repo, installed};
 
 /// Asserts that both programs do as `expected`: connect, or fail. Whetstone must give that cause.
@@ -20,34 +20,11 @@ fn both(repo: &Repo, url: &str, variables: &[(&str, &str)], expected: Result<(),
     assert!(complaint.contains(expected.err().unwrap_or_default()), "{url}: {complaint}");
 }
 
-/// The certificates of PostgreSQL's manual, and some that must not pass for them.
-const RECIPES: &str = r#"
-: > empty.cnf
-make() {
-  name=$1 subject=$2; shift 2
-  "$OPENSSL" req -config empty.cnf -new -x509 -days 2 -nodes -text -subj "/CN=$subject" \
-    -newkey ec -pkeyopt ec_paramgen_curve:P-256 -keyout $name.key -out $name.crt "$@" 2>&1
-}
-by() { echo "-CA $1.crt -CAkey $1.key"; }
-authority='-addext basicConstraints=critical,CA:TRUE'
-make self localhost $authority
-make root root $authority
-make twin root $authority
-make middle middle $authority $(by root)
-make direct localhost -x509v1 $(by root)
-make chained localhost -x509v1 $(by middle) && cat middle.crt >> chained.crt
-make forged localhost -x509v1 $(by twin) && cat twin.crt >> forged.crt
-make other other -addext basicConstraints=CA:FALSE $(by root)
-make unauthorised localhost -x509v1 $(by other) && cat other.crt >> unauthorised.crt
-make expired localhost -x509v1 $(by root) -not_before 20200101000000Z -not_after 20200102000000Z
-make client whetstone -x509v1 $(by root) && chmod 600 client.key
-grep -q 'Version: 1' direct.crt
-"#;
-
+/// The store's own tests have every kind of certificate. These are real handshakes.
 #[test]
 fn certificates_are_judged_as_psql_judges_them() {
     let (repo, mut postgres) = (Repo::new(), Postgres::start());
-    repo.sh(&format!("OPENSSL='{}'{RECIPES}", installed("postgres/bin/openssl").display()));
+    make_certificates(&repo);
     let by_address = postgres.database();
     let by_name = by_address.replace("127.0.0.1", "localhost");
     let folder = Path::new(&postgres.certificate).parent().unwrap().to_owned();
@@ -60,18 +37,15 @@ fn certificates_are_judged_as_psql_judges_them() {
         both(&repo, &format!("{url}?sslmode={mode}&sslrootcert={root}.crt"), &[], expected);
     };
 
-    for (name, root) in [("self", "self"), ("direct", "root"), ("chained", "root")] {
+    for (name, root) in [("self", "self"), ("chained", "root")] {
         serve(name);
-        both(&repo, &format!("{by_address}?sslmode=require"), &[], Ok(()));
         check(&by_name, "verify-full", root, Ok(()));
         check(&by_address, "verify-ca", root, Ok(()));
         check(&by_address, "verify-full", root, Err("not valid for name 127.0.0.1"));
         check(&by_name, "require", "twin", Err("invalid peer certificate"));
     }
-    for name in ["forged", "unauthorised", "expired"] {
-        serve(name);
-        check(&by_name, "verify-full", "root", Err("invalid peer certificate"));
-    }
+    serve("version1");
+    both(&repo, &format!("{by_address}?sslmode=require"), &[], Ok(()));
 
     // TLS 1.2 signs its handshake in another way, and here the server asks for a certificate too.
     fs::write(folder.join("data/root.crt"), repo.read("root.crt")).unwrap();

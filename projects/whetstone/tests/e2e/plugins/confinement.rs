@@ -74,5 +74,5 @@ fn a_symlink_does_not_steer_the_servers_own_write_out_of_the_workspace() {
     let target = repo.outer.join("home/.gitconfig");
     symlink(&target, repo.path(file("b"))).unwrap();
     failure(&client.call("cordis_define", json!({"name": "b", "source": ""})), "outside_workspace");
-    assert!(repo.read(target).starts_with("[user]"));
+    assert!(repo.read(target).contains("[user]"));
 }

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use whetstone_core::{Actor, ActorKind};
 
-/// What agents' hosts set in their shells. The first two name the conversation, as its MCP calls do.
+/// What agents' hosts set in their shells. The first two name the conversation, with the same id as its MCP calls.
 const HOST_VARIABLES: [&str; 4] =
     ["CODEX_THREAD_ID", "CLAUDE_CODE_SESSION_ID", "AI_AGENT", "CLAUDECODE"];
 

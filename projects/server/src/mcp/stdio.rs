@@ -1,43 +1,37 @@
 //! Serving on standard input and output, and leaving promptly.
 
-mod output;
-
 use std::io;
-use std::os::fd::{AsFd, BorrowedFd};
-use std::sync::Arc;
 use std::time::Duration;
 
 use rmcp::model::{ClientJsonRpcMessage, ServerJsonRpcMessage};
 use rmcp::service::ServerInitializeError;
 use rmcp::transport::Transport;
+use rmcp::transport::async_rw::AsyncRwTransport;
+use rmcp::transport::io::{StdioReader, StdioWriter, stdio_pipes};
 use rmcp::{RoleServer, ServiceExt};
-use tokio::io::{AsyncBufReadExt, AsyncRead, BufReader};
-use tokio::net::UnixStream;
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader, Empty};
 use tokio::signal::unix::{SignalKind, signal};
-use tokio::sync::Mutex;
 use tokio::task::JoinHandle;
 use whetstone_core::{Cancel, Code, Error, Result};
 
-use super::Server;
-use super::message::{Incoming, Refusal};
-use output::{Output, Writer};
+use super::message::{self, EDGE_BYTES, Refusal};
+use super::server::Server;
 
 const LINE_BYTES: usize = 16 << 20;
+const CHUNK_BYTES: u64 = 1 << 20;
 /// How long calls in flight may go on after the input ends. rmcp alone would wait five seconds.
 const DRAIN: Duration = Duration::from_millis(500);
-
-type Reader = Box<dyn AsyncRead + Send + Unpin>;
 
 /// Answers until the input ends or a signal asks the process to.
 pub async fn serve(server: Server) -> Result<()> {
     let mut terminate = signal(SignalKind::terminate()).map_err(Error::internal)?;
     let mut interrupt = signal(SignalKind::interrupt()).map_err(Error::internal)?;
-    let (reader, writer) = streams();
+    let (reader, writer) = stdio_pipes();
     let ended = Cancel::new();
     let lines = Lines {
-        input: BufReader::with_capacity(1 << 16, reader),
-        line: Incoming::new(LINE_BYTES),
-        output: Arc::new(Mutex::new(Output::new(writer))),
+        input: BufReader::new(reader),
+        line: Vec::new(),
+        output: AsyncRwTransport::new(tokio::io::empty(), writer),
         refusing: None,
         ended: ended.clone(),
     };
@@ -53,39 +47,35 @@ pub async fn serve(server: Server) -> Result<()> {
         tokio::time::sleep(DRAIN).await;
     };
     tokio::select! {
-        outcome = serving => outcome,
+        result = serving => result,
         () = drained => Ok(()),
         _ = terminate.recv() => Ok(()),
         _ = interrupt.recv() => Ok(()),
     }
 }
 
-/// The standard streams, polled directly where they can be, which saves a thread switch for each
-/// message. Rust and Python hosts give pipes, which rmcp sees to; Node hosts give sockets.
-fn streams() -> (Reader, Writer) {
-    if let Some(reader) = socket(io::stdin().as_fd()) {
-        let writer = socket(io::stdout().as_fd()).map(|socket| Box::new(socket) as Writer);
-        return (Box::new(reader), writer.unwrap_or_else(|| Box::new(tokio::io::stdout())));
-    }
-    let (reader, writer) = rmcp::transport::io::stdio_pipes();
-    (Box::new(reader), Box::new(writer))
-}
-
-fn socket(fd: BorrowedFd<'_>) -> Option<UnixStream> {
-    let socket = std::os::unix::net::UnixStream::from(fd.try_clone_to_owned().ok()?);
-    socket.local_addr().ok()?;
-    socket.set_nonblocking(true).ok()?;
-    UnixStream::from_std(socket).ok()
-}
-
-/// One message a line. rmcp's own reader drops a request that it cannot parse, unanswered.
+/// One message a line. rmcp writes them, and [`message::parse`] reads them.
 struct Lines {
-    input: BufReader<Reader>,
-    output: Arc<Mutex<Output>>,
+    input: BufReader<StdioReader>,
+    output: AsyncRwTransport<RoleServer, Empty, StdioWriter>,
     /// rmcp may drop a call of `receive` at any wait, so what is half done is kept in these two.
-    line: Incoming,
+    line: Vec<u8>,
     refusing: Option<JoinHandle<io::Result<()>>>,
     ended: Cancel,
+}
+
+impl Lines {
+    /// The next line, or `None` at the end of the input. An overlong line loses its middle.
+    async fn next_line(&mut self) -> Option<Vec<u8>> {
+        while !self.line.ends_with(b"\n") {
+            let mut chunk = (&mut self.input).take(CHUNK_BYTES);
+            chunk.read_until(b'\n', &mut self.line).await.ok().filter(|length| *length > 0)?;
+            if self.line.len() > LINE_BYTES + EDGE_BYTES {
+                self.line.drain(LINE_BYTES..self.line.len() - EDGE_BYTES);
+            }
+        }
+        Some(std::mem::take(&mut self.line))
+    }
 }
 
 impl Transport<RoleServer> for Lines {
@@ -95,8 +85,7 @@ impl Transport<RoleServer> for Lines {
         &mut self,
         message: ServerJsonRpcMessage,
     ) -> impl Future<Output = io::Result<()>> + Send + 'static {
-        let output = self.output.clone();
-        async move { output.lock().await.send(message).await }
+        self.output.send(message)
     }
 
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
@@ -105,18 +94,11 @@ impl Transport<RoleServer> for Lines {
                 let _ = refusing.await;
                 self.refusing = None;
             }
-            let Ok(bytes @ [_, ..]) = self.input.fill_buf().await else {
+            let Some(line) = self.next_line().await else {
                 self.ended.cancel();
                 return None;
             };
-            let newline = bytes.iter().position(|byte| *byte == b'\n');
-            let length = newline.map_or(bytes.len(), |at| at + 1);
-            self.line.push(&bytes[..length]);
-            self.input.consume(length);
-            if newline.is_none() {
-                continue;
-            }
-            match std::mem::replace(&mut self.line, Incoming::new(LINE_BYTES)).parse() {
+            match message::parse(&line, LINE_BYTES) {
                 Ok(message) => return Some(message),
                 Err(Refusal(answer)) => {
                     self.refusing = answer.map(|answer| tokio::spawn(self.send(*answer)));
@@ -126,6 +108,6 @@ impl Transport<RoleServer> for Lines {
     }
 
     async fn close(&mut self) -> io::Result<()> {
-        self.output.lock().await.flush().await
+        self.output.close().await
     }
 }

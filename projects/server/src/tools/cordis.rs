@@ -1,7 +1,7 @@
 //! The `plugins` toolset.
 
-use super::Effect::{Destroys, Reads, Records, RunsCode};
-use super::Tool;
+use super::tool::Effect::{Destroys, Reads, Records, RunsCode};
+use super::tool::Tool;
 
 /// A tool that is the method of `Plugins` of the given name.
 macro_rules! tool {
@@ -42,7 +42,7 @@ pub fn tools() -> Vec<Tool> {
             "cordis_inspect",
             inspect,
             Reads,
-            "One plugin's state, tools, recent log and source."
+            "Show one plugin's state, tools, recent log and source."
         ),
         tool!("cordis_run", run, RunsCode, "Enable and start a plugin."),
         tool!("cordis_stop", stop, Records, "Stop and disable a plugin. Its file stays."),
@@ -50,7 +50,7 @@ pub fn tools() -> Vec<Tool> {
             "cordis_reload",
             reload,
             RunsCode,
-            "Restart a plugin afresh. An edit does not need this."
+            "Restart a plugin, resetting its state. Not needed after an edit."
         ),
         tool!("cordis_remove", remove, Destroys, "Delete a plugin's entry and file."),
         tool!(
@@ -58,7 +58,7 @@ pub fn tools() -> Vec<Tool> {
             promote,
             RunsCode,
             "Copy a scratch plugin to the project scope, which is in git, if it loads there and \
-             its examples pass. The scratch one stays."
+             its examples pass. The original stays."
         ),
     ]
 }

@@ -1,4 +1,4 @@
-//! The one shape of a reply.
+//! The reply of every tool.
 
 use rmcp::model::{CallToolResult, ContentBlock, JsonObject};
 use serde::Serialize;
@@ -14,11 +14,13 @@ pub struct Reply(pub(super) JsonObject);
 
 impl Reply {
     /// A success has `ok: true` unless it gives `ok` itself.
-    pub fn of(outcome: Result<Value>) -> Self {
-        let mut body = JsonObject::from_iter([("ok".to_owned(), outcome.is_ok().into())]);
-        match outcome {
+    pub fn of(result: Result<Value>) -> Self {
+        let mut body = JsonObject::from_iter([("ok".to_owned(), result.is_ok().into())]);
+        match result {
             Ok(Value::Object(fields)) => body.extend(fields),
-            Ok(other) => return Self::of(Err(Error::internal(format!("{other} is no object")))),
+            Ok(other) => {
+                return Self::of(Err(Error::internal(format!("{other} is not a JSON object"))));
+            }
             Err(error) => {
                 let error = Error { message: text::clip(&error.message, MESSAGE_BYTES), ..error };
                 body.insert("error".to_owned(), json!(error));
@@ -38,7 +40,7 @@ impl Reply {
         self.0["ok"] == true
     }
 
-    /// MCP's `isError`. The loop has replies that are not `ok` and yet no error.
+    /// MCP's `isError`. The loop has replies that are not `ok` but are not errors.
     pub fn is_error(&self) -> bool {
         !self.is_ok() && self.0.contains_key("error")
     }
@@ -48,9 +50,7 @@ impl From<Reply> for CallToolResult {
     fn from(reply: Reply) -> Self {
         let is_error = reply.is_error().then_some(true);
         let body = Value::Object(reply.0);
-        // Twice as quick as `Display`. A `Value` is always JSON.
-        let text = serde_json::to_string(&body).unwrap_or_default();
-        let mut result = Self::success(vec![ContentBlock::text(text)]);
+        let mut result = Self::success(vec![ContentBlock::text(body.to_string())]);
         result.structured_content = Some(body);
         result.is_error = is_error;
         result

@@ -3,24 +3,15 @@
 use rmcp::model::JsonObject;
 use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
-use schemars::{JsonSchema, Schema, SchemaGenerator};
+use schemars::{JsonSchema, Schema};
 use serde_json::{Value, json};
 use whetstone_core::Error;
 
 const JSON_TYPES: [&str; 6] = ["object", "array", "string", "number", "boolean", "null"];
 
-/// A Rust type, by the function that derives its schema. Passing this as a value keeps the rest of
-/// this module from being compiled once for each type.
-pub type Type = fn(SchemaGenerator) -> Schema;
-
-/// The [`Type`] for `T`.
-pub fn of<T: JsonSchema>(generator: SchemaGenerator) -> Schema {
-    generator.into_root_schema_for::<T>()
-}
-
 /// The schema of a request. Every property has one plain `type`, or some hosts send it as a string.
-pub fn input(request: Type) -> JsonObject {
-    let mut schema = generate(request, SchemaSettings::draft2020_12(), |schema| {
+pub fn input<Request: JsonSchema>() -> JsonObject {
+    let mut schema = generate::<Request>(SchemaSettings::draft2020_12(), |schema| {
         drop_null(schema);
         tidy(schema);
         for keyword in ["default", "minimum", "maximum"] {
@@ -32,14 +23,14 @@ pub fn input(request: Type) -> JsonObject {
 }
 
 /// The schema of every reply of a tool: its own fields, or a failure.
-pub fn output(response: Type) -> JsonObject {
-    let mut success = serialized(response);
+pub fn output<Response: JsonSchema>() -> JsonObject {
+    let mut success = serialized::<Response>();
     let mut properties = object(json!({"ok": {"type": "boolean"}, "notice": {"type": "string"}}));
     properties.extend(success.shift_remove("properties").map(object).unwrap_or_default());
     success.insert("properties".to_owned(), properties.into());
     let failure = json!({
         "type": "object",
-        "properties": {"ok": {"type": "boolean", "const": false}, "error": serialized(of::<Error>)},
+        "properties": {"ok": {"type": "boolean", "const": false}, "error": serialized::<Error>()},
         "required": ["error"],
     });
     object(json!({
@@ -50,14 +41,14 @@ pub fn output(response: Type) -> JsonObject {
     }))
 }
 
-fn serialized(reply: Type) -> JsonObject {
-    generate(reply, SchemaSettings::draft2020_12().for_serialize(), |schema| {
+fn serialized<T: JsonSchema>() -> JsonObject {
+    generate::<T>(SchemaSettings::draft2020_12().for_serialize(), |schema| {
         tidy(schema);
         spell_out_types(schema);
     })
 }
 
-fn generate(derive: Type, settings: SchemaSettings, rewrite: fn(&mut JsonObject)) -> JsonObject {
+fn generate<T: JsonSchema>(settings: SchemaSettings, rewrite: fn(&mut JsonObject)) -> JsonObject {
     let settings = settings.with(|settings| {
         settings.inline_subschemas = true;
         settings.meta_schema = None;
@@ -67,7 +58,7 @@ fn generate(derive: Type, settings: SchemaSettings, rewrite: fn(&mut JsonObject)
             rewrite(schema.ensure_object());
         }
     });
-    let root = derive(settings.with_transform(transform).into_generator());
+    let root = settings.with_transform(transform).into_generator().into_root_schema_for::<T>();
     let mut root = object(root.into());
     root.shift_remove("description");
     root

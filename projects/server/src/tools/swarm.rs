@@ -2,7 +2,7 @@
 
 use whetstone_evolve::NoArguments;
 
-use super::{Effect, Tool};
+use super::tool::{Effect, Tool};
 
 pub fn tools() -> Vec<Tool> {
     vec![
@@ -25,7 +25,7 @@ pub fn tools() -> Vec<Tool> {
         Tool::blocking(
             "swarm_doctor",
             Effect::Reads,
-            "Lists the loop's blockers, warnings and fixes; runs no fix and settles no run. \
+            "Lists the loop's blockers, warnings and fixes; it applies no fix and ends no run. \
              Warnings leave ok and soft_continue true. While a run is pending, tick_again=false \
              and next_action=swarm_solidify, with preserve_pending; `whetstone doctor --fix` \
              waits until after that.",
@@ -35,9 +35,9 @@ pub fn tools() -> Vec<Tool> {
             "swarm_tick",
             Effect::Records,
             "Opens a run: gives run_id, a private worktree and a brief, with tick_again=false. \
-             Make one change in that worktree, then call swarm_solidify. A tick on a pending run \
-             only redirects there (session_not_failed, preserve_pending); more give ok=false and \
-             loop_fuse, then an error. The run is kept.",
+             Make one change in that worktree, then call swarm_solidify. While a run is pending, calling this \
+             only points back to it (session_not_failed, preserve_pending); repeated calls give \
+             ok=false and loop_fuse, then an error. The run is kept.",
             |app, caller, request| Ok(whetstone_evolve::tick(&app.evolution, caller, request)),
         ),
         Tool::blocking(

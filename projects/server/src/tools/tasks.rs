@@ -1,13 +1,13 @@
 //! `task_*` and `workflow_get`.
 
-use super::{Effect, Tool};
+use super::tool::{Effect, Tool};
 
 pub fn tools() -> Vec<Tool> {
     vec![
         Tool::blocking(
             "task_put",
             Effect::Records,
-            "Add, revise or cancel tasks. A revision is a new version and ends the live claim.",
+            "Add, revise or cancel tasks. Revising a task makes a new version and ends its claim.",
             |app, caller, request| whetstone_tasks::put(app.tasks()?, caller, request),
         ),
         Tool::blocking(
@@ -20,27 +20,27 @@ pub fn tools() -> Vec<Tool> {
             "workflow_get",
             Effect::Reads,
             "Read a task: contract, execution, evidence, events. The prompt and instructions are \
-             markers unless detail is true.",
+             left out unless detail is true.",
             |app, caller, request| whetstone_tasks::workflow(app.tasks()?, caller, request),
         ),
         Tool::blocking(
             "task_claim",
             Effect::Records,
             "Take a task before working on it. Gives its whole contract and an execution id; task \
-             is null if none is ready. Your task calls renew the lease.",
+             is null if none is ready. Each task call renews your claim.",
             |app, caller, request| whetstone_tasks::claim(app.tasks()?, caller, request),
         ),
         Tool::blocking(
             "task_note",
             Effect::Records,
-            "Note progress on your task and renew its lease, or release it. Reviewers must not.",
+            "Record progress on your task and renew your claim, or release the task. Not for reviewers.",
             |app, caller, request| whetstone_tasks::note(app.tasks()?, caller, request),
         ),
         Tool::blocking(
             "task_submit",
             Effect::RunsCode,
-            "Hand in your work; no commit is needed. Its criteria are run on a clean checkout. \
-             state: accepted, claimed (mend, submit again), verifying (wait with workflow_get) or review \
+            "Submit your work; no commit is needed. Its criteria are run on a clean checkout. \
+             state: accepted, claimed (fix, submit again), verifying (wait with workflow_get) or review \
              (another agent must task_review).",
             |app, caller, request| whetstone_tasks::submit(app.tasks()?, caller, request),
         ),

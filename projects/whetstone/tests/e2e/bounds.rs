@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::support::postgres::{Postgres, sql};
 use crate::support::{PATIENCE, Repo, failure, signal, stdout, wait_until};
-use crate::tasks::{Project, each, text};
+use crate::tasks::{Project, each};
 use crate::teams::Server;
 
 /// A call as JavaScript hosts write it, with its id last.
@@ -17,59 +17,30 @@ fn call(id: usize, tool: &str, arguments: &str) -> String {
     format!(r#"{{"method": "tools/call", "params": {params}, "jsonrpc": "2.0", "id": {id}}}"#)
 }
 
-fn zeros() -> String {
-    format!("[{}0]", "0,".repeat(300_000))
-}
-
+/// The server's own tests have every kind of bad request. These go through each transport.
 #[test]
-fn a_request_that_cannot_be_taken_is_told_why_under_its_own_id() {
-    let nested = format!("{}{}", "[".repeat(200), "]".repeat(200));
-    let cases = [
-        (format!(r#"{{"id": 99, "x": {nested}}}"#), "nested 203 deep, over the limit of 127"),
-        (format!(r#"{{"x": {}}}"#, zeros()), "over 250000 values"),
-        (format!(r#"{{"x": "\"}},{}"}}"#, "x".repeat(16 << 20)), "over the limit of 16 MiB"),
-        (r#"{"x": NaN}"#.to_owned(), "cannot be read"),
-        (r#"{"x": 1e999}"#.to_owned(), "out of range"),
-    ];
+fn a_bad_request_is_answered_under_its_id_and_the_next_is_served() {
     let repo = Repo::new();
-    let mut lines: Vec<_> =
-        cases.iter().enumerate().map(|(id, case)| call(id, "task_list", &case.0)).collect();
-    lines.push("not JSON".to_owned());
-    lines.push(format!(r#"{{"jsonrpc": "2.0", "method": "notifications/x", "params": {nested}}}"#));
+    let lines = [
+        call(0, "task_list", &format!(r#"{{"x": "{}"}}"#, "x".repeat(18 << 20))),
+        "not JSON".to_owned(),
+        call(1, "task_list", r#"{"x": NaN}"#),
+        call(2, r"half\ud83d", "{}"),
+    ];
     repo.write("../input", lines.join("\n") + "\n");
     let input = std::fs::File::open(repo.path("../input")).unwrap();
     let output = stdout(repo.whetstone(["serve"]).stdin(input));
 
     let replies: Vec<Value> = output.lines().map(|it| serde_json::from_str(it).unwrap()).collect();
-    assert_eq!(each(&json!(replies), "id"), json!([0, 1, 2, 3, 4]));
-    for (reply, (_, cause)) in replies.iter().zip(cases) {
-        assert!(text(&reply["error"]["message"]).contains(cause), "{reply}");
+    assert_eq!(each(&json!(replies), "id"), json!([0, 1, 2]));
+    for (reply, cause) in replies.iter().zip(["limit of 16 MiB", "cannot be read", "half\u{fffd}"])
+    {
+        assert!(reply.to_string().contains(cause), "{reply}");
     }
-}
-
-#[test]
-fn half_a_character_becomes_the_replacement_character() {
-    let repo = Repo::new();
-    let title = r#"{"tasks": [{"title": "a\ud83d \ud83d\ude00 \ude00 \\ud83d"}]}"#;
-    let mut command = repo.whetstone(["serve"]);
-    let piped = std::process::Stdio::piped;
-    let mut server = command.stdin(piped()).stdout(piped()).spawn().unwrap();
-    writeln!(server.stdin.as_ref().unwrap(), "{}", call(1, "task_put", title)).unwrap();
-    let titles = || each(&repo.json(["tasks", "list"])["tasks"], "title");
-    wait_until("the task", || titles() != json!([]));
-    assert!(server.wait().unwrap().success());
-    assert_eq!(titles(), json!(["a\u{fffd} 😀 \u{fffd} \\ud83d"]));
-}
-
-#[test]
-fn too_many_values_are_refused_inside_a_string_and_over_http() {
-    let repo = Repo::new();
-    let as_text = repo.serve().call("task_put", json!({"tasks": zeros()}));
-    assert!(failure(&as_text, "too_large").contains("over 250000 values"));
 
     let server = Server::start(&repo, "127.0.0.1:0").unwrap();
     let agent = server.bearer(repo.run(["token", "create", "a", "--role", "agent"]));
-    let request = call(7, "task_put", &format!(r#"{{"tasks": {}}}"#, zeros()));
+    let request = call(7, "task_put", &format!(r#"{{"tasks": [{}0]}}"#, "0,".repeat(250_000)));
     let (status, reply) = agent.send("/mcp", Some(&serde_json::from_str(&request).unwrap()));
     assert_eq!((status, &reply["id"]), (400, &json!(7)));
 }

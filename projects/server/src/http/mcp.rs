@@ -14,7 +14,7 @@ use whetstone_core::{Cancel, Code, Error};
 use super::failure;
 use crate::app::App;
 use crate::mcp::Server;
-use crate::mcp::message::{Incoming, Refusal};
+use crate::mcp::message::{self, Refusal};
 
 /// Room for the largest contract, even where a client escapes all its text.
 const BODY_BYTES: usize = 4 << 20;
@@ -39,10 +39,8 @@ async fn hold_to_limits(request: Request, next: Next) -> Response {
     let Ok(bytes) = axum::body::to_bytes(body, BODY_BYTES).await else {
         return failure(Error::new(Code::TooLarge, "the request is over 4 MiB, or broke off."));
     };
-    let mut message = Incoming::new(BODY_BYTES);
-    message.push(&bytes);
-    match message.finish() {
-        Ok(json) => next.run(Request::from_parts(parts, json.into())).await,
+    match message::parse::<serde_json::Value>(&bytes, BODY_BYTES) {
+        Ok(json) => next.run(Request::from_parts(parts, json.to_string().into())).await,
         Err(Refusal(answer)) => {
             (StatusCode::BAD_REQUEST, answer.map(Json).ok_or(())).into_response()
         }

@@ -56,10 +56,6 @@ function bundle() {
       target: 'node20',
       // As CommonJS it starts sooner: an ES module's import of `node:fs` loads all that it offers.
       format: 'cjs',
-      // Less text is parsed sooner. Names stay, for Cordis and for stack traces.
-      minifyWhitespace: true,
-      minifySyntax: true,
-      lineLimit: 200,
       ...options,
       metafile: true,
       write: false,
@@ -71,14 +67,9 @@ function bundle() {
     banner: { js: "'use strict'; const hostUrl = require('node:url').pathToFileURL(__filename).href;" },
     define: { 'import.meta.url': 'hostUrl' },
   }
-  const shortened = { minifyIdentifiers: true, keepNames: true }
   const deferred = {
-    acorn: build('acorn', shortened),
-    hmr: build('@deepseek-ai/cordis-plugin-hmr', {
-      ...asCommonJs,
-      ...shortened,
-      external: ['@deepseek-ai/cordis'],
-    }),
+    acorn: build('acorn', {}),
+    hmr: build('@deepseek-ai/cordis-plugin-hmr', { ...asCommonJs, external: ['@deepseek-ai/cordis'] }),
   }
   const host = build('./src/main.ts', {
     ...asCommonJs,

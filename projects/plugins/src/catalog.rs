@@ -7,11 +7,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use whetstone_core::{Cancel, Code, Result, files, page, text};
 
-use crate::Plugins;
 use crate::disk::View;
 use crate::host::protocol::{Catalog, Request, Status};
 use crate::names::{Scope, State};
-use crate::scope::ScopeDir;
+use crate::plugins::Plugins;
 
 const ERROR_BYTES: usize = 1500;
 const LOG_BYTES: usize = 6000;
@@ -36,7 +35,7 @@ pub struct ListReply {
     pub next_cursor: Option<String>,
 }
 
-/// A plugin and how it stands.
+/// A plugin and its state.
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Package {
     /// Where it lives.
@@ -53,10 +52,10 @@ pub struct Package {
 /// A plugin with its tools.
 #[derive(Debug, Serialize)]
 pub struct Overview {
-    /// How it stands.
+    /// Its state.
     #[serde(flatten)]
     pub package: Package,
-    /// None unless it is active.
+    /// Empty unless it is active.
     pub tools: Vec<ToolInfo>,
 }
 
@@ -93,7 +92,7 @@ pub struct ToolInfo {
     pub package: String,
     /// What to give as `tool`.
     pub name: String,
-    /// In its author's words.
+    /// As its author wrote it.
     pub description: String,
     /// The JSON Schema of its arguments.
     #[serde(rename = "inputSchema")]
@@ -111,10 +110,10 @@ pub struct InspectRequest {
     pub include_source: bool,
 }
 
-/// All about one plugin.
+/// The details of one plugin.
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct InspectReply {
-    /// How it stands.
+    /// Its state.
     #[serde(flatten)]
     pub package: Package,
     /// Its file, from the top of the workspace, or the package that it names.
@@ -170,7 +169,7 @@ impl Plugins {
         Ok(ListToolsReply { tools, catalog_version, next_cursor })
     }
 
-    /// Tells all about one plugin.
+    /// Gives one plugin's state, tools, log and source.
     pub async fn inspect(&self, request: InspectRequest, cancel: &Cancel) -> Result<InspectReply> {
         let view = self.disk.view()?;
         let (scope, entry) = view.find(&request.name, request.scope)?;
@@ -192,11 +191,7 @@ impl Plugins {
         Ok(InspectReply { package, module, tools, tool_count, log, source })
     }
 
-    pub(crate) fn dir(&self, view: &View, scope: Scope) -> ScopeDir {
-        ScopeDir::new(&self.workspace, &view.launch.settings, scope)
-    }
-
-    /// One plugin as it stands once the host has caught up, and with `reload` has loaded it anew.
+    /// One plugin's state, once the host has applied all changes. With `reload`, it is reloaded first.
     pub(crate) async fn status(
         &self,
         view: &View,

@@ -4,10 +4,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use whetstone_core::{Cancel, Code, Error, Result};
 
-use crate::Plugins;
 use crate::host::protocol::Request;
 use crate::list::{List, Switch};
 use crate::names::{PluginName, Scope, State};
+use crate::plugins::Plugins;
 
 const MAX_SOURCE_BYTES: usize = 2_000_000;
 
@@ -25,7 +25,7 @@ pub struct DefineRequest {
     pub activate: Option<bool>,
 }
 
-/// What became of it.
+/// The result of writing a plugin.
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct DefineReply {
     /// Where it lives.
@@ -52,7 +52,7 @@ pub struct DefineReply {
 pub enum Activation {
     /// It runs.
     Active,
-    /// It is taking the place of a running version.
+    /// It is replacing a running version.
     Pending,
     /// It needs a service that no plugin provides.
     Waiting,

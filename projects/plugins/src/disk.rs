@@ -53,7 +53,9 @@ impl View {
             (Some(only), None) => Ok(only),
             (Some(_), Some(_)) => Err(Error::new(
                 Code::AmbiguousScope,
-                format!("{name} is in both scopes. Give scope (or --scope): project or scratch."),
+                format!(
+                    "both scopes have a plugin called {name}. Set scope (or --scope) to project or scratch."
+                ),
             )),
             (None, _) => {
                 let known =

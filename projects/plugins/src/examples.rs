@@ -4,34 +4,34 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 use whetstone_core::{Cancel, Code, Result, text};
 
-use crate::Plugins;
 use crate::disk::View;
 use crate::host::protocol::{Request, Status, decode};
 use crate::invoke::DEFAULT_TIMEOUT_MS;
 use crate::names::{Scope, State};
+use crate::plugins::Plugins;
 use crate::supervisor::Supervisor;
 
-/// How one plugin and its examples fared.
+/// The result of loading one plugin and running its examples.
 #[derive(Debug, Serialize)]
-pub struct PluginOutcome {
+pub struct TestedPlugin {
     /// Where it lives.
     pub scope: Scope,
     /// Its name.
     pub name: String,
-    /// How it stands.
+    /// Its state.
     pub state: State,
     /// Why it failed, or which service it waits for.
     pub error: Option<String>,
     /// Each of its examples.
-    pub examples: Vec<ExampleOutcome>,
+    pub examples: Vec<ExampleResult>,
     /// The files that it imported.
     #[serde(skip)]
     pub(crate) files: Vec<std::path::PathBuf>,
 }
 
-/// How one example fared.
+/// The result of one example.
 #[derive(Debug, Serialize)]
-pub struct ExampleOutcome {
+pub struct ExampleResult {
     /// Its tool.
     pub tool: String,
     /// Its place among the tool's examples, from 1.
@@ -40,11 +40,11 @@ pub struct ExampleOutcome {
     pub failure: Option<String>,
 }
 
-impl PluginOutcome {
-    /// All that went wrong. Being disabled is not wrong.
+impl TestedPlugin {
+    /// Every failure. A disabled plugin has none.
     pub fn failures(&self) -> Vec<String> {
         let examples =
-            self.examples.iter().filter_map(|ExampleOutcome { tool, number, failure }| {
+            self.examples.iter().filter_map(|ExampleResult { tool, number, failure }| {
                 Some(format!("example {number} of {tool}: {}", failure.as_ref()?))
             });
         self.error.iter().cloned().chain(examples).collect()
@@ -58,17 +58,17 @@ impl Plugins {
         name: Option<&str>,
         scope: Option<Scope>,
         cancel: &Cancel,
-    ) -> Result<Vec<PluginOutcome>> {
+    ) -> Result<Vec<TestedPlugin>> {
         let view = self.disk.view()?;
         let found = name.map(|name| view.find(name, scope)).transpose()?;
         let scope = found.map(|(scope, _)| scope).or(scope);
-        let mut outcomes = Vec::new();
+        let mut tested = Vec::new();
         for (scope, list) in view.lists(scope)? {
             for entry in list.plugins().filter(|entry| name.is_none_or(|name| name == entry.id)) {
-                outcomes.push(run(&self.supervisor, &view, scope, &entry.id, cancel).await?);
+                tested.push(run(&self.supervisor, &view, scope, &entry.id, cancel).await?);
             }
         }
-        Ok(outcomes)
+        Ok(tested)
     }
 }
 
@@ -78,7 +78,7 @@ pub(crate) async fn run(
     scope: Scope,
     id: &str,
     cancel: &Cancel,
-) -> Result<PluginOutcome> {
+) -> Result<TestedPlugin> {
     let plugin = &scope.key(id);
     let request = Request::Status { plugin: Some(plugin), reload: false };
     let status = async || decode::<Status>(&host.ask(view, request, cancel).await?);
@@ -101,12 +101,12 @@ pub(crate) async fn run(
                 Err(error) if error.code == Code::Cancelled => return Err(error),
                 Err(error) => Some(format!("{}: {error}", error.code)),
             };
-            examples.push(ExampleOutcome { tool: tool.name.clone(), number, failure });
+            examples.push(ExampleResult { tool: tool.name.clone(), number, failure });
         }
     }
     // Asked last, since a handler may import more as it runs.
     let files = status().await?.files;
-    Ok(PluginOutcome { scope, name: id.to_owned(), state, error, examples, files })
+    Ok(TestedPlugin { scope, name: id.to_owned(), state, error, examples, files })
 }
 
 /// Where `actual` first fails to contain `expected`. Objects may have more keys; arrays may not be longer.
@@ -131,18 +131,4 @@ fn mismatch(expected: &Value, actual: Option<&Value>, path: &str) -> Option<Stri
 }
 
 #[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::*;
-
-    #[test]
-    fn expect_is_a_subset_of_the_result() {
-        let result = json!({"a": [{"b": 1, "c": 2}], "d": null});
-        let check = |expected| mismatch(&expected, Some(&result), "result");
-        assert_eq!(check(json!({"a": [{"b": 1}], "d": null})), None);
-        assert_eq!(check(json!({"a": [{"b": 2}]})).unwrap(), "result.a[0].b is 1, expected 2");
-        assert_eq!(check(json!({"e": null})).unwrap(), "result.e is missing, expected null");
-        assert!(check(json!({"a": []})).is_some());
-    }
-}
+mod tests;

@@ -4,8 +4,9 @@ mod process;
 pub mod protocol;
 pub mod records;
 mod session;
+mod shared;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use serde::Serialize;
@@ -20,8 +21,9 @@ use process::Process;
 pub use process::node_program;
 use protocol::{ListText, Notice, Numbered, Request};
 use records::Records;
-pub use session::Outcome;
+pub use session::Delivery;
 use session::Session;
+use shared::Shared;
 
 /// Dropping this lets the host finish what it has been asked, and then ends it.
 pub struct Host {
@@ -34,7 +36,7 @@ pub struct Host {
 
 /// A request that a host has been sent.
 pub struct Sent {
-    pub outcome: oneshot::Receiver<Outcome>,
+    pub delivery: oneshot::Receiver<Delivery>,
     id: u64,
     channel: Channel,
 }
@@ -43,11 +45,6 @@ pub struct Sent {
 struct Channel {
     shared: Arc<Shared>,
     sender: mpsc::UnboundedSender<Vec<u8>>,
-}
-
-struct Shared {
-    session: Mutex<Session>,
-    records: Arc<Mutex<Records>>,
 }
 
 impl Host {
@@ -90,10 +87,10 @@ impl Host {
             }
         }
         let timeout = if let Request::Invoke { timeout_ms, .. } = request { timeout_ms } else { 0 };
-        let (sender, outcome) = oneshot::channel();
+        let (sender, delivery) = oneshot::channel();
         let id = self.channel.shared.session().register(Duration::from_millis(timeout), sender);
         self.channel.write(&Numbered { id, request });
-        Sent { outcome, id, channel: self.channel.clone() }
+        Sent { delivery, id, channel: self.channel.clone() }
     }
 }
 
@@ -117,15 +114,5 @@ impl Channel {
             line.push(b'\n');
             let _ = self.sender.send(line);
         }
-    }
-}
-
-impl Shared {
-    fn session(&self) -> MutexGuard<'_, Session> {
-        self.session.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn records(&self) -> MutexGuard<'_, Records> {
-        self.records.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

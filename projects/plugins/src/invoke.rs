@@ -8,11 +8,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use whetstone_core::{Cancel, Code, Digest, Error, Result, files, page, text};
 
-use crate::Plugins;
 use crate::disk::View;
 use crate::host::protocol::Request;
 use crate::list::{Entry, Switch};
 use crate::names::Scope;
+use crate::plugins::Plugins;
 use crate::scope::ScopeDir;
 
 pub(crate) const DEFAULT_TIMEOUT_MS: u64 = 30_000;
@@ -54,7 +54,7 @@ pub struct InvokeReply {
     /// The beginning of that file.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub preview: Option<String>,
-    /// Given if the result reads as if confinement had refused something.
+    /// Present if the sandbox seems to have denied something.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hint: Option<&'static str>,
 }
@@ -64,7 +64,7 @@ impl Plugins {
     pub async fn invoke(&self, request: InvokeRequest, cancel: &Cancel) -> Result<InvokeReply> {
         let json = self.invoke_whole(&request, cancel).await?;
         let hint = self.supervisor.hint(text::head(&json, page::BUDGET));
-        // JSON that is nested too deeply to parse is also only fit for a file.
+        // JSON that is nested too deeply to parse also goes to a file.
         if json.len() <= page::BUDGET
             && let Ok(result) = serde_json::from_str(&json)
         {
@@ -79,7 +79,9 @@ impl Plugins {
     pub async fn invoke_whole(&self, request: &InvokeRequest, cancel: &Cancel) -> Result<String> {
         let timeout_ms = request.timeout_ms.unwrap_or(DEFAULT_TIMEOUT_MS);
         if !(1..=MAX_TIMEOUT_MS).contains(&timeout_ms) {
-            let message = format!("timeout_ms: {timeout_ms} is not from 1 to {MAX_TIMEOUT_MS}");
+            let message = format!(
+                "timeout_ms: {timeout_ms} is out of range. It must be between 1 and {MAX_TIMEOUT_MS}"
+            );
             return Err(Error::invalid_arguments(message));
         }
         let view = self.disk.view()?;

@@ -4,11 +4,11 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use whetstone_core::{Cancel, Result, files};
 
-use crate::Plugins;
 use crate::catalog::Package;
 use crate::host::protocol::Request;
 use crate::list::{Entry, List, Switch};
 use crate::names::{Scope, State};
+use crate::plugins::Plugins;
 use crate::scope::ScopeDir;
 
 /// One plugin.
@@ -38,7 +38,7 @@ impl Plugins {
         self.package(&target, false, cancel).await
     }
 
-    /// Loads a plugin and all that it imports anew, changed or not.
+    /// Loads a plugin and all that it imports again, changed or not.
     pub async fn reload(&self, target: Target, cancel: &Cancel) -> Result<Package> {
         self.package(&target, true, cancel).await
     }

@@ -160,8 +160,8 @@ fn entry(&Place { ref node, depth, .. }: &Place) -> Result<Entry, Mistake> {
     let group = is_group(node);
     let name =
         text("name")?.filter(|name| !name.is_empty()).or(group.then(|| GROUP_NAMES[0].to_owned()));
-    let name =
-        name.ok_or((node.line, "the entry has no `name`: a path or a package".to_owned()))?;
+    let name = name
+        .ok_or((node.line, "the entry has no `name`. Set it to a path or a package".to_owned()))?;
     let switch = match given("disabled") {
         Some(value) if value.is_expression() => Switch::Computed,
         Some(value) if boolean("disabled", value)? => Switch::Off,

@@ -1,4 +1,4 @@
-//! The words by which plugins are named and described.
+//! A plugin's name, scope and state.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -26,7 +26,7 @@ impl Scope {
     }
 }
 
-/// How a plugin stands.
+/// The state of a plugin.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -55,7 +55,7 @@ impl PluginName {
         &self.0
     }
 
-    /// The module that Whetstone writes for it, as an entry names that.
+    /// The path of its file, as it is written in `cordis.yaml`.
     pub(crate) fn module(&self) -> String {
         format!("./plugins/{}.mjs", self.0)
     }
@@ -71,6 +71,9 @@ impl TryFrom<String> for PluginName {
         if valid {
             return Ok(Self(name));
         }
-        Err(format!("{:?} does not match [a-z][a-z0-9_]{{0,63}}", text::clip(&name, 80)))
+        Err(format!(
+            "{:?} is not a valid plugin name. Use up to 64 lower-case letters, digits and underscores, starting with a letter.",
+            text::clip(&name, 80)
+        ))
     }
 }

@@ -48,7 +48,7 @@ impl ScopeDir {
             ))
         };
         if let Some(entry) = list.get(name.as_str()) {
-            let not_a_file = || taken(format!("it stands for {}", entry.name));
+            let not_a_file = || taken(format!("it refers to {}", entry.name));
             return self.file_of(entry).ok_or_else(not_a_file);
         }
         let file: PathBuf = self.path.join(name.module()).components().collect();
@@ -96,7 +96,7 @@ impl ScopeDir {
         self.write(&self.list_path(), &list.text).map(drop)
     }
 
-    /// The server is not confined, so a symlink or an entry must not steer its writes elsewhere.
+    /// The server is not sandboxed, so a symlink or an entry must not steer its writes elsewhere.
     pub fn check_inside(&self, file: &Path) -> Result<()> {
         let real = files::resolve(file);
         let inside =
@@ -105,7 +105,9 @@ impl ScopeDir {
             return Ok(());
         }
         let (file, real) = (file.display(), real.display());
-        let message = format!("{file} leads to {real}, where plugins are not written");
+        let message = format!(
+            "refusing to write {file}: it resolves to {real}, which is outside the workspace or in Whetstone's state directory"
+        );
         Err(Error::new(Code::OutsideWorkspace, message))
     }
 }

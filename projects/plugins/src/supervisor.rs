@@ -1,4 +1,4 @@
-//! Keeps a host running, and takes a request to a new one if it had not begun in the old.
+//! Keeps a host running, and retries a request on a new host if the old one never started it.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -8,7 +8,7 @@ use whetstone_core::{Cancel, Code, Error, Result, Workspace};
 use crate::disk::View;
 use crate::host::protocol::Request;
 use crate::host::records::Records;
-use crate::host::{Host, Outcome, Sent};
+use crate::host::{Delivery, Host, Sent};
 
 /// How many hosts in a row may exit without a plugin being quarantined for it.
 const ATTEMPTS: usize = 6;
@@ -35,32 +35,32 @@ impl Supervisor {
         loop {
             let mut sent = self.send(view, request)?;
             let span = tracing::debug_span!("plugin_call", request = request.as_ref());
-            let outcome =
-                cancel.run_until_cancelled(&mut sent.outcome).instrument(span.clone()).await;
-            tracing::debug!(parent: &span, is_cancelled = outcome.is_none(), "ended");
-            let Some(outcome) = outcome else {
+            let delivery =
+                cancel.run_until_cancelled(&mut sent.delivery).instrument(span.clone()).await;
+            tracing::debug!(parent: &span, is_cancelled = delivery.is_none(), "ended");
+            let Some(delivery) = delivery else {
                 sent.cancel();
                 return Err(Error::new(Code::Cancelled, "the call was cancelled"));
             };
-            let why = match outcome.map_err(Error::internal)? {
-                Outcome::Answered(Ok(json)) => return Ok(json),
-                Outcome::Answered(Err(error)) => {
+            let why = match delivery.map_err(Error::internal)? {
+                Delivery::Answered(Ok(json)) => return Ok(json),
+                Delivery::Answered(Err(error)) => {
                     return Err(Error { message: self.with_hint(error.message), ..error });
                 }
-                Outcome::NotBegun(why) => why,
+                Delivery::NotBegun(why) => why,
             };
             let before = std::mem::replace(&mut quarantines, self.records().quarantines);
             attempts = if quarantines > before { 0 } else { attempts + 1 };
             if attempts == ATTEMPTS {
                 let message = format!(
-                    "the plugin host went {ATTEMPTS} times before the call began. Last, {why}"
+                    "the plugin host exited {ATTEMPTS} times before the call could start. The last time, {why}"
                 );
                 return Err(Error::new(Code::HostCrashed, message));
             }
         }
     }
 
-    /// What to say of confinement if `output` reads as if that had refused something.
+    /// Advice on the sandbox, if `output` suggests that it denied something.
     pub fn hint(&self, output: &str) -> Option<&'static str> {
         self.host().as_ref()?.jail.hint(output)
     }

@@ -1,6 +1,6 @@
 //! Hosts for the repository's other worktrees.
 //!
-//! Each runs the workspace's own plugins, but is started and confined in its worktree. So a plugin
+//! Each runs the workspace's own plugins, but is started and sandboxed in its worktree. So a plugin
 //! needs to do nothing to work there, whether it asks its context or uses relative paths.
 
 use std::collections::VecDeque;

@@ -13,7 +13,7 @@ export const State = { pending: 0, loading: 1, active: 2, failed: 3, unloading: 
 const UNLOAD_TIMEOUT_MS = 2000
 
 export class Activity {
-  /** Oldest first. Null is work that is nobody's fault: new code does not answer for old. */
+  /** Oldest first. Null is an unload, for which the plugin's new version must not be blamed. */
   private readonly tasks = new Map<object, { plugin: Key | null; timer: NodeJS.Timeout }>()
   private announced: Key | null = null
   private waiting: (() => void)[] = []
@@ -74,7 +74,7 @@ export class Activity {
 
   private follow(fiber: Fiber): void {
     const plugin = keyOf(fiber.entry)
-    // A group only waits for its members, which answer for themselves.
+    // A group only waits for its members, which are tracked one by one.
     if (!plugin || fiber.entry?.options.group) return
     if (fiber.state === State.loading) this.begin(fiber, plugin)
     else if (fiber.state === State.unloading) this.begin(fiber, null)

@@ -42,13 +42,7 @@ export class Calls {
         timer = setTimeout(() => abort(new Refusal('timeout', late)), timeoutMs)
         this.running.set(id, { plugin, abort })
         send({ type: 'begun', id })
-        // Node makes the signal only when it is first asked for, and most handlers never ask.
-        const context = {
-          get signal() {
-            return controller.signal
-          },
-        }
-        const handle = async () => tool.handler(request.arguments, context)
+        const handle = async () => tool.handler(request.arguments, { signal: controller.signal })
         owner.run({ plugin, call }, handle).then(resolve, reject)
       })
       const json = stringify(result)

@@ -2,7 +2,6 @@
 
 import { writeSync } from 'node:fs'
 import { Socket } from 'node:net'
-import { StringDecoder } from 'node:string_decoder'
 import type { Incoming, Outgoing } from './protocol.ts'
 
 const FD = 3
@@ -30,18 +29,13 @@ export function send(message: Outgoing): void {
 }
 
 export function listen(receive: (message: Incoming) => void, closed: () => void): void {
-  const decoder = new StringDecoder()
   let partial = ''
-  // Reading into one buffer skips the machinery of streams, which showed in the profile of a call.
-  const onread = {
-    buffer: Buffer.alloc(2 ** 16),
-    callback(length: number): boolean {
-      const lines = decoder.write(onread.buffer.subarray(0, length)).split('\n')
-      lines[0] = partial + lines[0]
-      partial = lines.pop() ?? ''
-      for (const line of lines) receive(JSON.parse(line))
-      return true
-    },
-  }
-  new Socket({ fd: FD, readable: true, writable: false, onread }).on('error', closed).on('end', closed)
+  const socket = new Socket({ fd: FD, readable: true, writable: false }).setEncoding('utf8')
+  socket.on('data', (text: string) => {
+    const lines = text.split('\n')
+    lines[0] = partial + lines[0]
+    partial = lines.pop() ?? ''
+    for (const line of lines) receive(JSON.parse(line))
+  })
+  socket.on('error', closed).on('end', closed)
 }

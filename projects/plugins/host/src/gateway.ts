@@ -18,7 +18,7 @@ const DISPOSE_MS = 1000
 export class Gateway {
   private queue: Promise<unknown> = Promise.resolve()
   private retiring = false
-  /** Requests that wait in the queue. A cancelled one leaves this and is passed over. */
+  /** Requests that wait in the queue. A cancelled one leaves this and is skipped. */
   private readonly waiting = new Set<number>()
   private readonly calls: Calls
   private readonly sources: Sources

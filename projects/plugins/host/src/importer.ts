@@ -48,7 +48,7 @@ export class Importer {
     return this.last
   }
 
-  /** Records that `entry` has read a file which is no module. */
+  /** Records that `entry` has read a file which is not a module. */
   dependsOn(entry: Entry, path: string): void {
     this.graph.add({ importer: nodeOf(entry), dependencies: [{ url: pathToFileURL(path).href, hot: false }] })
   }
@@ -76,7 +76,7 @@ export class Importer {
     try {
       const exports = await this.activity.during(plugin, load)
       if (!entry.ctx.registry.resolve(entry.loader.unwrapExports(exports))) {
-        throw new TypeError('the module is no plugin: export a function `apply(ctx, config)`')
+        throw new TypeError('the module is not a plugin: export a function `apply(ctx, config)`')
       }
       return exports
     } catch (error) {

@@ -64,9 +64,9 @@ async function start({ root, loadTimeoutMs, trace }: Options): Promise<Gateway> 
   return gateway
 }
 
-/** Puts stray errors and exits down to the plugin whose code was running. */
+/** Attributes stray errors and exits to the plugin whose code was running. */
 function blamePlugins(): void {
-  // A stray error is its plugin's to mend, and no reason to end the others.
+  // A stray error is logged for its plugin, and does not stop the others.
   for (const event of ['uncaughtException', 'unhandledRejection']) {
     process.on(event, (error: unknown) => {
       const text = `${event}: ${error instanceof Error ? error.stack : String(error)}\n`

@@ -86,7 +86,7 @@ export class Runtime {
     }
   }
 
-  /** Applies every change to the lists and to the imported files, and loads `forced` anew. */
+  /** Applies every change to the lists and to the imported files, and reloads `forced`. */
   async sync(forced?: Key): Promise<void> {
     if (forced) this.importer.quarantine.delete(forced)
     const stale = this.graph.stale(this.graph.imported(this.nodesOf(forced ? [forced] : [])))
@@ -120,7 +120,7 @@ export class Runtime {
     const before = affected.map((entry) => this.importer.attempts.get(entry))
     this.graph.forget(stale)
     await hmr?.reload(files)
-    // HMR passes over a plugin that is not running, and one whose file has gone.
+    // HMR skips a plugin that is not running, and one whose file has gone.
     for (const [index, entry] of affected.entries()) {
       const attempt = before[index]
       if (!attempt || this.importer.attempts.get(entry) !== attempt) continue

@@ -50,7 +50,9 @@ async function standingOf({ importer, root }: Sources, entry: Entry): Promise<St
     return failed(explain(error, root))
   }
   if (!fiber) {
-    return failed(importer.attempts.get(entry)?.failure ?? { message: `${entry.options.name} is no plugin` })
+    return failed(
+      importer.attempts.get(entry)?.failure ?? { message: `${entry.options.name} is not a plugin` },
+    )
   }
   if (fiber.state === State.active) return { state: 'active' }
   const missing = Object.keys(fiber.inject).filter((name) => entry.ctx.get(name) === undefined)

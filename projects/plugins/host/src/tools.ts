@@ -79,7 +79,7 @@ export function isObject(value: unknown): value is object {
   return typeof value === 'object' && value !== null && !Array.isArray(value)
 }
 
-/** A misspelt `expect` would make an example that cannot fail, so no other key is let through. */
+/** A misspelt `expect` would make an example that cannot fail, so no other key is allowed. */
 function isExample(example: unknown): boolean {
   if (!isObject(example) || ('arguments' in example && !isObject(example.arguments))) return false
   return Object.keys(example).every((key) => ['arguments', 'expect', 'name', 'description'].includes(key))

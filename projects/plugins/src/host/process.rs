@@ -1,4 +1,4 @@
-//! The host's process: starting it confined, and following it to its end.
+//! The host's process: starting it in the sandbox, and following it to its end.
 
 use std::ffi::OsString;
 use std::io::{self, ErrorKind};
@@ -17,8 +17,8 @@ use whetstone_core::{Code, Context, Error, Result, Workspace, settings, text};
 use whetstone_exec::process::{Child, resident_bytes};
 use whetstone_exec::sandbox::Jail;
 
-use super::Shared;
 use super::session::Ending;
+use super::shared::Shared;
 
 const BUNDLE: &[u8] = include_bytes!(env!("WHETSTONE_HOST_BUNDLE"));
 const MEMORY_CHECK: Duration = Duration::from_millis(250);

@@ -56,7 +56,7 @@ impl Records {
     pub fn quarantine(&mut self, plugin: &str, cause: &str) {
         if let Some(record) = self.imported.get_mut(plugin) {
             record.error = format!(
-                "{cause}, so it is left out until its source changes or cordis_reload is called"
+                "{cause}, so it will not be loaded until its source changes or cordis_reload is called"
             );
             self.quarantines += 1;
         }

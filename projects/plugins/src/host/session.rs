@@ -13,19 +13,15 @@ use super::records::Records;
 /// The host keeps its own deadlines. It is killed when it is this late, as its loop must be blocked.
 const GRACE: Duration = Duration::from_secs(1);
 
-const NOT_STARTED: &str = "the plugin host could not start. It needs Node 20 or later, and it";
-const CUT_SHORT: &str =
-    "the call had begun, and was not run again. The next call starts a new host. This one";
-
-/// How a request ends.
-pub enum Outcome {
+/// What became of a request.
+pub enum Delivery {
     Answered(Result<String>),
     /// The host ended, for this reason, before the request began. It is safe to ask another.
     NotBegun(String),
 }
 
 struct Pending {
-    outcome: oneshot::Sender<Outcome>,
+    delivery: oneshot::Sender<Delivery>,
     timeout: Duration,
     sent: Instant,
     /// Set once it has begun.
@@ -71,9 +67,9 @@ impl Session {
     }
 
     /// Notes a request that may run for `timeout`, and gives its id.
-    pub fn register(&mut self, timeout: Duration, outcome: oneshot::Sender<Outcome>) -> u64 {
+    pub fn register(&mut self, timeout: Duration, delivery: oneshot::Sender<Delivery>) -> u64 {
         self.last_id += 1;
-        let pending = Pending { outcome, timeout, sent: Instant::now(), deadline: None };
+        let pending = Pending { delivery, timeout, sent: Instant::now(), deadline: None };
         self.pending.insert(self.last_id, pending);
         self.last_id
     }
@@ -108,8 +104,8 @@ impl Session {
                     records.quarantine(&fault.plugin, &fault.error);
                 }
                 let not_begun = self.pending.extract_if(|_, pending| pending.deadline.is_none());
-                for (_, Pending { outcome, .. }) in not_begun {
-                    let _ = outcome.send(Outcome::NotBegun("its files kept changing".to_owned()));
+                for (_, Pending { delivery, .. }) in not_begun {
+                    let _ = delivery.send(Delivery::NotBegun("its files kept changing".to_owned()));
                 }
             }
         }
@@ -129,30 +125,42 @@ impl Session {
         let cause = match ending {
             Ending::Hung => "was blocked by code that never yields, and was killed".to_owned(),
             Ending::OutOfMemory(limit) => {
-                format!("used twice `memory_mb` ({limit}), and was killed")
+                format!("used more than twice `memory_mb` ({limit}), and was killed")
             }
             Ending::Exited(how) => how.trim().to_owned(),
         };
         let calls_ran = self.pending.values().any(|pending| pending.deadline.is_some());
         let killed_outside_calls = !calls_ran && !matches!(ending, Ending::Exited(_));
-        let blame = format!("while its own code ran, the host {cause}");
+        let blame = format!("while this plugin's code was running, the host {cause}");
         match self.loading.take() {
             Some(plugin) if killed_outside_calls => records.quarantine(&plugin, &blame),
             Some(plugin) => records.suspect(plugin, &blame),
             None => records.must_trace |= killed_outside_calls,
         }
-        for (_, Pending { outcome, timeout, deadline, .. }) in self.pending.drain() {
-            let failed =
-                |code, text| Outcome::Answered(Err(Error::new(code, format!("{text} {cause}"))));
-            let late = format!(
-                "the call did not finish within {} ms. The plugin host",
-                timeout.as_millis()
-            );
-            let _ = outcome.send(match deadline {
-                None if self.pid.is_some() => Outcome::NotBegun(format!("it {cause}")),
-                None => failed(Code::HostCrashed, NOT_STARTED),
-                Some(deadline) if deadline <= Instant::now() => failed(Code::Timeout, &late),
-                Some(_) => failed(Code::HostCrashed, CUT_SHORT),
+        for (_, Pending { delivery, timeout, deadline, .. }) in self.pending.drain() {
+            let failed = |code, message| Delivery::Answered(Err(Error::new(code, message)));
+            let _ = delivery.send(match deadline {
+                None if self.pid.is_some() => Delivery::NotBegun(format!("it {cause}")),
+                None => failed(
+                    Code::HostCrashed,
+                    format!(
+                        "the plugin host, which needs Node 20 or later, did not start. It {cause}"
+                    ),
+                ),
+                Some(deadline) if deadline <= Instant::now() => failed(
+                    Code::Timeout,
+                    format!(
+                        "the call did not finish within {} ms. The plugin host {cause}",
+                        timeout.as_millis()
+                    ),
+                ),
+                Some(_) => failed(
+                    Code::HostCrashed,
+                    format!(
+                        "the call may have partly run, so it was not retried. The next call starts \
+                         a new plugin host. This one {cause}"
+                    ),
+                ),
             });
         }
     }
@@ -162,7 +170,10 @@ impl Session {
             records.clear_suspect();
         }
         if let Some(pending) = self.pending.remove(&id) {
-            let _ = pending.outcome.send(Outcome::Answered(answer));
+            let _ = pending.delivery.send(Delivery::Answered(answer));
         }
     }
 }
+
+#[cfg(test)]
+mod tests;

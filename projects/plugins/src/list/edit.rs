@@ -42,7 +42,7 @@ impl List {
             (Switch::On | Switch::Computed, true) | (Switch::Off, false) => return Ok(self.clone()),
             (Switch::Computed, false) => {
                 let cause = format!(
-                    "an expression decides whether {} is disabled. Edit it by hand.",
+                    "{} is enabled or disabled by a `!!js` expression, which Whetstone will not overwrite. Edit it by hand.",
                     entry.id
                 );
                 return Err(Error::config_invalid(&self.path, entry.line, cause));
@@ -56,7 +56,7 @@ impl List {
             expected[index].1.push(("disabled".to_owned(), "true".to_owned()));
         }
         let edits = Text(&text::plain(&self.text)).switch(&place.node, on);
-        self.checked_edit(expected, edits, entry.line, &format!("switch {}", entry.id))
+        self.checked_edit(expected, edits, entry.line, &format!("enable or disable {}", entry.id))
     }
 
     fn place(&self, entry: &Entry) -> Result<(usize, Place)> {

@@ -2,7 +2,7 @@ use std::process::ExitCode;
 
 use serde::Serialize;
 use whetstone_core::{Cancel, Result};
-use whetstone_plugins::{Overview, PluginOutcome, Scope, State};
+use whetstone_plugins::{Overview, Scope, State, TestedPlugin};
 use whetstone_server::app::App;
 
 use super::terminal::{Terminal, table};
@@ -41,7 +41,7 @@ struct Tested {
     ok: bool,
     passed: usize,
     failed: usize,
-    packages: Vec<PluginOutcome>,
+    packages: Vec<TestedPlugin>,
 }
 
 pub fn scope(word: &str) -> Result<Scope, serde_json::Error> {
@@ -68,7 +68,7 @@ pub fn run(app: &App, args: Args, terminal: Terminal) -> Result<ExitCode> {
 
 fn listing(Listing { packages }: &Listing) -> String {
     if packages.is_empty() {
-        return "There are no plugins. `whetstone init` writes two to begin with.".to_owned();
+        return "There are no plugins. `whetstone init` adds two starter plugins.".to_owned();
     }
     let rows = packages.iter().map(|Overview { package, tools }| {
         let tools: Vec<_> = tools.iter().map(|tool| tool.name.as_str()).collect();
@@ -80,13 +80,13 @@ fn listing(Listing { packages }: &Listing) -> String {
 
 fn report(tested: &Tested) -> String {
     let rows = tested.packages.iter().map(|package| {
-        let outcome = match (package.failures(), package.examples.len()) {
+        let result = match (package.failures(), package.examples.len()) {
             (failures, _) if !failures.is_empty() => format!("FAILED: {}", failures.join("\n")),
             _ if package.state == State::Disabled => "disabled".to_owned(),
             (_, 0) => "loads; no examples".to_owned(),
             (_, count) => format!("{count} passed"),
         };
-        [package.name.clone(), package.scope.to_string(), outcome]
+        [package.name.clone(), package.scope.to_string(), result]
     });
     let table = table(["PLUGIN", "SCOPE", "EXAMPLES"], rows);
     format!("{table}\n\n{} passed, {} failed", tested.passed, tested.failed)

@@ -41,7 +41,7 @@ export async function exec(
       // The group is empty already.
     }
   }
-  const abandon = () => kill('was ended with its call or plugin')
+  const abandon = () => kill('was killed because its call or plugin ended')
   const timer = setTimeout(kill, Math.min(timeoutMs, 2 ** 31 - 1), `timed out after ${timeoutMs} ms`)
   // A disposer, or a call that outlives its version, may still run programs.
   const isRunning = ctx.fiber.uid !== null && ctx.fiber.state !== State.unloading

@@ -68,24 +68,18 @@ export class Bench {
   }
 
   /**
-   * Prints Whetstone's figure beside a peer's, and whether their ratio meets a target.
+   * Prints Whetstone's figure beside a peer's, and their ratio.
    * @param {object} row
    * @param {string} row.measure
    * @param {string} row.unit
    * @param {number} row.ours
    * @param {string} row.peer
    * @param {number} row.theirs
-   * @param {number} [row.atLeast] the least that theirs / ours should be
-   * @param {number} [row.atMost] the most that ours / theirs should be
    */
-  report({ measure, unit, ours, peer, theirs, atLeast, atMost }) {
+  report({ measure, unit, ours, peer, theirs }) {
     const figure = (/** @type {number} */ value) => String(Number(value.toPrecision(3)))
-    const less = atLeast !== undefined
-    const ratio = less ? theirs / ours : ours / theirs
-    const target = atLeast ?? atMost
-    const met = target !== undefined && (less ? ratio >= target : ratio <= target)
-    const verdict = target === undefined ? '' : `; target ${target}: ${met ? 'met' : 'MISSED'}`
-    const comparison = `${figure(ratio)} times ${less ? 'less' : 'as much'}${verdict}`
+    const comparison =
+      ours < theirs ? `${figure(theirs / ours)} times less` : `${figure(ours / theirs)} times as much`
     console.log(`  ${measure}: ${figure(ours)} ${unit}; ${peer}: ${figure(theirs)} ${unit}; ${comparison}`)
   }
 

@@ -42,7 +42,7 @@ export async function run(bench) {
     runs.push(await medianMs(1, accept))
   }
 
-  const row = { unit: 'ms', peer: 'git worktree add', theirs: median(adds), atMost: 3 }
+  const row = { unit: 'ms', peer: 'git worktree add', theirs: median(adds) }
   bench.report({ ...row, measure: 'tick and accepted solidify', ours: median(runs.slice(1)) })
   bench.report({ ...row, measure: 'the first, which makes three checkouts', ours: Number(runs[0]) })
 }

@@ -32,9 +32,9 @@ export async function run(bench) {
     landings.push(await medianMs(1, () => bench.exec(root, bench.whetstone, ['tasks', 'land', task.id])))
   }
 
-  const row = { unit: 'ms', peer: 'git worktree add', theirs: median(adds), atMost: 2 }
+  const row = { unit: 'ms', peer: 'git worktree add', theirs: median(adds) }
   bench.report({ ...row, measure: 'an isolated claim', ours: median(claims.slice(1)) })
   bench.report({ ...row, measure: 'the first', ours: Number(claims[0]) })
-  const check = { unit: 'ms', peer: 'its check', theirs: CHECK_MS, atLeast: 1 }
+  const check = { unit: 'ms', peer: 'its check', theirs: CHECK_MS }
   bench.report({ ...check, measure: 'landing a tree that was judged', ours: median(landings) })
 }

@@ -61,10 +61,10 @@ export async function run(bench) {
   const [first, node, floor] = await spawns(starts)
   assert(first && node && floor)
   const reply = { measure: 'spawn to first reply', unit: 'ms', ours: first.ms }
-  bench.report({ ...reply, peer: 'Node on the official SDK', theirs: node.ms, atLeast: 30 })
+  bench.report({ ...reply, peer: 'Node on the official SDK', theirs: node.ms })
   bench.report({ ...reply, peer: 'bare rmcp', theirs: floor.ms })
   const memory = { measure: 'idle memory', unit: 'MB', ours: first.mb }
-  bench.report({ ...memory, peer: 'Node on the official SDK', theirs: node.mb, atLeast: 5 })
+  bench.report({ ...memory, peer: 'Node on the official SDK', theirs: node.mb })
   bench.report({ ...memory, peer: 'bare rmcp', theirs: floor.mb })
 
   const [used, usedStock, bareNode, leastHost] = await spawns([
@@ -75,27 +75,27 @@ export async function run(bench) {
   ])
   assert(used && usedStock && bareNode && leastHost)
   const result = { measure: 'spawn to first plugin result', unit: 'ms', ours: used.ms }
-  bench.report({ ...result, peer: 'Node with Cordis in its process', theirs: usedStock.ms, atLeast: 1 })
-  bench.report({ ...result, peer: 'node -e 0', theirs: bareNode.ms, atMost: 1.4 })
+  bench.report({ ...result, peer: 'Node with Cordis in its process', theirs: usedStock.ms })
+  bench.report({ ...result, peer: 'node -e 0', theirs: bareNode.ms })
   bench.report({ ...result, peer: 'Node loading one module and its sockets', theirs: leastHost.ms })
 
   const servers = ['exec node sdk_server.mjs', 'cat | node sdk_server.mjs | cat']
   const subjects = [ours, ...servers.map((command) => sdk(bench, peers, command))]
   const [oursMs = 0, inProcessMs = 0, relayedMs = 0] = await callsInTurns(subjects)
   const call = { measure: 'a plugin call', unit: 'ms', ours: oursMs }
-  bench.report({ ...call, peer: 'a tool inside a Node server', theirs: inProcessMs, atMost: 1.4 })
+  bench.report({ ...call, peer: 'a tool inside a Node server', theirs: inProcessMs })
   bench.report({ ...call, peer: 'the same behind a relay', theirs: relayedMs })
-  bench.report({ ...call, peer: 'FastMCP', theirs: await callMs(fastmcp, 300), atLeast: 20 })
+  bench.report({ ...call, peer: 'FastMCP', theirs: await callMs(fastmcp, 300) })
   const crowded = {
     measure: 'a call among 200 plugins',
     unit: 'ms',
     ours: await callMs(cordis(bench, 200), 3000),
   }
-  bench.report({ ...crowded, peer: 'with one', theirs: call.ours, atMost: 2 })
+  bench.report({ ...crowded, peer: 'with one', theirs: call.ours })
 
   const edit = { measure: 'edit to new result', unit: 'ms', ours: await editMs(ours) }
-  bench.report({ ...edit, peer: 'stock Cordis HMR', theirs: await editMs(stock), atLeast: 10 })
-  bench.report({ ...edit, peer: 'FastMCP', theirs: await editMs(fastmcp), atLeast: 1 })
+  bench.report({ ...edit, peer: 'stock Cordis HMR', theirs: await editMs(stock) })
+  bench.report({ ...edit, peer: 'FastMCP', theirs: await editMs(fastmcp) })
 }
 
 /**

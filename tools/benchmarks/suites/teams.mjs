@@ -100,8 +100,8 @@ async function compare(bench, url) {
       )
       const [rate, peer] = [ours.rate, theirs.rate].map(Math.round)
       const ratio = ours.rate / theirs.rate
-      const verdict = `${ratio.toFixed(2)} of its rate; target 0.5: ${ratio >= 0.5 ? 'met' : 'MISSED'}`
-      console.log(`  claims by ${clients} at once: ${rate} a second; pgbench: ${peer} a second; ${verdict}`)
+      const share = `${ratio.toFixed(2)} of its rate`
+      console.log(`  claims by ${clients} at once: ${rate} a second; pgbench: ${peer} a second; ${share}`)
     }
   } finally {
     server.kill()

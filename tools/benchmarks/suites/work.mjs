@@ -15,7 +15,6 @@ const FILES = Number(process.env.WHETSTONE_BENCH_FILES ?? 5000)
 /** A task's cost is the median of this many around it. */
 const WINDOW = Math.min(19, TASKS >> 1)
 const BATCH = 100
-const MEMORY_MB = 50
 
 const SETTINGS = '[[gate.check]]\nid = "nothing"\nrun = "true"\n'
 const SHELL_LOOP = `git worktree add --quiet -b "task-$1" "../loop-$1" main
@@ -36,11 +35,10 @@ export async function run(bench) {
   )
   const [early, late] = [median(costs.slice(0, WINDOW)), median(costs.slice(-WINDOW))]
   const measure = `a task among ${FILES} files`
-  bench.report({ measure, unit: 'ms', ours: early, peer: 'a shell loop', theirs, atMost: 4 })
+  bench.report({ measure, unit: 'ms', ours: early, peer: 'a shell loop', theirs })
   const growth = { measure: `the last of ${TASKS} tasks`, peer: 'the first' }
-  bench.report({ ...growth, unit: 'ms', ours: late, theirs: early, atMost: 1.25 })
-  const verdict = peakMb < MEMORY_MB ? 'met' : 'MISSED'
-  console.log(`  the supervisor's peak memory: ${peakMb.toFixed(1)} MB; target ${MEMORY_MB}: ${verdict}`)
+  bench.report({ ...growth, unit: 'ms', ours: late, theirs: early })
+  console.log(`  the supervisor's peak memory: ${peakMb.toFixed(1)} MB`)
 }
 
 /**

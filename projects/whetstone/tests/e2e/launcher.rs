@@ -23,9 +23,15 @@ const IMPLICIT_MODULES: [&str; 10] = [
     "zlib",
 ];
 
+/// One test, because starting Bazel takes longer than all the rest.
 #[test]
-fn a_server_launched_through_bazel_leaves_the_lock_free_and_outlives_a_clean() {
+fn bazel_builds_only_when_it_must_and_is_left_free() {
     let fixture = Fixture::bazel();
+    builds_only_when_it_must(&fixture);
+    a_launched_server_leaves_the_lock_free_and_outlives_a_clean(&fixture);
+}
+
+fn a_launched_server_leaves_the_lock_free_and_outlives_a_clean(fixture: &Fixture) {
     fs::copy(binary(), fixture.repo.path("projects/whetstone/program")).unwrap();
     let build = || {
         let args = ["--noblock_for_lock", "build", "//projects/whetstone"];
@@ -47,11 +53,6 @@ fn a_server_launched_through_bazel_leaves_the_lock_free_and_outlives_a_clean() {
     assert_eq!(beside.status.code(), Some(9), "{beside:?}");
     plain.close_input();
     plain.wait_for_exit();
-}
-
-#[test]
-fn bazel_builds_only_when_it_must() {
-    builds_only_when_it_must(&Fixture::bazel());
 }
 
 #[test]
@@ -100,9 +101,19 @@ fn builds_only_when_it_must(fixture: &Fixture) {
         assert_eq!(said(&failed).contains("WHETSTONE_BUILD=cargo"), fixture.builder == "bazel");
     }
 
-    fixture.write_program("mended");
+    fixture.write_program("fixed");
     let built = stdout(fixture.launcher().env("WHETSTONE_PRINT_BIN", "1"));
-    assert!(stdout(&mut fixture.command(built)).starts_with("mended\n"));
+    assert!(stdout(&mut fixture.command(built)).starts_with("fixed\n"));
+}
+
+#[test]
+fn a_release_build_is_kept_apart_from_the_quick_one() {
+    let fixture = Fixture::cargo();
+    let program = "fn main() { print!(\"{}\", cfg!(debug_assertions)) }";
+    fixture.repo.write("projects/whetstone/src/main.rs", program);
+    let is_quick = |profile| stdout(fixture.launcher().env("WHETSTONE_PROFILE", profile));
+    assert_eq!(["", "release", ""].map(is_quick), ["true", "false", "true"]);
+    assert_eq!(fixture.take_builds(), 2);
 }
 
 #[test]
@@ -116,7 +127,11 @@ fn a_given_binary_is_run_without_a_build() {
 #[test]
 fn a_bad_setting_is_named() {
     let fixture = Fixture::cargo();
-    for (name, value) in [("WHETSTONE_BUILD", "make"), ("WHETSTONE_BIN", "no/such/file")] {
+    for (name, value) in [
+        ("WHETSTONE_BUILD", "make"),
+        ("WHETSTONE_PROFILE", "fast"),
+        ("WHETSTONE_BIN", "no/such/file"),
+    ] {
         let failed = fixture.launcher().env(name, value).output().unwrap();
         assert_eq!(failed.status.code(), Some(1));
         assert!(said(&failed).contains(name) && said(&failed).contains(value), "{failed:?}");
@@ -140,7 +155,8 @@ impl Fixture {
             "bazel",
             &format!(
                 "'{0}/bin/bazel-real' --server_javabase='{0}/lib/jvm' --install_base='{1}' \
-                 --output_user_root=\"$HOME/bazel\" --nosystem_rc --max_idle_secs=300",
+                 --output_user_root=\"$HOME/bazel\" --nosystem_rc --max_idle_secs=300 \
+                 --host_jvm_args=-XX:TieredStopAtLevel=1",
                 prefix.display(),
                 install.display()
             ),
@@ -163,7 +179,8 @@ impl Fixture {
         let cargo = stdout(Command::new("sh").args(["-c", "command -v cargo"]));
         let fixture = Self::new("cargo", &format!("'{cargo}'"));
         let repo = &fixture.repo;
-        repo.write("Cargo.toml", "[workspace]\nmembers = ['projects/*']\nresolver = '3'");
+        let workspace = "[workspace]\nmembers = ['projects/*']\nresolver = '3'";
+        repo.write("Cargo.toml", format!("{workspace}\n[profile.launcher]\ninherits = 'dev'"));
         repo.write("Cargo.lock", "version = 4\n[[package]]\nname = 'whetstone'\nversion = '0.0.0'");
         repo.write(
             "projects/whetstone/Cargo.toml",

@@ -8,13 +8,11 @@ use whetstone_plugins::Plugins;
 use whetstone_store::Store;
 use whetstone_tasks::Tasks;
 
-use crate::blocking;
-
 /// Creating this does nothing slow: each feature starts at the first call that needs it.
 pub struct App {
     /// The repository.
     pub workspace: Workspace,
-    tasks: OnceLock<Tasks>,
+    tasks: OnceLock<Arc<Tasks>>,
     /// Its plugins.
     pub plugins: Plugins,
     /// Its improvement loop.
@@ -34,11 +32,16 @@ impl App {
 
     /// The tasks. A store that fails to open is tried again at the next call.
     pub fn tasks(&self) -> Result<&Tasks> {
+        self.shared_tasks().map(Arc::as_ref)
+    }
+
+    /// The same, for a caller that keeps them.
+    pub fn shared_tasks(&self) -> Result<&Arc<Tasks>> {
         if let Some(tasks) = self.tasks.get() {
             return Ok(tasks);
         }
         let tasks = Tasks::new(self.task_store()?, &self.workspace)?;
-        Ok(self.tasks.get_or_init(|| tasks))
+        Ok(self.tasks.get_or_init(|| Arc::new(tasks)))
     }
 
     /// Runs `work`, which blocks, on a thread of its own.
@@ -46,13 +49,13 @@ impl App {
         self: Arc<Self>,
         work: impl FnOnce(&Tasks) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        blocking::run(Box::new(move || work(self.tasks()?))).await
+        tokio::task::spawn_blocking(move || work(self.tasks()?)).await.map_err(Error::internal)?
     }
 
     /// Opens the tasks for agents on other machines, so that no later call runs a repository's code.
     pub fn open_for_remote_agents(&self) -> Result<()> {
         let tasks = Tasks::for_remote_agents(self.task_store()?, &self.workspace);
-        self.tasks.set(tasks).map_err(|_| Error::internal("the tasks were open already"))
+        self.tasks.set(Arc::new(tasks)).map_err(|_| Error::internal("the tasks were open already"))
     }
 
     /// The tasks, if they are in a team's database.

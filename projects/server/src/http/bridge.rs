@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use axum::extract::rejection::{QueryRejection, StringRejection};
+use axum::body::Bytes;
+use axum::extract::rejection::{BytesRejection, QueryRejection};
 use axum::extract::{DefaultBodyLimit, Path, Query, State};
 use axum::http::StatusCode;
 use axum::response::Response;
@@ -10,15 +11,14 @@ use axum::routing::{MethodRouter, get, post};
 use axum::{Extension, Router};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use serde_json::json;
 use whetstone_core::{Actor, Caller, Code, Error, Result};
 use whetstone_tasks::team::bridge::{self, Selection};
 use whetstone_tasks::team::shift;
 use whetstone_tasks::{TaskId, Tasks};
 
-use super::answer;
+use super::reply::answer;
 use crate::app::App;
-use crate::tools;
 
 /// Room for the evidence of the most criteria that a contract can have, with their logs.
 const BODY_BYTES: usize = 8 << 20;
@@ -56,18 +56,10 @@ fn action<Request, Reply>(
 ) -> MethodRouter<Arc<App>>
 where
     Request: DeserializeOwned + 'static,
-    Reply: Serialize + 'static,
+    Reply: Serialize + Send + 'static,
 {
-    post_text(Arc::new(move |tasks, caller, body| tools::json(run(tasks, caller, parse(body)?))))
-}
-
-/// An action whose types are forgotten, so that one handler serves every route.
-type Action = Arc<dyn Fn(&Tasks, &Caller, &str) -> Result<Value> + Send + Sync>;
-
-fn post_text(action: Action) -> MethodRouter<Arc<App>> {
     post(move |State(app): State<Arc<App>>, Extension(actor): Extension<Actor>, body| async move {
-        let work = move |tasks: &Tasks| action(tasks, &Caller::new(actor), &text_of(body)?);
-        answer(app.with_tasks(work).await)
+        answer(app.with_tasks(move |tasks| run(tasks, &Caller::new(actor), parse(body)?)).await)
     })
 }
 
@@ -79,19 +71,16 @@ async fn workflow(
 ) -> Response {
     let read = move |tasks: &Tasks| {
         let Query(part) = part.map_err(|refusal| Error::invalid_arguments(refusal.body_text()))?;
-        tools::json(bridge::whole_workflow(tasks, &Caller::new(actor), task, part))
+        bridge::whole_workflow(tasks, &Caller::new(actor), task, part)
     };
     answer(app.with_tasks(read).await)
 }
 
-fn text_of(body: Result<String, StringRejection>) -> Result<String> {
-    body.map_err(|refusal| match refusal.status() {
+fn parse<Request: DeserializeOwned>(body: Result<Bytes, BytesRejection>) -> Result<Request> {
+    let body = body.map_err(|refusal| match refusal.status() {
         StatusCode::PAYLOAD_TOO_LARGE => Error::new(Code::TooLarge, "the request is over 8 MiB."),
         _ => Error::invalid_arguments(refusal.body_text()),
-    })
-}
-
-fn parse<Request: DeserializeOwned>(body: &str) -> Result<Request> {
-    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(body))
+    })?;
+    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_slice(&body))
         .map_err(|cause| Error::invalid_arguments(cause.to_string()))
 }

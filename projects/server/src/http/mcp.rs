@@ -11,7 +11,7 @@ use rmcp::transport::streamable_http_server::session::never::NeverSessionManager
 use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
 use whetstone_core::{Cancel, Code, Error};
 
-use super::failure;
+use super::reply::failure;
 use crate::app::App;
 use crate::mcp::Server;
 use crate::mcp::message::{self, Refusal};

@@ -19,7 +19,7 @@ fn a_person_waives_a_check_and_lands_the_task() {
     let project = Project::new();
     let (task, _) = untidy(&project, &mut project.agent("worker"));
     let board = Board::start(&project);
-    let mut page = Browser::at(&project, &board.page(&format!("task?id={task}")));
+    let mut page = Browser::at(&board.page(&format!("task?id={task}")));
     page.sees("#failure", "gate:lint: it exited with 1");
     page.click(".action summary");
     page.fill(".action textarea", "It fails on main too.");

@@ -1,10 +1,16 @@
-// One page in real Chromium, driven by lines of JSON: `[METHOD, ...ARGUMENTS]` calls that method
-// of Playwright's page. Each answer also lists whatever the page did that it must never do.
+// One Chromium for all the tests. Each connection to the socket gets a page with storage of its own,
+// and drives it with lines of JSON: `[METHOD, ...ARGUMENTS]` calls that method of Playwright's page.
+// Each answer also lists whatever the page did that it must never do.
+//
+// When standard input ends, as it does with the tests, this closes the browser and removes `folder`.
 
+import { once } from 'node:events'
+import { rmSync } from 'node:fs'
 import { createRequire } from 'node:module'
+import { createServer } from 'node:net'
 import { createInterface } from 'node:readline'
 
-const [playwright, executablePath, patience] = process.argv.slice(2)
+const [playwright, executablePath, patience, socket, folder] = process.argv.slice(2)
 const { chromium } = createRequire(import.meta.url)(playwright)
 const args = [
   '--disable-gpu',
@@ -15,28 +21,39 @@ const args = [
   '--disable-sync',
 ]
 const browser = await chromium.launch({ executablePath, args })
-const page = await browser.newPage()
-page.setDefaultTimeout(Number(patience))
+await once(createServer(drive).listen(socket), 'listening')
+console.log('ready')
 
-const faults = []
-page.on('pageerror', (error) => faults.push(error.message))
-page.on('console', (line) => /Content.Security.Policy/i.test(line.text()) && faults.push(line.text()))
-page.on('request', (it) => new URL(it.url()).hostname === '127.0.0.1' || faults.push(it.url()))
-
-const own = {
-  texts: (selector) => page.locator(selector).allTextContents(),
-  keys: async (...keys) => {
-    for (const key of keys) await page.keyboard.press(key)
-  },
-}
-
-for await (const line of createInterface({ input: process.stdin })) {
-  const [method, ...rest] = JSON.parse(line)
-  const value = await (own[method] ?? page[method].bind(page))(...rest).catch((error) => {
-    faults.push(error.message)
-  })
-  // Playwright's handles are no data.
-  const isData = Array.isArray(value) || typeof value !== 'object'
-  console.log(JSON.stringify({ value: isData ? value : null, faults }))
-}
+await once(process.stdin.resume(), 'end')
 await browser.close()
+rmSync(folder, { recursive: true })
+process.exit()
+
+async function drive(connection) {
+  const page = await browser.newPage()
+  page.setDefaultTimeout(Number(patience))
+
+  const faults = []
+  page.on('pageerror', (error) => faults.push(error.message))
+  page.on('console', (line) => /Content.Security.Policy/i.test(line.text()) && faults.push(line.text()))
+  page.on('request', (it) => new URL(it.url()).hostname === '127.0.0.1' || faults.push(it.url()))
+
+  const own = {
+    texts: (selector) => page.locator(selector).allTextContents(),
+    keys: async (...keys) => {
+      for (const key of keys) await page.keyboard.press(key)
+    },
+  }
+
+  for await (const line of createInterface({ input: connection })) {
+    const [method, ...rest] = JSON.parse(line)
+    const value = await (own[method] ?? page[method].bind(page))(...rest).catch((error) => {
+      faults.push(error.message)
+    })
+    // Playwright's handles are no data.
+    const isData = Array.isArray(value) || typeof value !== 'object'
+    connection.write(`${JSON.stringify({ value: isData ? value : null, faults })}\n`)
+  }
+  // The last test's page may be closing while the browser does.
+  await page.close().catch(() => {})
+}

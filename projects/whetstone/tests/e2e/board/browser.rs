@@ -1,31 +1,48 @@
 //! Real Chromium. Any step fails once the page has thrown, broken its policy or left loopback.
 
 use std::io::{BufRead, BufReader, Write};
-use std::process::{Child, ChildStdout, Stdio};
+use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
+use std::process::{Child, Stdio};
+use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 
 use crate::support::{PATIENCE, Repo, checkout, installed};
 use crate::tasks::text;
 
-pub struct Browser {
-    driver: Child,
-    answers: BufReader<ChildStdout>,
+/// Starting Chromium costs more than most tests do, so they share one.
+static CHROMIUM: LazyLock<Chromium> = LazyLock::new(Chromium::start);
+
+/// It ends with the tests, whose exit closes the driver's input.
+struct Chromium {
+    socket: PathBuf,
+    _driver: Child,
+    _home: Repo,
+}
+
+/// A page with cookies and storage of its own.
+pub struct Browser(BufReader<UnixStream>);
+
+impl Chromium {
+    fn start() -> Self {
+        let home = Repo::without_git();
+        let socket = home.outer.join("browser");
+        let mut command = home.command("node");
+        command.arg(checkout().join("projects/whetstone/tests/e2e/board/browser.mjs"));
+        command.arg(installed("npm/node_modules/playwright-core"));
+        command.arg(which::which("chromium").expect("chromium is not on PATH: run tools/setup"));
+        command.arg(PATIENCE.as_millis().to_string()).args([&socket, &home.outer]);
+        let mut driver = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let ready = BufReader::new(driver.stdout.take().unwrap()).lines().next();
+        assert_eq!(ready.expect("the browser did not start").unwrap(), "ready");
+        Self { socket, _driver: driver, _home: home }
+    }
 }
 
 impl Browser {
-    pub fn at(repo: &Repo, url: &str) -> Self {
-        let path = std::env::var_os("PATH").unwrap();
-        let chromium =
-            std::env::split_paths(&path).map(|it| it.join("chromium")).find(|it| it.exists());
-        let mut command = repo.command("node");
-        command.arg(checkout().join("projects/whetstone/tests/e2e/board/browser.mjs"));
-        command.arg(installed("npm/node_modules/playwright-core"));
-        command.arg(chromium.expect("chromium is not on PATH: run tools/setup"));
-        command.arg(PATIENCE.as_millis().to_string());
-        let mut driver = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        let answers = BufReader::new(driver.stdout.take().unwrap());
-        let mut browser = Self { driver, answers };
+    pub fn at(url: &str) -> Self {
+        let mut browser = Self(BufReader::new(UnixStream::connect(&CHROMIUM.socket).unwrap()));
         browser.open(url);
         browser
     }
@@ -33,9 +50,9 @@ impl Browser {
     /// Calls a method of Playwright's page, as in `["fill", "#query", "dates"]`.
     #[track_caller]
     pub fn call(&mut self, step: Value) -> Value {
-        writeln!(self.driver.stdin.as_mut().unwrap(), "{step}").unwrap();
+        writeln!(self.0.get_mut(), "{step}").unwrap();
         let mut line = String::new();
-        self.answers.read_line(&mut line).unwrap();
+        self.0.read_line(&mut line).unwrap();
         let answer: Value = serde_json::from_str(&line).expect("the browser has gone");
         assert_eq!(answer["faults"], json!([]), "at {step}");
         answer["value"].clone()
@@ -98,12 +115,5 @@ impl Browser {
     #[track_caller]
     pub fn eval(&mut self, expression: &str) -> Value {
         self.call(json!(["evaluate", expression]))
-    }
-}
-
-impl Drop for Browser {
-    fn drop(&mut self) {
-        // Waiting closes the driver's input, at which it closes the browser.
-        let _ = self.driver.wait();
     }
 }

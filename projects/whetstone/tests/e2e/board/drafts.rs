@@ -15,7 +15,7 @@ fn a_draft_outlasts_a_reload_a_link_a_restart_and_its_candidate() {
     let project = Project::new();
     let Submitted { task, execution, mut agent } = Submitted::to(&project);
     let (board, address) = (Board::start(&project), format!("task?id={task}"));
-    let mut page = Browser::at(&project, &board.page(&address));
+    let mut page = Browser::at(&board.page(&address));
     page.click("#question-c2 [value=fail]");
     page.fill("#question-c2 textarea", "Half a <b>thought");
     let typed = json!(["fail", "Half a <b>thought"]);
@@ -40,24 +40,17 @@ fn a_draft_outlasts_a_reload_a_link_a_restart_and_its_candidate() {
     page.sees("#left-over", "Half a <b>thought");
     page.click("text=Discard it");
     assert_eq!(page.eval("localStorage.length"), 0);
-}
 
-#[test]
-fn text_under_a_criterion_left_for_later_is_not_thrown_away() {
-    let project = Project::new();
-    let Submitted { task, .. } = Submitted::to(&project);
-    let board = Board::start(&project);
-    let mut page = Browser::at(&project, &board.page(&format!("task?id={task}")));
+    // Text under a criterion that is left for later is not thrown away either.
     page.click("#question-c2 [value=pass]");
     page.fill("#question-c2 textarea", "Seen");
     page.fill("#question-c3 textarea", "A doubt");
     page.click("text=Record review");
     page.sees("[role=alert]", "You wrote about c3 and left it on Later");
-
     page.click("#question-c3 [value=fail]");
     page.click("text=Record review");
     page.sees("#criterion-c3", "A doubt");
-    let evidence = &project.show(&task)["attempts"][0]["evidence"];
+    let evidence = &project.show(&task)["attempts"][1]["evidence"];
     assert_eq!(each(evidence, "evidence"), json!([null, "Seen", "A doubt"]));
     assert_eq!(page.eval("localStorage.length"), 0);
 }
@@ -81,7 +74,10 @@ fn a_refused_review_is_explained_to_a_person() {
         "what you wrote about <code>c2</code>: 64001 bytes is too long; 64000 is the most."
     );
     project.agent("reviewer").review(&execution, "c2", "fail");
-    assert_eq!(refusal(APPROVAL), "another reviewer has refused it meanwhile. Reload to read why.");
+    assert_eq!(
+        refusal(APPROVAL),
+        "another reviewer has just rejected this change. Reload to read why."
+    );
     project.run(["tasks", "cancel", &task]);
     assert_eq!(refusal(APPROVAL), "the task has been cancelled. Reload to see it as it is now.");
 }
@@ -90,9 +86,9 @@ fn a_refused_review_is_explained_to_a_person() {
 fn a_board_that_hangs_is_noticed() {
     let project = Project::new();
     let board = Board::start(&project);
-    let mut page = Browser::at(&project, &board.url);
+    let mut page = Browser::at(&board.url);
     signal(board.process.id(), libc::SIGSTOP);
-    page.sees("#status", "slow to answer");
+    page.sees("#status", "slow to respond");
     signal(board.process.id(), libc::SIGCONT);
     page.call(json!(["waitForSelector", "#status:empty", {"state": "attached"}]));
 }

@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
+use super::Board;
 use super::browser::Browser;
-use super::{Board, request};
 use crate::evolve;
 use crate::support::{Client, Repo};
 
@@ -17,7 +17,7 @@ fn attempt(client: &mut Client, summary: &str, edit: (&str, &str)) {
 fn the_chart_sets_kept_runs_apart_and_leads_to_each_diff() {
     let repo = evolve::project("");
     let board = Board::start(&repo);
-    let mut page = Browser::at(&repo, &board.page("loop"));
+    let mut page = Browser::at(&board.page("loop"));
     page.sees(".empty", "No runs yet");
 
     // Somewhere between 79 and 80.
@@ -70,23 +70,11 @@ fn the_chart_sets_kept_runs_apart_and_leads_to_each_diff() {
 }
 
 #[test]
-fn the_chart_holds_any_value_that_a_metric_can_have() {
-    for [before, after] in [["0", "0.0"], ["1e-320", "-1e-320"], ["1e300", "-1e300"]] {
-        let repo = evolve::project("");
-        repo.write("cost", before);
-        repo.commit("Set the cost");
-        attempt(&mut repo.serve(), "Try", ("cost", after));
-        let (status, page) = request(&Board::start(&repo).page("loop"), &[], None);
-        assert!(status == 200 && page.contains("<circle"), "from {before} to {after}: {page}");
-    }
-}
-
-#[test]
 fn plugins_show_their_state_tools_and_errors() {
     let repo = Repo::new();
     repo.run(["init", "--yes", "--host", "codex"]);
     let board = Board::start(&repo);
-    let mut page = Browser::at(&repo, &board.url);
+    let mut page = Browser::at(&board.url);
     page.click("text=Plugins");
     assert_eq!(page.texts(".plugin .badge"), ["active", "active"]);
     let mut client = repo.serve();

@@ -32,7 +32,7 @@ fn what_needs_a_person_comes_first_then_what_failed_then_what_is_done(project: P
     let why = "c1 (It is 42): it exited with 1";
 
     let board = Board::start(&project);
-    let mut page = Browser::at(&project, &board.page("tasks"));
+    let mut page = Browser::at(&board.page("tasks"));
     assert_eq!(page.texts(".group h2"), ["Needs review 1", "Failed 1", "Accepted 2", "Open 31"]);
     assert_eq!(page.texts(".title")[..4], ["Prose", "Broken", "Second", "First"]);
     assert_eq!(page.texts(".why"), [why, "Waits for Broken"]);
@@ -62,12 +62,12 @@ fn what_needs_a_person_comes_first_then_what_failed_then_what_is_done(project: P
     assert_eq!(states.collect::<Vec<_>>(), expected);
     assert_eq!(lines[5].find("Docs"), lines[0].find("LABELS"), "{listed}");
     let end = [
-        "14 of 35. `whetstone tasks list` shows them all.".to_owned(),
+        "Showing 14 of 35. Run `whetstone tasks list` to see them all.".to_owned(),
         format!("{broken} failed: {why}"),
         format!("{last} waits for: Broken"),
     ];
     assert_eq!(lines[15..], end);
-    assert!(project.run(["tasks", "list"]).contains("\n35 of 35\n"));
+    assert!(project.run(["tasks", "list"]).contains("\nShowing 35 of 35.\n"));
     assert_eq!(project.json(["tasks", "list"])["tasks"][1]["title"], "Chore 1");
     assert_eq!(project.json(["tasks", "list", "--query", "docs answer"])["total"], 1);
 }
@@ -89,9 +89,9 @@ fn a_task_whose_merge_failed_shows_what_failed_there() {
 
     let task = &claims[1].0;
     let shown = project.run(["tasks", "show", task]);
-    let (_, on_merge) = shown.split_once("On its merge").unwrap();
+    let (_, on_merge) = shown.split_once("After merging").unwrap();
     assert!(on_merge.contains("gate:unit") && on_merge.contains("both"), "{shown}");
     let board = Board::start(&project);
-    let mut page = Browser::at(&project, &board.page(&format!("task?id={task}")));
+    let mut page = Browser::at(&board.page(&format!("task?id={task}")));
     assert_eq!(page.texts("#merge code.text"), ["gate:unit"]);
 }

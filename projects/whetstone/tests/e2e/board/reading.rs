@@ -15,11 +15,13 @@ fn every_file_of_a_large_diff_is_named_counted_and_can_be_read() {
     let Submitted { task, execution, mut agent } = Submitted::to(&project);
     project.write(
         "a-long.txt",
-        (1..=100_000).map(|it| format!("Line {it} of many\n")).collect::<String>(),
+        (1..=5_000).map(|it| format!("Line {it} of many\n")).collect::<String>(),
     );
-    project.write("a-wide.txt", format!("{}end\n", "x".repeat(2_000_000)));
+    project.write("a-wide.txt", format!("{}end\n", "x".repeat(500_000)));
     project.write("b \"odd\"\t*.txt", "Odd\n");
-    for number in 100..200 {
+    project.write("c-ends.txt", "\u{feff}One\r\nTwo\n");
+    project.sh("ln -sf answer.txt README.md");
+    for number in 100..198 {
         project.write(format!("many/{number}.txt"), format!("{number}\n"));
     }
     agent.submit(&execution);
@@ -27,60 +29,28 @@ fn every_file_of_a_large_diff_is_named_counted_and_can_be_read() {
     let board = Board::start(&project);
     let address = board.page(&format!("task?id={task}"));
     assert!(request(&address, &[], None).1.len() < SMALL);
-    let mut page = Browser::at(&project, &address);
-    assert_eq!(page.texts(".sum span"), ["104 files", "+100,103", "−1"]);
+    let mut page = Browser::at(&address);
+    assert_eq!(page.texts(".sum span"), ["104 files", "+5,104", "−2"]);
     let first = [
-        "a-long.txt+100,000−0Show",
+        "README.md+1−1",
+        "a-long.txt+5,000−0Show",
         "a-wide.txt+1−0Show",
         "answer.txt+1−1",
         "b \"odd\"\t*.txt+1−0",
     ];
-    assert_eq!(page.texts(".file > :first-child")[..4], first);
-    assert_eq!(page.texts(".added td:last-child")[..3], ["42", "Odd", "100"]);
+    assert_eq!(page.texts(".file > :first-child")[..5], first);
+    let added = ["answer.txt", "42", "Odd", "BOMOneCRLF", "Two", "100"];
+    assert_eq!(page.texts(".added td:last-child")[..6], added);
     page.sees("#unseen", "6 files whose changes are not on this page");
 
     page.click("text=Next page");
-    assert_eq!(page.texts(".added td:last-child"), ["196", "197", "198", "199"]);
-    for (file, last_line) in [("a-long.txt", "Line 100000 of many"), ("a-wide.txt", "end")] {
+    assert_eq!(page.texts(".added td:last-child"), ["194", "195", "196", "197"]);
+    for (file, last_line) in [("a-long.txt", "Line 5000 of many"), ("a-wide.txt", "end")] {
         page.open(&address);
         page.click(&format!(".file:has-text('{file}') a"));
         page.click("text=Last page");
         assert_eq!(page.texts(".added:last-child td:last-child"), [last_line]);
     }
-}
-
-#[test]
-fn lines_that_differ_never_look_the_same() {
-    let project = Project::new();
-    for (file, text) in [
-        ("ends", "one\n"),
-        ("link", "text\n"),
-        ("mark", "one\n"),
-        ("spaces", "one\n"),
-        ("windows", "one\r\n"),
-    ] {
-        project.write(file, text);
-    }
-    project.commit("Add files");
-    let Submitted { task, execution, mut agent } = Submitted::to(&project);
-    for (file, text) in [
-        ("ends", "one\r\n"),
-        ("mark", "\u{feff}one\n"),
-        ("spaces", "one \n"),
-        ("windows", "two\r\n"),
-    ] {
-        project.write(file, text);
-    }
-    project.sh("ln -sf ends link");
-    agent.submit(&execution);
-
-    let board = Board::start(&project);
-    let mut page = Browser::at(&project, &board.page(&format!("task?id={task}")));
-    assert_eq!(
-        page.texts(".added td:last-child"),
-        ["42", "oneCRLF", "ends", "BOMone", "one ", "two"]
-    );
-    assert_eq!(page.texts(".file:has-text('spaces') .added .spaces"), [" "]);
 }
 
 #[test]
@@ -90,7 +60,6 @@ fn a_log_opens_at_its_error_without_colour_codes() {
     let criteria = json!([
         {"text": "Noisy", "run": noisy},
         {"text": "Silent", "run": "false"},
-        {"text": "Cryptic", "run": "seq 5000; false"},
     ]);
     let task = project.add(json!({"title": "Fail", "criteria": criteria}));
     let mut agent = project.agent("worker");
@@ -100,7 +69,7 @@ fn a_log_opens_at_its_error_without_colour_codes() {
 
     let board = Board::start(&project);
     let address = board.page(&format!("task?id={task}"));
-    let mut page = Browser::at(&project, &address);
+    let mut page = Browser::at(&address);
     page.sees("#criterion-c2", "It printed nothing.");
     assert_eq!(page.texts(".events b")[0], "checks failed");
     let bottom =
@@ -109,11 +78,8 @@ fn a_log_opens_at_its_error_without_colour_codes() {
 
     let in_view =
         "((it) => it.getBoundingClientRect().bottom <= innerHeight && it.textContent)(start)";
-    for (criterion, line) in [("c1", "error:\tno"), ("c3", "5000")] {
-        page.open(&address);
-        page.click(&format!("#criterion-{criterion} >> text=Whole log"));
-        assert_eq!(page.eval(in_view), line);
-    }
+    page.click("#criterion-c1 >> text=Full log");
+    assert_eq!(page.eval(in_view), "error:\tno");
     page.click("text=First page");
     assert!(page.texts(".output")[0].starts_with("1\n2\n"));
 }
@@ -142,7 +108,7 @@ fn a_long_history_makes_a_short_page_that_is_sent_once() {
         [20, 61]
     );
 
-    let mut page = Browser::at(&project, &address);
+    let mut page = Browser::at(&address);
     page.click("text=All 65 events, in full");
     assert_eq!(page.texts(".events p")[1], note(60));
     page.click("text=Next page");

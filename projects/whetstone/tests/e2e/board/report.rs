@@ -21,7 +21,7 @@ fn the_first_page_becomes_the_report_and_a_person_retries_from_it() {
     let hard = project.add(json!({"title": "Hard", "criteria": made("Hard")}));
     project.add(json!({"title": "Prose", "criteria": [{"text": "It reads well"}]}));
     let board = Board::start(&project);
-    let mut page = Browser::at(&project, &board.url);
+    let mut page = Browser::at(&board.url);
     assert_eq!(page.texts("#shift"), [""; 0]);
 
     stdout(shift(&project).args(["--agent-command", AGENT]));
@@ -34,7 +34,7 @@ fn the_first_page_becomes_the_report_and_a_person_retries_from_it() {
     );
     let listed = project.run(["tasks"]);
     assert!(
-        listed.contains(&format!("{hard} needs you (blocked): Which <b>zone</b>?")),
+        listed.contains(&format!("{hard} needs you. The agent is blocked: Which <b>zone</b>?")),
         "{listed}"
     );
     page.use_a_phone();

@@ -12,7 +12,7 @@ fn a_person_sends_a_task_back_and_then_accepts_it_by_keyboard() {
     let project = Project::new();
     let Submitted { task, execution, mut agent } = Submitted::to(&project);
     let board = Board::start(&project);
-    let mut page = Browser::at(&project, &board.url);
+    let mut page = Browser::at(&board.url);
     page.press("j Enter");
     page.sees(".heading", "Needs review");
     assert_eq!(page.texts(".criteria .badge"), ["pass, fails on the base", "pending", "pending"]);
@@ -20,7 +20,7 @@ fn a_person_sends_a_task_back_and_then_accepts_it_by_keyboard() {
 
     page.click("#question-c2 [value=fail]");
     page.click("text=Record review");
-    page.sees("[role=alert]", "Say what you saw for c2");
+    page.sees("[role=alert]", "Give a reason for your verdict on c2");
     page.fill("#question-c2 textarea", "There is no explanation.");
     page.click("text=Record review");
     page.sees(".heading", "Claimed");
@@ -56,7 +56,7 @@ fn updates_leave_a_draft_alone_and_never_apply_it_to_another_candidate() {
     let project = Project::new();
     let Submitted { task, execution, mut agent } = Submitted::to(&project);
     let board = Board::start(&project);
-    let mut page = Browser::at(&project, &board.page(&format!("task?id={task}")));
+    let mut page = Browser::at(&board.page(&format!("task?id={task}")));
     page.click("#criterion-c1 summary");
     page.click("#question-c3 [value=pass]");
     page.fill("#question-c3 textarea", "Half a thought");
@@ -75,7 +75,7 @@ fn updates_leave_a_draft_alone_and_never_apply_it_to_another_candidate() {
     agent.submit(&execution);
     page.sees("#status", "This task has changed");
     page.press("Control+Enter");
-    page.sees("[role=alert]", "a new candidate has replaced the one that you read");
+    page.sees("[role=alert]", "the agent has submitted a newer change");
     assert_eq!(page.call(json!(["inputValue", "#question-c3 textarea"])), "Half a thought");
     let evidence = &project.show(&task)["attempts"][1]["evidence"];
     assert_eq!(each(evidence, "verdict"), json!(["pass", "pending", "pending"]));
@@ -83,11 +83,11 @@ fn updates_leave_a_draft_alone_and_never_apply_it_to_another_candidate() {
     page.call(json!(["reload"]));
     project.write("last.txt", "And this.\n");
     agent.submit(&execution);
-    page.sees("#status", "A new candidate has replaced");
+    page.sees("#status", "submitted a newer change");
     assert_eq!(page.texts(".file code"), ["answer.txt", "last.txt", "other.txt"]);
 
     drop(board);
-    page.sees("#status", "The board does not answer");
+    page.sees("#status", "The board is not responding");
 }
 
 #[test]
@@ -101,7 +101,7 @@ fn a_person_sees_what_to_doubt_and_overrules_a_refusal() {
     project.agent("reviewer").review(&execution, "c2", "fail");
 
     let board = Board::start(&project);
-    let mut page = Browser::at(&project, &board.page(&format!("task?id={task}")));
+    let mut page = Browser::at(&board.page(&format!("task?id={task}")));
     page.sees(".caution", "agent");
     assert_eq!(page.texts("#carried code"), ["mine.txt"]);
     for criterion in ["c2", "c3"] {
@@ -110,5 +110,5 @@ fn a_person_sees_what_to_doubt_and_overrules_a_refusal() {
     }
     page.click("text=Record review");
     page.sees(".heading", "Accepted");
-    page.sees("#criterion-c2", "Refused by reviewer, and overruled");
+    page.sees("#criterion-c2", "Rejected by reviewer, then overruled");
 }

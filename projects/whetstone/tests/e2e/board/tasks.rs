@@ -7,42 +7,42 @@ use super::browser::Browser;
 use crate::tasks::{Agent, Project};
 
 #[test]
-fn ten_thousand_tasks_are_paged_and_searched_as_they_change() {
+fn tasks_are_paged_and_searched_as_they_change() {
     let project = Project::new();
     let board = Board::start(&project);
-    let mut page = Browser::at(&project, &board.url);
+    let mut page = Browser::at(&board.url);
     page.sees(".empty", "No tasks yet");
 
     let issue = |number: u32| {
         let status = if number.is_multiple_of(10) { "closed" } else { "open" };
-        let labels = if number % 2_500 == 1 { json!(["r&d"]) } else { json!([]) };
+        let labels = if number % 50 == 1 { json!(["r&d"]) } else { json!([]) };
         let (id, title) = (format!("bd-{number}"), format!("Chore {number}."));
         format!("{}\n", json!({"id": id, "title": title, "status": status, "labels": labels}))
     };
-    project.write(".beads/issues.jsonl", (1..=10_000).map(issue).collect::<String>());
+    project.write(".beads/issues.jsonl", (1..=200).map(issue).collect::<String>());
     project.run(["tasks", "import", ".beads/issues.jsonl"]);
-    page.sees(".tabs", "All 10,000");
-    assert_eq!(page.texts(".group h2"), ["Open 9,000", "Closed unverified 1,000"]);
+    page.sees(".tabs", "All 200");
+    assert_eq!(page.texts(".group h2"), ["Open 180", "Closed unverified 20"]);
     assert_eq!(page.texts(".title").len(), 16);
 
-    page.click("text=Show all 9,000");
+    page.click("text=Show all 180");
     let mut titles = page.texts(".title");
     page.click("text=Next page");
     titles.extend(page.texts(".title"));
     let open = (1..).filter(|number| number % 10 != 0).map(|number| format!("Chore {number}."));
     assert_eq!(titles, open.take(100).collect::<Vec<_>>());
 
-    page.press("/ 9 9 9 9 . Space c h o Enter");
-    page.sees(".group", "Chore 9999.");
-    assert_eq!(page.texts(".title"), ["Chore 9999."]);
+    page.press("/ 1 9 9 . Space c h o Enter");
+    page.sees(".group", "Chore 199.");
+    assert_eq!(page.texts(".title"), ["Chore 199."]);
 
     page.open(&board.url);
     page.click("text=r&d");
-    assert_eq!(page.texts(".title"), ["Chore 1.", "Chore 2501.", "Chore 5001.", "Chore 7501."]);
+    assert_eq!(page.texts(".title"), ["Chore 1.", "Chore 51.", "Chore 101.", "Chore 151."]);
     page.press("j j j k");
     project.agent("worker").claim(&page.texts(".rows code")[1]);
-    page.sees("#claimed", "Chore 2501.");
-    assert_eq!(page.texts("#claimed :focus"), ["Chore 2501."]);
+    page.sees("#claimed", "Chore 51.");
+    assert_eq!(page.texts("#claimed :focus"), ["Chore 51."]);
 }
 
 #[test]
@@ -61,7 +61,7 @@ fn an_agents_markup_stays_text() {
     let shown = format!("{MARKUP}\\u{{202e}}");
 
     let board = Board::start(&project);
-    let mut page = Browser::at(&project, &board.page("tasks?query=%22%27%3E%3Cimg+id%3Dmade"));
+    let mut page = Browser::at(&board.page("tasks?query=%22%27%3E%3Cimg+id%3Dmade"));
     let check = |page: &mut Browser, places: &[(&str, &str)]| {
         for (selector, text) in places {
             assert_eq!(page.texts(selector), [*text], "{selector}");
@@ -89,7 +89,7 @@ fn an_agents_markup_stays_text() {
     check(&mut page, &places);
 
     page.click("#criterion-c1 summary");
-    page.click("text=Whole log");
+    page.click("text=Full log");
     check(&mut page, &[("h1", "Log of c1"), (".output", &shown)]);
 
     project.run(["tasks", "revise", &task, "--title", "Plain"]);

@@ -61,7 +61,7 @@ fn any_token_may_look_and_only_another_agents_may_review() {
     assert_eq!(send(&viewer.token, &changes, None).0, 404);
     assert_eq!(team.project.state(&task), "review");
 
-    let mut page = Browser::at(&team.host, &at(&address));
+    let mut page = Browser::at(&at(&address));
     let sign_in = |page: &mut Browser, token: &str| {
         page.fill("[name=token]", token);
         page.click("button");

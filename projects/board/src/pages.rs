@@ -1,0 +1,11 @@
+//! Each page is a function from a visit and an address to what goes into the frame.
+
+pub mod changes;
+pub mod history;
+pub mod log;
+pub mod plugins;
+pub mod report;
+pub mod run;
+pub mod runs;
+pub mod task;
+pub mod tasks;

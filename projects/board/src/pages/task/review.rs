@@ -1,0 +1,81 @@
+//! The form on which a person decides what commands cannot.
+
+use maud::{Markup, html};
+use whetstone_tasks::contract::Contract;
+use whetstone_tasks::evidence::Verdict;
+use whetstone_tasks::records::{Attempt, Execution};
+
+use crate::address::{Address, ReviewForm};
+use crate::visit::Visit;
+use crate::widgets::forms;
+use crate::widgets::parts::{Text, commit, count, section, sentence};
+
+/// The form for the pending criteria of `attempt`. Its id changes with the attempt, so that the
+/// script never carries what was typed about one candidate over to another. The changes of
+/// `unseen` files are not on the page.
+pub fn form(
+    visit: &Visit,
+    contract: &Contract,
+    execution: &Execution,
+    attempt: &Attempt,
+    unseen: usize,
+) -> Markup {
+    if let Err(refusal) = visit.require_reviewer() {
+        return section(
+            "review",
+            "Review",
+            html! { p.notice.plain { (sentence(&refusal.message)) } },
+        );
+    }
+    let subject = ReviewForm {
+        id: execution.task.clone(),
+        execution: execution.id.clone(),
+        candidate: attempt.candidate.to_string(),
+        refused: forms::failed_by_reviewers(attempt),
+    };
+    let pending = attempt
+        .evidence
+        .iter()
+        .filter(|it| it.is_unmet() && (it.verdict == Verdict::Pending || it.is_refused()));
+    html! {
+        section #review {
+            h2 { "Review" }
+            form.card.review id={ "review-" (attempt.number) "-" (subject.refused) } method="post" action=(subject.href())
+                data-draft=(visit.draft_key(&subject.id, &subject.candidate)) {
+                @if subject.refused > 0 { p.notice.plain { "A reviewer has rejected this change. If you choose Pass, you overrule them." } }
+                @if unseen > 0 {
+                    p #unseen .notice.waiting {
+                        "Your verdict also covers " a href="#changes" { (count(unseen as u64, "file")) } " whose changes are not on this page."
+                    }
+                }
+                @for item in pending {
+                    @let own = contract.criteria.iter().find(|own| own.id == item.criterion);
+                    (question(&item.criterion, own.map(|own| &*own.text).or(item.text.as_deref()).unwrap_or_default()))
+                }
+                (forms::alert())
+                footer {
+                    span.muted {
+                        "As " b { (Text(&visit.actor.name)) } ", for " (commit(&attempt.candidate))
+                        ". Any Fail sends the task back to the agent."
+                    }
+                    button { "Record review" }
+                }
+            }
+        }
+    }
+}
+
+fn question(id: &str, text: &str) -> Markup {
+    let choices = [("pass", "Pass", "good"), ("fail", "Fail", "bad"), ("later", "Later", "plain")];
+    html! {
+        fieldset id={ "question-" (id) } {
+            legend { span.prose { (Text(text)) } " " code.muted { (id) } }
+            .verdicts {
+                @for (value, name, tone) in choices {
+                    label.(tone) { input type="radio" name={ "verdict." (id) } value=(value) checked[value == "later"]; (name) }
+                }
+            }
+            textarea name={ "evidence." (id) } rows="2" aria-label={ "Evidence for " (id) } placeholder="What did you check, and what did you find?" {}
+        }
+    }
+}

@@ -1,0 +1,7 @@
+use super::*;
+
+#[test]
+fn a_number_has_commas_between_its_thousands() {
+    let shown = [0, 999, 1_000, 10_000, 1_000_005].map(number);
+    assert_eq!(shown, ["0", "999", "1,000", "10,000", "1,000,005"]);
+}

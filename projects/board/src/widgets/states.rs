@@ -1,0 +1,66 @@
+//! The names and colours of the states that tasks and runs can be in.
+
+use maud::Markup;
+use whetstone_evolve::{Run, Verdict};
+use whetstone_tasks::State;
+use whetstone_tasks::overview::Group;
+use whetstone_tasks::records::Setback;
+
+use super::parts::{Tone, badge};
+
+/// A state's name and colour.
+pub fn of_task(state: State) -> (&'static str, Tone) {
+    match state {
+        State::Open => ("Open", Tone::Plain),
+        State::Claimed => ("Claimed", Tone::Busy),
+        State::Verifying => ("Verifying", Tone::Busy),
+        State::Review => ("Needs review", Tone::Waiting),
+        State::Accepted => ("Accepted", Tone::Good),
+        State::Cancelled => ("Cancelled", Tone::Plain),
+        State::ClosedUnverified => ("Closed unverified", Tone::Plain),
+    }
+}
+
+/// Why a shift set a task aside. The details follow it.
+pub fn setback(reason: Setback) -> &'static str {
+    match reason {
+        Setback::Blocked => "The agent is blocked:",
+        Setback::Attempts => "Every attempt failed. The last one:",
+        Setback::NoProgress => "The agent made no progress:",
+    }
+}
+
+pub fn of_group(group: Group) -> (&'static str, Tone) {
+    match group {
+        Group::SetAside => ("Set aside", Tone::Bad),
+        Group::Failed => ("Failed", Tone::Bad),
+        Group::Review => of_task(State::Review),
+        Group::Accepted => of_task(State::Accepted),
+        Group::Verifying => of_task(State::Verifying),
+        Group::Claimed => of_task(State::Claimed),
+        Group::Open => of_task(State::Open),
+        Group::ClosedUnverified => of_task(State::ClosedUnverified),
+        Group::Cancelled => of_task(State::Cancelled),
+    }
+}
+
+pub fn run_badge(run: &Run) -> Markup {
+    let tone = match run.verdict() {
+        _ if run.reverted.is_some() => Tone::Plain,
+        _ if run.waiver.is_some() => Tone::Waiting,
+        Some(Verdict::Accepted) => Tone::Good,
+        Some(Verdict::Rejected) => Tone::Bad,
+        Some(Verdict::Unmeasured | Verdict::Discarded) => Tone::Plain,
+        Some(Verdict::Running) | None => Tone::Busy,
+    };
+    badge(tone, run.outcome())
+}
+
+/// What the agent says that the run changed.
+pub fn run_summary(run: &Run) -> &str {
+    run.summary.as_deref().unwrap_or(if run.ruling.is_some() {
+        "No summary"
+    } else {
+        "In progress"
+    })
+}

@@ -1,4 +1,4 @@
-//! The command line. Each command parses its words, calls a feature and prints.
+//! The command line. Each command parses its arguments, calls a feature and prints.
 
 mod board;
 mod bridge;
@@ -15,6 +15,7 @@ mod init;
 mod invoke;
 mod plugins;
 mod report;
+mod runtime;
 mod serve;
 mod tasks;
 mod terminal;
@@ -25,12 +26,12 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
-use whetstone_core::{Error, Result, Workspace, text};
+use whetstone_core::{Result, Workspace, text};
 use whetstone_server::app::App;
 
 use terminal::Terminal;
 
-/// Lets coding agents write tools, take tasks and improve a repository, and keeps only what is proven.
+/// Run coding agents on your tasks, and keep only the work that passes your checks
 #[derive(Parser)]
 #[command(name = "whetstone", version)]
 #[command(after_help = "Examples:
@@ -82,8 +83,8 @@ pub fn main() -> ExitCode {
     let Cli { workspace, json, command } = Cli::parse();
     let terminal = Terminal { json };
     let workspace = Workspace::discover(workspace.as_deref());
-    let outcome = workspace.and_then(|workspace| run(command, workspace, terminal));
-    outcome.unwrap_or_else(|error| terminal.fail(error))
+    let result = workspace.and_then(|workspace| run(command, workspace, terminal));
+    result.unwrap_or_else(|error| terminal.fail(error))
 }
 
 fn run(command: Command, workspace: Workspace, terminal: Terminal) -> Result<ExitCode> {
@@ -114,17 +115,4 @@ fn run(command: Command, workspace: Workspace, terminal: Terminal) -> Result<Exi
             Ok(ExitCode::SUCCESS)
         }
     }
-}
-
-/// Runs async work on this thread. Threads that still block when it ends are left to the exit.
-fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    let runtime = runtime.map_err(Error::internal)?;
-    let outcome = runtime.block_on(work);
-    runtime.shutdown_background();
-    outcome
-}
-
-fn exit_code(success: bool) -> ExitCode {
-    if success { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }

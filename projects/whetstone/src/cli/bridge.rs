@@ -7,27 +7,28 @@ use whetstone_server::app::App;
 use whetstone_server::bridge::{Bridge, Client};
 use whetstone_tasks::team::worker::Worker;
 
-/// Verify the commits that a team's agents submit; the token is read from WHETSTONE_TOKEN
+/// Run a team's checks on this machine, as a worker
 ///
-/// This runs the repository's code. That may write only to its checkout, to what --writable names
-/// and to what [sandbox] allows as it is frozen in this directory.
+/// The worker takes jobs from the team's server, using the token in WHETSTONE_TOKEN. It runs the
+/// repository's code in a sandbox. That code can write only to its checkout, to --writable paths,
+/// and to the paths allowed by the [sandbox] settings frozen in this directory.
 #[derive(clap::Args)]
 #[command(after_help = "Example:
   WHETSTONE_TOKEN=... whetstone bridge --server https://tasks.example.com --repo git@example.com:shop.git")]
 pub struct Args {
-    /// The team's server; may be repeated, for those to turn to when it does not answer
+    /// The team's server; repeat it to add fallbacks
     #[arg(long, value_name = "URL", required = true)]
     server: Vec<String>,
-    /// Where to fetch commits from
+    /// The git repository to fetch commits from
     #[arg(long, value_name = "GIT_URL")]
     repo: String,
-    /// A further path that commands may write; may be repeated
+    /// Let checks write to this path too; may be repeated
     #[arg(long, value_name = "PATH")]
     writable: Vec<PathBuf>,
-    /// After how many seconds of silence from this worker its job goes to another
+    /// If this worker is silent for N seconds, its job goes to another worker
     #[arg(long, value_name = "N", default_value_t = 20, value_parser = clap::value_parser!(u32).range(1..=3600))]
     lease_s: u32,
-    /// Exit when no job waits
+    /// Exit when there are no more jobs
     #[arg(long)]
     until_idle: bool,
 }
@@ -35,8 +36,8 @@ pub struct Args {
 pub fn run(app: &App, args: Args) -> Result<ExitCode> {
     let token = std::env::var("WHETSTONE_TOKEN").unwrap_or_default();
     if token.trim().is_empty() || !token.trim().bytes().all(|byte| byte.is_ascii_graphic()) {
-        let message =
-            "set WHETSTONE_TOKEN to what `whetstone token create NAME --role bridge` prints.";
+        let message = "WHETSTONE_TOKEN is not set to a token. Create one with \
+                       `whetstone token create NAME --role bridge`.";
         return Err(Error::new(Code::Unauthorized, message));
     }
     let client = Client::new(&args.server, &token)?;

@@ -15,19 +15,22 @@ use super::evidence;
 use super::terminal::Terminal;
 use crate::init;
 
-/// Judge a change, test by test, against where it left the default branch
+/// Run the checks on a change, and compare each test's result with the base
 ///
-/// It needs no set-up, and never takes its settings from the change. It exits with 0 if the change
-/// passes, 1 if it fails, and 3 if it passes but has touched the tests in a way that needs a review.
+/// This needs no set-up. The base is the commit where the change left the default branch. Settings
+/// are never read from the change itself.
+///
+/// Exits with 0 if the change passes, 1 if it fails, and 3 if it passes but needs a review, as when
+/// it edits existing tests.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   whetstone check
   whetstone check --base origin/main --commit HEAD --markdown")]
 pub struct Args {
-    /// Compare with the merge base of this [default: the default branch]
+    /// Compare with the merge base of REF and the change [default: the default branch]
     #[arg(long, value_name = "REF")]
     base: Option<String>,
-    /// Judge this commit [default: the working tree]
+    /// Check this commit [default: the working tree]
     #[arg(long, value_name = "REF")]
     commit: Option<String>,
     /// Print Markdown, for a pull request
@@ -61,8 +64,8 @@ pub fn run(app: &App, args: Args, terminal: Terminal) -> Result<ExitCode> {
     let (frozen, settings) = settings_for(workspace, &base)?;
     if frozen.gate.checks.is_empty() {
         let message = format!(
-            "there is nothing to run: {} have no check. Run `whetstone init`, add a [[gate.check]] \
-             to {}, and run `whetstone freeze`.",
+            "there is nothing to run: {} have no checks. Run `whetstone init`, add a \
+             [[gate.check]] to {}, then run `whetstone freeze`.",
             settings.describe(),
             settings::PATH
         );
@@ -99,20 +102,20 @@ impl Source {
     fn describe(self) -> &'static str {
         match self {
             Self::Frozen => "the frozen settings",
-            Self::Base => "the settings of the base",
-            Self::Proposed => "the settings that `whetstone init` proposes for the base",
+            Self::Base => "the base commit's settings",
+            Self::Proposed => "the settings detected from the base commit",
         }
     }
 }
 
 fn what_was_compared(Report { reply, settings }: &Report) -> String {
     let files = match reply.changed_files {
-        0 => "nothing has changed".to_owned(),
+        0 => "no files changed".to_owned(),
         1 => "1 file changed".to_owned(),
         count => format!("{count} files changed"),
     };
     let (candidate, base) = (reply.candidate.short(), reply.base.short());
-    format!("{candidate} against {base} ({files}), by {}.", settings.describe())
+    format!("Compared {candidate} with its base {base} ({files}), using {}.", settings.describe())
 }
 
 fn as_text(report: &Report) -> String {

@@ -1,4 +1,4 @@
-//! How a criterion stands, as text for a terminal.
+//! The evidence for one criterion, as text for a terminal.
 
 use whetstone_gate::{List, Tests};
 use whetstone_tasks::evidence::{Evidence, Verdict};

@@ -7,13 +7,13 @@ use whetstone_server::app::App;
 
 use super::terminal::Terminal;
 
-/// Remove old checkouts, and the logs and refs of rejected work
+/// Free disk space: remove idle checkouts, and the logs and refs of rejected work
 ///
-/// Evidence, accepted commits and their logs, and work in hand always stay.
+/// Evidence, accepted commits with their logs, and work in progress are always kept.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  whetstone gc --days 0")]
 pub struct Args {
-    /// Keep what was used in this many days
+    /// Keep anything used in the last N days
     #[arg(long, value_name = "N", default_value_t = 7)]
     days: u16,
 }

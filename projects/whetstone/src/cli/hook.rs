@@ -11,11 +11,11 @@ use whetstone_tasks::{State, list};
 
 use super::terminal;
 
-/// Codex has no limit of its own, so an agent that cannot finish would be kept for ever.
+/// Codex has no limit of its own, so an agent that cannot finish would be sent back for ever.
 const MAX_BLOCKS_IN_A_ROW: u32 = 3;
 const GROUNDS_BYTES: usize = 200;
 
-/// Answer a hook of Codex or Claude Code; `whetstone init --hooks` installs it
+/// Handle a Codex or Claude Code hook; `whetstone init --hooks` sets this up
 #[derive(clap::Args)]
 #[command(after_help = "Example:
   echo '{\"session_id\": \"ID\"}' | whetstone hook stop")]
@@ -26,7 +26,7 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Event {
-    /// Keep an agent working while a task that it holds is unsubmitted or failing
+    /// Keep an agent working while a task that it claimed is unsubmitted or failing
     #[command(after_help = "Example:
   echo '{\"session_id\": \"ID\"}' | whetstone hook stop")]
     Stop,
@@ -49,7 +49,10 @@ pub fn run(app: &App, Args { event: Event::Stop }: Args) -> ExitCode {
         }
         Ok(None) => {}
         Err(error) => {
-            eprintln!("whetstone: the stop was let through: {}", text::inert(&error.message))
+            eprintln!(
+                "whetstone: could not check for unfinished tasks, so the agent may stop: {}",
+                text::inert(&error.message)
+            )
         }
     }
     ExitCode::SUCCESS
@@ -110,11 +113,11 @@ fn what_is_left(history: &History) -> Option<String> {
     let standing = if failures.is_empty() {
         "its work is not submitted. Finish it".to_owned()
     } else {
-        format!("its last submission fails {}. Mend that", failures.join(", "))
+        format!("your last submission fails {}. Fix that", failures.join(", "))
     };
     Some(format!(
-        "You hold task {}, and {standing} and call task_submit with execution {execution}. \
-         If you cannot, say why with task_note, and give the task back with release: true.",
+        "You claimed task {}, and {standing}, then call task_submit with execution {execution}. \
+         If you cannot, call task_note with the reason and release: true.",
         history.task.id
     ))
 }

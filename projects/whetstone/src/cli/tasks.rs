@@ -4,6 +4,7 @@ mod list;
 mod review;
 mod show;
 mod transfer;
+mod words;
 
 use std::process::ExitCode;
 
@@ -13,8 +14,9 @@ use whetstone_server::app::App;
 use whetstone_tasks::{TaskId, workflow};
 
 use super::terminal::Terminal;
+use words::standing;
 
-/// See, write, review and merge tasks
+/// List, add, review and merge tasks
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   whetstone tasks add 'Parse dates' --check 'npm test -- dates'
@@ -31,30 +33,30 @@ enum Command {
     Show(show::Show),
     Add(edit::Add),
     Revise(Box<edit::Revise>),
-    /// Cancel a task, which ends its claim
+    /// Cancel a task; an agent that has claimed it loses the claim
     Cancel {
         task: TaskId,
     },
-    /// Undo the cancellation of a task
+    /// Reopen a cancelled task
     Reopen {
         task: TaskId,
     },
-    /// Let shifts take a task again that one has set aside for you
+    /// Let `whetstone work` try again on a task that it set aside
     #[command(after_help = "Example:\n  whetstone tasks retry t-4f7k2mq --note 'Use the ISO week'")]
     Retry {
         task: TaskId,
-        /// What the next agent should know
+        /// A note for the next agent
         #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
         note: Option<String>,
     },
-    /// Wait for a task's verdict, and finish its verification if the server that began it has gone
+    /// Wait for a task's checks to finish, and restart them if they were interrupted
     Wait {
         task: TaskId,
     },
     Review(review::Review),
     Waive(review::Waive),
     Land(land::Land),
-    /// Print the evidence for a task's candidate as Markdown, for a pull request
+    /// Print a task's evidence as Markdown, for a pull request
     #[command(
         after_help = "Example:\n  whetstone tasks report t-4f7k2mq | gh pr create --body-file -"
     )]
@@ -76,11 +78,13 @@ pub fn run(app: &App, args: Args, terminal: Terminal) -> Result<ExitCode> {
         Command::Reopen { task } => edit::set_cancelled(tasks, caller, task, false, terminal),
         Command::Retry { task, note } => {
             let summary = whetstone_tasks::retry(tasks, caller, &task, note.as_deref())?;
-            terminal.show(&summary, |it| format!("The next shift will take {} again.", it.id))
+            terminal
+                .show(&summary, |it| format!("The next `whetstone work` will try {} again.", it.id))
         }
         Command::Wait { task } => {
             let reply = workflow(tasks, caller, workflow::Request::of(task))?;
-            terminal.show(&reply, |reply| format!("{} is {}.", reply.task.id, reply.task.state))
+            terminal
+                .show(&reply, |reply| format!("{} {}.", reply.task.id, standing(reply.task.state)))
         }
         Command::Review(args) => args.run(tasks, caller, terminal),
         Command::Waive(args) => args.run(tasks, caller, terminal),
@@ -92,9 +96,4 @@ pub fn run(app: &App, args: Args, terminal: Terminal) -> Result<ExitCode> {
         Command::Import(args) => args.run(tasks, caller, terminal),
         Command::Export(args) => args.run(tasks, caller, terminal),
     }
-}
-
-/// An agent's text, made to fit one cell of a table.
-fn cell(text: &str, bytes: usize) -> String {
-    whetstone_core::text::clip(&text.split_whitespace().collect::<Vec<_>>().join(" "), bytes)
 }

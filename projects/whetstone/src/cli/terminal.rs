@@ -1,4 +1,4 @@
-//! All that commands show and ask: text or JSON, tables, progress and confirmation.
+//! Everything that commands show and ask: text or JSON, tables, progress and confirmation.
 
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
@@ -8,7 +8,7 @@ use std::time::Duration;
 use comfy_table::{Table, presets};
 use indicatif::{ProgressBar, ProgressFinish};
 use serde::Serialize;
-use whetstone_core::text::inert;
+use whetstone_core::text::{clip, inert};
 use whetstone_core::{Caller, Code, Context, Error, Result};
 use whetstone_server::actor;
 use whetstone_server::tools::Reply;
@@ -37,7 +37,7 @@ impl Terminal {
         if self.json {
             print_json(&Reply::of(Err(error)));
         } else {
-            eprintln!("whetstone: {} [{}]", inert(&error.message), error.code);
+            eprintln!("whetstone: {}", inert(&error.message));
         }
         ExitCode::FAILURE
     }
@@ -60,7 +60,7 @@ impl Terminal {
             return Ok(());
         }
         if !io::stdin().is_terminal() {
-            let message = format!("{question} There is no terminal to ask on, so pass --yes.");
+            let message = format!("{question} Pass --yes to confirm, since there is no terminal.");
             return Err(Error::new(Code::NotConfirmed, message));
         }
         eprint!("{} [y/N] ", inert(question));
@@ -73,7 +73,7 @@ impl Terminal {
     }
 }
 
-/// Aligned columns under a header. Cells are made inert first, since that changes their width.
+/// Aligned columns under a header. Control characters are escaped first, since that changes widths.
 pub fn table<const N: usize>(
     header: [&str; N],
     rows: impl IntoIterator<Item = [String; N]>,
@@ -85,6 +85,15 @@ pub fn table<const N: usize>(
         column.set_padding((0, 2));
     }
     table.trim_fmt()
+}
+
+/// `text` on one line of at most `bytes`, to fit a cell of a table.
+pub fn cell(text: &str, bytes: usize) -> String {
+    clip(&text.split_whitespace().collect::<Vec<_>>().join(" "), bytes)
+}
+
+pub fn exit_code(success: bool) -> ExitCode {
+    if success { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
 pub fn print_json(value: &impl Serialize) {

@@ -7,7 +7,7 @@ use whetstone_tasks::team::tokens::{self, Role, Token};
 
 use super::terminal::{Terminal, table};
 
-/// Make, list and revoke the tokens that `serve --http` asks for
+/// Create, list and revoke access tokens for a team's server
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   whetstone token create laptop-1 --role agent
@@ -19,17 +19,17 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Command {
-    /// Print a new token; it cannot be shown again
+    /// Create a token and print it; it cannot be shown again
     Create {
-        /// The actor of its calls. Give each agent its own, or they cannot review each other
+        /// Who uses it. Give each agent its own token, or they cannot review each other's work
         name: String,
-        /// agent (the task tools), reviewer (reads and reviews), bridge (a worker) or viewer (the board)
+        /// agent (works on tasks), reviewer (reads and reviews), bridge (runs checks) or viewer (reads the board)
         #[arg(long)]
         role: Role,
     },
     /// List the tokens' names and roles
     List,
-    /// Stop a token from working, at once
+    /// Revoke a token, with immediate effect
     Revoke { name: String },
 }
 

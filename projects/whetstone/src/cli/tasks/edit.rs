@@ -7,6 +7,7 @@ use whetstone_tasks::contract::Criterion;
 use whetstone_tasks::put::{self, Draft};
 use whetstone_tasks::{TaskId, Tasks};
 
+use super::words::standing;
 use crate::cli::terminal::Terminal;
 
 /// Add a task
@@ -15,17 +16,20 @@ use crate::cli::terminal::Terminal;
   whetstone tasks add 'Parse ISO dates' --prompt 'In src/dates.js.' \\
     --check 'npm test -- dates' --criterion 'The README shows an example'
 
-For profiles, verifiers and timeouts, use `whetstone call task_put`.")]
+For timeouts, or separate instructions for the agent and the reviewer, use `whetstone call task_put`.")]
 pub struct Add {
     title: String,
     #[command(flatten)]
     fields: Fields,
 }
 
-/// Change a task; a new title, prompt or criteria make a new version and end its claim
+/// Change a task
 ///
-/// Giving any --check, --test or --criterion replaces all the criteria, and likewise for --label and
-/// --depends-on. An empty value, as in --label '', leaves none.
+/// Changing the title, the prompt or the criteria creates a new version of the task, and an agent that
+/// has claimed it loses the claim.
+///
+/// Any --check, --test or --criterion replaces all the criteria. --label and --depends-on replace
+/// their lists too. To empty a list, give an empty value, as in --label ''.
 #[derive(clap::Args)]
 pub struct Revise {
     task: TaskId,
@@ -35,13 +39,13 @@ pub struct Revise {
     /// Fail unless the task is at this version
     #[arg(long, value_name = "N")]
     expected_version: Option<u32>,
-    /// Depend on these too
+    /// Add dependencies
     #[arg(long, value_name = "TASK", value_delimiter = ',')]
     add_depends_on: Option<Vec<String>>,
-    /// No longer depend on these
+    /// Remove dependencies
     #[arg(long, value_name = "TASK", value_delimiter = ',')]
     remove_depends_on: Option<Vec<String>>,
-    /// Add a label; whetstone:hold keeps the task from being ready
+    /// Add a label; agents skip a task labelled whetstone:hold
     #[arg(long, value_name = "LABEL")]
     add_label: Option<Vec<String>>,
     /// Remove a label
@@ -53,37 +57,37 @@ pub struct Revise {
 
 #[derive(clap::Args)]
 struct Fields {
-    /// What to do
+    /// What the agent should do
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     prompt: Option<String>,
-    /// A file that holds the prompt
+    /// Read the prompt from a file
     #[arg(long, value_name = "FILE", conflicts_with = "prompt")]
     prompt_file: Option<PathBuf>,
-    /// A criterion that holds if this command exits with 0; may be repeated
+    /// Require this command to exit with 0; may be repeated
     #[arg(long, value_name = "COMMAND")]
     check: Option<Vec<String>>,
-    /// What the output of each --check must match
+    /// Require the output of each --check to match this
     #[arg(long, value_name = "REGEX", requires = "check")]
     must_match: Option<String>,
-    /// The format of the test report of each --check: junit, libtest, go or jest
+    /// Read each --check's test report, in this format: junit, libtest, go or jest
     #[arg(long, value_name = "FORMAT", requires = "check")]
     report: Option<ReportFormat>,
-    /// A criterion that holds if the gate's tests that match all pass; may be repeated
+    /// Require the repository's tests that match GLOB to pass; may be repeated
     #[arg(long, value_name = "GLOB")]
     test: Option<Vec<String>>,
-    /// Tests that the task is meant to change or remove; may be repeated
+    /// Existing tests that the task is expected to change or remove; may be repeated
     #[arg(long, value_name = "GLOB")]
     changes_tests: Option<Vec<String>>,
-    /// A criterion for a reviewer; may be repeated
+    /// Require a reviewer to confirm this; may be repeated
     #[arg(long, value_name = "TEXT")]
     criterion: Option<Vec<String>>,
     /// Tasks that must be done first
     #[arg(long, value_name = "TASK", value_delimiter = ',')]
     depends_on: Option<Vec<String>>,
-    /// Lower goes first [default: 2]
+    /// Tasks with lower numbers are taken first [default: 2]
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     priority: Option<i32>,
-    /// May be repeated
+    /// A label to filter by; may be repeated
     #[arg(long)]
     label: Option<Vec<String>>,
 }
@@ -106,7 +110,9 @@ impl Revise {
             ..self.fields.draft()?
         };
         if change == Draft::default() {
-            return Err(Error::invalid_arguments("say what to change. --help lists the options."));
+            return Err(Error::invalid_arguments(
+                "no change was given. See `whetstone tasks revise --help`.",
+            ));
         }
         store(tasks, caller, Draft { id: Some(task), expected_version, ..change }, terminal)
     }
@@ -140,7 +146,7 @@ fn store(tasks: &Tasks, caller: &Caller, mut draft: Draft, terminal: Terminal) -
     )?;
     terminal.show(&stored, |stored| {
         let line = |task: &put::Stored| {
-            format!("{} is {}, at version {}.", task.id, task.state, task.version)
+            format!("{} {} (version {}).", task.id, standing(task.state), task.version)
         };
         stored.tasks.iter().map(line).collect()
     })

@@ -9,30 +9,31 @@ use whetstone_tasks::landing::{self, Landed, NotLanded, Options};
 use whetstone_tasks::{TaskId, Tasks};
 
 use crate::cli::evidence;
-use crate::cli::terminal::Terminal;
+use crate::cli::terminal::{Terminal, exit_code};
 
-/// Merge accepted tasks into the current branch, if the merge passes too
+/// Merge accepted tasks into the current branch, if the result passes the checks
 ///
-/// Their changes may still be uncommitted in the checkout. Other uncommitted work stays as it is.
+/// It is fine if a task's changes are still uncommitted in your working tree. Your other
+/// uncommitted work is left alone.
 #[derive(clap::Args)]
 pub struct Land {
     #[arg(value_name = "TASK", required_unless_present = "all")]
     tasks: Vec<TaskId>,
-    /// Every accepted task that the branch lacks, each after those that it depends on
+    /// Land every accepted task that is not on the branch yet, dependencies first
     #[arg(long, conflicts_with = "tasks")]
     all: bool,
-    /// A branch that is not checked out
+    /// Merge into this branch instead; it must not be checked out
     #[arg(long, value_name = "BRANCH")]
     onto: Option<String>,
-    /// Run nothing on the merge; this goes on record
+    /// Do not run the checks on the merge; this is recorded
     #[arg(long)]
     no_verify: bool,
 }
 
 #[derive(Serialize)]
-struct Outcome<'a> {
+struct LandReply<'a> {
     ok: bool,
-    /// The only one, as it was before several could be landed.
+    /// If one task was asked for, its fields are also at the top level.
     #[serde(flatten)]
     only: Option<&'a Landed>,
     landed: &'a [Landed],
@@ -60,33 +61,33 @@ impl Land {
                 }
             }
         }
-        let outcome = Outcome {
+        let reply = LandReply {
             ok: refusal.is_none(),
             only: landed.first().filter(|_| ids.len() == 1),
             landed: &landed,
             error: refusal.as_ref().map(|it| &it.error),
             evidence: refusal.as_ref().map_or(&[], |it| &it.evidence),
         };
-        if terminal.json || outcome.ok || !landed.is_empty() || !outcome.evidence.is_empty() {
-            terminal.show(&outcome, describe)?;
+        if terminal.json || reply.ok || !landed.is_empty() || !reply.evidence.is_empty() {
+            terminal.show(&reply, describe)?;
         }
-        match outcome.error {
+        match reply.error {
             Some(error) if !terminal.json => Err(error.clone()),
-            _ => Ok(crate::cli::exit_code(outcome.ok)),
+            _ => Ok(exit_code(reply.ok)),
         }
     }
 }
 
-fn describe(outcome: &Outcome<'_>) -> String {
+fn describe(reply: &LandReply<'_>) -> String {
     let mut lines = Vec::new();
-    for Landed { task, branch, head, merged, warnings, .. } in outcome.landed {
+    for Landed { task, branch, head, merged, warnings, .. } in reply.landed {
         let branch = branch.as_deref().unwrap_or("HEAD");
         lines.push(match merged {
             true => format!("Landed {task}. {branch} is now at {}.", head.short()),
-            false => format!("{branch} has the changes of {task} already."),
+            false => format!("{branch} already has the changes of {task}."),
         });
         lines.extend(warnings.iter().map(|warning| format!("Warning: {warning}")));
     }
-    lines.extend(outcome.evidence.iter().filter(|item| item.is_unmet()).map(evidence::describe));
+    lines.extend(reply.evidence.iter().filter(|item| item.is_unmet()).map(evidence::describe));
     if lines.is_empty() { "There is nothing to land.".to_owned() } else { lines.join("\n") }
 }

@@ -6,28 +6,28 @@ use whetstone_store::Timestamp;
 use whetstone_tasks::overview::{Entry, Filter, Group, Overview};
 use whetstone_tasks::{State, Tasks};
 
-use super::cell;
-use crate::cli::terminal::{Terminal, table};
+use super::words::need_in_words;
+use crate::cli::terminal::{Terminal, cell, table};
 
 /// How many tasks of each group `whetstone tasks` shows.
 const BRIEF: usize = 10;
 
-/// List tasks: what needs you, then what failed, then what is done, and then the rest
+/// List tasks: those that need you first, then failed, accepted and other tasks
 #[derive(Default, clap::Args)]
 pub struct List {
-    /// Only those that are open, claimed, verifying, review, accepted, cancelled or closed_unverified
+    /// Only tasks in this state: open, claimed, verifying, review, accepted, cancelled or closed_unverified
     #[arg(long, value_parser = state)]
     state: Option<State>,
-    /// Only those that can be claimed now
+    /// Only tasks that can be claimed now
     #[arg(long)]
     ready: bool,
-    /// Only those with this label
+    /// Only tasks with this label
     #[arg(long)]
     label: Option<String>,
-    /// Only those with all these words in their title, prompt, criteria or labels
+    /// Only tasks with all these words in their title, prompt, criteria or labels
     #[arg(long, value_name = "TEXT")]
     query: Option<String>,
-    /// At most this many [default: all]
+    /// Show at most N tasks [default: all]
     #[arg(long, value_name = "N")]
     limit: Option<u32>,
     /// Whether to show only the first few of each group.
@@ -44,7 +44,7 @@ impl List {
     pub fn run(self, tasks: &Tasks, caller: &Caller, terminal: Terminal) -> Result<ExitCode> {
         let Self { state, ready, label, query, limit, is_brief } = self;
         if limit == Some(0) {
-            return Err(Error::invalid_arguments("limit: 0 is too small; give 1 or more."));
+            return Err(Error::invalid_arguments("--limit must be 1 or more."));
         }
         let limit = limit.map_or(usize::MAX, |limit| limit as usize);
         let is_narrowed = state.is_some() || ready || label.is_some() || query.is_some();
@@ -58,7 +58,8 @@ impl List {
         terminal.show(&(), |()| match found.sections.is_empty() {
             true if is_narrowed => "No task matches.".to_owned(),
             true => {
-                "No tasks. `whetstone tasks add` and `whetstone tasks import` make some.".to_owned()
+                "No tasks yet. Create some with `whetstone tasks add` or `whetstone tasks import`."
+                    .to_owned()
             }
             false => describe(&found, limit),
         })
@@ -77,9 +78,9 @@ fn describe(found: &Overview, limit: usize) -> String {
     let rows = table(["ID", "STATE", "PRIORITY", "CHANGED", "TITLE", "LABELS"], rows);
     let total: u64 = found.totals.values().sum();
     let is_cut = found.sections.iter().any(|section| section.next_cursor.is_some());
-    let rest = if is_cut { ". `whetstone tasks list` shows them all." } else { "" };
+    let rest = if is_cut { " Run `whetstone tasks list` to see them all." } else { "" };
     let remarks: String = shown.iter().flat_map(|(_, entry)| remarks(entry)).collect();
-    format!("{rows}\n{} of {total}{rest}{remarks}", shown.len())
+    format!("{rows}\nShowing {} of {total}.{rest}{remarks}", shown.len())
 }
 
 fn row(group: Group, entry: &Entry) -> [String; 6] {
@@ -101,10 +102,11 @@ fn row(group: Group, entry: &Entry) -> [String; 6] {
 
 fn remarks(entry: &Entry) -> impl Iterator<Item = String> {
     let id = &entry.task.id;
-    let need =
-        entry.task.needs_person.iter().map(move |need| {
-            format!("\n{id} needs you ({}): {}", need.reason, cell(&need.text, 300))
-        });
+    let need = entry
+        .task
+        .needs_person
+        .iter()
+        .map(move |need| format!("\n{id} needs you. {}", cell(&need_in_words(need), 300)));
     let failure = entry
         .failure
         .iter()

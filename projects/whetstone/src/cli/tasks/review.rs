@@ -9,30 +9,31 @@ use whetstone_tasks::records::Attempt;
 use whetstone_tasks::{State, TaskId, Tasks, review};
 
 use super::show;
+use super::words::standing;
 use crate::cli::terminal::Terminal;
 
 /// How much of the diff since a refusal is printed before the questions.
 const SINCE_BYTES: usize = 16_000;
 
-/// Decide the criteria that wait for a reviewer; without --pass or --fail, this asks about each
+/// Review a task; without --pass or --fail, this asks you about each criterion
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   whetstone tasks review t-4f7k2mq
   whetstone tasks review t-4f7k2mq --pass c2 --evidence 'README.md has the example'")]
 pub struct Review {
     task: TaskId,
-    /// Criteria that hold
+    /// Criteria that are met
     #[arg(long, value_name = "CRITERION", value_delimiter = ',', requires = "evidence")]
     pass: Vec<String>,
-    /// Criteria that do not
+    /// Criteria that are not met
     #[arg(long, value_name = "CRITERION", value_delimiter = ',', requires = "evidence")]
     fail: Vec<String>,
-    /// What you saw that shows it
+    /// The reason for your verdict
     #[arg(long, value_name = "TEXT")]
     evidence: Option<String>,
 }
 
-/// Let a criterion go unmet; this stays on record
+/// Accept that a task fails one criterion; the waiver is recorded
 #[derive(clap::Args)]
 #[command(
     after_help = "Example:\n  whetstone tasks waive t-4f7k2mq gate:lint --reason 'It fails on main too'"
@@ -40,7 +41,7 @@ pub struct Review {
 pub struct Waive {
     task: TaskId,
     criterion: String,
-    /// Why
+    /// Why the failure is acceptable
     #[arg(long, value_name = "TEXT")]
     reason: String,
 }
@@ -54,7 +55,7 @@ impl Review {
             state == State::Review || (state == State::Claimed && has_refusal(attempt))
         });
         let (execution, attempt) = in_hand.ok_or_else(|| {
-            let message = format!("task {id} is {state}, so there is nothing to review.");
+            let message = format!("task {id} {}, so there is nothing to review.", standing(state));
             Error::new(Code::InvalidState, message)
         })?;
         let evidence = self.evidence.unwrap_or_default();
@@ -74,8 +75,8 @@ impl Review {
             review::Request { execution, verdicts, candidate },
         )?;
         terminal.show(&reply, |reply| match reply.state {
-            State::Review => format!("{id} still waits for {}.", names(&reply.evidence)),
-            state => outcome(id, state),
+            State::Review => format!("{id} still needs a review of {}.", names(&reply.evidence)),
+            state => what_next(id, state),
         })
     }
 }
@@ -85,19 +86,21 @@ impl Waive {
         let task =
             whetstone_tasks::waive(tasks, caller, &self.task, &self.criterion, &self.reason)?;
         terminal.show(&json!({"state": task.state, "task": task}), |_| {
-            format!("Waived {}. {}", self.criterion, outcome(&task.id, task.state))
+            format!("Waived {}. {}", self.criterion, what_next(&task.id, task.state))
         })
     }
 }
 
-fn outcome(id: &TaskId, state: State) -> String {
+fn what_next(id: &TaskId, state: State) -> String {
     match state {
         State::Accepted => format!("{id} is accepted. Merge it with `whetstone tasks land {id}`."),
         State::Verifying => {
-            format!("{id} is being landed. `whetstone tasks wait {id}` says how that ends.")
+            format!(
+                "{id} is being landed. To wait for the result, run `whetstone tasks wait {id}`."
+            )
         }
-        State::Claimed => format!("{id} is with its holder."),
-        state => format!("{id} is in the state {state}."),
+        State::Claimed => format!("{id} is back with the agent that claimed it."),
+        state => format!("{id} {}.", standing(state)),
     }
 }
 
@@ -113,18 +116,18 @@ fn names(evidence: &[Evidence]) -> String {
 fn ask(tasks: &Tasks, history: &History, evidence: &[Evidence]) -> Result<Vec<Finding>> {
     if !io::stdin().is_terminal() {
         return Err(Error::invalid_arguments(format!(
-            "there is no terminal to ask on, so give --pass or --fail, with --evidence, for {}.",
+            "there is no terminal to ask on. Use --pass or --fail, with --evidence, to decide {}.",
             names(evidence)
         )));
     }
     let (id, version) = (&history.task.id, history.current());
     let task = show::describe(history, version, history.latest(), &[]);
-    eprintln!("{}\n`whetstone tasks show {id} --diff` prints the change.", text::inert(&task));
+    eprintln!("{}\nTo see the change, run `whetstone tasks show {id} --diff`.", text::inert(&task));
     if let Some(diff) = whetstone_tasks::diff_since_refusal(tasks, history, SINCE_BYTES) {
         let changes = if diff.text.is_empty() { "Nothing." } else { diff.text.trim_end() };
-        eprintln!("\nChanged since the last refusal:\n{}", text::inert(changes));
+        eprintln!("\nChanged since a reviewer last rejected it:\n{}", text::inert(changes));
         if diff.truncated {
-            eprintln!("`whetstone tasks show {id} --diff --since-refusal` prints the rest.");
+            eprintln!("For the rest, run `whetstone tasks show {id} --diff --since-refusal`.");
         }
     }
     let mut verdicts = Vec::new();
@@ -132,12 +135,12 @@ fn ask(tasks: &Tasks, history: &History, evidence: &[Evidence]) -> Result<Vec<Fi
         let own = version.contract.criteria.iter().find(|own| own.id == item.criterion);
         let asked = own.map(|own| &*own.text).or(item.text.as_deref()).unwrap_or_default();
         eprintln!("\n{}: {}", item.criterion, text::inert(asked));
-        let verdict = match answer("Does it hold? [y/n/skip]")?.to_lowercase().as_str() {
+        let verdict = match answer("Pass? [y/n/skip]")?.to_lowercase().as_str() {
             "y" | "yes" => Judgement::Pass,
             "n" | "no" => Judgement::Fail,
             _ => continue,
         };
-        let evidence = answer("What shows it?")?;
+        let evidence = answer("Reason:")?;
         verdicts.push(Finding { criterion: item.criterion.clone(), verdict, evidence });
     }
     if verdicts.is_empty() { Err(nothing_recorded()) } else { Ok(verdicts) }

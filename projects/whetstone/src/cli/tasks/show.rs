@@ -8,34 +8,34 @@ use whetstone_tasks::overview::{self, Blocker};
 use whetstone_tasks::records::{Attempt, Event, Execution, Landed, Task};
 use whetstone_tasks::{State, TaskId, Tasks, outcome};
 
-use super::cell;
+use super::words::need_in_words;
 use crate::cli::evidence::{self, indent};
-use crate::cli::terminal::{Terminal, table};
+use crate::cli::terminal::{Terminal, cell, table};
 
 const DIFF_BYTES: usize = 16 << 20;
 /// How many events are shown, from the end.
 const EVENTS: usize = 20;
 
-/// Show a task with its contract, evidence and events
+/// Show a task with its criteria, evidence and history
 #[derive(clap::Args)]
 pub struct Show {
     task: TaskId,
-    /// An earlier version of its contract
+    /// Show an earlier version of the task
     #[arg(long, value_name = "N", conflicts_with_all = ["diff", "log"])]
     version: Option<u32>,
-    /// An earlier attempt
+    /// Show an earlier attempt
     #[arg(long, value_name = "N", conflicts_with = "version")]
     attempt: Option<u32>,
-    /// Instead, print what its candidate changes
+    /// Print the diff of the submitted change instead
     #[arg(long)]
     diff: bool,
-    /// With --diff, only what has changed since a reviewer last refused it
+    /// With --diff, only what changed since a reviewer last rejected it
     #[arg(long, requires = "diff", conflicts_with = "attempt")]
     since_refusal: bool,
-    /// Instead, print the whole log of a criterion's command
+    /// Print the full output of a criterion's command instead
     #[arg(long, value_name = "CRITERION", conflicts_with = "diff")]
     log: Option<String>,
-    /// Show every event, and not only the last 20
+    /// Show every event, not only the last 20
     #[arg(long, conflicts_with_all = ["diff", "log"])]
     events: bool,
 }
@@ -44,13 +44,14 @@ impl Show {
     pub fn run(self, tasks: &Tasks, caller: &Caller, terminal: Terminal) -> Result<ExitCode> {
         let (id, history) = (&self.task, whetstone_tasks::history(tasks, caller, &self.task)?);
         let (contract, shown) = history.select(self.version, self.attempt)?;
-        let no_candidate = || Error::new(Code::NotFound, format!("task {id} has no candidate."));
+        let no_candidate =
+            || Error::new(Code::NotFound, format!("nothing has been submitted for task {id} yet."));
         let number = || shown.map(|(_, attempt)| attempt.number).ok_or_else(no_candidate);
         if self.diff {
             let no_refusal = || {
                 Error::new(
                     Code::NotFound,
-                    format!("this clone has no refused candidate of task {id}."),
+                    format!("this clone has no rejected attempt of task {id} to compare with."),
                 )
             };
             let diff = match self.since_refusal {
@@ -96,6 +97,7 @@ pub fn describe(
             let (candidate, base) = (candidate.short(), attempt.base(execution).short());
             format!("{candidate} on {base}, attempt {number}, files changed: {changed_files}")
         });
+    let carried = shown.map(|(execution, _)| &execution.carried).filter(|paths| !paths.is_empty());
     let problem = shown.and_then(|(_, attempt)| attempt.problem.clone());
     let blockers: Vec<_> =
         blockers.iter().map(|it| format!("{} ({})", cell(&it.title, 60), it.id)).collect();
@@ -103,13 +105,7 @@ pub fn describe(
     let facts = [
         ("state", state(task)),
         ("note", history.notices.join(" ")),
-        (
-            "needs you",
-            task.needs_person
-                .iter()
-                .map(|need| format!("{}: {}", need.reason, need.text))
-                .collect(),
-        ),
+        ("needs you", task.needs_person.iter().map(need_in_words).collect()),
         ("failed", failure.unwrap_or_default()),
         ("stalled", history.stalled.clone().unwrap_or_default()),
         ("version", format!("{} of {}, {digest}", contract.version, task.version)),
@@ -117,14 +113,14 @@ pub fn describe(
         ("labels", task.labels.join(", ")),
         ("depends on", ids(&task.depends_on)),
         ("blocked by", blockers.join(", ")),
-        ("held by", held.unwrap_or_default()),
+        ("claimed by", held.unwrap_or_default()),
         ("candidate", candidate.unwrap_or_default()),
-        ("carried", shown.map(|(execution, _)| execution.carried.join(", ")).unwrap_or_default()),
+        ("uncommitted", carried.map(|it| it.join(", ") + " (when claimed)").unwrap_or_default()),
         ("problem", problem.map(|problem| problem.message).unwrap_or_default()),
     ];
     let facts = facts.iter().filter(|(_, value)| !value.is_empty());
     let facts: String =
-        facts.map(|(name, value)| format!("\n{name:<12}{}", cell(value, 1_000))).collect();
+        facts.map(|(name, value)| format!("\n{name:<13}{}", cell(value, 1_000))).collect();
 
     let role = |role: &Role| {
         format!("{}\n{}", role.name, role.instructions.as_deref().unwrap_or_default())
@@ -133,14 +129,14 @@ pub fn describe(
     let on_merge = shown.map_or(&[][..], |(_, attempt)| &attempt.merge_evidence);
     let sections = [
         ("Prompt", contract.prompt.clone()),
-        ("Profile", contract.profile.as_ref().map(role)),
-        ("Verifier", contract.verifier.as_ref().map(role)),
+        ("Instructions for the agent", contract.profile.as_ref().map(role)),
+        ("Instructions for the reviewer", contract.verifier.as_ref().map(role)),
         ("Criteria", Some(contract.criteria.iter().map(criterion).collect())),
-        ("Meant to change the tests", Some(contract.changes_tests.join("\n"))),
-        ("Report", shown.and_then(|(_, attempt)| attempt.report.clone())),
+        ("Tests that it is expected to change", Some(contract.changes_tests.join("\n"))),
+        ("What the agent says it did", shown.and_then(|(_, attempt)| attempt.report.clone())),
         ("Evidence", Some(evidence.iter().map(evidence::describe).collect())),
-        ("On its merge", Some(on_merge.iter().map(evidence::describe).collect())),
-        ("Refused by reviewers", Some(history.refusals().iter().map(refusal).collect())),
+        ("After merging", Some(on_merge.iter().map(evidence::describe).collect())),
+        ("Rejected in reviews", Some(history.refusals().iter().map(refusal).collect())),
     ];
     let sections = sections.into_iter().filter_map(|(heading, body)| {
         Some(format!(
@@ -159,7 +155,7 @@ pub fn describe(
 fn state(task: &Task) -> String {
     match (&task.landed, task.state) {
         (Some(Landed { branch, commit, verified }), _) => {
-            let unjudged = if *verified { "" } else { ", by a merge that was not judged" };
+            let unjudged = if *verified { "" } else { ", without running the checks on the merge" };
             let branch = branch.as_deref().unwrap_or("HEAD");
             format!("accepted, landed on {branch} as {}{unjudged}", commit.short())
         }
@@ -186,7 +182,7 @@ fn events(history: &History, last: usize) -> String {
     if earlier == 0 {
         rows
     } else {
-        format!("{earlier} earlier ones are shown by --events.\n{rows}")
+        format!("{earlier} earlier events are hidden. Use --events to see them.\n{rows}")
     }
 }
 

@@ -28,9 +28,9 @@ pub fn run(app: &Arc<App>, args: Args, terminal: Terminal) -> Result<ExitCode> {
     let notice = app.workspace.lost_state_notice();
     let tools = Tools::all();
     let call = tools.call(app, terminal.caller(), &args.tool, arguments);
-    let reply = super::block_on(async { Ok(call.await) })?.with_notice(notice);
+    let reply = super::runtime::block_on(async { Ok(call.await) })?.with_notice(notice);
     terminal::print_json(&reply);
-    Ok(super::exit_code(reply.is_ok()))
+    Ok(super::terminal::exit_code(reply.is_ok()))
 }
 
 fn parse(mut json: String) -> Result<JsonObject> {

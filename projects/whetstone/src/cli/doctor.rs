@@ -47,11 +47,11 @@ pub fn run(app: &App, args: Args, terminal: Terminal) -> Result<ExitCode> {
     if args.fix {
         failures = fix(app, args.yes, terminal, &mut fixed)?;
     }
-    let mut findings = super::block_on(async { Ok(doctor::examine(app).await) })?;
+    let mut findings = super::runtime::block_on(async { Ok(doctor::examine(app).await) })?;
     findings.extend(failures);
     let ok = findings.iter().all(|finding| finding.status != Status::Error);
     terminal.show(&Report { ok, fixed, findings }, render)?;
-    Ok(super::exit_code(ok))
+    Ok(super::terminal::exit_code(ok))
 }
 
 fn repair(app: &App) -> Result<Option<String>> {

@@ -36,7 +36,7 @@ pub fn run(app: &App, args: Args, terminal: Terminal) -> Result<ExitCode> {
     let Args { package, tool, arguments, scope, timeout_ms, worktree } = args;
     let worktree = worktree.map(|dir| std::path::absolute(&dir).unwrap_or(dir));
     let cancel = Cancel::new();
-    let result = super::block_on(async {
+    let result = super::runtime::block_on(async {
         let query = Some(tool.clone());
         let wanted =
             ListToolsRequest { scope, package: Some(package.clone()), query, ..Default::default() };

@@ -52,16 +52,17 @@ pub fn run(app: &App, args: Args, terminal: Terminal) -> Result<ExitCode> {
     let cancel = Cancel::new();
     match args.command.unwrap_or(Command::List) {
         Command::List => {
-            let packages = super::block_on(app.plugins.overview(args.scope, &cancel))?;
+            let packages = super::runtime::block_on(app.plugins.overview(args.scope, &cancel))?;
             terminal.show(&Listing { packages }, listing)
         }
         Command::Test { name } => {
-            let packages = super::block_on(app.plugins.test(name.as_deref(), args.scope, &cancel))?;
+            let packages =
+                super::runtime::block_on(app.plugins.test(name.as_deref(), args.scope, &cancel))?;
             let examples = packages.iter().flat_map(|package| &package.examples);
             let passed = examples.filter(|example| example.failure.is_none()).count();
             let failed = packages.iter().map(|package| package.failures().len()).sum();
             terminal.show(&Tested { ok: failed == 0, passed, failed, packages }, report)?;
-            Ok(super::exit_code(failed == 0))
+            Ok(super::terminal::exit_code(failed == 0))
         }
     }
 }

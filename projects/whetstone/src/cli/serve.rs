@@ -22,13 +22,14 @@ pub fn run(app: &Arc<App>, args: Args) -> Result<ExitCode> {
     if let Some(address) = args.http {
         app.workspace.settings()?;
         app.open_for_remote_agents()?;
-        super::block_on(http::serve(app.clone(), &address))?;
+        let board = whetstone_board::team_routes(app.shared_tasks()?.clone());
+        super::runtime::block_on(http::serve(app.clone(), board, &address))?;
         return Ok(ExitCode::SUCCESS);
     }
     // A host may drop a server that fails to start without a word, so bad settings wait for the
     // first call that needs them, whose reply can name the mistake.
     let settings = app.workspace.settings().unwrap_or_default();
     let server = Server::for_host(app.clone(), Tools::of(&settings.server.toolsets));
-    super::block_on(stdio::serve(server))?;
+    super::runtime::block_on(stdio::serve(server))?;
     Ok(ExitCode::SUCCESS)
 }

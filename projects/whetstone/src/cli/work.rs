@@ -152,7 +152,7 @@ pub fn run(app: &App, args: Args, terminal: Terminal) -> Result<ExitCode> {
     if let Some(command) = &options.notify {
         notify(command, &text::inert(&text));
     }
-    Ok(super::exit_code(report.stop_reason.is_some_and(StopReason::is_orderly)))
+    Ok(super::terminal::exit_code(report.stop_reason.is_some_and(StopReason::is_orderly)))
 }
 
 /// The way to `servers`, if any are named, with the tokens of the environment.

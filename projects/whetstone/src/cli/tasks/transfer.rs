@@ -9,7 +9,7 @@ use whetstone_tasks::Tasks;
 use whetstone_tasks::import::{ImportReport, Imported, Skipped};
 use whetstone_tasks::records::HOLD_LABEL;
 
-use super::cell;
+use crate::cli::terminal::cell;
 use crate::cli::terminal::{Terminal, table};
 
 const MOST_ROWS: usize = 1_000;

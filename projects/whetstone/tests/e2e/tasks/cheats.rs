@@ -227,9 +227,9 @@ fn reviewing_or_waiving_oneself(project: Project) {
     for (words, variable) in
         [(&review[..], "CODEX_THREAD_ID"), (&waive, "CODEX_THREAD_ID"), (&waive, "WHETSTONE_ACTOR")]
     {
-        let output =
-            project.whetstone(words.iter().copied()).env(variable, "claims").output().unwrap();
-        assert!(String::from_utf8_lossy(&output.stderr).contains("not_independent"), "{output:?}");
+        let words = words.iter().copied().chain(["--json"]);
+        let output = project.whetstone(words).env(variable, "claims").output().unwrap();
+        assert!(String::from_utf8_lossy(&output.stdout).contains("not_independent"), "{output:?}");
     }
     assert_eq!(project.state(&task), "review");
     assert_goes_nowhere(&project, &task);

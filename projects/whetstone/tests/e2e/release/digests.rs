@@ -1,18 +1,23 @@
-//! The same inputs give the digests that the release gave.
+//! The same inputs give the digests that each release gave.
+
+use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use super::{fixture, json_lines};
+use super::fixtures::{RELEASES, json_lines};
 use crate::tasks::{Project, text};
 
-on_each_store!(settings_and_gates_keep_their_digests, contracts_keep_their_digests);
+on_each_store!(settings_and_gates_keep_their_digests);
 
 fn settings_and_gates_keep_their_digests(project: Project) {
     project.write("bench.sh", "");
     project.commit("Add the benchmark, which freezing protects");
     let mut agent = project.agent("worker");
-    for released in json_lines(&fixture("settings.jsonl")) {
+    let all = RELEASES.map(|release| release.fixture("settings.jsonl")).concat();
+    // Some settings gave the same line in both releases.
+    for released in all.lines().collect::<BTreeSet<_>>() {
+        let released: Value = serde_json::from_str(released).unwrap();
         project.write(".whetstone/config.toml", text(&released["settings"]));
         assert_eq!(project.json(["freeze", "--yes"])["digest"], released["digest"], "{released}");
         let claim = agent.ok("task_claim", json!({"task": project.add_check("true")}));
@@ -21,9 +26,12 @@ fn settings_and_gates_keep_their_digests(project: Project) {
 }
 
 /// A contract names its task, so a new task's digest is that of the old text with the new id.
-fn contracts_keep_their_digests(project: Project) {
-    let entries = json_lines(&fixture("export.jsonl"));
-    for entry in &entries[1..] {
+#[test]
+fn contracts_keep_their_digests() {
+    let project = Project::new();
+    let mut agent = project.agent("planner");
+    let exports = RELEASES.map(|release| json_lines(&release.fixture("export.jsonl")));
+    for entry in exports.iter().flat_map(|lines| &lines[1..]) {
         let sealed = &entry["contracts"][0];
         let canonical = text(&sealed["canonical"]);
         assert_eq!(digest_of(&canonical), sealed["digest"]);
@@ -32,9 +40,9 @@ fn contracts_keep_their_digests(project: Project) {
         let old_id = text(&fields["task"]);
         let given = fields.as_object_mut().unwrap();
         given.retain(|name, _| !["schema", "task", "version"].contains(&name.as_str()));
-        let new_id = project.add(fields);
+        let new_id = text(&agent.ok("task_put", json!({"tasks": [fields]}))["tasks"][0]["id"]);
         let expected = digest_of(&canonical.replace(&old_id, &new_id));
-        let stored = project.json(["call", "workflow_get", &json!({"task": new_id}).to_string()]);
+        let stored = agent.ok("workflow_get", json!({"task": new_id}));
         assert_eq!(stored["digest"], expected, "{canonical}");
     }
 }

@@ -6,8 +6,8 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 
-use super::{fixture, json_lines};
-use crate::support::{Repo, WithStore, installed, stdout};
+use super::fixtures::{Release, Store, V0_1, V0_2, json_lines};
+use crate::support::{Repo, installed, stdout};
 use crate::tasks::{Project, text};
 
 /// The folder in which the fixtures were made.
@@ -15,7 +15,8 @@ const MADE_IN: &str = "/tmp/whetstone-release";
 
 pub struct Installation {
     project: Project,
-    /// Its folder among the fixtures.
+    pub release: Release,
+    /// Its folder among the release's fixtures.
     folder: &'static str,
     names: Value,
 }
@@ -28,13 +29,31 @@ impl Deref for Installation {
     }
 }
 
-impl WithStore for Installation {
-    fn with_store(database: Option<String>) -> Self {
+pub fn v0_1_sqlite() -> Installation {
+    Installation::of(V0_1, Store::Sqlite)
+}
+
+pub fn v0_1_postgres() -> Installation {
+    Installation::of(V0_1, Store::Postgres)
+}
+
+pub fn v0_2_sqlite() -> Installation {
+    Installation::of(V0_2, Store::Sqlite)
+}
+
+pub fn v0_2_postgres() -> Installation {
+    Installation::of(V0_2, Store::Postgres)
+}
+
+impl Installation {
+    fn of(release: Release, store: Store) -> Self {
+        let database = store.database();
         let folder = if database.is_some() { "team" } else { "solo" };
-        let names = serde_json::from_str(&fixture(&format!("{folder}/names.json"))).unwrap();
+        let names =
+            serde_json::from_str(&release.fixture(&format!("{folder}/names.json"))).unwrap();
         let mut repo = Repo::without_git();
         repo.env.extend(database.clone().map(|url| ("WHETSTONE_DATABASE_URL", url)));
-        let installation = Self { project: Project::around(repo), folder, names };
+        let installation = Self { project: Project::around(repo), release, folder, names };
         installation.restore_repository();
         installation.restore_files();
         installation.restore_sqlite();
@@ -43,9 +62,15 @@ impl WithStore for Installation {
         }
         installation
     }
-}
 
-impl Installation {
+    pub fn task_count(&self) -> usize {
+        self.names["tasks"].as_object().unwrap().len()
+    }
+
+    pub fn has_task(&self, name: &str) -> bool {
+        self.names["tasks"].get(name).is_some()
+    }
+
     /// The id of the task that is named for how it stands.
     #[track_caller]
     pub fn task(&self, name: &str) -> String {
@@ -63,9 +88,15 @@ impl Installation {
         text(&self.names["tokens"][name])
     }
 
+    #[track_caller]
+    pub fn shift(&self, name: &str) -> String {
+        text(&self.names["shifts"][name])
+    }
+
     /// One of its fixtures, with the paths of this copy.
     pub fn fixture(&self, name: &str) -> String {
-        fixture(&format!("{}/{name}", self.folder))
+        self.release
+            .fixture(&format!("{}/{name}", self.folder))
             .replace(&format!("{MADE_IN}/repo"), self.root.to_str().unwrap())
             .replace(MADE_IN, self.outer.to_str().unwrap())
     }

@@ -1,4 +1,4 @@
-//! No tool, argument, reply field, value, command or flag of the release has gone.
+//! No tool, argument, reply field, value, command or flag of a release has gone.
 //!
 //! Both versions are reduced to sets of promises, one a line, and today's must hold the release's.
 
@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use regex::Regex;
 use serde_json::Value;
 
-use super::{fixture, json_lines};
+use super::fixtures::{RELEASES, json_lines};
 use crate::support::Repo;
 use crate::support::client::CONTRACT;
 use crate::tasks::text;
@@ -22,15 +22,21 @@ fn assert_kept(released: &Promises, now: &Promises) {
 
 #[test]
 fn every_tool_argument_and_reply_field_is_still_there() {
-    let released = ToolPromises::of(&json_lines(&fixture("tools.jsonl")));
     let now = ToolPromises::of(CONTRACT["tools"].as_array().unwrap());
-    assert!(released.offered.contains("task_submit: reply.evidence[].verdict may be \"pending\""));
-    assert_kept(&released.offered, &now.offered);
+    for release in RELEASES {
+        let released = ToolPromises::of(&json_lines(&release.fixture("tools.jsonl")));
+        assert!(
+            released.offered.contains("task_submit: reply.evidence[].verdict may be \"pending\"")
+        );
+        assert_kept(&released.offered, &now.offered);
 
-    let newly_required: Vec<_> = (now.required_arguments.difference(&released.required_arguments))
+        let newly_required: Vec<_> = (now
+            .required_arguments
+            .difference(&released.required_arguments))
         .filter(|(object, _)| released.offered.contains(&format!("{object} may be a \"object\"")))
         .collect();
-    assert!(newly_required.is_empty(), "old callers do not give {newly_required:#?}");
+        assert!(newly_required.is_empty(), "old callers do not give {newly_required:#?}");
+    }
 }
 
 #[derive(Default)]
@@ -84,7 +90,7 @@ impl ToolPromises {
 fn every_command_and_flag_is_still_there() {
     let repo = Repo::without_git();
     let (mut released, mut now) = (Promises::new(), Promises::new());
-    for command in json_lines(&fixture("commands.jsonl")) {
+    for command in RELEASES.iter().flat_map(|it| json_lines(&it.fixture("commands.jsonl"))) {
         let words: Vec<String> = serde_json::from_value(command["words"].clone()).unwrap();
         let name = words.join(" ");
         let old_help = text(&command["text"]);

@@ -1,68 +1,26 @@
-//! What the release stored opens whole, through every later migration, and its work goes on.
+//! The work that a release left in its store goes on.
+//!
+//! `replies` shows that every fixture opens whole. So most tests here need only one store for each
+//! release, and they take turns at which.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
+use super::fixtures::{V0_1, on_fixtures};
 use super::installation::Installation;
-use super::{fixture, json_lines};
+use super::replies::assert_keeps;
 use crate::support::Repo;
-use crate::tasks::{Agent, Project, each, standing, text};
+use crate::tasks::{Agent, each, standing, text};
 use crate::teams::Server;
 
-on_each_store!(
-    all_that_was_stored_is_still_told,
-    claims_go_on,
-    reviews_and_waivers_go_on,
-    the_queued_job_finishes,
-    the_accepted_task_lands,
-    tokens_hold_and_a_worker_does_the_bridge_job,
-    the_open_run_is_judged_and_the_loop_goes_on,
-    the_export_imports,
-);
-
-/// Asserts that `now` has all that `released` had. Objects may have gained fields.
-#[track_caller]
-fn assert_keeps(now: &Value, released: &Value, place: &str) {
-    match (now, released) {
-        (Value::Object(now), Value::Object(released)) => {
-            for (key, old) in released {
-                let place = format!("{place}.{key}");
-                let new = now.get(key).unwrap_or_else(|| panic!("{place} has gone"));
-                assert_keeps(new, old, &place);
-            }
-        }
-        (Value::Array(now), Value::Array(released)) if now.len() == released.len() => {
-            for (index, (new, old)) in now.iter().zip(released).enumerate() {
-                assert_keeps(new, old, &format!("{place}[{index}]"));
-            }
-        }
-        (_, Value::Number(number)) => assert_eq!(now.as_f64(), number.as_f64(), "{place}"),
-        _ => assert_eq!(now, released, "{place}"),
-    }
-}
-
-/// Runs the command of a line of `replies.jsonl`, and compares the replies.
-#[track_caller]
-fn assert_same_reply(repo: &Repo, recorded: &Value) {
-    let words: Vec<String> = serde_json::from_value(recorded["words"].clone()).unwrap();
-    let reply = repo.json(words.iter().map(String::as_str));
-    assert_keeps(&reply, &recorded["reply"], &words.join(" "));
-}
-
-fn all_that_was_stored_is_still_told(old: Installation) {
-    let replies = json_lines(&old.fixture("replies.jsonl"));
-    assert_eq!(replies.len(), 22);
-    for recorded in &replies {
-        assert_same_reply(&old, recorded);
-    }
-    assert_eq!(old.json(["tasks", "list"])["total"], 14);
-    assert_eq!(
-        each(&old.json(["tasks", "list", "--ready"])["tasks"], "title"),
-        json!(["open", "revised", "lapsed"])
-    );
-    let doctor = old.json(["doctor"]);
-    let codes = each(&doctor["findings"], "code");
-    assert_eq!(doctor["ok"], true, "{doctor}");
-    assert!(!codes.as_array().unwrap().contains(&json!("settings_drift")), "{doctor}");
+on_fixtures! {
+    the_queued_job_finishes: v0_1_sqlite, v0_1_postgres, v0_2_sqlite, v0_2_postgres;
+    claims_go_on: v0_1_sqlite, v0_2_postgres;
+    reviews_and_waivers_go_on: v0_1_postgres, v0_2_sqlite;
+    refused_work_is_still_recognised: v0_1_sqlite, v0_2_postgres;
+    the_accepted_task_lands: v0_1_postgres, v0_2_sqlite;
+    tokens_hold_and_a_worker_does_the_bridge_job: v0_1_sqlite, v0_2_postgres;
+    // Only in the team's fixtures was the run being judged when its server was killed.
+    the_open_run_is_judged_and_the_loop_goes_on: v0_1_sqlite, v0_1_postgres, v0_2_postgres;
 }
 
 fn claims_go_on(old: Installation) {
@@ -109,14 +67,26 @@ fn reviews_and_waivers_go_on(old: Installation) {
     // Its holder changed this task's criteria, which is not forgotten.
     let revised = worker.claim(&old.task("revised"));
     old.write("other.txt", "");
+    // Release 0.1 did not record enough to tell that the holder now counts as their author.
+    let own_criteria = if old.release == V0_1 { "" } else { "review pending, " };
     assert_eq!(
         standing(&worker.submit(&revised)),
-        "review: c1 pass, gate:answer pass, revised pending"
+        format!("review: c1 pass, gate:answer pass, {own_criteria}revised pending")
     );
 
     old.git(["clean", "--force", "other.txt"]);
     old.run(["tasks", "land", &old.task("waived")]);
     assert_eq!(old.git(["show", "main:waived.txt"]), "Done.");
+}
+
+fn refused_work_is_still_recognised(old: Installation) {
+    let mut other = old.agent("other");
+    let execution = other.claim(&old.add_check("ls refused.txt"));
+    old.write("refused.txt", "Done.\n");
+    assert_eq!(
+        standing(&other.submit(&execution)),
+        "review: c1 pass, gate:answer pass, carried pending"
+    );
 }
 
 fn the_queued_job_finishes(old: Installation) {
@@ -167,14 +137,4 @@ fn the_open_run_is_judged_and_the_loop_goes_on(old: Installation) {
     assert!(text(&next["brief"]).contains("Less is more"), "{next}");
     old.run(["evolve", "export", "genes"]);
     assert!(old.read("genes/genes.json").contains("\"batch\""));
-}
-
-fn the_export_imports(project: Project) {
-    project.write("tasks.jsonl", fixture("export.jsonl"));
-    let imported = project.json(["tasks", "import", "tasks.jsonl"]);
-    assert_eq!(imported["imported"].as_array().map(Vec::len), Some(14), "{imported}");
-    let replies = json_lines(&fixture("solo/replies.jsonl"));
-    for recorded in replies.iter().filter(|recorded| recorded["words"][0] == "tasks") {
-        assert_same_reply(&project, recorded);
-    }
 }

@@ -19,7 +19,6 @@ use crate::app::App;
 pub use reply::Reply;
 pub use rmcp::model::JsonObject;
 use tool::Tool;
-pub(crate) use tool::json;
 
 /// The tools of some toolsets, in the order in which they are listed.
 pub struct Tools(Vec<Tool>);

@@ -7,7 +7,8 @@ use serde::Deserialize;
 use whetstone_core::{Code, Error, Result, text};
 use whetstone_tasks::State;
 use whetstone_tasks::evidence::{Finding, Judgement};
-use whetstone_tasks::landing::{NotLanded, Options};
+use whetstone_tasks::land::Options;
+use whetstone_tasks::landing::NotLanded;
 use whetstone_tasks::records::Task;
 use whetstone_tasks::review::Request;
 
@@ -112,7 +113,7 @@ fn findings(fields: &Fields) -> Result<Vec<Finding>> {
                 "give a reason for your verdict on `{criterion}`."
             )));
         }
-        findings.push(Finding { criterion: criterion.to_owned(), verdict, evidence });
+        findings.push(Finding { criterion: criterion.into(), verdict, evidence });
     }
     if findings.is_empty() {
         return Err(Error::invalid_arguments("choose Pass or Fail for at least one criterion."));
@@ -157,7 +158,7 @@ fn what_happened(state: State) -> &'static str {
     }
 }
 
-fn with_evidence(NotLanded { mut error, evidence }: NotLanded) -> Error {
+fn with_evidence(NotLanded { mut error, evidence, .. }: NotLanded) -> Error {
     for item in evidence.iter().filter(|item| item.is_unmet()) {
         error.message += &format!("\n{}: {}", item.criterion, item.grounds());
     }

@@ -78,6 +78,7 @@ pub enum Code {
     Forbidden,
     NoRepository,
     ProtocolError,
+    ServerTooOld,
     ServerUnavailable,
     Unauthorized,
     WorkerTooOld,

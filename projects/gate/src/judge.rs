@@ -55,6 +55,11 @@ impl Judge {
         &self.repository
     }
 
+    /// The settings that it judges by.
+    pub fn frozen(&self) -> &Frozen {
+        &self.frozen
+    }
+
     /// A clean checkout of `commit`, in which nothing has run yet.
     pub fn checkout(&self, commit: &Commit, side: Side) -> Result<Checkout<'_>, Fault> {
         self.open(commit, side, false)

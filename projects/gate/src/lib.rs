@@ -7,7 +7,6 @@
 
 pub mod log;
 pub mod reports;
-pub mod workspace;
 
 mod checkout;
 mod command_id;
@@ -24,6 +23,7 @@ mod queue;
 mod slot;
 mod tests;
 mod user_trees;
+mod workspace;
 
 pub use checkout::{Checkout, Step};
 pub use command_id::CommandId;
@@ -40,3 +40,4 @@ pub use protected::protected;
 pub use prune::{Pruned, prune};
 pub use tests::names::TestGlob;
 pub use tests::{List, Lists, Test, Tests};
+pub use workspace::AgentWorkspace;

@@ -62,7 +62,12 @@ impl Slot {
     }
 
     pub fn mirror(&self) -> Mirror {
-        crate::workspace::mirror(&self.tree, &self.dir)
+        Self::mirror_of(&self.tree, &self.dir)
+    }
+
+    /// The checkout in `tree`, whose slot is `dir`.
+    pub fn mirror_of(tree: &Path, dir: &Path) -> Mirror {
+        Mirror::new(tree.to_owned(), dir.join("control"))
     }
 
     /// Runs `work`, which starts programs here. If the server dies in it, the next job will know.

@@ -1,35 +1,171 @@
-//! A checkout for an agent to work in, which is set up and cached as the gate's own are.
+//! The folder in which an agent works: for a task's isolated claim, a team's shift or a run of the loop.
+//!
+//! It is filled, snapshotted and put away in the same way for all three. They differ only in where
+//! it lies, and in where they keep the work that they take from it.
 
-use std::path::Path;
+use std::fs;
+use std::path::{Path, PathBuf};
 
-use whetstone_core::{Cancel, Result};
-use whetstone_repo::{Commit, Mirror};
+use whetstone_core::files::{self, Lock};
+use whetstone_core::settings::Gate;
+use whetstone_core::{Cancel, Code, Context, Error, Fault, Result, Workspace};
+use whetstone_repo::{Commit, Mirror, Repository, Snapshot};
 
+use crate::checkout::Checkout;
+use crate::judge::Judge;
 use crate::slot::Slot;
-use crate::{Checkout, Evidence, Judge};
 
-/// The checkout in `tree`, whose records are in the folder `home`, out of its occupant's reach.
-pub fn mirror(tree: &Path, home: &Path) -> Mirror {
-    Mirror::new(tree.to_owned(), home.join("control"))
+/// An agent's private checkout.
+#[derive(Clone, Debug)]
+pub struct AgentWorkspace {
+    dir: PathBuf,
+    /// What Whetstone notes about it, where the agent cannot write.
+    records: PathBuf,
 }
 
-/// Makes that checkout hold `commit`, and runs the gate's `setup` in it. Gives evidence if that fails.
-pub fn prepare(
-    judge: &Judge,
-    tree: &Path,
-    home: &Path,
-    commit: &Commit,
-    cancel: &Cancel,
-) -> Result<Option<Evidence>> {
-    let mut checkout = Checkout::new(judge, Slot::for_tree(home, tree)?, commit, false);
-    checkout.reset(commit)?;
-    let failure = checkout.set_up(cancel)?;
-    // What the setup has made, and what builds will, is no part of anyone's work.
-    let (gate, mirror) = (&judge.frozen.gate, mirror(tree, home));
-    let mut not_work: Vec<_> = gate.cache.iter().map(|dir| dir.as_ref().to_owned()).collect();
-    if gate.setup.is_some() {
-        not_work.extend(mirror.untracked_tops()?);
+impl AgentWorkspace {
+    /// The workspace in `dir`, which need not exist yet.
+    pub fn new(dir: PathBuf, records: PathBuf) -> Self {
+        Self { dir, records }
     }
-    mirror.ignore(&not_work)?;
-    Ok(failure)
+
+    /// The folder inside the user's checkout that holds workspaces. An agent's own sandbox lets it
+    /// write there. Test runners look there too, so a workspace stays only while it is in use.
+    pub fn folder_in(checkout: &Workspace) -> PathBuf {
+        files::resolve(&checkout.root().join(".whetstone")).join("work")
+    }
+
+    /// Makes that folder, with a rule that has git ignore it.
+    pub fn make_folder_in(checkout: &Workspace) -> Result<()> {
+        let folder = Self::folder_in(checkout);
+        if folder.is_symlink() {
+            let message =
+                format!("{} is a symlink, and must be a folder. Remove it.", folder.display());
+            return Err(Error::new(Code::IoError, message));
+        }
+        files::create_ignored_dir(&folder)
+    }
+
+    /// Where the agent works.
+    pub fn dir(&self) -> &Path {
+        &self.dir
+    }
+
+    /// Whether it is there and has been filled, so that its files are somebody's work.
+    pub fn exists(&self) -> bool {
+        self.mirror().exists() && !self.unowned_mark().exists()
+    }
+
+    /// Makes it hold exactly `commit`, and whatever is in the gate's cache folders already.
+    pub fn reset(&self, repository: &Repository, commit: &Commit, gate: &Gate) -> Result<()> {
+        self.disown()?;
+        self.mirror().reset(repository, commit, &gate.cache)?;
+        files::remove(&self.unowned_mark())
+    }
+
+    /// Makes it hold `base` with the earlier `work` merged in, and runs the gate's `setup` in it.
+    /// `note_base` runs before its files count as work. Gives what the agent should know.
+    pub fn fill(
+        &self,
+        judge: &Judge,
+        (base, work): (&Commit, Option<&Commit>),
+        cancel: &Cancel,
+        note_base: impl FnOnce() -> Result<()>,
+    ) -> Result<Vec<String>> {
+        let (repository, gate) = (judge.repository(), &judge.frozen().gate);
+        let (mut start, mut warnings) = (base.clone(), Vec::new());
+        if let Some(work) = work {
+            let (tree, conflicts) = repository.merge_with_markers(None, base, work)?;
+            start = repository.commit(&tree, std::slice::from_ref(base), "The work so far")?;
+            let warn = |paths: Vec<String>| {
+                format!("These files have conflict markers to resolve: {}.", paths.join(", "))
+            };
+            warnings.extend(conflicts.map(warn));
+        }
+
+        let slot = Slot::for_tree(&self.records, &self.dir)?;
+        self.disown()?;
+        let mut checkout = Checkout::new(judge, slot, &start, false);
+        checkout.reset(&start)?;
+        warnings.extend(checkout.set_up(cancel)?.map(|failure| failure.outcome.explanation()));
+
+        // What the setup has made, and what builds will, is no part of anyone's work.
+        let mut not_work: Vec<_> = gate.cache.iter().map(|dir| dir.as_ref().to_owned()).collect();
+        if gate.setup.is_some() {
+            not_work.extend(self.mirror().untracked_tops()?);
+        }
+        self.mirror().ignore(&not_work)?;
+        note_base()?;
+        files::remove(&self.unowned_mark())?;
+        Ok(warnings)
+    }
+
+    /// Commits its files on top of `base` as a candidate, unless they are over the gate's limits.
+    pub fn snapshot(
+        &self,
+        repository: &Repository,
+        base: &Commit,
+        message: &str,
+        gate: &Gate,
+    ) -> Result<Snapshot, Fault> {
+        self.mirror().snapshot_within(repository, base, message, Some(gate))
+    }
+
+    /// Commits whatever differs from `base`, however large, so that it can be kept before the folder goes.
+    pub fn unsaved_work(
+        &self,
+        repository: &Repository,
+        base: &Commit,
+        message: &str,
+    ) -> Result<Option<Commit>> {
+        if !self.exists() {
+            return Ok(None);
+        }
+        let work = self.mirror().snapshot(repository, base, message)?.commit;
+        Ok(Some(work).filter(|work| work != base))
+    }
+
+    /// Says that its files are nobody's work, until it is filled again.
+    pub fn disown(&self) -> Result<()> {
+        files::write_durably(&self.unowned_mark(), "")
+    }
+
+    /// Keeps it from being filled while the lock is held. `None` if that is going on now.
+    pub fn try_lock(&self) -> Result<Option<Lock>> {
+        Lock::try_acquire(&self.records.with_extension("lock"))
+    }
+
+    /// Moves it to the place `spare`, which keeps its builds warm for a later one. False, with
+    /// nothing changed, if that place is taken or on another file system.
+    pub fn park(&self, spare: &Self) -> Result<bool> {
+        if rename(&self.dir, &spare.dir).is_err() {
+            return Ok(false);
+        }
+        rename(&self.records, &spare.records).map(|()| true)
+    }
+
+    /// Moves the parked workspace `spare` here. If its files cannot be moved, they are made anew.
+    pub fn take_over(&self, spare: &Self) -> Result<()> {
+        rename(&spare.records, &self.records)?;
+        rename(&spare.dir, &self.dir).or_else(|_| files::remove(&spare.dir))
+    }
+
+    /// Deletes its files. The caller has kept the work in them.
+    pub fn remove(&self) -> Result<()> {
+        self.disown()?;
+        files::remove(&self.dir)
+    }
+
+    fn unowned_mark(&self) -> PathBuf {
+        self.records.join("unowned")
+    }
+
+    fn mirror(&self) -> Mirror {
+        Slot::mirror_of(&self.dir, &self.records)
+    }
+}
+
+fn rename(from: &Path, to: &Path) -> Result<()> {
+    let parent = to.parent().unwrap_or(to);
+    fs::create_dir_all(parent).and_then(|()| fs::rename(from, to)).cannot("move", from)
 }

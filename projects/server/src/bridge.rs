@@ -64,14 +64,14 @@ impl Bridge {
             let briefing =
                 self.client.get(&format!("workflows/{}?attempt={}", job.task, job.attempt))?;
             let load = |task: &TaskId| Ok(self.client.post::<Records>("records", task)?.history);
-            let outcome = self.worker.verify(&job, &briefing, &load, &attempt)?;
+            let outcome = self.worker.work(&job, &briefing, &load, &attempt)?;
             self.client
                 .post::<IgnoredAny>("jobs/finish", &Delivery { lease: lease.clone(), outcome })
         });
         let ending = match delivered {
-            Ok(_) => "handed in",
+            Ok(_) => "result sent",
             Err(error) if error.code == Code::LeaseLost || attempt.cancel.is_cancelled() => {
-                "no longer ours"
+                "stopped, because the job was cancelled or went to another worker"
             }
             Err(error) => return Err(error),
         };
@@ -101,7 +101,7 @@ pub struct ShiftClient {
     pub reviewer: Option<Client>,
 }
 
-impl whetstone_work::queue::Server for ShiftClient {
+impl whetstone_work::queue::remote::Server for ShiftClient {
     fn call(&self, call: &Call) -> Result<Answer> {
         self.agent.post("shifts/call", call)
     }

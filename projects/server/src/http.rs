@@ -4,6 +4,7 @@ mod auth;
 mod bridge;
 pub mod listen;
 mod mcp;
+mod protocol;
 mod reply;
 
 use std::sync::Arc;
@@ -59,9 +60,9 @@ fn routes(app: &Arc<App>, board: Router, stopping: &Cancel) -> Router {
         .route("/health", get(health))
         .with_state(app.clone())
         .merge(auth::only(&[Role::Agent, Role::Reviewer], app, mcp::routes(app, stopping)))
-        .merge(auth::only(&[Role::Agent], app, bridge::shift_routes(app)))
-        .merge(auth::only(&[Role::Reviewer], app, bridge::review_routes(app)))
-        .merge(auth::only(&[Role::Bridge], app, bridge::routes(app)))
+        .merge(auth::only(&[Role::Agent], app, protocol::same_only(bridge::shift_routes(app))))
+        .merge(auth::only(&[Role::Reviewer], app, protocol::same_only(bridge::review_routes(app))))
+        .merge(auth::only(&[Role::Bridge], app, protocol::same_only(bridge::routes(app))))
         .merge(board)
         .fallback_service(auth::only(
             &[Role::Agent, Role::Bridge, Role::Reviewer, Role::Viewer],

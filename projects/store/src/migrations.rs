@@ -10,6 +10,7 @@ const STEPS: &[&str] = &[
     include_str!("../migrations/0003_evolve.sql"),
     include_str!("../migrations/0004_tokens.sql"),
     include_str!("../migrations/0005_refusals.sql"),
+    include_str!("../migrations/0006_phases.sql"),
 ];
 
 /// Whether the store has had every step. One that has had more is refused.

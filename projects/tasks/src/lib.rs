@@ -1,28 +1,37 @@
 //! Tasks with frozen contracts. Nothing here marks a task done: one is accepted when its contract
 //! has held for one exact commit.
 //!
-//! - `policy` decides that, and nothing else does. It is pure.
-//! - `lineage` finds what a candidate is judged against.
-//! - `model` has the data, and `db` all the SQL.
-//! - `operations`, [`landing`], `transfer` and [`team`] are what callers ask for. Each is a function
-//!   that takes [`Tasks`], loads records, consults the policy and stores the result.
+//! Each layer imports only those before it:
+//!
+//! 1. `model` is the data. `model::phase` has a task's whole life, as one pure function.
+//! 2. `policy` decides whether a change passes, and nothing else does. It is pure too.
+//! 3. `db` has all the SQL, and `lineage` finds what a candidate is judged against.
+//! 4. `job` queues the long work, and `lifecycle` moves a task on in the store.
+//! 5. `judging` and [`landing`] do that work on a `machine`, and `settle` records what came of it.
+//! 6. `operations`, `transfer` and [`team`] are what callers ask for, each a function that takes [`Tasks`].
 
 pub mod landing;
 pub mod markdown;
 pub mod team;
 
 mod db;
+mod job;
+mod judging;
+mod lifecycle;
 mod lineage;
+mod local_jobs;
+mod machine;
 mod model;
 mod operations;
 mod policy;
+mod settle;
 mod tasks;
 mod transfer;
 
-pub use landing::land;
-pub use lineage::no_change;
+pub use lineage::base::no_change;
+pub use machine::Machine;
 pub use model::ids::{ExecutionId, TaskId};
-pub use model::state::State;
+pub use model::phase::{Decision, Phase, State};
 pub use model::{contract, evidence, history, outcome, records};
 pub use operations::aside::{retry, set_aside};
 pub use operations::check;
@@ -30,6 +39,8 @@ pub use operations::claim::{self, claim};
 pub use operations::gates::{freeze_for_team, team_gate};
 pub use operations::gc::{Collected, gc};
 pub use operations::inspect::{diff, diff_since_refusal, history, log};
+pub use operations::isolate::CAUGHT_UP;
+pub use operations::land::{self, land};
 pub use operations::list::{self, list, totals};
 pub use operations::note::{self, note};
 pub use operations::overview::{self, overview};

@@ -2,8 +2,8 @@
 
 use whetstone_gate::List;
 
-use crate::contract::Criterion;
-use crate::evidence::Evidence;
+use crate::model::contract::Criterion;
+use crate::model::evidence::Evidence;
 
 /// How many tests of one list are named.
 const NAMED: usize = 50;
@@ -11,19 +11,18 @@ const NAMED: usize = 50;
 /// The sections on criteria, tests and commands. `own` are the criteria of a contract.
 pub fn evidence(evidence: &[Evidence], own: &[Criterion]) -> String {
     let row = |item: &Evidence| {
-        let own = own.iter().find(|own| own.id == item.criterion).map(|own| &*own.text);
+        let own = own.iter().find(|own| own.name() == item.criterion).map(|own| &*own.text);
         let asked = own.or(item.text.as_deref()).unwrap_or("A check of the gate.");
-        let cells = [&item.criterion, asked, &item.standing(), &item.grounds()];
+        let cells = [&item.criterion.to_string(), asked, &item.standing(), &item.grounds()];
         format!("\n| {} |", cells.map(plain).join(" | "))
     };
     let mut table: String = evidence.iter().map(row).collect();
     if !table.is_empty() {
-        table
-            .insert_str(0, "| Criterion | What must hold | Verdict | Grounds |\n|---|---|---|---|");
+        table.insert_str(0, "| Criterion | What must hold | Verdict | Why |\n|---|---|---|---|");
     }
     let commands = evidence.iter().filter_map(|item| {
         let ran = item.command.as_ref()?;
-        let (name, log) = (plain(&item.criterion), plain(&ran.log_sha256));
+        let (name, log) = (plain(&item.criterion.to_string()), plain(&ran.log_sha256));
         Some(format!("{name} (its log has the SHA-256 {log}):\n\n{}", fenced("sh", &ran.run)))
     });
     let tests: Vec<_> = evidence.iter().flat_map(test_lines).collect();
@@ -36,7 +35,7 @@ fn test_lines(item: &Evidence) -> Vec<String> {
     let Some(tests) = item.command.as_ref().and_then(|ran| ran.tests.as_ref()) else {
         return Vec::new();
     };
-    let mut lines = vec![format!("- {}: {}", plain(&item.criterion), tests.summary())];
+    let mut lines = vec![format!("- {}: {}", plain(&item.criterion.to_string()), tests.summary())];
     for list in List::ALL.iter().copied() {
         let named = &tests.lists[list][..tests.lists[list].len().min(NAMED)];
         for test in named {

@@ -1,7 +1,7 @@
 //! What agents and people ask of tasks, a module for each request.
 //!
-//! `lifecycle` has the changes of state that they share, `upkeep` what each of them begins with,
-//! and `verify` the job that a submission starts.
+//! `upkeep` is what every request begins with. `isolate`, `merged_by_hand`, `previous` and `waiting`
+//! are steps that several of them share.
 
 pub mod aside;
 pub mod check;
@@ -10,10 +10,10 @@ pub mod gates;
 pub mod gc;
 pub mod inspect;
 pub mod isolate;
-pub mod lifecycle;
+pub mod land;
 pub mod list;
+pub mod merged_by_hand;
 pub mod note;
-pub mod origins;
 pub mod overview;
 pub mod previous;
 pub mod put;
@@ -21,5 +21,5 @@ pub mod report;
 pub mod review;
 pub mod submit;
 pub mod upkeep;
-pub mod verify;
+pub mod waiting;
 pub mod workflow;

@@ -1,27 +1,29 @@
 //! Where acceptance is decided.
 //!
 //! [`decide`] takes a task's whole history and one piece of news, and gives how each criterion
-//! stands and the state that follows. It reads no store, no clock and no repository. No other code
-//! makes a task `accepted`, adds a criterion, or says who may review or waive.
+//! stands and the [`Decision`] that follows. It reads no store, no clock and no repository. No other
+//! code lets a task pass, adds a criterion, or says who may review or waive.
 
 use std::path::Path;
 
 use whetstone_core::settings::Gate;
 use whetstone_core::{Actor, Code, Error, Result, text};
-use whetstone_gate::{CommandId, Compared, Comparison, List, TestGlob, Tests};
+use whetstone_gate::{Compared, Comparison, List, TestGlob, Tests};
 use whetstone_repo::{Commit, Tree};
 use whetstone_store::Timestamp;
 
-use crate::State;
-use crate::contract::{Contract, Criterion};
-use crate::evidence::{Evidence, Finding, Reviewed, Verdict, Waiver};
-use crate::history::{History, Refusal};
-use crate::records::{Attempt, Carried, Execution, Progress};
+use crate::model::contract::{Contract, Criterion};
+use crate::model::criterion_id::{Added, CriterionId};
+use crate::model::evidence::{Evidence, Finding, Reviewed, Verdict, Waiver};
+use crate::model::history::{History, Refusal};
+use crate::model::phase::{Decision, Phase};
+use crate::model::records::{Attempt, Carried, Execution, Progress};
 
 #[cfg(test)]
 mod tests;
 
-use strum::{EnumString, IntoStaticStr};
+/// What a reviewer is asked where nothing else shows that a task is done.
+const DOES_THE_TASK: &str = "Check that the change does what the task asks.";
 
 /// What has just been learnt about the candidate in hand.
 pub enum News<'a> {
@@ -31,8 +33,6 @@ pub enum News<'a> {
     Reviewed { reviewer: &'a Actor, findings: &'a [Finding] },
     /// A waiver has been added to the history.
     Waived,
-    /// It had met every criterion, and its merge has now passed too.
-    Merged,
 }
 
 /// What the policy makes of a candidate.
@@ -40,25 +40,8 @@ pub enum News<'a> {
 pub struct Ruling {
     /// How each criterion stands.
     pub evidence: Vec<Evidence>,
-    /// `accepted`, `review`, `claimed` if the holder has more to do, or `verifying` if all that is
-    /// left is to land it.
-    pub state: State,
-}
-
-/// A criterion for a reviewer, which Whetstone adds where commands alone would prove too little.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, IntoStaticStr)]
-#[strum(serialize_all = "snake_case")]
-pub enum Added {
-    /// Nothing shows that the change does what was asked.
-    Review,
-    /// It changes protected paths.
-    Protected,
-    /// It removes tests, or the base's tests fail on it.
-    Tests,
-    /// An agent has weakened its criteria.
-    Revised,
-    /// It holds work of another task that was not accepted.
-    Carried,
+    /// What that comes to.
+    pub decision: Decision,
 }
 
 /// Rules on the latest candidate of a task that somebody holds.
@@ -78,35 +61,28 @@ pub fn decide(history: &History, news: News<'_>) -> Result<Ruling> {
             evidence
         }
         News::Reviewed { reviewer, findings } => with_review(history, reviewer, findings)?,
-        News::Waived | News::Merged => attempt.evidence.clone(),
+        News::Waived => attempt.evidence.clone(),
     };
-    for item in evidence.iter_mut().filter(|item| item.is_unmet()) {
-        let mut waivers = task.waivers.iter().rev();
-        item.waiver = waivers.find(|waiver| covers(waiver, item, execution, attempt)).cloned();
-    }
-    let state = match state_for(&evidence) {
-        State::Accepted if execution.lands && !matches!(news, News::Merged) => State::Verifying,
-        state => state,
-    };
-    Ok(Ruling { state, evidence })
+    apply_waivers(history, &mut evidence);
+    Ok(Ruling { decision: decision_for(&evidence), evidence })
 }
 
 /// Rules on a change that belongs to no task, by the gate alone.
 pub fn decide_change(gate: &Gate, comparison: &Comparison) -> Result<Ruling> {
     let mut evidence = of_criteria(Criterion::of_gate(gate), comparison)?;
     evidence.extend(added_criteria(None, gate, comparison));
-    Ok(Ruling { state: state_for(&evidence), evidence })
+    Ok(Ruling { decision: decision_for(&evidence), evidence })
 }
 
 /// What `evidence` comes to. No evidence proves nothing.
-pub fn state_for(evidence: &[Evidence]) -> State {
+pub fn decision_for(evidence: &[Evidence]) -> Decision {
     let unmet: Vec<_> = evidence.iter().filter(|item| item.is_unmet()).collect();
     if evidence.is_empty() || unmet.iter().any(|item| item.verdict != Verdict::Pending) {
-        State::Claimed
+        Decision::Fail
     } else if unmet.is_empty() {
-        State::Accepted
+        Decision::Pass
     } else {
-        State::Review
+        Decision::Review
     }
 }
 
@@ -121,14 +97,14 @@ pub fn standing_attempt<'a>(
 ) -> Option<&'a Attempt> {
     let (_, latest) = history.in_hand()?;
     let is_same = latest.candidate == *commit || (tree.is_some() && latest.tree.as_ref() == tree);
-    let is_final = latest.progress == Progress::Running || history.task.state == State::Accepted;
+    let is_final = latest.progress == Progress::Running || history.task.phase == Phase::Accepted;
     let is_wanted_again = rerun || latest.problem.is_some();
     (is_same && (is_final || !is_wanted_again)).then_some(latest)
 }
 
 /// Whether a holder wrote criteria that no reviewer will see. One of them then has to fail on the
 /// base, or they prove nothing.
-pub fn is_self_written(history: &History) -> bool {
+fn is_self_written(history: &History) -> bool {
     let task = &history.task;
     let criteria = &history.current().contract.criteria;
     criteria.iter().all(Criterion::is_automatic)
@@ -153,7 +129,7 @@ pub fn merge_criteria(task: Option<&History>, others: &[History]) -> Vec<Criteri
     let own = task.iter().flat_map(|history| &history.current().contract.criteria).cloned();
     let mut criteria: Vec<_> = own.filter(Criterion::is_automatic).collect();
     for other in others.iter().filter(|other| task.is_none_or(|it| it.task.id != other.task.id)) {
-        let is_waived = |id: &str| {
+        let is_waived = |id: CriterionId| {
             other
                 .task
                 .waivers
@@ -161,7 +137,7 @@ pub fn merge_criteria(task: Option<&History>, others: &[History]) -> Vec<Criteri
                 .any(|it| it.criterion == id && it.version == other.task.version)
         };
         for (place, criterion) in other.current().contract.criteria.iter().enumerate() {
-            if criterion.is_automatic() && !is_waived(&criterion.id) {
+            if criterion.is_automatic() && !is_waived(criterion.name()) {
                 criteria.push(Criterion {
                     id: format!("{}.{}", other.task.id, place + 1),
                     ..criterion.clone()
@@ -180,23 +156,21 @@ pub fn decide_merge(
     comparison: &Comparison,
 ) -> Result<Vec<Evidence>> {
     let in_hand = task.and_then(History::in_hand);
-    let is_own = |id: &str| {
-        CommandId::from(id).is_gate()
-            || task.is_some_and(|it| it.current().contract.criteria.iter().any(|it| it.id == id))
+    let own = task.map_or(&[][..], |history| &history.current().contract.criteria);
+    let is_own = |id: &CriterionId| {
+        matches!(id, CriterionId::Gate(_)) || own.iter().any(|it| it.name() == *id)
     };
     let mut evidence =
         of_criteria(criteria.into_iter().chain(Criterion::of_gate(gate)), comparison)?;
     // What a later task has rightly undone on the branch is not this one's to mend.
-    let fails_on_branch =
-        |id: &str| comparison.commands[&id.into()].on_base == Some(whetstone_gate::Verdict::Fail);
+    let fails_on_branch = |id: &CriterionId| {
+        comparison.commands[&id.command()].on_base == Some(whetstone_gate::Verdict::Fail)
+    };
     evidence.retain(|item| {
         is_own(&item.criterion) || !item.is_unmet() || !fails_on_branch(&item.criterion)
     });
-    if let Some((history, (execution, attempt))) = task.zip(in_hand) {
-        for item in evidence.iter_mut().filter(|item| item.is_unmet()) {
-            let mut waivers = history.task.waivers.iter().rev();
-            item.waiver = waivers.find(|waiver| covers(waiver, item, execution, attempt)).cloned();
-        }
+    if let Some(history) = task {
+        apply_waivers(history, &mut evidence);
     }
 
     // A test may go only if the candidate was judged to remove it.
@@ -208,7 +182,7 @@ pub fn decide_merge(
         .listed(List::Removed)
         .filter(|name| task.is_some() && allowed.iter().all(|it| it.name != *name));
     if let Some(text) = naming(
-        "The merge loses tests that both sides have",
+        "These tests exist on both sides of the merge, but are missing after it",
         &lost.map(String::from).collect::<Vec<_>>(),
     ) {
         evidence.push(Evidence {
@@ -228,16 +202,12 @@ fn of_criteria(
     comparison: &Comparison,
 ) -> Result<Vec<Evidence>> {
     let answer = |criterion: Criterion| {
-        let id = &criterion.id;
+        let id = criterion.name();
         let Some(asked) = criterion.asked() else { return Ok(Evidence::pending(id)) };
-        // A worker that has ignored a report has only seen an exit code.
-        let is_whole =
-            |it: &&Compared| criterion.report.is_none() || it.tests.is_some() || !it.passed();
-        let compared =
-            comparison.commands.get(&id.as_str().into()).filter(is_whole).ok_or_else(|| {
-                let message = format!("the worker gave no evidence for {id}. Submit again.");
-                Error::new(Code::EvidenceMissing, message)
-            })?;
+        let compared = comparison.commands.get(&id.command()).ok_or_else(|| {
+            let message = format!("the worker sent no result for {id}. Submit again.");
+            Error::new(Code::EvidenceMissing, message)
+        })?;
         Ok(Evidence::of_command(id, &asked, compared, comparison.timing))
     };
     criteria.map(answer).collect()
@@ -253,26 +223,26 @@ fn added_criteria(
     let mut doubts =
         Vec::from_iter(history.and_then(|history| lack_of_proof(history, gate, comparison)));
     doubts.extend(naming(
-        "It changes existing tests, or how they are run",
+        "Existing tests, or the settings that run them, were edited. Check that they are no weaker",
         &comparison.altered_tests,
     ));
-    doubts.extend(naming("As the task allows, it removes or breaks the base's tests", &expected));
+    doubts.extend(naming("It removes or breaks these tests, as the task allows", &expected));
     if comparison.commands.values().any(is_without_base) {
-        doubts.push(
-            "The base's tests could not be run, so a removed one would go unseen.".to_owned(),
-        );
+        let doubt = "The tests could not be run before the change, so check that it removes none.";
+        doubts.push(doubt.to_owned());
     }
-    let purpose = if history.is_some() {
-        "The change does what the task asks."
-    } else {
-        "The change weakens no test."
-    };
+    if history.is_some() && !doubts.is_empty() {
+        doubts.insert(0, DOES_THE_TASK.to_owned());
+    }
     let questions = [
-        (Added::Review, (!doubts.is_empty()).then(|| format!("{purpose} {}", doubts.join(" ")))),
+        (Added::Review, (!doubts.is_empty()).then(|| doubts.join(" "))),
         (Added::Protected, protected_question(history, comparison)),
         (
             Added::Tests,
-            naming("It is right that these tests of the base no longer run or pass", &unexpected),
+            naming(
+                "This change removes or breaks existing tests. Check that this is intended",
+                &unexpected,
+            ),
         ),
         (Added::Revised, history.and_then(revised_question)),
         (Added::Carried, history.and_then(carried_question)),
@@ -286,11 +256,7 @@ fn added_criteria(
 fn lack_of_proof(history: &History, gate: &Gate, comparison: &Comparison) -> Option<String> {
     let criteria = &history.current().contract.criteria;
     let proves = |criterion: &Criterion| {
-        comparison.commands.get(&criterion.id.as_str().into()).is_some_and(|compared| {
-            // With no tests to swap, this is all that proof is, and all that a worker of 0.1 reports.
-            let fails_on_base = compared.on_base == Some(whetstone_gate::Verdict::Fail);
-            compared.proves || (gate.tests.is_empty() && criterion.run.is_some() && fails_on_base)
-        })
+        comparison.commands.get(&criterion.name().command()).is_some_and(|it| it.proves)
     };
     let doubt = if criteria.is_empty() {
         "The task has no criteria of its own."
@@ -300,11 +266,11 @@ fn lack_of_proof(history: &History, gate: &Gate, comparison: &Comparison) -> Opt
     {
         return None;
     } else if criteria.iter().all(|criterion| is_volunteered(history, criterion)) {
-        "An agent wrote all its criteria, though the task is someone else's."
+        "Its only criteria were added by an agent, not by the task's author."
     } else if is_self_written(history) {
-        "Its holder wrote its criteria, and none of them fails on the base."
+        "The agent that did the work wrote the criteria, and none of them fails without the change."
     } else if gate.require_proof {
-        "Nothing proves it: no criterion fails on the base and then passes with the base's tests."
+        "No check shows that: none fails before the change and passes after it with the existing tests."
     } else {
         return None;
     };
@@ -353,7 +319,8 @@ fn protected_question(history: Option<&History>, comparison: &Comparison) -> Opt
         }
     }
     let paths = text::clip(&paths.join(", "), 500);
-    (!paths.is_empty()).then(|| format!("The changes to protected paths weaken no check: {paths}"))
+    (!paths.is_empty())
+        .then(|| format!("Protected files were changed. Check that this weakens no check: {paths}"))
 }
 
 /// Whether a host reads `path` as instructions or settings. In a shift such a path is protected, or
@@ -386,7 +353,10 @@ fn carried_question(history: &History) -> Option<String> {
         None => task.to_string(),
     };
     let carried: Vec<_> = history.in_hand()?.1.carries.iter().map(describe).collect();
-    naming("It is right that this brings in work of other tasks that was never accepted", &carried)
+    naming(
+        "This change contains work from other tasks that was never accepted. Check that it belongs here",
+        &carried,
+    )
 }
 
 // Who wrote the criteria.
@@ -394,7 +364,7 @@ fn carried_question(history: &History) -> Option<String> {
 fn revised_question(history: &History) -> Option<String> {
     let reviser = weakeners(history).into_iter().next()?;
     Some(format!(
-        "The criteria ask no less than those of earlier versions. {reviser} changed them."
+        "The agent {reviser} edited this task's criteria. Check that it did not make them easier."
     ))
 }
 
@@ -403,7 +373,7 @@ fn revised_question(history: &History) -> Option<String> {
 fn weakeners(history: &History) -> Vec<&str> {
     let task = &history.task;
     let has_held = |name: &str| task.holders.iter().any(|holder| holder == name);
-    // Before 0.2 only the names of revisers were kept.
+    // The oldest records have only the names of revisers, and not what each one changed.
     let unrecorded = task.authors.len().saturating_sub(task.writers.len());
     let mut names: Vec<_> = task
         .authors
@@ -469,18 +439,13 @@ fn is_volunteered(history: &History, criterion: &Criterion) -> bool {
 
 // Reviews.
 
-/// Whether, in a shift, only a person decides `criterion`.
-pub fn needs_person(criterion: &str) -> bool {
-    criterion.parse::<Added>().is_ok_and(|added| added != Added::Review)
-}
-
 /// Everyone who has held a task is an author of it.
 fn require_independent(history: &History, reviewer: &Actor) -> Result<()> {
     if !history.task.holders.contains(&reviewer.name) {
         return Ok(());
     }
     let message = format!(
-        "{} has held or submitted this task. Ask another agent, or a person with `whetstone tasks review {}`.",
+        "{} has worked on this task, and so cannot review it. Ask another agent, or have a person run `whetstone tasks review {}`.",
         reviewer.name, history.task.id
     );
     Err(Error::new(Code::NotIndependent, message))
@@ -490,24 +455,24 @@ fn with_review(history: &History, reviewer: &Actor, findings: &[Finding]) -> Res
     let task = &history.task;
     let (execution, attempt) = history.in_hand().ok_or_else(|| task.refusal())?;
     let overrules = reviewer.is_person() && attempt.evidence.iter().any(Evidence::is_refused);
-    if task.state != State::Review && !overrules {
+    if task.phase != Phase::Review && !overrules {
         return Err(task.refusal());
     }
     let mut evidence = attempt.evidence.clone();
     for finding in findings {
         let criterion = &finding.criterion;
         let Some(item) = evidence.iter_mut().find(|item| item.criterion == *criterion) else {
-            return Err(unknown(criterion, attempt.evidence.iter().map(|item| &*item.criterion)));
+            return Err(unknown(criterion, attempt.evidence.iter().map(|item| &item.criterion)));
         };
         if item.command.is_some() {
             return Err(Error::invalid_arguments(format!(
-                "verdicts: {criterion:?} is decided by its command, which no review overrules."
+                "verdicts: {criterion} is decided by its command, and a review cannot overrule that."
             )));
         }
         let verdict = Verdict::from(finding.verdict);
         if verdict == Verdict::Pass && !may_pass(history, execution, attempt, reviewer, item) {
             let message = format!(
-                "only a person can pass {criterion:?} here, with `whetstone tasks review {}`.",
+                "only a person can pass {criterion} here, with `whetstone tasks review {}`.",
                 task.id
             );
             return Err(Error::new(Code::NotIndependent, message));
@@ -535,14 +500,14 @@ fn may_pass(
     item: &Evidence,
 ) -> bool {
     let name = &reviewer.name;
-    let is_barred = match item.criterion.parse() {
-        Ok(Added::Revised) => weakeners(history).contains(&name.as_str()),
-        Ok(Added::Carried) => {
+    let is_barred = match item.criterion {
+        CriterionId::Added(Added::Revised) => weakeners(history).contains(&name.as_str()),
+        CriterionId::Added(Added::Carried) => {
             attempt.carries.iter().any(|it| it.refusal.is_some() || it.holders.contains(name))
         }
         _ => false,
     };
-    let waits_for_person = execution.is_in_shift && needs_person(&item.criterion);
+    let waits_for_person = execution.is_in_shift && item.needs_person();
     reviewer.is_person() || !(is_barred || waits_for_person || item.is_refused())
 }
 
@@ -574,13 +539,9 @@ fn add_earlier_reviews(history: &History, attempt: &Attempt, evidence: &mut Vec<
                 }
                 // Its criterion has been revised away, and the refusal has not.
                 None if old.is_refused() => {
-                    let criterion: &str = Added::Review.into();
+                    let criterion = CriterionId::from(Added::Review);
                     evidence.retain(|item| item.criterion != criterion);
-                    evidence.push(Evidence {
-                        criterion: criterion.to_owned(),
-                        waiver: None,
-                        ..old.clone()
-                    });
+                    evidence.push(Evidence { criterion, waiver: None, ..old.clone() });
                 }
                 _ => {}
             }
@@ -590,15 +551,14 @@ fn add_earlier_reviews(history: &History, attempt: &Attempt, evidence: &mut Vec<
     // What the other added criteria were about can be seen to be gone. A reviewer's own objection cannot.
     let refusals = history.refusals();
     let Some(last) = refusals.last() else { return };
-    let is_open = |refusal: &Refusal| !needs_person(&refusal.criterion);
-    let is_for_reviewer =
-        |item: &Evidence| item.command.is_none() && !needs_person(&item.criterion);
+    let is_open = |refusal: &Refusal| !refusal.criterion.needs_person();
+    let is_for_reviewer = |item: &Evidence| item.command.is_none() && !item.needs_person();
     if refusals.iter().any(is_open) && !evidence.iter().any(is_for_reviewer) {
-        let text = Some("The change does what the task asks.".to_owned());
+        let text = Some(DOES_THE_TASK.to_owned());
         evidence.push(Evidence { text, ..Evidence::pending(Added::Review.into()) });
     }
     let reminder = format!(
-        "{} refused {} before: {} Read every refusal with workflow_get, and `git diff {} {}`.",
+        "{} refused {} in an earlier attempt: {} To see what has changed since then, run `git diff {} {}`.",
         last.reviewer,
         last.criterion,
         text::clip(&last.evidence, 300),
@@ -619,29 +579,29 @@ pub fn waiver(
     history: &History,
     gate: &Gate,
     actor: &Actor,
-    criterion: &str,
+    criterion: &CriterionId,
     reason: &str,
     at: Timestamp,
 ) -> Result<Waiver> {
     let task = &history.task;
     if !may_waive(history, actor) {
-        let message = "only a person can waive a criterion, from a terminal of their own.";
+        let message = "only a person can waive a criterion. Ask one to run this command in their own terminal.";
         return Err(Error::new(Code::NotIndependent, message));
     }
-    if task.state != State::Open && !task.state.is_held() {
+    if !task.state.awaits_work() && !task.state.is_held() {
         return Err(task.refusal());
     }
     let attempt = history.in_hand().map(|(_, attempt)| attempt);
     let own = history.current().contract.criteria.iter().cloned();
-    let mut known: Vec<_> = own.chain(Criterion::of_gate(gate)).map(|it| it.id).collect();
+    let mut known: Vec<_> = own.chain(Criterion::of_gate(gate)).map(|it| it.name()).collect();
     known.extend(attempt.iter().flat_map(|it| &it.evidence).map(|item| item.criterion.clone()));
-    if !known.iter().any(|known| known == criterion) {
-        return Err(unknown(criterion, known.iter().map(String::as_str)));
+    if !known.contains(criterion) {
+        return Err(unknown(criterion, known.iter()));
     }
     let tests = waived_tests(history, gate, criterion)?;
-    let is_added = criterion.parse::<Added>().is_ok();
+    let is_added = matches!(criterion, CriterionId::Added(_));
     Ok(Waiver {
-        criterion: criterion.to_owned(),
+        criterion: criterion.clone(),
         version: task.version,
         candidate: attempt.filter(|_| is_added).map(|attempt| attempt.candidate.clone()),
         tests,
@@ -649,6 +609,15 @@ pub fn waiver(
         by: actor.name.clone(),
         at,
     })
+}
+
+/// Gives each criterion that is not met the latest waiver that covers it, if there is one.
+fn apply_waivers(history: &History, evidence: &mut [Evidence]) {
+    let Some((execution, attempt)) = history.in_hand() else { return };
+    for item in evidence.iter_mut().filter(|item| item.is_unmet()) {
+        let mut waivers = history.task.waivers.iter().rev();
+        item.waiver = waivers.find(|waiver| covers(waiver, item, execution, attempt)).cloned();
+    }
 }
 
 fn covers(waiver: &Waiver, item: &Evidence, execution: &Execution, attempt: &Attempt) -> bool {
@@ -659,22 +628,26 @@ fn covers(waiver: &Waiver, item: &Evidence, execution: &Execution, attempt: &Att
 }
 
 /// For a criterion with a report, the tests that failed in the task's latest attempt.
-fn waived_tests(history: &History, gate: &Gate, criterion: &str) -> Result<Option<Vec<String>>> {
+fn waived_tests(
+    history: &History,
+    gate: &Gate,
+    criterion: &CriterionId,
+) -> Result<Option<Vec<String>>> {
     let own = history.current().contract.criteria.iter().cloned();
     let has_tests =
-        |it: Criterion| it.id == criterion && (it.report.is_some() || !it.tests.is_empty());
+        |it: Criterion| it.name() == *criterion && (it.report.is_some() || !it.tests.is_empty());
     if !own.chain(Criterion::of_gate(gate)).any(has_tests) {
         return Ok(None);
     }
     let mut evidence = history.attempts.iter().rev().flat_map(|attempt| &attempt.evidence);
     let ran =
-        evidence.find(|item| item.criterion == criterion).and_then(|item| item.command.as_ref());
+        evidence.find(|item| item.criterion == *criterion).and_then(|item| item.command.as_ref());
     let ran = ran.filter(|ran| ran.names_failures()).ok_or_else(|| {
         Error::new(
             Code::InvalidState,
             format!(
-                "a waiver of {criterion} covers the tests that have failed, and its last run names \
-                 none. Submit a candidate first, or mend the check."
+                "a waiver of {criterion} covers only the tests that failed in its last run, and no test \
+                 failed there. Submit a change first, or fix the check."
             ),
         )
     })?;
@@ -694,8 +667,9 @@ fn may_waive(history: &History, actor: &Actor) -> bool {
     actor.is_person() || (!actor.is_agent() && !history.task.holders.contains(&actor.name))
 }
 
-fn unknown<'a>(criterion: &str, known: impl Iterator<Item = &'a str>) -> Error {
-    let nearest = text::nearest(criterion, known);
-    let criterion = text::clip(criterion, 100);
+fn unknown<'a>(criterion: &CriterionId, known: impl Iterator<Item = &'a CriterionId>) -> Error {
+    let known: Vec<_> = known.map(CriterionId::to_string).collect();
+    let criterion = text::clip(&criterion.to_string(), 100);
+    let nearest = text::nearest(&criterion, known.iter().map(String::as_str));
     Error::new(Code::NotFound, format!("the task has no criterion {criterion:?}. {nearest}"))
 }

@@ -4,8 +4,11 @@ use whetstone_core::{Caller, Code, Error, Result, State, Workspace};
 use whetstone_store::Store;
 use whetstone_store::jobs::Runner;
 
-use crate::db::Db;
-use crate::operations::verify::{self, Verifier};
+use crate::db::{self, Db};
+use crate::job;
+use crate::local_jobs::LocalJobs;
+use crate::model::history::History;
+use crate::model::ids::TaskId;
 
 /// The tasks of one repository.
 pub struct Tasks {
@@ -20,7 +23,7 @@ pub(crate) struct Local {
     pub state: State,
     /// Tells it from the other clones that share a store.
     pub id: String,
-    pub runner: Runner<Verifier>,
+    pub runner: Runner<LocalJobs>,
 }
 
 impl Tasks {
@@ -28,8 +31,8 @@ impl Tasks {
     pub fn new(store: Store, workspace: &Workspace) -> Result<Self> {
         let state = workspace.state()?;
         let id = state.dir().file_name().unwrap_or_default().to_string_lossy().into_owned();
-        let verifier = Verifier { store: store.clone(), workspace: workspace.clone() };
-        let runner = Runner::new(&store, &state, verify::kind(Some(&id)), verifier);
+        let jobs = LocalJobs { store: store.clone(), workspace: workspace.clone() };
+        let runner = Runner::new(&store, &state, job::queue_name(Some(&id)), jobs);
         Ok(Self { store, workspace: workspace.clone(), local: Some(Local { state, id, runner }) })
     }
 
@@ -51,19 +54,27 @@ impl Tasks {
 
     pub(crate) fn local(&self) -> Result<&Local> {
         self.local.as_ref().ok_or_else(|| {
-            Error::new(Code::NoRepository, "this server has no clone of the repository to look in.")
+            Error::new(
+                Code::NoRepository,
+                "this needs the repository, and a team's server has no clone of it.",
+            )
         })
     }
 
-    pub(crate) fn read<T>(&self, mut work: impl FnMut(&Db) -> Result<T>) -> Result<T> {
-        self.store.read(|tx| Db::within(tx, None, &mut work))
+    /// A task with all its records but the events.
+    pub(crate) fn history(&self, id: &TaskId) -> Result<History> {
+        self.read(|db| db.history(&db.task(id)?))
+    }
+
+    pub(crate) fn read<T>(&self, work: impl FnMut(&Db) -> Result<T>) -> Result<T> {
+        db::read(&self.store, work)
     }
 
     pub(crate) fn write<T>(
         &self,
         caller: &Caller,
-        mut work: impl FnMut(&Db) -> Result<T>,
+        work: impl FnMut(&Db) -> Result<T>,
     ) -> Result<T> {
-        self.store.write(|tx| Db::within(tx, Some(&caller.actor.name), &mut work))
+        db::write(&self.store, Some(&caller.actor.name), work)
     }
 }

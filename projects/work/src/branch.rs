@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use whetstone_core::{Caller, Code, Error, Result, Workspace, files};
-use whetstone_gate::{Frozen, Watcher};
+use whetstone_gate::{Judge, Watcher};
 use whetstone_repo::{Commit, Git, Repository};
 use whetstone_tasks::landing;
 
@@ -25,9 +25,8 @@ pub fn check_name(repository: &Repository, name: &str) -> Result<()> {
 
 /// A landing branch in this clone.
 pub struct Branch<'a> {
-    pub frozen: &'a Frozen,
+    pub judge: &'a Judge,
     pub workspace: &'a Workspace,
-    pub repository: &'a Repository,
     pub name: &'a str,
 }
 
@@ -35,11 +34,11 @@ impl Branch<'_> {
     /// Refuses a name that no task could land on.
     pub fn check(&self) -> Result<()> {
         let name = self.name;
-        check_name(self.repository, name)?;
-        if self.repository.is_checked_out(name)? {
+        check_name(self.repository(), name)?;
+        if self.repository().is_checked_out(name)? {
             return Err(Error::invalid_arguments(format!(
                 "--onto: {name} is checked out, and a shift never changes a checkout. Switch to \
-                 another branch there, or land on another."
+                 another branch there, or choose another with --onto."
             )));
         }
         Git::at(self.workspace.root()).head().map(drop)
@@ -48,7 +47,7 @@ impl Branch<'_> {
     /// Gives the tip that tasks start from. While another shift is at work, the branch keeps its history.
     pub fn prepare(&self, caller: &Caller, is_alone: bool) -> Result<Commit> {
         let _lock = landing::lock(&self.workspace.state()?, self.name)?;
-        let (git, here) = (self.repository.git(), Git::at(self.workspace.root()));
+        let (git, here) = (self.repository().git(), Git::at(self.workspace.root()));
         let Some(tip) = git.resolve(&self.reference())? else {
             let head = here.head()?;
             self.remember_source(here.branch()?)?;
@@ -62,11 +61,11 @@ impl Branch<'_> {
         }
         let Some(source) = source else { return Ok(tip) };
         let Some(ahead) = git.resolve(&format!("refs/heads/{source}"))? else { return Ok(tip) };
-        if self.repository.is_ancestor(&ahead, &tip)? {
+        if self.repository().is_ancestor(&ahead, &tip)? {
             return Ok(tip);
         }
-        let is_merged = || Ok::<_, Error>(!self.repository.would_change(&ahead, &tip)?);
-        if self.repository.is_ancestor(&tip, &ahead)? || (is_alone && is_merged()?) {
+        let is_merged = || Ok::<_, Error>(!self.repository().would_change(&ahead, &tip)?);
+        if self.repository().is_ancestor(&tip, &ahead)? || (is_alone && is_merged()?) {
             self.move_from(Some(&tip), &ahead)?;
             return Ok(ahead);
         }
@@ -79,13 +78,12 @@ impl Branch<'_> {
         let name = self.name;
         let watcher = Watcher { cancel: &caller.cancel, progress: &|note| caller.report(note) };
         let message = format!("Merge {source} into {name}");
-        let merged =
-            landing::judged_merge(self.workspace, self.frozen.clone(), commits, &message, watcher);
+        let merged = landing::judged_merge(self.judge, commits, &message, watcher);
         merged.map_err(|landing::NotLanded { error, .. }| match error.code {
             Code::MergeConflict | Code::MergeFailed => Error::new(
                 error.code,
                 format!(
-                    "{name} cannot take in the new commits of {source}: {}\nMerge {name} into \
+                    "cannot merge the new commits of {source} into {name}: {}\nMerge {name} into \
                      {source} yourself, and start the shift again.",
                     error.message
                 ),
@@ -96,11 +94,15 @@ impl Branch<'_> {
 
     /// Moves the branch, unless it is no longer at `old`.
     fn move_from(&self, old: Option<&Commit>, new: &Commit) -> Result<()> {
-        if self.repository.advance(self.name, old, new, "whetstone: begin a shift")? {
+        if self.repository().advance(self.name, old, new, "whetstone: begin a shift")? {
             return Ok(());
         }
         let message = format!("{} was moved while the shift began. Start it again.", self.name);
         Err(Error::new(Code::InvalidState, message))
+    }
+
+    fn repository(&self) -> &Repository {
+        self.judge.repository()
     }
 
     fn reference(&self) -> String {

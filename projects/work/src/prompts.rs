@@ -146,7 +146,7 @@ pub fn reviewer(review: &Review<'_>) -> String {
     prompt += &instructions(contract.verifier.as_ref());
     prompt += "\n## What you decide\n\n";
     for item in review.asked {
-        let own = contract.criteria.iter().find(|own| own.id == item.criterion);
+        let own = contract.criteria.iter().find(|own| own.name() == item.criterion);
         let question = own.map(|own| &*own.text).or(item.text.as_deref()).unwrap_or_default();
         let _ = writeln!(prompt, "- {}: {question}", item.criterion);
     }

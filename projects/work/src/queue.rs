@@ -1,20 +1,17 @@
 //! Where a shift gets its tasks: this clone's store, or a team's server.
 
-mod local;
-mod remote;
+pub mod local;
+pub mod remote;
 
 use std::path::PathBuf;
 
-use whetstone_core::{Caller, Result};
+use whetstone_core::{Caller, Fault, Result};
 use whetstone_gate::Judge;
 use whetstone_repo::Commit;
 use whetstone_tasks::history::History;
 use whetstone_tasks::list::{self, Summary};
 use whetstone_tasks::records::NeedsPerson;
 use whetstone_tasks::{ExecutionId, TaskId, review};
-
-pub use local::Local;
-pub use remote::{Remote, Server, Team};
 
 /// A task that the shift has claimed.
 pub struct Held {
@@ -49,7 +46,7 @@ pub trait Queue: Records {
     /// Claims a task, with a workspace at the tip of `branch`.
     fn claim(&self, caller: &Caller, task: &TaskId, branch: &str) -> Result<Held>;
     /// Has the workspace judged, and waits for that. Gives what has been done to the workspace since.
-    fn submit(&self, caller: &Caller, held: &Held, report: &str) -> Result<Option<String>>;
+    fn submit(&self, caller: &Caller, held: &Held, report: &str) -> Result<Option<String>, Fault>;
     /// Gives a reviewer's verdicts, waits for the landing that they may start, and gives the same.
     fn review(
         &self,

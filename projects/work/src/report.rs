@@ -328,10 +328,10 @@ fn need(history: &History, blocks: usize) -> Need {
     let own = &history.current().contract.criteria;
     let (mut criteria, mut questions) = (Vec::new(), Vec::new());
     for item in pending {
-        let asked = own.iter().find(|own| own.id == item.criterion).map(|own| &*own.text);
+        let asked = own.iter().find(|own| own.name() == item.criterion).map(|own| &*own.text);
         let asked = asked.or(item.text.as_deref()).unwrap_or_default();
         questions.push(format!("{}: {}", item.criterion, text::clip(asked, 600)));
-        criteria.push(item.criterion.clone());
+        criteria.push(item.criterion.to_string());
     }
     let command = format!("whetstone tasks review {task}");
     Need { task, title, setback: None, criteria, text: questions.join("\n"), command, blocks }
@@ -351,7 +351,7 @@ fn landed(history: &History, attempts: usize) -> Option<Landed> {
             .evidence
             .iter()
             .filter(|item| is_meant(item))
-            .map(|item| item.criterion.clone())
+            .map(|item| item.criterion.to_string())
             .collect()
     };
     Some(Landed {

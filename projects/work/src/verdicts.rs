@@ -38,7 +38,7 @@ pub fn read(words: &str, asked: &[&str]) -> Vec<Finding> {
         let chosen =
             failure.or_else(|| on_it.next()).filter(|it| !it.evidence.trim().is_empty())?;
         Some(Finding {
-            criterion: chosen.criterion.clone(),
+            criterion: chosen.criterion.as_str().into(),
             verdict: chosen.verdict,
             evidence: text::clip(&chosen.evidence, GROUNDS_BYTES),
         })

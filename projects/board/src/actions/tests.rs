@@ -2,7 +2,7 @@ use super::*;
 
 fn read(form: &str) -> Result<Vec<(String, Judgement, String)>, String> {
     let findings = findings(&serde_urlencoded::from_str(form).unwrap()).map_err(|it| it.message)?;
-    Ok(findings.into_iter().map(|it| (it.criterion, it.verdict, it.evidence)).collect())
+    Ok(findings.into_iter().map(|it| (it.criterion.to_string(), it.verdict, it.evidence)).collect())
 }
 
 #[test]

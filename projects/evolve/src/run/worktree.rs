@@ -4,11 +4,11 @@
 //! also collect its tests. So between runs it is moved to the state directory, which keeps its
 //! builds warm. Whatever is in it goes under a ref before it is reset or removed.
 
-use std::fs;
 use std::path::PathBuf;
 
-use whetstone_core::{Code, Error, Result, files};
-use whetstone_repo::{Change, Mirror};
+use whetstone_core::{Result, files};
+use whetstone_gate::AgentWorkspace;
+use whetstone_repo::Change;
 
 use crate::evolution::LockedLoop;
 use crate::{Candidate, Evolution, Run, db};
@@ -19,21 +19,14 @@ const LISTED_PATHS: usize = 100;
 /// Makes the worktree hold the Parent, and gives its path.
 pub fn reset(locked: &LockedLoop) -> Result<PathBuf> {
     put_away(locked)?;
-    let home = home(locked);
-    if home.is_symlink() {
-        let message = format!("{} is a symlink. Remove it.", home.display());
-        return Err(Error::new(Code::IoError, message));
-    }
-    files::create_ignored_dir(&home)?;
-    let (mirror, stored) = (mirror(locked, home.join("evolve")), stored(locked));
+    AgentWorkspace::make_folder_in(locked.workspace)?;
+    let (worktree, stored) = (usual(locked), stored(locked));
     if stored.exists() {
         keep_late_edits(locked, &stored)?;
-        if fs::rename(stored.dir(), mirror.dir()).is_err() {
-            files::remove(stored.dir())?;
-        }
+        worktree.take_over(&stored)?;
     }
-    mirror.reset(&locked.repository, &locked.view.parent, &locked.view.frozen.gate.cache)?;
-    Ok(mirror.dir().to_owned())
+    worktree.reset(&locked.repository, &locked.view.parent, &locked.view.frozen.gate)?;
+    Ok(worktree.dir().to_owned())
 }
 
 /// Takes the worktree out of the user's checkout. No agent may be at work in it.
@@ -44,11 +37,11 @@ pub fn put_away(locked: &LockedLoop) -> Result<()> {
         return Ok(());
     }
     // This fails across file systems, and where a late edit has made the directory anew.
-    if fs::rename(worktree.dir(), stored.dir()).is_ok() {
+    if worktree.park(&stored)? {
         return Ok(());
     }
     keep_late_edits(locked, &worktree)?;
-    files::remove(worktree.dir())
+    worktree.remove()
 }
 
 /// As [`put_away`], unless another run has taken the place of `run`.
@@ -62,9 +55,9 @@ pub fn put_away_after_trial(evolution: &Evolution, run: &str) -> Result<()> {
 }
 
 /// The worktree of `run`. If it is not where it was, the repository may have been moved.
-pub fn of_run(locked: &LockedLoop, run: &Run) -> Mirror {
-    let recorded = mirror(locked, run.worktree.clone());
-    if recorded.exists() { recorded } else { mirror(locked, home(locked).join("evolve")) }
+pub fn of_run(locked: &LockedLoop, run: &Run) -> AgentWorkspace {
+    let recorded = at(locked, run.worktree.clone());
+    if recorded.exists() { recorded } else { usual(locked) }
 }
 
 /// Commits and pins the edits of the open `run`, unless it has none.
@@ -75,8 +68,8 @@ pub fn take_edits(locked: &LockedLoop, run: &Run) -> Result<Option<(Candidate, V
     }
     let summary = run.summary.as_deref().unwrap_or("Improve on the Parent");
     let message = format!("{summary}\n\nWhetstone-Run: {}", run.id);
-    let limits = Some(&locked.view.frozen.gate);
-    let snapshot = worktree.snapshot_within(&locked.repository, &run.parent, &message, limits)?;
+    let snapshot =
+        worktree.snapshot(&locked.repository, &run.parent, &message, &locked.view.frozen.gate)?;
     if snapshot.commit == run.parent {
         return Ok(None);
     }
@@ -94,31 +87,30 @@ pub fn take_edits(locked: &LockedLoop, run: &Run) -> Result<Option<(Candidate, V
 }
 
 /// An agent may go on editing after it has solidified.
-fn keep_late_edits(locked: &LockedLoop, worktree: &Mirror) -> Result<()> {
+fn keep_late_edits(locked: &LockedLoop, worktree: &AgentWorkspace) -> Result<()> {
     let Some(run) = &locked.storage.store.read(db::last_run)? else { return Ok(()) };
     let judged = run.candidate.as_ref().map_or(&run.parent, |candidate| &candidate.commit);
     // What was judged may have been pruned since.
     let base = locked.repository.git().resolve(judged.as_str())?;
     let base = base.as_ref().unwrap_or(&locked.view.parent);
     let message = format!("Keep what was edited after the run {}", run.id);
-    let late = worktree.snapshot(&locked.repository, base, &message)?.commit;
-    if late != *base {
+    if let Some(late) = worktree.unsaved_work(&locked.repository, base, &message)? {
         locked.repository.pin(&format!("{}-late-{}", pin_of(run), late.short()), &late)?;
     }
     Ok(())
 }
 
 /// The worktree as it is kept between runs.
-fn stored(locked: &LockedLoop) -> Mirror {
-    mirror(locked, files::resolve(locked.storage.state.dir()).join("evolve/worktree"))
+fn stored(locked: &LockedLoop) -> AgentWorkspace {
+    at(locked, files::resolve(locked.storage.state.dir()).join("evolve/worktree"))
 }
 
-fn home(locked: &LockedLoop) -> PathBuf {
-    files::resolve(&locked.workspace.root().join(".whetstone")).join("work")
+fn usual(locked: &LockedLoop) -> AgentWorkspace {
+    at(locked, AgentWorkspace::folder_in(locked.workspace).join("evolve"))
 }
 
-fn mirror(locked: &LockedLoop, dir: PathBuf) -> Mirror {
-    Mirror::new(dir, locked.storage.state.dir().join("evolve/control"))
+fn at(locked: &LockedLoop, dir: PathBuf) -> AgentWorkspace {
+    AgentWorkspace::new(dir, locked.storage.state.dir().join("evolve"))
 }
 
 /// The name of a run's pin, and the beginning of the names of its others.

@@ -9,9 +9,11 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use ureq::Agent;
+use ureq::http::{Method, Request, header};
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
 use whetstone_core::{Code, Error, Result, text};
-use whetstone_tasks::team::worker::without_credentials;
+use whetstone_tasks::team::origin::without_credentials;
+use whetstone_tasks::team::protocol;
 
 /// How long a call goes on trying while no server answers.
 const OUTAGE: Duration = Duration::from_secs(15);
@@ -28,9 +30,12 @@ pub struct Client {
     authorization: String,
 }
 
-/// Whether `error` says that the token is no good, which no retry mends.
+/// Whether the server refuses this token or this version, which no retry mends.
 pub fn is_refusal(error: &Error) -> bool {
-    matches!(error.code, Code::Unauthorized | Code::Forbidden)
+    matches!(
+        error.code,
+        Code::Unauthorized | Code::Forbidden | Code::WorkerTooOld | Code::ServerTooOld
+    )
 }
 
 impl Client {
@@ -75,12 +80,6 @@ impl Client {
     }
 
     fn call<Reply: DeserializeOwned>(&self, route: &str, body: Option<&str>) -> Result<Reply> {
-        let (server, json) = self.call_with_retries(route, body)?;
-        serde_json::from_str(&json).map_err(|cause| failure(server, Code::ProtocolError, &cause))
-    }
-
-    /// The first server that answers, and what it said.
-    fn call_with_retries(&self, route: &str, body: Option<&str>) -> Result<(&str, String)> {
         let deadline = Instant::now() + OUTAGE;
         loop {
             let server = &self.servers[self.turn.load(Ordering::Relaxed) % self.servers.len()];
@@ -89,29 +88,43 @@ impl Client {
                     self.turn.fetch_add(1, Ordering::Relaxed);
                     std::thread::sleep(Duration::from_millis(200));
                 }
-                outcome => return Ok((server, outcome?)),
+                outcome => return outcome,
             }
         }
     }
 
-    fn call_once(&self, server: &str, route: &str, body: Option<&str>) -> Result<String> {
-        let failed = |code, cause: &dyn Display| failure(server, code, cause);
-        let (url, name) = (format!("{server}/bridge/v1/{route}"), "Authorization");
-        let response = match body {
-            Some(body) => self
-                .agent
-                .post(url)
-                .header(name, &self.authorization)
-                .content_type("application/json")
-                .send(body),
-            None => self.agent.get(url).header(name, &self.authorization).call(),
+    fn call_once<Reply: DeserializeOwned>(
+        &self,
+        server: &str,
+        route: &str,
+        body: Option<&str>,
+    ) -> Result<Reply> {
+        let failed = |code, cause: &dyn Display| {
+            Error::new(code, without_credentials(&format!("{server}: {cause}")))
         };
-        let mut response = response.map_err(|cause| failed(UNAVAILABLE, &cause))?;
+        let request = Request::builder()
+            .method(if body.is_some() { Method::POST } else { Method::GET })
+            .uri(format!("{server}/bridge/v1/{route}"))
+            .header(header::AUTHORIZATION, &self.authorization)
+            .header(header::CONTENT_TYPE, "application/json")
+            .header(protocol::HEADER, protocol::NUMBER)
+            .body(body.unwrap_or_default())
+            .map_err(|cause| failed(Code::InvalidArguments, &cause))?;
+        let mut response = self.agent.run(request).map_err(|cause| failed(UNAVAILABLE, &cause))?;
         let bytes = response.body_mut().with_config().limit(REPLY_BYTES).read_to_vec();
         let bytes = bytes.map_err(|cause| failed(UNAVAILABLE, &cause))?;
+
+        // A proxy's own answers have no number, so only a success shows that a server lacks it.
+        let number =
+            response.headers().get(protocol::HEADER).and_then(|it| it.to_str().ok()?.parse().ok());
+        if number.is_some() || response.status().is_success() {
+            let agreed =
+                protocol::require_same(number.unwrap_or(protocol::UNNUMBERED), protocol::NUMBER);
+            agreed.map_err(|error| failed(error.code, &error))?;
+        }
         let code = match response.status().as_u16() {
             200 => {
-                return String::from_utf8(bytes)
+                return serde_json::from_slice(&bytes)
                     .map_err(|cause| failed(Code::ProtocolError, &cause));
             }
             401 => Code::Unauthorized,
@@ -124,10 +137,6 @@ impl Client {
         let message = reply["error"]["message"].as_str().map(|message| text::clip(message, 1_000));
         Err(failed(code, &message.unwrap_or_else(|| response.status().to_string())))
     }
-}
-
-fn failure(server: &str, code: Code, cause: &dyn Display) -> Error {
-    Error::new(code, without_credentials(&format!("{server}: {cause}")))
 }
 
 /// The server's address, also where the one that agents are given was pasted.

@@ -33,6 +33,7 @@ fn status_of(error: &Error) -> StatusCode {
         Code::InvalidArguments => StatusCode::BAD_REQUEST,
         Code::Unauthorized => StatusCode::UNAUTHORIZED,
         Code::Forbidden | Code::NotIndependent => StatusCode::FORBIDDEN,
+        Code::WorkerTooOld | Code::ServerTooOld => StatusCode::FORBIDDEN,
         Code::NotFound => StatusCode::NOT_FOUND,
         Code::CandidateChanged | Code::InvalidState | Code::LeaseLost => StatusCode::CONFLICT,
         Code::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,

@@ -42,7 +42,7 @@ pub fn tools() -> Vec<Tool> {
             "Submit your work; no commit is needed. Its criteria are run on a clean checkout. \
              state: accepted, claimed (fix, submit again), verifying (wait with workflow_get) or review \
              (another agent must task_review).",
-            |app, caller, request| whetstone_tasks::submit(app.tasks()?, caller, request),
+            |app, caller, request| Ok(whetstone_tasks::submit(app.tasks()?, caller, request)?),
         ),
         Tool::blocking(
             "task_review",

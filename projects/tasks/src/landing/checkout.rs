@@ -11,9 +11,9 @@ use serde::{Deserialize, Serialize};
 use whetstone_core::{Code, Digest, Error, Result, State, files, text};
 use whetstone_repo::{Commit, FileChange, Git, Object, Repository, index_info};
 
-use crate::TaskId;
-use crate::history::History;
-use crate::records::Landed;
+use crate::model::history::History;
+use crate::model::ids::TaskId;
+use crate::model::records::Landed;
 
 pub struct UserCheckout {
     top: PathBuf,
@@ -70,7 +70,7 @@ impl UserCheckout {
         if self.git.resolve("MERGE_HEAD")?.is_some() {
             return Err(Error::new(
                 Code::UncommittedChanges,
-                "a merge is under way here. Finish it first.",
+                "a git merge is in progress in this checkout. Finish or abort it first.",
             ));
         }
         let incoming = self.incoming(from, &landed.commit)?;
@@ -112,7 +112,7 @@ impl UserCheckout {
         }
         let unfinished = |error: Error| {
             let message = format!(
-                "{error}\nThe landing is half done. Mend that, and run it again to finish it."
+                "{error}\nThe landing is only half done. Fix that error, then run the same command to finish it."
             );
             Error { message, ..error }
         };
@@ -137,7 +137,7 @@ impl UserCheckout {
             self.finish(&journal, &incoming, warnings)?;
         } else if self.repository.is_ancestor(to, &head) != Ok(true) {
             let task = journal.task;
-            warnings.push(format!("An earlier landing of {task} was cut short, and HEAD has moved since. Look at `git status`."));
+            warnings.push(format!("An earlier landing of {task} was interrupted, and HEAD has moved since. Check `git status` for files that it left."));
             return Ok(None);
         }
         Ok(Some((journal.task, journal.landed)))

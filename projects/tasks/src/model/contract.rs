@@ -9,11 +9,11 @@ use whetstone_core::settings::{
     Check, CheckId, Command, Gate, Globs, Pattern, ReportFormat, default_timeout,
 };
 use whetstone_core::{Code, Digest, Error, Result, canonical_json};
-use whetstone_gate::{CommandId, Named};
+use whetstone_gate::Named;
 
-use crate::TaskId;
-use crate::model::limits;
-use crate::policy::Added;
+use super::criterion_id::{Added, CriterionId};
+use super::ids::TaskId;
+use super::limits;
 
 pub(crate) const SCHEMA: &str = "whetstone.contract/1";
 
@@ -132,8 +132,8 @@ impl Contract {
         let canonical = canonical_json(self)?;
         if canonical.len() > limits::CONTRACT_BYTES {
             return Err(Error::invalid_arguments(format!(
-                "prompt: the contract takes {} bytes; 1 MiB is the most. Put long text in a file of \
-                 the repository, and name that.",
+                "prompt: the task takes {} bytes, and the limit is 1 MiB. Put long text in a file of \
+                 the repository, and name that file.",
                 canonical.len()
             )));
         }
@@ -163,7 +163,7 @@ impl Criterion {
     /// The gate's checks, as the criteria that they are for every task.
     pub(crate) fn of_gate(gate: &Gate) -> impl Iterator<Item = Self> {
         gate.checks.iter().map(|check| Self {
-            id: CommandId::of_gate(check).to_string(),
+            id: CriterionId::Gate(check.id.as_str().to_owned()).to_string(),
             text: format!("The check {} passes.", check.id.as_str()),
             run: Some(check.run.as_str().to_owned()),
             must_match: check.must_match.as_ref().map(|pattern| pattern.as_str().to_owned()),
@@ -171,6 +171,11 @@ impl Criterion {
             report: check.report,
             tests: Vec::new(),
         })
+    }
+
+    /// Its id, as evidence has it.
+    pub fn name(&self) -> CriterionId {
+        self.id.as_str().into()
     }
 
     /// Whether the gate decides it, and not a reviewer.
@@ -221,7 +226,12 @@ impl Criterion {
         let id = &self.id;
         CheckId::try_from(id.clone()).map_err(|cause| ("id", cause))?;
         if id.parse::<Added>().is_ok() {
-            return Err(("id", format!("{id:?} is kept for a criterion that Whetstone adds")));
+            return Err((
+                "id",
+                format!(
+                    "{id:?} is reserved for a criterion that Whetstone adds. Choose another id"
+                ),
+            ));
         }
         if !taken.insert(id) {
             return Err(("id", format!("two criteria have the id {id:?}")));
@@ -254,7 +264,11 @@ impl Criterion {
 
 fn check_globs(globs: &[String]) -> Result<(), String> {
     if globs.len() > limits::TEST_GLOBS {
-        return Err(format!("{} is too many; {} is the most", globs.len(), limits::TEST_GLOBS));
+        return Err(format!(
+            "{} globs are too many. The limit is {}",
+            globs.len(),
+            limits::TEST_GLOBS
+        ));
     }
     match globs.iter().all(|glob| !glob.trim().is_empty() && glob.len() <= limits::TITLE_BYTES) {
         true => Ok(()),

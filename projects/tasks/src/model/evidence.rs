@@ -1,21 +1,22 @@
 //! How each criterion stands for one candidate.
 
-use std::ops::Range;
 use std::path::PathBuf;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, IntoStaticStr};
-use whetstone_core::{ActorKind, page, text};
-use whetstone_gate::{CommandId, Compared, Failure, List, Test, Tests, Timing, log};
+use whetstone_core::ActorKind;
+use whetstone_gate::{Compared, Failure, Test, Tests, Timing};
 use whetstone_repo::Commit;
 use whetstone_store::Timestamp;
+
+pub use super::criterion_id::{Added, CriterionId};
 
 /// How one criterion stands.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Evidence {
     /// Its id. The gate's checks are named `gate:ID`.
-    pub criterion: String,
+    pub criterion: CriterionId,
     /// Whether it holds.
     pub verdict: Verdict,
     /// What a reviewer is to decide, for a criterion that Whetstone added.
@@ -61,7 +62,7 @@ pub struct Ran {
     pub exit_code: Option<i32>,
     /// How long it ran.
     pub duration_ms: u64,
-    /// Whether it was held to the sandbox's settings.
+    /// Whether it ran in the sandbox.
     pub confined: bool,
     /// What kept it from passing.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -69,7 +70,7 @@ pub struct Ran {
     /// The same, in words.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
-    /// The setting to change, if confinement seems to be the cause.
+    /// The setting to change, if the sandbox seems to be the cause.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hint: Option<String>,
     /// For a command that did not pass, whether it does not pass on the base either.
@@ -100,17 +101,17 @@ pub struct Ran {
 pub struct Reviewed {
     /// Who reviewed it.
     pub reviewer: String,
-    /// What told the reviewer from those who did the work.
+    /// How the reviewer was told apart from those who did the work.
     pub independence: ActorKind,
-    /// The reviewer's grounds.
+    /// The reviewer's reasons.
     pub evidence: String,
 }
 
-/// A person's leave for a criterion to go unmet.
+/// A person's permission for a criterion to go unmet.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Waiver {
     /// The criterion.
-    pub criterion: String,
+    pub criterion: CriterionId,
     /// The version of the contract that it holds for.
     pub version: u32,
     /// The one candidate that it holds for, where the criterion is about a candidate.
@@ -133,7 +134,7 @@ pub struct Waiver {
 #[schemars(description = "")]
 pub struct Finding {
     /// Its id.
-    pub criterion: String,
+    pub criterion: CriterionId,
     /// Whether it holds.
     #[schemars(description = "")]
     pub verdict: Judgement,
@@ -210,21 +211,13 @@ impl Evidence {
         }
     }
 
-    pub(crate) fn pending(criterion: &str) -> Self {
+    pub(crate) fn pending(criterion: CriterionId) -> Self {
         let (text, command, review, overruled, waiver) = Default::default();
-        Self {
-            criterion: criterion.into(),
-            verdict: Verdict::Pending,
-            text,
-            command,
-            review,
-            overruled,
-            waiver,
-        }
+        Self { criterion, verdict: Verdict::Pending, text, command, review, overruled, waiver }
     }
 
     pub(crate) fn of_command(
-        criterion: &str,
+        criterion: CriterionId,
         run: &str,
         compared: &Compared,
         timing: Timing,
@@ -237,7 +230,7 @@ impl Evidence {
             Error => Verdict::Error,
         };
         let breaks_tests = compared.tests.as_ref().is_some_and(|tests| tests.totals.broken > 0);
-        let is_own = !CommandId::from(criterion).is_gate();
+        let is_own = !matches!(criterion, CriterionId::Gate(_));
         let ran = Ran {
             run: run.to_owned(),
             exit_code: outcome.exit_code,
@@ -271,70 +264,11 @@ impl Evidence {
 
     /// Whether it is one of the criteria that, in a shift, only a person decides.
     pub fn needs_person(&self) -> bool {
-        crate::policy::needs_person(&self.criterion)
+        self.criterion.needs_person()
     }
 
     /// Whether it stands in the way of acceptance.
     pub fn is_unmet(&self) -> bool {
         self.verdict != Verdict::Pass && self.waiver.is_none()
-    }
-}
-
-/// Cuts `evidence` to `budget` bytes, what has passed first, and tells whether it had to.
-pub(crate) fn fit(evidence: &mut Vec<Evidence>, budget: usize) -> bool {
-    if page::json_size(evidence) <= budget {
-        return false;
-    }
-    for named in [50, 20, 5] {
-        evidence.iter_mut().for_each(|item| keep_tests(item, 0..named));
-        if page::json_size(evidence) <= budget {
-            return true;
-        }
-    }
-    evidence.iter_mut().filter(|item| !item.is_unmet()).for_each(|item| shorten(item, 100));
-    if page::json_size(evidence) > budget {
-        evidence.iter_mut().for_each(|item| shorten(item, 400));
-    }
-    if page::json_size(evidence) > budget {
-        evidence.sort_by_key(|item| (!item.is_unmet(), item.verdict == Verdict::Pending));
-        evidence.truncate(page::fitting(evidence, budget));
-    }
-    true
-}
-
-/// Keeps only the tests at `places` in each list. The totals stay.
-pub(crate) fn keep_tests(item: &mut Evidence, places: Range<usize>) {
-    item.waiver
-        .iter_mut()
-        .flat_map(|waiver| &mut waiver.tests)
-        .for_each(|tests| tests.truncate(places.len()));
-    let Some(tests) = item.command.as_mut().and_then(|ran| ran.tests.as_mut()) else { return };
-    for list in List::ALL {
-        let list = &mut tests.lists[*list];
-        list.truncate(places.end);
-        list.drain(..places.start.min(list.len()));
-    }
-}
-
-fn shorten(item: &mut Evidence, bytes: usize) {
-    if let Some(ran) = &mut item.command {
-        ran.log_tail = log::end(&ran.log_tail, bytes).to_owned();
-        if let Some(tests) = &mut ran.tests {
-            for list in List::ALL {
-                let tests = &mut tests.lists[*list];
-                tests.truncate(if *list == List::Broken { 5 } else { 1 });
-                for test in tests {
-                    test.name = text::clip(&test.name, bytes);
-                    test.message =
-                        test.message.as_deref().map(|message| text::clip(message, bytes));
-                }
-            }
-        }
-    }
-    let command = item.command.iter_mut();
-    let texts = command.flat_map(|ran| ran.reason.iter_mut().chain([&mut ran.run]));
-    let texts = texts.chain(item.review.iter_mut().map(|review| &mut review.evidence));
-    for long in texts.chain(item.waiver.iter_mut().map(|waiver| &mut waiver.reason)) {
-        *long = text::clip(long, bytes);
     }
 }

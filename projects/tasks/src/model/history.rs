@@ -5,9 +5,11 @@ use serde::{Deserialize, Serialize};
 use whetstone_core::{Code, Digest, Error, Result};
 use whetstone_repo::Commit;
 
-use crate::State;
-use crate::contract::Contract;
-use crate::records::{Attempt, Event, Execution, Task};
+use super::contract::Contract;
+use super::criterion_id::CriterionId;
+use super::event::Event;
+use super::phase::State;
+use super::records::{Attempt, Execution, Task};
 
 /// A task with all its records, each list oldest first.
 #[derive(Debug, Serialize, Deserialize)]
@@ -38,10 +40,10 @@ pub struct Refusal {
     /// That attempt's commit.
     pub candidate: Commit,
     /// What did not hold.
-    pub criterion: String,
+    pub criterion: CriterionId,
     /// Who said so.
     pub reviewer: String,
-    /// Their grounds.
+    /// Their reasons.
     pub evidence: String,
 }
 

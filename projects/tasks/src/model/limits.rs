@@ -22,7 +22,7 @@ pub fn check_size(field: &str, text: &impl Serialize, limit: usize) -> Result<()
         return Ok(());
     }
     Err(Error::invalid_arguments(format!(
-        "{field}: {size} bytes is too long; {limit} is the most."
+        "{field}: {size} bytes is too long. The limit is {limit}."
     )))
 }
 
@@ -39,7 +39,7 @@ pub fn check_count(field: &str, count: usize, limit: usize) -> Result<()> {
     if count <= limit {
         return Ok(());
     }
-    Err(Error::invalid_arguments(format!("{field}: {count} is too many; {limit} is the most.")))
+    Err(Error::invalid_arguments(format!("{field}: {count} is too many. The limit is {limit}.")))
 }
 
 /// The number of rows to read for a page. No reply has room for more than a thousand.
@@ -50,7 +50,7 @@ pub fn page_length(limit: Option<u32>) -> Result<usize> {
     }
 }
 
-/// What a cursor that no reply gave gets.
+/// The error for a cursor that no reply has given.
 pub fn bad_cursor() -> Error {
     Error::invalid_arguments("cursor: give the next_cursor of an earlier reply, or none.")
 }

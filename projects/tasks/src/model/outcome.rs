@@ -2,9 +2,10 @@
 
 use whetstone_core::text;
 
-use crate::evidence::{Evidence, Verdict};
-use crate::history::History;
-use crate::records::{Attempt, Event, EventKind};
+use super::event::{Event, EventKind};
+use super::evidence::{Evidence, Verdict};
+use super::history::History;
+use super::records::Attempt;
 
 /// How many failed criteria are named.
 const NAMED: usize = 3;
@@ -49,7 +50,7 @@ pub fn heading(history: &History, event: &Event) -> String {
 }
 
 fn reason(history: &History, item: &Evidence) -> String {
-    let own = history.current().contract.criteria.iter().find(|own| own.id == item.criterion);
+    let own = history.current().contract.criteria.iter().find(|own| own.name() == item.criterion);
     let asked = own.map(|own| format!(" ({})", text::clip(&own.text, 60))).unwrap_or_default();
     format!("{}{asked}: {}", item.criterion, text::clip(&item.grounds(), 200))
 }

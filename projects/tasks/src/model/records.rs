@@ -1,17 +1,21 @@
-//! What is kept about a task. These are stored and exported as JSON, so a new field needs a default.
+//! What is known about a task, its claims and its attempts.
+//!
+//! Their JSON is what exports, `tasks show --json` and the Bridge carry, so a new field needs a
+//! default. How they are stored is up to `db::stored`.
 
 use std::path::PathBuf;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use strum::{Display, EnumString};
-use whetstone_core::{Actor, ActorKind, Code, Digest, Error, Result, text};
+use serde::{Deserialize, Deserializer, Serialize};
+use strum::Display;
+use whetstone_core::{Actor, Blame, Code, Digest, Error, Fault, text};
 use whetstone_repo::{Change, Commit, Tree};
 use whetstone_store::Timestamp;
 
-use crate::evidence::{Evidence, Waiver};
-use crate::model::state::Step;
-use crate::{ExecutionId, State, TaskId};
+pub use super::event::{Event, EventKind};
+use super::evidence::{Evidence, Waiver};
+use super::ids::{ExecutionId, TaskId};
+use super::phase::{Phase, State};
 
 /// A task with this label is not ready, whatever its dependencies.
 pub const HOLD_LABEL: &str = "whetstone:hold";
@@ -23,7 +27,10 @@ pub struct Task {
     pub id: TaskId,
     /// The title of its current contract.
     pub title: String,
-    /// Where it stands.
+    /// Where it is in its life. Only `lifecycle` changes this.
+    #[serde(default)]
+    pub phase: Phase,
+    /// That phase, as replies show it.
     pub state: State,
     /// The version of its current contract.
     pub version: u32,
@@ -39,7 +46,7 @@ pub struct Task {
     pub execution: Option<ExecutionId>,
     /// Who wrote its criteria, and then who made each change to them.
     pub authors: Vec<String>,
-    /// Who wrote each version that set or changed its criteria, unless Whetstone 0.1 stored it.
+    /// Who wrote each version that set or changed its criteria. The oldest records lack this.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub writers: Vec<Writer>,
     /// The branch that was checked out where it was written.
@@ -55,7 +62,7 @@ pub struct Task {
     pub holders: Vec<String>,
     /// Every waiver that was given for it.
     pub waivers: Vec<Waiver>,
-    /// Why a shift has set it aside, while it is `open` for that reason.
+    /// Why a shift has set it aside, while it is in that phase.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub needs_person: Option<NeedsPerson>,
     /// How many attempts it has had.
@@ -66,15 +73,12 @@ pub struct Task {
     pub created_at: Timestamp,
     /// The time of its last event.
     pub updated_at: Timestamp,
-    /// The state and readiness under which the store's totals count it.
-    #[serde(skip)]
-    pub(crate) counted: Option<(State, bool)>,
 }
 
 impl Task {
     /// Whether it is offered to whoever asks for a task.
     pub fn is_ready(&self) -> bool {
-        self.can_be_claimed() && self.needs_person.is_none()
+        self.phase == Phase::Open && self.can_be_claimed()
     }
 
     /// Whether it can be claimed by name, as a person may have an agent do after a shift gave up.
@@ -87,24 +91,19 @@ impl Task {
         self.labels.iter().any(|label| label == HOLD_LABEL)
     }
 
-    /// Takes `step`, or says why the task cannot.
-    pub(crate) fn advance(&mut self, step: Step) -> Result<()> {
-        self.state = self.state.after(step).ok_or_else(|| self.refusal())?;
-        self.needs_person = None;
-        Ok(())
-    }
-
-    /// The error for asking of it what its state does not allow.
+    /// The error for a request that its phase does not allow.
     pub(crate) fn refusal(&self) -> Error {
-        let way_out = match self.state {
-            State::Accepted | State::ClosedUnverified => {
-                "That is final: add a task for further work."
+        let way_out = match self.phase {
+            Phase::Accepted | Phase::ImportedAsDone => {
+                "That is final. Add a new task for further work."
             }
-            State::Cancelled => "Reopen it first, with `whetstone tasks reopen` or cancel: false.",
-            State::Open => "Claim it first.",
-            State::Claimed => "Submit a candidate that passes its commands first.",
-            State::Verifying => "Wait for its commands, with workflow_get and wait_s.",
-            State::Review => "It waits for task_review.",
+            Phase::Cancelled => "Reopen it first, with `whetstone tasks reopen` or cancel: false.",
+            Phase::Open | Phase::SetAside => "Claim it first.",
+            Phase::Working => "Submit a change that passes its checks first.",
+            Phase::Judging | Phase::Landing => {
+                "Its checks are still running. Wait for them with workflow_get and wait_s."
+            }
+            Phase::Review => "A reviewer has to decide first, with task_review.",
         };
         Error::new(Code::InvalidState, format!("task {} is {}. {way_out}", self.id, self.state))
     }
@@ -314,85 +313,48 @@ pub enum Progress {
     Cancelled,
 }
 
-/// What kept a candidate from being verified. It counts as a failure.
+/// What kept a candidate from being judged or merged.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Problem {
     /// As in an error.
-    pub code: String,
-    /// The cause and the way out.
+    #[serde(deserialize_with = "any_code")]
+    #[schemars(with = "String")]
+    pub code: Code,
+    /// The cause, and what to do.
     pub message: String,
+    /// Whose fault it is. Old records do not say.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub blame: Option<Blame>,
 }
 
-impl From<&Error> for Problem {
-    fn from(error: &Error) -> Self {
-        let message = text::clip(&error.message, 1_000);
-        Self { code: error.code.to_string(), message }
+impl Problem {
+    /// The same as a fault. Nobody is blamed for a problem that does not say whose it is.
+    pub fn fault(&self) -> Fault {
+        Fault::new(self.blame.unwrap_or(Blame::Machine), Error::new(self.code, &self.message))
+    }
+
+    /// Whether the candidate passed, and then its merge conflicted or failed a check.
+    pub fn is_failed_merge(&self) -> bool {
+        matches!(self.code, Code::MergeConflict | Code::MergeFailed)
     }
 }
 
-/// Something that happened to a task.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Event {
-    /// From 1.
-    pub number: u32,
-    /// When.
-    pub at: Timestamp,
-    /// What.
-    pub kind: EventKind,
-    /// Who caused it, unless Whetstone did.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub actor: Option<String>,
-    /// The version of the contract at the time.
-    pub version: u32,
-    /// The execution that held the task.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub execution: Option<ExecutionId>,
-    /// A note, or the particulars.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub text: Option<String>,
+impl From<Fault> for Problem {
+    fn from(fault: Fault) -> Self {
+        let (blame, error) = (fault.blame(), Error::from(fault));
+        Self { code: error.code, message: text::clip(&error.message, 1_000), blame: Some(blame) }
+    }
 }
 
-/// A kind of event.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Display)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum EventKind {
-    /// The task was added or imported.
-    Created,
-    /// Its contract got a new version.
-    Revised,
-    /// Its priority, labels or dependencies changed.
-    Updated,
-    /// It was cancelled.
-    Cancelled,
-    /// Its cancellation was undone.
-    Reopened,
-    /// It was claimed.
-    Claimed,
-    /// Its execution was taken over.
-    Resumed,
-    /// Someone left a note.
-    Noted,
-    /// Its holder gave it up.
-    Released,
-    /// A shift gave it up, and it waits for a person.
-    SetAside,
-    /// A person let shifts take it again.
-    Retried,
-    /// Its lease ran out.
-    Expired,
-    /// A candidate was submitted.
-    Submitted,
-    /// A candidate's commands were run.
-    Verified,
-    /// A reviewer gave a verdict.
-    Reviewed,
-    /// A person waived a criterion.
-    Waived,
-    /// It was accepted.
-    Accepted,
-    /// It was merged.
-    Landed,
+impl From<Error> for Problem {
+    fn from(error: Error) -> Self {
+        Fault::from(error).into()
+    }
+}
+
+/// A worker may have sent any text as a code, and its record must still open.
+fn any_code<'de, D: Deserializer<'de>>(source: D) -> Result<Code, D::Error> {
+    Ok(String::deserialize(source)?.parse().unwrap_or(Code::ProtocolError))
 }
 
 /// What a task was in the tracker that it was imported from.
@@ -402,39 +364,4 @@ pub(crate) struct Origin {
     pub name: String,
     pub title: String,
     pub file: String,
-}
-
-/// What a token may do. No role includes another.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, EnumString)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum Role {
-    /// Call the task tools.
-    Agent,
-    /// Lease verification jobs and post their evidence.
-    Bridge,
-    /// Read and review tasks.
-    Reviewer,
-    /// Read the board.
-    Viewer,
-}
-
-/// What is known of a token.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Token {
-    /// The actor of its calls.
-    pub name: String,
-    /// What it may do.
-    pub role: Role,
-    /// When it was made.
-    pub created_at: Timestamp,
-    /// When it stopped working.
-    pub revoked_at: Option<Timestamp>,
-}
-
-impl Token {
-    /// Whoever bears it.
-    pub fn actor(&self) -> Actor {
-        Actor { name: self.name.clone(), kind: ActorKind::Token }
-    }
 }

@@ -2,13 +2,15 @@
 
 use whetstone_core::{Caller, Code, Error, Result};
 
+use super::isolate;
+use super::list::Summary;
+use super::upkeep::upkeep;
+use crate::lifecycle;
+use crate::model::ids::{ExecutionId, TaskId};
 use crate::model::limits;
-use crate::model::state::Step;
-use crate::operations::list::Summary;
-use crate::operations::upkeep::upkeep;
-use crate::operations::{isolate, lifecycle};
-use crate::records::{EventKind, NeedsPerson};
-use crate::{ExecutionId, TaskId, Tasks};
+use crate::model::phase::{Phase, Trigger};
+use crate::model::records::NeedsPerson;
+use crate::tasks::Tasks;
 
 /// Gives a task up, with its work kept. No shift takes it again until it is revised or retried.
 pub fn set_aside(
@@ -21,15 +23,8 @@ pub fn set_aside(
     upkeep(tasks, caller)?;
     tasks.write(caller, |db| {
         let (mut task, _) = lifecycle::live_execution(db, execution)?;
-        lifecycle::end_claim(
-            db,
-            &mut task,
-            Step::Release,
-            EventKind::SetAside,
-            Some(need.text.clone()),
-        )?;
         task.needs_person = Some(need.clone());
-        db.save_task(&mut task)
+        lifecycle::advance(db, &mut task, Trigger::SetAside, Some(need.text.clone()))
     })?;
     isolate::tidy(tasks);
     Ok(())
@@ -41,21 +36,20 @@ pub fn retry(tasks: &Tasks, caller: &Caller, id: &TaskId, note: Option<&str>) ->
     limits::check_size("note", &note, limits::TEXT_BYTES)?;
     if caller.actor.is_agent() {
         let message =
-            "only a person can send a task back to the agents, from a terminal of their own.";
+            "only a person can retry a task. Ask one to run this command in their own terminal.";
         return Err(Error::new(Code::NotIndependent, message));
     }
     upkeep(tasks, caller)?;
     tasks.write(caller, |db| {
         let mut task = db.task(id)?;
-        if task.needs_person.take().is_none() {
+        if task.phase != Phase::SetAside {
             let message = format!(
                 "task {id} is {}, and no shift has set it aside, so there is nothing to retry.",
                 task.state
             );
             return Err(Error::new(Code::InvalidState, message));
         }
-        lifecycle::record(db, &mut task, EventKind::Retried, note.clone())?;
-        db.save_task(&mut task)?;
+        lifecycle::advance(db, &mut task, Trigger::Retry, note.clone())?;
         Ok(Summary::of(task, None))
     })
 }

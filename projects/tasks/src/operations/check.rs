@@ -1,19 +1,19 @@
 //! `whetstone check`: the comparison and the policy, for a change that belongs to no task.
 
 use serde::Serialize;
-use strum::Display;
 use whetstone_core::{Caller, Code, Error, Result, Workspace, text};
 use whetstone_gate::{Frozen, Judge, Request, Watcher};
 use whetstone_repo::{Commit, Git, Repository};
 
-use crate::evidence::Evidence;
-use crate::{State, policy};
+use crate::model::evidence::Evidence;
+use crate::model::phase::Decision;
+use crate::policy;
 
 /// What a change comes to.
 #[derive(Debug, Serialize)]
 pub struct Reply {
     /// In one word.
-    pub verdict: Outcome,
+    pub verdict: Decision,
     /// What it was compared with.
     pub base: Commit,
     /// The change.
@@ -22,19 +22,6 @@ pub struct Reply {
     pub changed_files: usize,
     /// How each check went, and what a person should look at.
     pub evidence: Vec<Evidence>,
-}
-
-/// Whether a change can be merged.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Display)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum Outcome {
-    /// It breaks nothing.
-    Pass,
-    /// It passes, but may have weakened what it passes.
-    Review,
-    /// It does not pass.
-    Fail,
 }
 
 /// The commit that `revision` names, for the flag `flag`.
@@ -80,13 +67,8 @@ pub fn check(
     let watcher = Watcher { cancel: &caller.cancel, progress: &|note| caller.report(note) };
     let comparison = whetstone_gate::compare(&judge, &Request::new(&base, &candidate), watcher)?;
     let ruling = policy::decide_change(&gate, &comparison)?;
-    let verdict = match ruling.state {
-        State::Accepted => Outcome::Pass,
-        State::Review => Outcome::Review,
-        _ => Outcome::Fail,
-    };
     Ok(Reply {
-        verdict,
+        verdict: ruling.decision,
         base,
         candidate,
         changed_files: comparison.changed_files,

@@ -5,21 +5,27 @@ use std::path::{Path, PathBuf};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use whetstone_core::settings::Gate;
-use whetstone_core::{Caller, Code, Digest, Error, Result, Workspace, text};
+use whetstone_core::{Caller, Code, Digest, Error, Fault, Result, Workspace, text};
 use whetstone_repo::{Commit, Git, Repository, Status, branch_in};
 
-use crate::contract::{Contract, Criterion};
-use crate::db::{Db, Filter};
-use crate::history::{History, Version};
-use crate::model::state::Step;
-use crate::operations::gates::gate_in_force;
-use crate::operations::list::Summary;
-use crate::operations::previous::{self, Previous};
-use crate::operations::upkeep::upkeep;
-use crate::operations::workflow::ExecutionView;
-use crate::operations::{isolate, lifecycle, note, origins, submit};
-use crate::records::{EventKind, Execution, HOLD_LABEL, Site, Task};
-use crate::{ExecutionId, State, TaskId, Tasks, landing};
+use super::gates::gate_in_force;
+use super::list::Summary;
+use super::previous::{self, Previous};
+use super::upkeep::upkeep;
+use super::workflow::ExecutionView;
+use super::{isolate, note, submit};
+use crate::db::Db;
+use crate::db::lists::{Filter, START};
+use crate::landing::merge::is_in;
+use crate::lifecycle;
+use crate::lineage::gather;
+use crate::model::contract::{Contract, Criterion};
+use crate::model::event::EventKind;
+use crate::model::history::{History, Version};
+use crate::model::ids::{ExecutionId, TaskId};
+use crate::model::phase::{Phase, State, Trigger};
+use crate::model::records::{Execution, HOLD_LABEL, Site, Task};
+use crate::tasks::Tasks;
 
 /// How many waiting tasks of each state, and how many uncommitted paths, a reply names.
 const NAMED: usize = 10;
@@ -111,17 +117,13 @@ pub fn claim(tasks: &Tasks, caller: &Caller, request: Request) -> Result<Reply> 
     let claimed = tasks.write(caller, |db| {
         let Some(mut task) = choose(tasks, db, &request, &here)? else { return Ok(None) };
         let live = db.execution_of(&task)?.filter(|_| task.state.is_held());
-        let (is_new, is_first) = (live.is_none(), task.holders.is_empty());
+        let is_new = live.is_none();
         let execution = match live {
             Some(live) => rejoin(tasks, db, &mut task, live, &request, &here)?,
             None => begin(tasks, db, &mut task, &request, &here)?,
         };
         let frozen = db.gate(execution.gate_digest.as_ref())?;
-        let history = match is_first {
-            true => db.history_of_first_claim(&task, &execution)?,
-            false => db.history(&task)?,
-        };
-        Ok(Some((history, execution, frozen.gate, is_new)))
+        Ok(Some((db.history(&task)?, execution, frozen.gate, is_new)))
     })?;
     let Some((history, mut execution, gate, is_new)) = claimed else {
         return Ok(Reply { task: None, waiting: tasks.read(waiting)?, claim: None });
@@ -176,15 +178,14 @@ fn set_up(
         if repository.tip(branch)?.is_none() {
             let source = history.task.written_on.as_deref().unwrap_or(branch);
             let start =
-                origins::local_tip(&repository, Some(source))?.unwrap_or(execution.base.clone());
+                gather::local_tip(&repository, Some(source))?.unwrap_or(execution.base.clone());
             repository.advance(branch, None, &start, "whetstone: start the landing branch")?;
         }
     }
-    if execution.is_isolated && is_worktree_gone(tasks, execution) {
+    if execution.is_isolated && isolate::is_worktree_gone(tasks, execution) {
         let submitted = history.in_hand().map(|(_, attempt)| &attempt.candidate);
-        let (prepared, warnings) =
-            isolate::prepare(tasks, caller, &execution.id, submitted.or(work))?;
-        *execution = prepared;
+        let warnings = isolate::prepare(tasks, caller, &execution.id, submitted.or(work))?;
+        *execution = tasks.read(|db| db.execution(&execution.id))?.1;
         return Ok(warnings);
     }
     if let Some(site) = execution.site.as_ref().filter(|_| is_new && !execution.carried.is_empty())
@@ -194,7 +195,7 @@ fn set_up(
             "The working tree at a claim",
             Some(gate),
         ) {
-            Err(whetstone_core::Fault::Change(error)) => return Ok(vec![error.message]),
+            Err(Fault::Change(error)) => return Ok(vec![error.message]),
             other => other?.commit,
         };
         Repository::open(tasks.workspace.root())?
@@ -208,7 +209,7 @@ fn set_up(
     if !execution.is_isolated {
         return Ok(Vec::new());
     }
-    Ok(submit::after_failed_merge(tasks, caller, &execution.task)?.into_iter().collect())
+    Ok(isolate::catch_up(tasks, caller, &execution.task)?.into_iter().collect())
 }
 
 fn origin(tasks: &Tasks, request: &Request) -> Result<Origin> {
@@ -217,15 +218,17 @@ fn origin(tasks: &Tasks, request: &Request) -> Result<Origin> {
         if request.worktree.is_some() || request.isolate {
             let field = if request.isolate { "isolate" } else { "worktree" };
             return Err(Error::invalid_arguments(format!(
-                "{field}: over HTTP, give base instead."
+                "{field}: a team's server has no worktrees. Leave it out, and give base."
             )));
         }
-        let base = request.base.clone().map(|id| full_commit("base", id)).transpose()?;
+        let base = request.base.clone().map(|id| submit::full_commit("base", id)).transpose()?;
         return Ok(Origin { site: None, base, lease_s, branch: None, uncommitted: Vec::new() });
     };
     let worktree = match &request.worktree {
         Some(_) if request.isolate => {
-            return Err(Error::invalid_arguments("isolate: leave out worktree."));
+            return Err(Error::invalid_arguments(
+                "isolate: this makes a new worktree, so leave out worktree.",
+            ));
         }
         Some(path) => sibling_worktree(tasks, path)?,
         None => tasks.workspace.root().to_owned(),
@@ -243,7 +246,8 @@ fn origin(tasks: &Tasks, request: &Request) -> Result<Origin> {
     if let Some(base) = &request.base
         && git.resolve(base)?.as_ref() != Some(&head)
     {
-        let message = format!("base: here it is the worktree's HEAD, {head}. Leave it out.");
+        let message =
+            format!("base: the work starts from the worktree's HEAD, {head}. Leave base out.");
         return Err(Error::invalid_arguments(message));
     }
     let site = Site { repository: local.id.clone(), worktree };
@@ -280,7 +284,6 @@ fn begin(
     let base = here.base.clone().ok_or_else(|| {
         Error::invalid_arguments("base: give the full id of the pushed commit that you start from.")
     })?;
-    task.advance(Step::Claim)?;
     let gate_digest = gate_in_force(tasks, db)?;
     let landing_branch =
         request.landing_branch.clone().or(db.gate(gate_digest.as_ref())?.gate.land_on);
@@ -317,16 +320,16 @@ fn begin(
     };
     task.execution = Some(execution.id.clone());
     lifecycle::add_holder(db, task, &mut execution);
-    lifecycle::record(db, task, EventKind::Claimed, None)?;
-    lifecycle::save_held(db, task, &mut execution)?;
-    Ok(execution)
+    db.save_execution(&execution)?;
+    lifecycle::advance(db, task, Trigger::Claim, None)?;
+    Ok(Execution { lease_expires_at: Some(db.lease_end(execution.lease_s)), ..execution })
 }
 
 fn why_not_ready(task: &Task) -> String {
     let waits: Vec<_> = task.blocked_by.iter().map(TaskId::as_str).collect();
     match task.state {
         State::Open if task.is_on_hold() => format!("is on hold, by its label {HOLD_LABEL}"),
-        State::Open if task.needs_person.is_some() => {
+        State::Open if task.phase == Phase::SetAside => {
             format!("waits for a person to run `whetstone tasks retry {}`", task.id)
         }
         State::Open => format!("waits for {}", text::clip(&waits.join(", "), 300)),
@@ -337,8 +340,8 @@ fn why_not_ready(task: &Task) -> String {
 fn waiting(db: &Db) -> Result<Vec<Waiting>> {
     let mut waiting = Vec::new();
     for state in [State::Review, State::Verifying, State::Claimed, State::Open] {
-        let filter = Filter { state: Some(state), ready: None, label: None, query: None };
-        for (_, task) in db.page(&filter, (i64::MIN, 0), NAMED)? {
+        let filter = Filter { state: Some(state), ..Filter::default() };
+        for (_, task) in db.page(&filter, START, NAMED)? {
             let reason = match (state, db.execution_of(&task)?) {
                 (State::Review, _) => "It waits for a reviewer.".to_owned(),
                 (_, Some(execution)) => {
@@ -356,8 +359,8 @@ fn unmerged(tasks: &Tasks, needs: &[TaskId], base: &Commit) -> Result<Vec<TaskId
     let repository = Repository::open(tasks.workspace.root())?;
     let mut unmerged = Vec::new();
     for need in needs {
-        let history = tasks.read(|db| db.history(&db.task(need)?))?;
-        if history.accepted().is_some() && !landing::is_in(&repository, &history, base) {
+        let history = tasks.history(need)?;
+        if history.accepted().is_some() && !is_in(&repository, &history, base) {
             unmerged.push(need.clone());
         }
     }
@@ -370,8 +373,9 @@ fn choose(tasks: &Tasks, db: &Db, request: &Request, here: &Origin) -> Result<Op
     }
     if request.resume {
         let is_own = |execution: &Execution| Some(&*execution.holder) == db.actor;
-        let is_gone =
-            |it: &Execution| !it.is_isolated && !request.isolate && is_worktree_gone(tasks, it);
+        let is_gone = |it: &Execution| {
+            !it.is_isolated && !request.isolate && isolate::is_worktree_gone(tasks, it)
+        };
         let found = db.executions_of_unfinished_tasks()?.into_iter().filter(|execution| {
             execution.ended.is_none()
                 && (execution.site == here.site
@@ -400,23 +404,6 @@ fn is_at(execution: &Execution, request: &Request, here: &Origin) -> bool {
     })
 }
 
-/// Whether an execution was claimed in this clone, in a worktree that has been moved or removed.
-pub(crate) fn is_worktree_gone(tasks: &Tasks, execution: &Execution) -> bool {
-    let Some((site, local)) = execution.site.as_ref().zip(tasks.local.as_ref()) else {
-        return false;
-    };
-    if site.repository != local.id {
-        return false;
-    }
-    if execution.is_isolated {
-        return !matches!(isolate::mirror(tasks, execution), Ok(Some(_)));
-    }
-    // A folder that has taken a worktree's place inside another must not pass for that other.
-    let is_top = site.worktree == tasks.workspace.root() || site.worktree.join(".git").exists();
-    let git_dir = Workspace::at(&site.worktree).ok().and_then(|it| it.git_common_dir());
-    !is_top || git_dir != tasks.workspace.git_common_dir()
-}
-
 /// Gives a live execution to its holder again, or to whoever resumes in its worktree. If that is
 /// gone, the execution moves to the caller's.
 fn rejoin(
@@ -428,8 +415,8 @@ fn rejoin(
     here: &Origin,
 ) -> Result<Execution> {
     let actor = db.actor.unwrap_or_default();
-    let is_moving =
-        is_worktree_gone(tasks, &live) || (live.holder == actor && request.worktree.is_some());
+    let is_moving = isolate::is_worktree_gone(tasks, &live)
+        || (live.holder == actor && request.worktree.is_some());
     if is_moving && !live.is_isolated {
         live.site = here.site.clone();
         live.is_on_target = live.target.is_some() && live.target == here.branch;
@@ -454,11 +441,4 @@ fn rejoin(
     }
     lifecycle::save_held(db, task, &mut live)?;
     Ok(live)
-}
-
-/// A commit that a remote agent names, which this server has no repository to look up in.
-pub(crate) fn full_commit(field: &str, id: String) -> Result<Commit> {
-    Commit::try_from(id).map_err(|error| {
-        Error::invalid_arguments(format!("{field}: {error}. `git rev-parse HEAD` gives one."))
-    })
 }

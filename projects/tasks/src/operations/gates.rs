@@ -3,8 +3,8 @@
 use whetstone_core::{Caller, Digest, Result};
 use whetstone_gate::{Frozen, SealedGate};
 
-use crate::Tasks;
 use crate::db::Db;
+use crate::tasks::Tasks;
 
 /// The settings that a team's claims get, if any have been frozen in its store.
 pub fn team_gate(tasks: &Tasks) -> Result<Option<Frozen>> {

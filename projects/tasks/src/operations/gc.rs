@@ -8,10 +8,12 @@ use whetstone_core::{Caller, Result};
 use whetstone_repo::{Commit, Repository};
 use whetstone_store::Timestamp;
 
+use super::upkeep::upkeep;
 use crate::db::Db;
-use crate::operations::upkeep::upkeep;
-use crate::records::{Progress, Task};
-use crate::{State, TaskId, Tasks};
+use crate::model::ids::TaskId;
+use crate::model::phase::State;
+use crate::model::records::{Progress, Task};
+use crate::tasks::Tasks;
 
 /// What a collection removed, and which log files are still needed.
 #[derive(Debug)]

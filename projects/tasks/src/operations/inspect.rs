@@ -3,12 +3,15 @@
 use whetstone_core::{Caller, Code, Digest, Error, Result, files, text};
 use whetstone_repo::{Diff, Repository};
 
+use super::merged_by_hand::{self, Search};
 use super::upkeep::upkeep;
-use super::verify;
+use super::waiting;
 use crate::db::Db;
-use crate::evidence::{Evidence, Ran};
-use crate::history::History;
-use crate::{State, TaskId, Tasks, landing};
+use crate::model::evidence::{Evidence, Ran};
+use crate::model::history::History;
+use crate::model::ids::TaskId;
+use crate::model::phase::State;
+use crate::tasks::Tasks;
 
 /// Everything about a task, as it stands: this waits for no job.
 pub fn history(tasks: &Tasks, caller: &Caller, id: &TaskId) -> Result<History> {
@@ -18,21 +21,21 @@ pub fn history(tasks: &Tasks, caller: &Caller, id: &TaskId) -> Result<History> {
     let of_gate = of_gate.transpose()?.flatten();
     tasks.read(|db| {
         let task = db.task(id)?;
-        let imported = task
-            .imported
-            .then(|| "Its evidence was imported. Nothing here has judged it.".to_owned());
+        let imported = task.imported.then(|| {
+            "Its results came from an export. No check has been run on it here.".to_owned()
+        });
         let notices = of_gate.iter().cloned().chain(imported).collect();
         let events = db.events(id, 0, task.events as usize)?;
-        let stalled = verify::why_stalled(tasks, db, &task)?;
+        let stalled = waiting::why_stalled(tasks, db, &task)?;
         Ok(History { events, stalled, notices, ..db.history(&task)? })
     })
 }
 
-/// Looks whether an accepted task has been merged with plain git. A git that fails shows nothing.
+/// Looks whether an accepted task has been merged with plain git.
 pub fn notice_merge(tasks: &Tasks, id: &TaskId) -> Result<()> {
     let task = tasks.read(|db| db.task(id))?;
     if task.state == State::Accepted && task.landed.is_none() {
-        let _ = landing::notice_merges(tasks, std::slice::from_ref(id), true);
+        merged_by_hand::notice(tasks, std::slice::from_ref(id), Search::Contents);
     }
     Ok(())
 }
@@ -63,15 +66,18 @@ pub fn log(tasks: &Tasks, task: &TaskId, attempt: u32, criterion: &str) -> Resul
 }
 
 pub fn log_of(tasks: &Tasks, evidence: &[Evidence], criterion: &str) -> Result<String> {
-    let ran = evidence.iter().filter_map(|item| Some((&*item.criterion, item.command.as_ref()?)));
-    let Some((_, wanted)) = ran.clone().find(|(id, _)| *id == criterion) else {
-        let nearest = text::nearest(criterion, ran.map(|(id, _)| id));
+    let ran = evidence
+        .iter()
+        .filter_map(|item| Some((item.criterion.to_string(), item.command.as_ref()?)));
+    let ran: Vec<_> = ran.collect();
+    let Some((_, wanted)) = ran.iter().find(|(id, _)| id == criterion) else {
+        let nearest = text::nearest(criterion, ran.iter().map(|(id, _)| id.as_str()));
         let criterion = text::clip(criterion, 100);
         return Err(Error::new(Code::NotFound, format!("{criterion:?} has no log. {nearest}")));
     };
     tasks.read(|db| find_log(tasks, db, wanted))?.ok_or_else(|| {
         let message = format!(
-            "the log of {criterion:?} was pruned, or is on another machine. Its evidence keeps the end."
+            "the log of {criterion:?} was removed by `whetstone gc`, or is on another machine. Its last lines are still in log_tail."
         );
         Error::new(Code::NotFound, message)
     })

@@ -1,110 +1,125 @@
-//! A working tree of a task's own.
+//! The working tree of a claim with `isolate`.
 //!
-//! It lies inside the workspace, where a host's sandbox lets an agent write, and where test runners
-//! would collect it. So it is there only while its claim lasts. Then its work goes under a ref, and
-//! the folder is parked in git's directory, to give the next claim warm caches.
+//! It is there only while its claim lasts. Then its work goes under a ref, and the folder is parked
+//! in git's directory, to give the next claim warm caches.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use whetstone_core::files::{self, Lock};
-use whetstone_core::{Caller, Code, Context, Error, Result, State};
-use whetstone_gate::{Frozen, Judge, workspace};
-use whetstone_repo::{Commit, Mirror, Repository};
+use whetstone_core::{Caller, Code, Error, Result, State, Workspace, text};
+use whetstone_gate::AgentWorkspace;
+use whetstone_repo::{Commit, Repository};
 
-use super::{lifecycle, origins};
-use crate::lineage::OtherWork;
-use crate::records::Execution;
-use crate::{ExecutionId, TaskId, Tasks};
+use crate::lifecycle;
+use crate::lineage::gather;
+use crate::lineage::origins::OtherWork;
+use crate::machine::Machine;
+use crate::model::ids::{ExecutionId, TaskId};
+use crate::model::phase::Phase;
+use crate::model::records::Execution;
+use crate::tasks::Tasks;
 
 /// How many folders are kept for later claims.
 const PARKED: usize = 4;
-/// A file among a working tree's records. Without it the tree is half made, or another task's, and
-/// what is in it is nobody's work.
-const FILLED: &str = "filled";
+
+/// What an agent is told when its work has been moved onto a newer tip.
+pub const CAUGHT_UP: &str = "The branch's latest commits have been merged into your working tree.";
 
 pub fn path(tasks: &Tasks, task: &TaskId) -> PathBuf {
-    files::resolve(&tasks.workspace.root().join(".whetstone")).join("work").join(task.as_str())
+    AgentWorkspace::folder_in(&tasks.workspace).join(task.as_str())
 }
 
-/// The working tree of an isolated claim, unless it has gone.
-pub fn mirror(tasks: &Tasks, execution: &Execution) -> Result<Option<Mirror>> {
-    let Some(site) = execution.site.as_ref().filter(|_| execution.is_isolated) else {
-        return Ok(None);
+/// The working tree of an isolated claim, unless it has gone. A folder that has only taken its
+/// place has no `.git`.
+pub fn workspace(tasks: &Tasks, execution: &Execution) -> Result<Option<AgentWorkspace>> {
+    let is_intact = |it: &AgentWorkspace| it.exists() && it.dir().join(".git").exists();
+    Ok(place_of(&tasks.local()?.state, execution).filter(is_intact))
+}
+
+/// Whether an execution was claimed in this clone, in a working tree that has been moved or removed.
+pub fn is_worktree_gone(tasks: &Tasks, execution: &Execution) -> bool {
+    let Some((site, local)) = execution.site.as_ref().zip(tasks.local.as_ref()) else {
+        return false;
     };
-    let mirror = workspace::mirror(&site.worktree, &home(&tasks.local()?.state, &execution.id));
-    Ok((mirror.exists() && site.worktree.join(".git").exists()).then_some(mirror))
+    if site.repository != local.id {
+        return false;
+    }
+    if execution.is_isolated {
+        return !matches!(workspace(tasks, execution), Ok(Some(_)));
+    }
+    // A folder that has taken a worktree's place inside another must not pass for that other.
+    let is_top = site.worktree == tasks.workspace.root() || site.worktree.join(".git").exists();
+    let git_dir = Workspace::at(&site.worktree).ok().and_then(|it| it.git_common_dir());
+    !is_top || git_dir != tasks.workspace.git_common_dir()
 }
 
 /// Brings the working tree of a claim to its target's tip, with its accepted dependencies and
-/// `work` merged in. Gives the claim as it then is, and what its holder should know.
+/// `work` merged in. Gives what its holder should know.
 pub fn prepare(
     tasks: &Tasks,
     caller: &Caller,
     id: &ExecutionId,
     work: Option<&Commit>,
-) -> Result<(Execution, Vec<String>)> {
+) -> Result<Vec<String>> {
     let (task, execution) = tasks.read(|db| db.execution(id))?;
     let (needs, frozen) = tasks.read(|db| {
-        Ok((origins::accepted_dependencies(db, &task)?, db.gate(execution.gate_digest.as_ref())?))
+        Ok((gather::accepted_dependencies(db, &task)?, db.gate(execution.gate_digest.as_ref())?))
     })?;
-    let sandbox = Frozen::load(&tasks.workspace)?.unwrap_or_default().sandbox;
-    let judge = Judge::new(&tasks.workspace, Frozen { sandbox, ..frozen })?;
+    let judge = Machine::local(&tasks.workspace, &tasks.store)?.judge(frozen)?;
     let repository = judge.repository();
-    let tip = origins::local_tip(repository, execution.target.as_deref())?;
+    let tip = gather::local_tip(repository, execution.target.as_deref())?;
     let base = with_dependencies(repository, tip.clone().unwrap_or(execution.base), &needs)?;
     if Some(&base) != tip.as_ref() {
         repository.pin(&format!("work/{}/{id}-base", task.id), &base)?;
     }
 
-    let (mut start, mut warnings) = (base.clone(), Vec::new());
-    if let Some(work) = work {
-        let (tree, conflicts) = repository.merge_with_markers(None, &base, work)?;
-        start = repository.commit(&tree, std::slice::from_ref(&base), "The work so far")?;
-        warnings.extend(conflicts.map(|paths| {
-            format!("These files have conflict markers to resolve: {}.", paths.join(", "))
-        }));
-    }
-    let (tree, home) = (path(tasks, &task.id), home(&tasks.local()?.state, id));
-    unpark(tasks, &tree, &home)?;
-    files::remove(&home.join(FILLED))?;
+    let workspace = unpark(tasks, &task.id, id)?;
     caller.report("setting the working tree up");
-    let failure = workspace::prepare(&judge, &tree, &home, &start, &caller.cancel)?;
-    warnings.extend(failure.map(|evidence| evidence.outcome.explanation()));
-    let execution = tasks.write(caller, |db| {
-        let (mut task, mut execution) = lifecycle::live_execution(db, id)?;
-        execution.base = base.clone();
-        lifecycle::save_held(db, &mut task, &mut execution)?;
-        Ok(execution)
-    })?;
-    files::write_durably(&home.join(FILLED), "")?;
-    Ok((execution, warnings))
+    workspace.fill(&judge, (&base, work), &caller.cancel, || {
+        tasks.write(caller, |db| {
+            let (task, execution) = lifecycle::live_execution(db, id)?;
+            lifecycle::save_held(db, &task, &mut Execution { base: base.clone(), ..execution })
+        })
+    })
 }
 
-/// After a merge has failed, merges the target's new tip into the work. Gives what the holder should know.
-pub fn catch_up(tasks: &Tasks, caller: &Caller, execution: &Execution) -> Result<Vec<String>> {
-    let Some(mirror) = mirror(tasks, execution)? else { return Ok(Vec::new()) };
+/// If the merge of an isolated claim has just failed, merges the target's new tip into its working
+/// tree. Gives what the holder should know.
+pub fn catch_up(tasks: &Tasks, caller: &Caller, id: &TaskId) -> Result<Option<String>> {
+    let failed = tasks.read(|db| {
+        let task = db.task(id)?;
+        let execution =
+            db.execution_of(&task)?.filter(|it| it.is_isolated && task.phase == Phase::Working);
+        let Some(execution) = execution else { return Ok(None) };
+        let problem = db.latest_attempt(&execution)?.and_then(|attempt| attempt.problem);
+        Ok(problem.is_some_and(|problem| problem.is_failed_merge()).then_some(execution))
+    })?;
+    let Some(execution) = failed.filter(|_| tasks.local.is_some()) else { return Ok(None) };
+    let Some(workspace) = workspace(tasks, &execution)? else { return Ok(None) };
     let repository = Repository::open(tasks.workspace.root())?;
-    let tip = origins::local_tip(&repository, execution.target.as_deref())?;
+    let tip = gather::local_tip(&repository, execution.target.as_deref())?;
     if tip.is_none_or(|tip| repository.is_ancestor(&tip, &execution.base) == Ok(true)) {
-        return Ok(Vec::new());
+        return Ok(None);
     }
-    let work = keep(&repository, &mirror, execution)?;
-    let (_, mut warnings) = prepare(tasks, caller, &execution.id, work.as_ref())?;
-    warnings.insert(0, "Your working tree now has the branch's new tip merged in.".to_owned());
-    Ok(warnings)
+    let work = keep(&repository, &workspace, &execution)?;
+    let mut warnings = prepare(tasks, caller, &execution.id, work.as_ref())?;
+    warnings.insert(0, CAUGHT_UP.to_owned());
+    Ok(Some(text::clip(&warnings.join(" "), 1_500)))
 }
 
 /// Puts away the working trees of claims that have ended, or whose holders have left. A failure
 /// costs only disk, so it is just logged.
 pub fn tidy(tasks: &Tasks) {
     let Some(local) = &tasks.local else { return };
-    for entry in fs::read_dir(homes(&local.state).join("in-use")).into_iter().flatten().flatten() {
+    for entry in
+        fs::read_dir(all_records(&local.state).join("in-use")).into_iter().flatten().flatten()
+    {
         let id = ExecutionId::from(entry.file_name().display().to_string());
         if entry.path().is_dir()
             && let Err(error) = put_away(tasks, &id)
         {
-            tracing::warn!("the working tree of {id} is still there: {error}");
+            tracing::warn!("cannot put away the working tree of {id}: {error}");
         }
     }
 }
@@ -115,39 +130,40 @@ pub fn pin_of(execution: &Execution) -> String {
 }
 
 fn put_away(tasks: &Tasks, id: &ExecutionId) -> Result<()> {
+    let state = &tasks.local()?.state;
     let execution = tasks.read(|db| db.peek_execution(id))?;
     let Some(execution) = execution.filter(|it| it.ended.is_some() || it.is_left) else {
         return Ok(());
     };
-    let state = &tasks.local()?.state;
-    let (_lock, home) = (Lock::acquire(&homes(state).join("lock"))?, home(state, id));
-    // Its setup may still be running.
-    let Some(_idle) = Lock::try_acquire(&home.with_extension("lock"))? else { return Ok(()) };
-    let tree = execution.site.as_ref().map(|site| site.worktree.clone()).unwrap_or_default();
-    let mirror = workspace::mirror(&tree, &home);
-    if mirror.exists() {
-        if tree.join(".git").exists() && home.join(FILLED).exists() {
-            keep(&Repository::open(tasks.workspace.root())?, &mirror, &execution)?;
+    let Some(place) = place_of(state, &execution) else { return Ok(()) };
+    let (_all, records) = (lock_all(state)?, records_of(state, id));
+    // Its setup may still be running, or another process may have been quicker.
+    let Some(_idle) = place.try_lock()? else { return Ok(()) };
+    if records.exists() {
+        if let Some(workspace) = workspace(tasks, &execution)? {
+            keep(&Repository::open(tasks.workspace.root())?, &workspace, &execution)?;
         }
-        files::remove(&home.join(FILLED))?;
-        let (parked_tree, parked_home) = parking_place(tasks, &id.to_string())?;
-        let is_parked = parked(state).len() < PARKED && rename(&tree, &parked_tree).is_ok();
-        if is_parked { rename(&home, &parked_home)? } else { files::remove(&tree)? }
-    } else if home.exists() && !home.join(FILLED).exists() {
-        files::remove(&tree)?;
+        place.disown()?;
+        let spare = parking_place(tasks, &id.to_string())?;
+        if parked(state).len() >= PARKED || !place.park(&spare)? {
+            place.remove()?;
+        }
     }
-    files::remove(&home)?;
-    files::remove(&home.with_extension("lock"))
+    files::remove(&records)?;
+    files::remove(&records.with_extension("lock"))
 }
 
-fn keep(repository: &Repository, mirror: &Mirror, execution: &Execution) -> Result<Option<Commit>> {
+fn keep(
+    repository: &Repository,
+    workspace: &AgentWorkspace,
+    execution: &Execution,
+) -> Result<Option<Commit>> {
     let message = format!("Keep the work on {}", execution.task);
-    let work = mirror.snapshot(repository, &execution.base, &message)?.commit;
-    if work == execution.base {
-        return Ok(None);
+    let work = workspace.unsaved_work(repository, &execution.base, &message)?;
+    if let Some(work) = &work {
+        repository.pin(&pin_of(execution), work)?;
     }
-    repository.pin(&pin_of(execution), &work)?;
-    Ok(Some(work))
+    Ok(work)
 }
 
 fn with_dependencies(repository: &Repository, tip: Commit, needs: &[OtherWork]) -> Result<Commit> {
@@ -164,57 +180,57 @@ fn with_dependencies(repository: &Repository, tip: Commit, needs: &[OtherWork]) 
     Ok(base)
 }
 
-/// Moves a parked folder to `tree`, unless the claim has one already.
-fn unpark(tasks: &Tasks, tree: &Path, home: &Path) -> Result<()> {
+/// The workspace for a claim: the one that it has already, else a parked one, else a new one.
+fn unpark(tasks: &Tasks, task: &TaskId, execution: &ExecutionId) -> Result<AgentWorkspace> {
     let state = &tasks.local()?.state;
-    let _lock = Lock::acquire(&homes(state).join("lock"))?;
-    let work = tree.parent().unwrap_or(tree);
-    if work.is_symlink() {
-        return Err(Error::new(
-            Code::IoError,
-            format!("{} is a symlink. Remove it.", work.display()),
-        ));
+    let _all = lock_all(state)?;
+    AgentWorkspace::make_folder_in(&tasks.workspace)?;
+    let records = records_of(state, execution);
+    let workspace = AgentWorkspace::new(path(tasks, task), records.clone());
+    if records.exists() {
+        return Ok(workspace);
     }
-    files::create_ignored_dir(work)?;
-    if home.exists() {
-        return Ok(());
-    }
-    if tree.exists() {
-        let message =
-            format!("{} is in the way, and may hold work. Move it elsewhere.", tree.display());
+    if workspace.dir().exists() {
+        let message = format!(
+            "cannot make a working tree at {}, because a folder is there already. It may hold work, so move it elsewhere.",
+            workspace.dir().display()
+        );
         return Err(Error::new(Code::IoError, message));
     }
-    let Some(name) = parked(state).pop() else {
-        return fs::create_dir_all(home).cannot("create", home);
-    };
-    let (parked_tree, parked_home) = parking_place(tasks, &name)?;
-    rename(&parked_home, home)?;
-    // Without its folder, the checkout is simply made anew.
-    rename(&parked_tree, tree).or_else(|_| files::remove(&parked_tree))
+    if let Some(name) = parked(state).pop() {
+        workspace.take_over(&parking_place(tasks, &name)?)?;
+    }
+    workspace.disown()?;
+    Ok(workspace)
 }
 
 fn parked(state: &State) -> Vec<String> {
-    let entries = fs::read_dir(homes(state).join("parked")).into_iter().flatten().flatten();
+    let entries = fs::read_dir(all_records(state).join("parked")).into_iter().flatten().flatten();
     entries.map(|entry| entry.file_name().display().to_string()).collect()
 }
 
-/// Where a parked working tree lies, and where its records do.
-fn parking_place(tasks: &Tasks, name: &str) -> Result<(PathBuf, PathBuf)> {
-    let home = homes(&tasks.local()?.state);
-    let git_dir = tasks.workspace.git_common_dir().unwrap_or(home.clone());
-    Ok((git_dir.join("whetstone-parked").join(name), home.join("parked").join(name)))
+fn parking_place(tasks: &Tasks, name: &str) -> Result<AgentWorkspace> {
+    let records = all_records(&tasks.local()?.state);
+    let git_dir = tasks.workspace.git_common_dir().unwrap_or(records.clone());
+    Ok(AgentWorkspace::new(
+        git_dir.join("whetstone-parked").join(name),
+        records.join("parked").join(name),
+    ))
 }
 
-fn rename(from: &Path, to: &Path) -> Result<()> {
-    fs::create_dir_all(to.parent().unwrap_or(to))
-        .and_then(|()| fs::rename(from, to))
-        .cannot("move", from)
+fn place_of(state: &State, execution: &Execution) -> Option<AgentWorkspace> {
+    let site = execution.site.as_ref().filter(|_| execution.is_isolated)?;
+    Some(AgentWorkspace::new(site.worktree.clone(), records_of(state, &execution.id)))
 }
 
-fn homes(state: &State) -> PathBuf {
+fn lock_all(state: &State) -> Result<Lock> {
+    Lock::acquire(&all_records(state).join("lock"))
+}
+
+fn all_records(state: &State) -> PathBuf {
     state.dir().join("workspaces")
 }
 
-fn home(state: &State, execution: &ExecutionId) -> PathBuf {
-    homes(state).join("in-use").join(execution.to_string())
+fn records_of(state: &State, execution: &ExecutionId) -> PathBuf {
+    all_records(state).join("in-use").join(execution.to_string())
 }

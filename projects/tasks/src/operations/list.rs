@@ -6,13 +6,16 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use whetstone_core::{Caller, Result, page};
 
-use crate::db::{Db, Filter, Position};
+use super::merged_by_hand::{self, Search};
+use super::upkeep::upkeep;
+use super::waiting;
+use crate::db::Db;
+use crate::db::lists::{Filter, Position, START};
+use crate::model::ids::TaskId;
 use crate::model::limits;
-use crate::operations::upkeep::upkeep;
-use crate::operations::verify;
-use crate::records::NeedsPerson;
-use crate::records::{Landed, Task};
-use crate::{State, TaskId, Tasks, landing};
+use crate::model::phase::State;
+use crate::model::records::{Landed, NeedsPerson, Task};
+use crate::tasks::Tasks;
 
 /// A list that nobody asked to be long costs its reader little.
 const DEFAULT_BYTES: usize = 7_500;
@@ -91,41 +94,26 @@ pub struct Summary {
 
 impl Summary {
     pub(crate) fn of(task: Task, holder: Option<String>) -> Self {
-        let ready = task.is_ready();
-        let Task {
-            id,
-            title,
-            state,
-            version,
-            priority,
-            labels,
-            depends_on,
-            blocked_by,
-            landed,
-            imported,
-            ..
-        } = task;
-        let holder = holder.filter(|_| state.is_held());
         Self {
-            id,
-            title,
-            state,
-            version,
-            ready,
-            priority,
-            labels,
-            depends_on,
-            blocked_by,
+            ready: task.is_ready(),
+            holder: holder.filter(|_| task.state.is_held()),
+            id: task.id,
+            title: task.title,
+            state: task.state,
+            version: task.version,
+            priority: task.priority,
+            labels: task.labels,
+            depends_on: task.depends_on,
+            blocked_by: task.blocked_by,
             needs_person: task.needs_person,
-            holder,
             stalled: None,
-            landed,
-            imported,
+            landed: task.landed,
+            imported: task.imported,
         }
     }
 }
 
-/// One page of the tasks that match. Only `label` and `query` cost more as tasks are added.
+/// One page of the tasks that match.
 pub fn list(tasks: &Tasks, caller: &Caller, request: Request) -> Result<Reply> {
     let length = limits::page_length(request.limit)?;
     let after = request.cursor.as_deref().map(parse_cursor).transpose()?;
@@ -138,7 +126,7 @@ pub fn list(tasks: &Tasks, caller: &Caller, request: Request) -> Result<Reply> {
     };
     upkeep(tasks, caller)?;
     let read = |db: &Db| {
-        let rows = db.page(&filter, after.unwrap_or((i64::MIN, 0)), length + 1)?;
+        let rows = db.page(&filter, after.unwrap_or(START), length + 1)?;
         let (positions, found): (Vec<Position>, Vec<Task>) = rows.into_iter().unzip();
         let summaries = found.into_iter().take(length).map(|task| summarise(tasks, db, task));
         let mut page = summaries.collect::<Result<Vec<_>>>()?;
@@ -151,7 +139,7 @@ pub fn list(tasks: &Tasks, caller: &Caller, request: Request) -> Result<Reply> {
     let unlanded =
         reply.tasks.iter().filter(|it| it.state == State::Accepted && it.landed.is_none());
     let unlanded: Vec<_> = unlanded.map(|it| it.id.clone()).collect();
-    if landing::notice_merges(tasks, &unlanded, false) == Ok(true) {
+    if merged_by_hand::notice(tasks, &unlanded, Search::Commits) {
         tasks.read(read)
     } else {
         Ok(reply)
@@ -162,12 +150,12 @@ pub fn list(tasks: &Tasks, caller: &Caller, request: Request) -> Result<Reply> {
 pub fn totals(tasks: &Tasks, caller: &Caller) -> Result<BTreeMap<State, u64>> {
     upkeep(tasks, caller)?;
     let rows = tasks.read(|db| db.totals_by_state())?;
-    Ok(rows.into_iter().filter(|(_, total)| *total > 0).collect())
+    Ok(rows.into_iter().collect())
 }
 
 pub(crate) fn summarise(tasks: &Tasks, db: &Db, task: Task) -> Result<Summary> {
     let execution = if task.state.is_held() { db.execution_of(&task)? } else { None };
-    let stalled = verify::why_stalled(tasks, db, &task)?;
+    let stalled = waiting::why_stalled(tasks, db, &task)?;
     Ok(Summary { stalled, ..Summary::of(task, execution.map(|it| it.holder)) })
 }
 

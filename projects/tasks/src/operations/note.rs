@@ -5,12 +5,15 @@ use serde::{Deserialize, Serialize};
 use whetstone_core::{Caller, Result};
 use whetstone_store::Timestamp;
 
+use super::isolate;
+use super::upkeep::upkeep;
+use crate::lifecycle;
+use crate::model::event::EventKind;
+use crate::model::ids::ExecutionId;
 use crate::model::limits;
-use crate::model::state::Step;
-use crate::operations::upkeep::upkeep;
-use crate::operations::{isolate, lifecycle};
-use crate::records::EventKind;
-use crate::{ExecutionId, State, Tasks};
+use crate::model::phase::{State, Trigger};
+use crate::model::records::Execution;
+use crate::tasks::Tasks;
 
 /// What `task_note` takes.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -45,9 +48,9 @@ pub fn note(tasks: &Tasks, caller: &Caller, request: Request) -> Result<Reply> {
         if text.is_some() && !request.release {
             lifecycle::record(db, &mut task, EventKind::Noted, text.clone())?;
         }
-        lifecycle::save_held(db, &mut task, &mut execution)?;
+        lifecycle::save_held(db, &task, &mut execution)?;
         if request.release {
-            lifecycle::end_claim(db, &mut task, Step::Release, EventKind::Released, text.clone())?;
+            lifecycle::advance(db, &mut task, Trigger::Release, text.clone())?;
             execution.lease_expires_at = None;
         }
         Ok(Reply { state: task.state, lease_expires_at: execution.lease_expires_at })
@@ -60,9 +63,9 @@ pub fn note(tasks: &Tasks, caller: &Caller, request: Request) -> Result<Reply> {
 /// landed, and if either fails the task is opened, as it is at once if it has none under way.
 pub fn leave(tasks: &Tasks, caller: &Caller, execution: &ExecutionId) -> Result<()> {
     tasks.write(caller, |db| {
-        let (mut task, mut execution) = lifecycle::live_execution(db, execution)?;
-        execution.is_left = true;
-        lifecycle::save_or_open(db, &mut task, &mut execution)
+        let (mut task, execution) = lifecycle::live_execution(db, execution)?;
+        db.save_execution(&Execution { is_left: true, ..execution })?;
+        lifecycle::advance(db, &mut task, Trigger::Leave, None)
     })?;
     isolate::tidy(tasks);
     Ok(())

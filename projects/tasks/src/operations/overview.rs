@@ -1,6 +1,6 @@
 //! The tasks as a person wants them: what needs them, then what failed and why, then what is done.
 //!
-//! Agents get [`list`](super::list), whose order suits claiming and whose cost does not grow. This
+//! Agents get [`list`](super::list), whose order suits claiming and which reads one page. This
 //! reads every task that might match.
 
 use std::cmp::Reverse;
@@ -11,12 +11,16 @@ use strum::Display;
 use whetstone_core::{Caller, Result};
 use whetstone_store::Timestamp;
 
-use crate::db::{self, Db, Position};
-use crate::model::limits;
-use crate::operations::list::{self, Summary};
-use crate::operations::upkeep::upkeep;
-use crate::records::{HOLD_LABEL, Task};
-use crate::{State, TaskId, Tasks, landing, outcome};
+use super::list::{self, Summary};
+use super::merged_by_hand::{self, Search};
+use super::upkeep::upkeep;
+use crate::db::Db;
+use crate::db::lists::{self, Position, START};
+use crate::model::ids::TaskId;
+use crate::model::phase::{Phase, State};
+use crate::model::records::{HOLD_LABEL, Task};
+use crate::model::{limits, outcome};
+use crate::tasks::Tasks;
 
 /// Each word of a search costs a pass over the contracts.
 const SEARCH_WORDS: usize = 20;
@@ -148,7 +152,7 @@ pub fn overview(
     let shown = found.sections.iter().flat_map(|section| &section.entries).map(|entry| &entry.task);
     let unlanded = shown.filter(|task| task.state == State::Accepted && task.landed.is_none());
     let unlanded: Vec<_> = unlanded.map(|task| task.id.clone()).collect();
-    let has_news = landing::notice_merges(tasks, &unlanded, false) == Ok(true);
+    let has_news = merged_by_hand::notice(tasks, &unlanded, Search::Commits);
     if has_news { tasks.read(read) } else { Ok(found) }
 }
 
@@ -191,7 +195,7 @@ impl Entry {
 impl Found {
     fn group(&self) -> Group {
         match self.task.state {
-            State::Open if self.task.needs_person.is_some() => Group::SetAside,
+            State::Open if self.task.phase == Phase::SetAside => Group::SetAside,
             State::Open | State::Claimed if self.failure.is_some() => Group::Failed,
             State::Open => Group::Open,
             State::Claimed => Group::Claimed,
@@ -207,8 +211,8 @@ impl Found {
 /// By priority, then oldest first.
 fn find(db: &Db, filter: &Filter) -> Result<Vec<Found>> {
     let Filter { state, ready, ref label, .. } = *filter;
-    let candidates = db::Filter { state, ready, label: label.as_deref(), query: None };
-    let mut rows = db.page(&candidates, (i64::MIN, 0), u32::MAX as usize)?;
+    let candidates = lists::Filter { state, ready, label: label.as_deref(), query: None };
+    let mut rows = db.page(&candidates, START, u32::MAX as usize)?;
     let query = filter.query.as_deref().unwrap_or_default().to_lowercase();
     let words: BTreeSet<_> = query.split_whitespace().collect();
     limits::check_count("the words of a search", words.len(), SEARCH_WORDS)?;

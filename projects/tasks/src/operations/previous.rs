@@ -6,10 +6,12 @@ use whetstone_core::{Result, Workspace, text};
 use whetstone_repo::{Commit, Repository};
 
 use super::isolate;
-use crate::Tasks;
-use crate::evidence::{self, Evidence};
-use crate::history::{History, Refusal};
-use crate::records::{EventKind, Execution, Problem};
+use crate::model::event::EventKind;
+use crate::model::evidence::Evidence;
+use crate::model::fit;
+use crate::model::history::{History, Refusal};
+use crate::model::records::{Execution, Problem};
+use crate::tasks::Tasks;
 
 /// How many notes and refusals are given, and how much of each.
 const LATEST: usize = 5;
@@ -64,7 +66,7 @@ pub fn of(tasks: &Tasks, history: &History, live: &Execution) -> Result<Option<P
         events.into_iter().filter(|it| matches!(it.kind, EventKind::Noted | EventKind::Released));
     let notes: Vec<_> = said.filter_map(|it| Some(text::clip(&it.text?, TEXT_BYTES))).collect();
     let mut evidence = attempt.map(|it| it.evidence.clone()).unwrap_or_default();
-    evidence::fit(&mut evidence, EVIDENCE_BYTES);
+    fit::fit(&mut evidence, EVIDENCE_BYTES);
     let mut refusals = latest(history.refusals());
     refusals.iter_mut().for_each(|it| it.evidence = text::clip(&it.evidence, TEXT_BYTES));
     let (name, commit) = work.unzip();

@@ -7,15 +7,17 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use whetstone_core::{Actor, Caller, Code, Digest, Error, Result};
 
-use crate::contract::{Contract, Criterion, Role};
+use super::isolate;
+use super::upkeep::upkeep;
 use crate::db::Db;
-use crate::model::state::Step;
+use crate::lifecycle::{self, DEFAULT_PRIORITY, NewTask};
+use crate::model::contract::{Contract, Criterion, Role};
+use crate::model::event::EventKind;
+use crate::model::ids::TaskId;
+use crate::model::phase::{Phase, State, Trigger};
+use crate::model::records::{Task, Writer};
 use crate::model::{graph, limits};
-use crate::operations::isolate;
-use crate::operations::lifecycle::{self, DEFAULT_PRIORITY, NewTask};
-use crate::operations::upkeep::upkeep;
-use crate::records::{EventKind, Task, Writer};
-use crate::{State, TaskId, Tasks};
+use crate::tasks::Tasks;
 
 /// What `task_put` takes.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -152,7 +154,7 @@ fn create(db: &Db, author: &Author<'_>, draft: &Draft) -> Result<(Task, Digest)>
     let contract = draft.applied_to(Contract::blank(db.unused_task_id()?));
     let sealed = contract.seal()?;
     let new = NewTask {
-        state: State::Open,
+        phase: Phase::Open,
         priority: draft.priority.unwrap_or(DEFAULT_PRIORITY),
         labels: draft.labels(&[])?,
         writer: Some(author.actor.clone()),
@@ -177,7 +179,7 @@ fn revise(db: &Db, author: &Author<'_>, id: &TaskId, draft: &Draft) -> Result<(T
         return Err(Error::new(Code::VersionConflict, message));
     }
     if draft.cancel == Some(false) && task.state == State::Cancelled {
-        lifecycle::end_claim(db, &mut task, Step::Reopen, EventKind::Reopened, None)?;
+        lifecycle::advance(db, &mut task, Trigger::Reopen, None)?;
     }
 
     let mut sealed = db.contract(id, task.version)?;
@@ -192,7 +194,7 @@ fn revise(db: &Db, author: &Author<'_>, id: &TaskId, draft: &Draft) -> Result<(T
             task.writers.push(Writer { version: new.version, actor: author.actor.clone() });
         }
         (task.version, task.title) = (new.version, new.title);
-        lifecycle::end_claim(db, &mut task, Step::Revise, EventKind::Revised, None)?;
+        lifecycle::advance(db, &mut task, Trigger::Revise, None)?;
     }
     if let Some(priority) = draft.priority.filter(|priority| *priority != task.priority) {
         task.priority = priority;
@@ -211,12 +213,12 @@ fn revise(db: &Db, author: &Author<'_>, id: &TaskId, draft: &Draft) -> Result<(T
         lifecycle::record(db, &mut task, EventKind::Updated, Some(text))?;
     }
     if draft.cancel == Some(true) && task.state != State::Cancelled {
-        lifecycle::end_claim(db, &mut task, Step::Cancel, EventKind::Cancelled, None)?;
+        lifecycle::advance(db, &mut task, Trigger::Cancel, None)?;
     }
     if draft.cancel == Some(false) && task.state.is_done() {
         return Err(task.refusal());
     }
-    db.save_task(&mut task)?;
+    db.save_task(&task)?;
     Ok((task, sealed.digest))
 }
 

@@ -2,15 +2,18 @@
 
 use whetstone_core::{Code, Error, Result};
 
-use crate::history::{History, Refusal};
 use crate::markdown::{self, fenced, plain, section};
-use crate::records::{Attempt, Execution};
+use crate::model::history::{History, Refusal};
+use crate::model::records::{Attempt, Execution};
 
 /// The evidence for the latest candidate. Whatever an agent wrote stays text.
 pub fn report(history: &History) -> Result<String> {
     let task = &history.task;
     let (execution, attempt) = history.latest().ok_or_else(|| {
-        let message = format!("task {} has had no candidate to report on.", task.id);
+        let message = format!(
+            "task {} has nothing to report yet, because no change has been submitted for it.",
+            task.id
+        );
         Error::new(Code::InvalidState, message)
     })?;
     let version = history.version_of(execution);
@@ -25,7 +28,7 @@ pub fn report(history: &History) -> Result<String> {
     ];
     let waivers = attempt.evidence.iter().flat_map(|item| &item.waiver).map(|waiver| {
         let [criterion, by, reason] =
-            [&waiver.criterion, &waiver.by, &waiver.reason].map(|it| plain(it));
+            [&waiver.criterion.to_string(), &waiver.by, &waiver.reason].map(|it| plain(it));
         format!("- {criterion}, by {by} at {}: {reason}", waiver.at)
     });
     let report: String = attempt.report.iter().map(|it| fenced("text", it)).collect();
@@ -53,7 +56,7 @@ fn changed_files(attempt: &Attempt) -> Vec<String> {
 fn refusals(history: &History) -> String {
     let line = |it: &Refusal| {
         let [criterion, reviewer, evidence] =
-            [&it.criterion, &it.reviewer, &it.evidence].map(|it| plain(it));
+            [&it.criterion.to_string(), &it.reviewer, &it.evidence].map(|it| plain(it));
         format!(
             "- Attempt {} (`{}`), {criterion}, by {reviewer}: {evidence}",
             it.attempt,
@@ -69,13 +72,13 @@ fn limits(history: &History, execution: &Execution, attempt: &Attempt) -> Vec<St
     let mut limits: Vec<_> = history.notices.iter().map(|notice| plain(notice)).collect();
     limits.push(match &history.task.landed {
         Some(landed) if landed.verified => {
-            format!("It landed as `{}`, which was judged too.", landed.commit)
+            format!("It landed as `{}`, which passed the checks too.", landed.commit)
         }
-        _ => "The evidence is for the candidate alone, not for its merge.".to_owned(),
+        _ => "The checks ran on this commit alone, not on its merge.".to_owned(),
     });
     if !execution.carried.is_empty() {
         limits.push(format!(
-            "These were uncommitted at the claim, and so carried: {}.",
+            "These files were already uncommitted when the task was claimed, and are part of the change: {}.",
             plain(&execution.carried.join(", "))
         ));
     }
@@ -96,13 +99,13 @@ fn limits(history: &History, execution: &Execution, attempt: &Attempt) -> Vec<St
         limits.push("No gate was frozen, so only the task's own criteria applied.".into());
     }
     for item in &attempt.evidence {
-        let criterion = plain(&item.criterion);
+        let criterion = plain(&item.criterion.to_string());
         if item.command.as_ref().is_some_and(|ran| !ran.confined) {
-            limits.push(format!("{criterion} ran unconfined."));
+            limits.push(format!("{criterion} ran without a sandbox."));
         }
         if item.command.as_ref().is_some_and(|ran| ran.passes_on_base == Some(true)) {
             limits.push(format!(
-                "{criterion} passes on the base too, and so shows nothing of the change."
+                "{criterion} also passes without the change, so it shows nothing about it."
             ));
         }
         if let Some(review) = &item.review {

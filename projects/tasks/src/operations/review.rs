@@ -4,16 +4,19 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use whetstone_core::{Caller, Code, Error, Result};
 
-use crate::evidence::{Finding, Verdict};
+use super::gates::gate_in_force;
+use super::list::{self, Summary};
+use super::submit::{self, Reply};
+use super::upkeep::upkeep;
+use super::{isolate, waiting};
+use crate::lifecycle;
+use crate::model::event::EventKind;
+use crate::model::evidence::{Finding, Verdict};
+use crate::model::ids::{ExecutionId, TaskId};
 use crate::model::limits;
-use crate::operations::gates::gate_in_force;
-use crate::operations::list::{self, Summary};
-use crate::operations::submit::{self, Reply};
-use crate::operations::upkeep::upkeep;
-use crate::operations::{isolate, lifecycle, verify};
+use crate::model::records::{Attempt, Progress};
 use crate::policy::{self, News};
-use crate::records::{Attempt, EventKind, Progress};
-use crate::{ExecutionId, TaskId, Tasks};
+use crate::tasks::Tasks;
 
 /// What `task_review` takes.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -44,8 +47,8 @@ pub fn review(tasks: &Tasks, caller: &Caller, request: Request) -> Result<Reply>
             let text = format!("{criterion} {}: {evidence}", Verdict::from(*verdict));
             lifecycle::record(db, &mut task, EventKind::Reviewed, Some(text))?;
         }
-        let attempt = lifecycle::apply(db, &mut task, ruling)?;
-        Ok((task.id, attempt.number))
+        lifecycle::apply(db, &mut task, ruling)?;
+        Ok((task.id, task.attempts))
     })?;
     submit::reply_when_done(tasks, caller, &task, attempt, submit::DEFAULT_WAIT_S)
 }
@@ -72,7 +75,7 @@ pub fn waive(
             &history,
             &gate,
             &caller.actor,
-            criterion,
+            &criterion.into(),
             reason,
             db.now(),
         )?);
@@ -82,16 +85,16 @@ pub fn waive(
             EventKind::Waived,
             Some(format!("{criterion}: {reason}")),
         )?;
-        db.save_task(&mut task)?;
+        db.save_task(&task)?;
 
         history.task = task.clone();
         if history.in_hand().is_some_and(|(_, attempt)| attempt.progress == Progress::Finished) {
             lifecycle::apply(db, &mut task, policy::decide(&history, News::Waived)?)?;
         }
-        Ok(history.task.state != task.state)
+        Ok(history.task.phase != task.phase)
     })?;
     if has_moved_on {
-        verify::wait(tasks, caller, id, submit::DEFAULT_WAIT_S)?;
+        waiting::wait(tasks, caller, id, submit::DEFAULT_WAIT_S)?;
     }
     isolate::tidy(tasks);
     tasks.read(|db| list::summarise(tasks, db, db.task(id)?))
@@ -105,7 +108,7 @@ fn check(verdicts: &[Finding]) -> Result<()> {
     for (index, Finding { criterion, evidence, .. }) in verdicts.iter().enumerate() {
         limits::check_text(&format!("verdicts[{index}].evidence"), evidence, limits::TEXT_BYTES)?;
         if verdicts[..index].iter().any(|earlier| earlier.criterion == *criterion) {
-            let message = format!("verdicts[{index}].criterion: {criterion:?} is given twice.");
+            let message = format!("verdicts[{index}].criterion: {criterion} is given twice.");
             return Err(Error::invalid_arguments(message));
         }
     }
@@ -116,6 +119,9 @@ fn check_candidate(read: Option<&str>, attempt: &Attempt) -> Result<()> {
     if read.is_none_or(|read| read.len() >= 7 && attempt.candidate.as_str().starts_with(read)) {
         return Ok(());
     }
-    let message = format!("the candidate is now {}. Review that one.", attempt.candidate);
+    let message = format!(
+        "a newer change, {}, has replaced the one that you read. Review that one.",
+        attempt.candidate
+    );
     Err(Error::new(Code::CandidateChanged, message))
 }

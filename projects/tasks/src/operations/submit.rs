@@ -4,19 +4,21 @@ use std::path::Path;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use whetstone_core::{Caller, Code, Error, Result, page, text};
+use whetstone_core::{Caller, Code, Error, Fault, Result, page, text};
 use whetstone_repo::{Commit, Git, Repository, Tree};
 
+use super::upkeep::upkeep;
+use super::{isolate, waiting};
 use crate::db::Db;
-use crate::evidence::{self, Evidence};
-use crate::lineage::Subject;
-use crate::model::limits;
-use crate::model::state::Step;
-use crate::operations::claim::{full_commit, is_worktree_gone};
-use crate::operations::upkeep::upkeep;
-use crate::operations::{isolate, lifecycle, origins, verify};
-use crate::records::{Attempt, EventKind, Execution, Landed, Problem, Progress, Task};
-use crate::{ExecutionId, State, TaskId, Tasks, policy};
+use crate::lineage::base::{Subject, no_change};
+use crate::lineage::gather;
+use crate::model::evidence::Evidence;
+use crate::model::ids::{ExecutionId, TaskId};
+use crate::model::phase::{State, Trigger};
+use crate::model::records::{Attempt, Execution, Landed, Problem, Progress, Task};
+use crate::model::{fit, limits};
+use crate::tasks::Tasks;
+use crate::{lifecycle, policy};
 
 pub(crate) const DEFAULT_WAIT_S: u64 = 25;
 
@@ -72,25 +74,25 @@ impl Reply {
         let Attempt { number, candidate, mut evidence, problem, mut merge_evidence, .. } = attempt;
         let next = match task.state {
             State::Verifying => format!(
-                "It is running. Wait with workflow_get, giving task {} and wait_s. That never \
-                 restarts it, as task_submit does if any file has changed.",
+                "The checks are still running. Wait for them with workflow_get, giving task {} and \
+                 wait_s. Do not submit again: if any file has changed, that starts them over.",
                 task.id
             ),
             State::Review => format!(
-                "Someone who did not do the work, such as a sub-agent, reads {} with workflow_get \
-                 and gives the pending verdicts with task_review.",
+                "The checks passed. Now someone who did not do the work, such as a sub-agent, must \
+                 read {} with workflow_get and decide the pending criteria with task_review.",
                 task.id
             ),
             State::Accepted if task.landed.is_some() => "Done. It has landed.".into(),
-            State::Open => "Its holder has left, so it is open to be claimed again.".into(),
+            State::Open => "The agent that held it has left, so anyone can claim it again.".into(),
             State::Accepted => {
                 format!("Done. A person merges it with `whetstone tasks land {}`.", task.id)
             }
-            _ => "The holder mends what failed, and calls task_submit again.".into(),
+            _ => "The agent that holds the task must fix what failed, then call task_submit again."
+                .into(),
         };
-        let mut cut = evidence::fit(&mut merge_evidence, page::BUDGET / 2);
-        cut |=
-            evidence::fit(&mut evidence, page::BUDGET - 3_000 - page::json_size(&merge_evidence));
+        let mut cut = fit::fit(&mut merge_evidence, page::BUDGET / 2);
+        cut |= fit::fit(&mut evidence, page::BUDGET - 3_000 - page::json_size(&merge_evidence));
         let truncated = Vec::from_iter(cut.then_some("evidence"));
         let (state, attempt) = (task.state, number);
         Self {
@@ -114,7 +116,7 @@ struct Candidate {
 }
 
 /// Has a candidate verified, and waits for that. Failing evidence is a reply, not an error.
-pub fn submit(tasks: &Tasks, caller: &Caller, request: Request) -> Result<Reply> {
+pub fn submit(tasks: &Tasks, caller: &Caller, request: Request) -> Result<Reply, Fault> {
     limits::check_size("report", &request.report, limits::TEXT_BYTES)?;
     upkeep(tasks, caller)?;
     let (task, execution) = tasks.read(|db| lifecycle::live_execution(db, &request.execution))?;
@@ -147,8 +149,8 @@ pub(crate) fn reply_when_done(
     number: u32,
     wait_s: u64,
 ) -> Result<Reply> {
-    verify::wait(tasks, caller, id, wait_s)?;
-    let warning = after_failed_merge(tasks, caller, id)?;
+    waiting::wait(tasks, caller, id, wait_s)?;
+    let warning = isolate::catch_up(tasks, caller, id)?;
     isolate::tidy(tasks);
     tasks.read(|db| {
         let task = db.task(id)?;
@@ -157,53 +159,33 @@ pub(crate) fn reply_when_done(
     })
 }
 
-/// If the merge of an isolated claim has just failed, brings its working tree up to its branch.
-pub(crate) fn after_failed_merge(
-    tasks: &Tasks,
-    caller: &Caller,
-    id: &TaskId,
-) -> Result<Option<String>> {
-    let failed = tasks.read(|db| {
-        let task = db.task(id)?;
-        let execution =
-            db.execution_of(&task)?.filter(|it| it.is_isolated && task.state == State::Claimed);
-        let Some(execution) = execution else { return Ok(None) };
-        let problem = db.latest_attempt(&execution)?.and_then(|attempt| attempt.problem);
-        let code = problem.and_then(|problem| problem.code.parse().ok());
-        Ok(matches!(code, Some(Code::MergeConflict | Code::MergeFailed)).then_some(execution))
-    })?;
-    let Some(execution) = failed.filter(|_| tasks.local.is_some()) else { return Ok(None) };
-    let notes = isolate::catch_up(tasks, caller, &execution)?;
-    Ok((!notes.is_empty()).then(|| text::clip(&notes.join(" "), 1_500)))
-}
-
 fn find_candidate(
     tasks: &Tasks,
     repository: &Repository,
     task: &Task,
     execution: &Execution,
     revision: Option<&str>,
-) -> Result<Candidate> {
+) -> Result<Candidate, Fault> {
     let local = tasks.local()?;
     let site = execution.site.as_ref().filter(|site| site.repository == local.id);
     let worktree = site.map_or(tasks.workspace.root(), |site| &site.worktree);
-    let worktree = (!is_worktree_gone(tasks, execution)).then_some(worktree);
+    let worktree = (!isolate::is_worktree_gone(tasks, execution)).then_some(worktree);
     let (history, gate) =
         tasks.read(|db| Ok((db.history(task)?, db.gate(execution.gate_digest.as_ref())?.gate)))?;
     let message = format!("{}\n\nWhetstone-Task: {}", task.title, task.id);
-    let commit = match (revision, worktree, isolate::mirror(tasks, execution)?) {
-        (Some(revision), _, mirror) => {
-            named_commit(tasks, repository, revision, worktree, mirror.is_some())?
+    let commit = match (revision, worktree, isolate::workspace(tasks, execution)?) {
+        (Some(revision), _, isolated) => {
+            named_commit(tasks, repository, revision, worktree, isolated.is_some())?
         }
-        (None, _, Some(mirror)) => {
-            mirror.snapshot_within(repository, &execution.base, &message, Some(&gate))?.commit
+        (None, _, Some(isolated)) => {
+            isolated.snapshot(repository, &execution.base, &message, &gate)?.commit
         }
         (None, Some(worktree), None) => {
             whetstone_repo::snapshot(worktree, &message, Some(&gate))?.commit
         }
         (None, None, None) => match history.accepted() {
             Some((_, attempt)) if execution.is_isolated => attempt.candidate.clone(),
-            _ => return Err(worktree_gone(execution)),
+            _ => return Err(worktree_gone(execution).into()),
         },
     };
     // Once it has landed, its target no longer lacks anything.
@@ -215,8 +197,8 @@ fn find_candidate(
         };
         return Ok(Candidate { commit, tree });
     }
-    let origins = &origins::own(&history, execution);
-    let tip = origins::local_tip(repository, execution.target.as_deref())?;
+    let origins = &gather::own_origins(&history, execution);
+    let tip = gather::local_tip(repository, execution.target.as_deref())?;
     let (tree, _) =
         Subject { repository, origins, claimed_at: &execution.base, tip, candidate: &commit }
             .fork()?;
@@ -280,11 +262,9 @@ fn start_attempt(
     let history = db.history(&task)?;
     let (commit, tree) = (&candidate.commit, candidate.tree.as_ref());
     if let Some(attempt) = policy::standing_attempt(&history, commit, tree, request.rerun) {
-        lifecycle::save_held(db, &mut task, &mut execution)?;
+        lifecycle::save_held(db, &task, &mut execution)?;
         return Ok(attempt.clone());
     }
-    task.advance(Step::Submit)?;
-    lifecycle::cancel_verification(db, &execution)?;
     task.imported = false;
     task.attempts += 1;
     execution.attempt = Some(task.attempts);
@@ -310,21 +290,20 @@ fn start_attempt(
         merge_evidence: Vec::new(),
     };
     let text = format!("attempt {}: {}", attempt.number, attempt.candidate);
-    lifecycle::record(db, &mut task, EventKind::Submitted, Some(text))?;
     db.save_attempt(&task.id, &attempt)?;
-    lifecycle::save_held(db, &mut task, &mut execution)?;
-    verify::start(db, &task)?;
+    db.save_execution(&execution)?;
+    lifecycle::advance(db, &mut task, Trigger::Submit, Some(text))?;
     Ok(attempt)
 }
 
 /// The worker that verifies it checks the rest.
-fn pushed_candidate(execution: &Execution, commit: Option<String>) -> Result<Candidate> {
+fn pushed_candidate(execution: &Execution, commit: Option<String>) -> Result<Candidate, Fault> {
     let id = commit.ok_or_else(|| {
         Error::invalid_arguments("commit: push your work, and give the full id of its commit.")
     })?;
     let commit = full_commit("commit", id)?;
     if commit == execution.base {
-        return Err(crate::no_change(&commit));
+        return Err(no_change(&commit));
     }
     Ok(Candidate { commit, tree: None })
 }
@@ -338,4 +317,11 @@ fn put_on_branch(repository: &Repository, task: &TaskId, commit: &Commit) -> Opt
         Ok(false) => Some(format!("{branch} is checked out, so it was not moved.")),
         Err(error) => Some(format!("{branch} was not moved: {}", text::clip(&error.message, 400))),
     }
+}
+
+/// A commit that a remote agent names. A team's server has no repository to look it up in.
+pub(super) fn full_commit(field: &str, id: String) -> Result<Commit> {
+    Commit::try_from(id).map_err(|error| {
+        Error::invalid_arguments(format!("{field}: {error}. `git rev-parse HEAD` prints one."))
+    })
 }

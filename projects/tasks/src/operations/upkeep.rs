@@ -2,11 +2,12 @@
 
 use whetstone_core::{Caller, Result};
 
-use super::{isolate, lifecycle};
-use crate::db::Db;
-use crate::model::state::Step;
-use crate::records::EventKind;
-use crate::{TaskId, Tasks};
+use super::isolate;
+use crate::db::{self, Db};
+use crate::lifecycle;
+use crate::model::ids::TaskId;
+use crate::model::phase::Trigger;
+use crate::tasks::Tasks;
 
 /// Reopens the tasks whose leases have run out, renews the caller's, and takes up the jobs of
 /// servers that have died.
@@ -16,7 +17,7 @@ pub fn upkeep(tasks: &Tasks, caller: &Caller) -> Result<()> {
         tasks.read(|db| Ok((db.tasks_with_lapsed_leases()?, db.leases_due(holder)?)))?;
     for batch in lapsed.chunks(100) {
         let expire_all = |db: &Db| batch.iter().try_for_each(|id| expire(db, id));
-        tasks.store.write(|tx| Db::within(tx, None, expire_all))?;
+        db::write(&tasks.store, None, expire_all)?;
     }
     for lease_s in due {
         tasks.write(caller, |db| db.renew_leases(holder, lease_s))?;
@@ -29,7 +30,7 @@ pub fn upkeep(tasks: &Tasks, caller: &Caller) -> Result<()> {
 fn expire(db: &Db, id: &TaskId) -> Result<()> {
     let mut task = db.task(id)?;
     if db.execution_of(&task)?.is_some_and(|execution| execution.has_lapsed(db.now())) {
-        lifecycle::end_claim(db, &mut task, Step::Expire, EventKind::Expired, None)?;
+        lifecycle::advance(db, &mut task, Trigger::Expire, None)?;
     }
     Ok(())
 }

@@ -1,27 +1,22 @@
 //! Reading one task: its contract, its execution, its evidence and its events.
 
 mod compact;
-
-use std::path::PathBuf;
+mod reply;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use whetstone_core::{Caller, Code, Digest, Error, Result, page, text};
+use serde::Deserialize;
+use whetstone_core::{Caller, Code, Error, Result, page, text};
 use whetstone_gate::{List, log};
-use whetstone_repo::{Commit, Diff};
-use whetstone_store::Timestamp;
 
-use crate::contract::Contract;
+use super::upkeep::upkeep;
+use super::{inspect, isolate, list, waiting};
 use crate::db::Db;
-use crate::evidence::{self, Evidence};
-use crate::history::Refusal;
-use crate::model::limits;
-use crate::operations::list::{self, Summary};
-use crate::operations::upkeep::upkeep;
-use crate::operations::{inspect, isolate, submit, verify};
-use crate::records::{Attempt, Event, EventKind, Execution, Problem};
-use crate::{ExecutionId, State, TaskId, Tasks};
-pub use compact::Text;
+use crate::model::evidence::Evidence;
+use crate::model::ids::TaskId;
+use crate::model::phase::State;
+use crate::model::{fit, limits};
+use crate::tasks::Tasks;
+pub use reply::{ExecutionView, LogPage, Reply, Text};
 
 /// The room for a page of events. It is the same in both views, and so are the pages.
 const EVENT_BYTES: usize = 8_000;
@@ -65,115 +60,11 @@ impl Request {
     }
 }
 
-/// What `workflow_get` answers.
-#[derive(Debug, Serialize, JsonSchema)]
-pub struct Reply {
-    /// The task as it is now.
-    pub task: Summary,
-    /// The version that was asked for.
-    pub contract: Contract<Text>,
-    /// Covers the whole contract, whatever this reply leaves out.
-    pub digest: Digest,
-    /// The latest execution of that version.
-    pub execution: Option<ExecutionView>,
-    /// For that execution's candidate.
-    pub evidence: Vec<Evidence>,
-    /// Every refusal by a reviewer, oldest first.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub refusals: Vec<Refusal>,
-    /// For a reviewer: what has changed since the last of those.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub diff_since_refusal: Option<Diff>,
-    /// How the commands went on the candidate's merge, if that failed.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub merge_evidence: Vec<Evidence>,
-    /// Oldest first.
-    pub events: Vec<Event>,
-    /// A page of the log that was asked for.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub log: Option<LogPage>,
-    /// Null on the last page.
-    pub next_cursor: Option<String>,
-    /// The parts that were cut to fit the reply. `detail` gives them whole.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub truncated: Vec<&'static str>,
-}
-
-/// A part of a command's log.
-#[derive(Debug, Serialize, JsonSchema)]
-pub struct LogPage {
-    /// The criterion whose command wrote it.
-    pub criterion: String,
-    /// The text.
-    pub text: String,
-}
-
-/// One claim of a task, with one of its attempts.
-#[derive(Debug, Serialize, JsonSchema)]
-pub struct ExecutionView {
-    /// What `task_note`, `task_submit` and `task_review` take.
-    pub id: ExecutionId,
-    /// The commit that the work starts from, or once it is verified, what it was judged against.
-    pub base: Commit,
-    /// The branch that the work is meant for.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub target: Option<String>,
-    /// The paths that were uncommitted at the claim.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub carried: Vec<String>,
-    /// The branch that candidates are put on.
-    pub branch: String,
-    /// Null unless the task is `claimed`.
-    pub lease_expires_at: Option<Timestamp>,
-    /// Who holds or held it.
-    pub holder: String,
-    /// Where the work is done.
-    pub worktree: Option<PathBuf>,
-    /// The frozen settings that judge it. Null if none were frozen at the claim.
-    pub gate_digest: Option<Digest>,
-    /// What ended it.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub ended: Option<EventKind>,
-    /// The attempt's number.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub attempt: Option<u32>,
-    /// The commit that was submitted.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub candidate: Option<Commit>,
-    /// What the submitter says was done. It is no evidence.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub report: Option<String>,
-    /// What kept the candidate from being verified.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub problem: Option<Problem>,
-}
-
-impl ExecutionView {
-    pub(crate) fn of(execution: Execution, attempt: Option<&Attempt>) -> Self {
-        Self {
-            base: attempt.map_or(&execution.base, |attempt| attempt.base(&execution)).clone(),
-            id: execution.id,
-            target: execution.target,
-            carried: execution.carried,
-            branch: execution.task.branch(),
-            lease_expires_at: execution.lease_expires_at,
-            holder: execution.holder,
-            worktree: execution.site.map(|site| site.worktree),
-            gate_digest: execution.gate_digest,
-            ended: execution.ended,
-            attempt: attempt.map(|attempt| attempt.number),
-            candidate: attempt.map(|attempt| attempt.candidate.clone()),
-            report: attempt.and_then(|attempt| attempt.report.clone()),
-            problem: attempt.and_then(|attempt| attempt.problem.clone()),
-        }
-    }
-}
-
 /// One task, compact unless `detail` is asked for. Nothing that is stored depends on the view.
 pub fn workflow(tasks: &Tasks, caller: &Caller, request: Request) -> Result<Reply> {
     upkeep(tasks, caller)?;
     if request.wait_s > 0 || caller.patient {
-        verify::wait(tasks, caller, &request.task, request.wait_s)?;
+        waiting::wait(tasks, caller, &request.task, request.wait_s)?;
     }
     let mut reply = tasks.read(|db| whole(tasks, db, &request))?;
     let task = &reply.task;
@@ -182,17 +73,17 @@ pub fn workflow(tasks: &Tasks, caller: &Caller, request: Request) -> Result<Repl
         inspect::notice_merge(tasks, &task.id)?;
         reply = tasks.read(|db| whole(tasks, db, &request))?;
     } else if task.state == State::Review && !reply.refusals.is_empty() {
-        let history = tasks.read(|db| db.history(&db.task(&request.task)?))?;
+        let history = tasks.history(&request.task)?;
         reply.diff_since_refusal = inspect::diff_since_refusal(tasks, &history, DIFF_BYTES);
     } else if request.wait_s > 0 {
-        submit::after_failed_merge(tasks, caller, &request.task)?;
+        isolate::catch_up(tasks, caller, &request.task)?;
     }
     if let Some(criterion) = &request.tests {
         page_tests(&mut reply, criterion, request.cursor.as_deref())?;
     } else if let Some(criterion) = request.log {
         let log = inspect::log_of(tasks, &reply.evidence, &criterion)?;
         let log::Page { text, next_cursor } = log::page(&log, request.cursor.as_deref())?;
-        reply.evidence.retain(|item| item.criterion == criterion);
+        reply.evidence.retain(|item| item.criterion.to_string() == criterion);
         (reply.log, reply.next_cursor) = (Some(LogPage { criterion, text }), next_cursor);
     }
     if !request.detail {
@@ -206,8 +97,10 @@ fn page_tests(reply: &mut Reply, criterion: &str, cursor: Option<&str>) -> Resul
     let start: usize = cursor.map_or(Ok(0), str::parse).map_err(|_| limits::bad_cursor())?;
     let tests_of = |item: &Evidence| item.command.as_ref().and_then(|ran| ran.tests.clone());
     let with_tests = reply.evidence.iter().filter(|item| tests_of(item).is_some());
-    let Some(whole) = with_tests.clone().find(|item| item.criterion == criterion) else {
-        let nearest = text::nearest(criterion, with_tests.map(|item| &*item.criterion));
+    let Some(whole) = with_tests.clone().find(|item| item.criterion.to_string() == criterion)
+    else {
+        let known: Vec<_> = with_tests.map(|item| item.criterion.to_string()).collect();
+        let nearest = text::nearest(criterion, known.iter().map(String::as_str));
         let message = format!("{:?} has no report of tests. {nearest}", text::clip(criterion, 100));
         return Err(Error::new(Code::NotFound, message));
     };
@@ -216,7 +109,7 @@ fn page_tests(reply: &mut Reply, criterion: &str, cursor: Option<&str>) -> Resul
     let mut length = 256;
     let page = loop {
         let mut page = whole.clone();
-        evidence::keep_tests(&mut page, start..start.saturating_add(length));
+        fit::keep_tests(&mut page, start..start.saturating_add(length));
         if length == 1 || page::json_size(&page) <= TEST_BYTES {
             break page;
         }

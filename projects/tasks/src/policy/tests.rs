@@ -12,9 +12,10 @@ use serde_json::{Value, json};
 use whetstone_core::{ActorKind, Digest};
 
 use super::*;
-use crate::evidence::Judgement;
-use crate::history::Version;
-use crate::records::Writer;
+use crate::model::evidence::Judgement;
+use crate::model::history::Version;
+use crate::model::phase::{State, Terms, Trigger, step};
+use crate::model::records::Writer;
 
 const NOW: &str = "2030-01-01T00:00:00.000Z";
 
@@ -71,7 +72,9 @@ fn gate_with_report() -> Gate {
 
 /// The task's command `c1` fails on the base, and passes on the candidate.
 fn proven() -> Comparison {
-    comparison(json!({"c1": seen("pass", Some("fail"))}))
+    let mut comparison = comparison(json!({"c1": seen("pass", Some("fail"))}));
+    comparison.commands.values_mut().for_each(|compared| compared.proves = true);
+    comparison
 }
 
 /// As in `c1 pass, c2 fail, waived`.
@@ -111,6 +114,10 @@ impl Model {
         self.history.task.state
     }
 
+    fn enter(&mut self, phase: Phase) {
+        (self.history.task.phase, self.history.task.state) = (phase, phase.state());
+    }
+
     fn revise(&mut self, author: &Actor, criteria: Value) {
         self.release();
         let task = &mut self.history.task;
@@ -132,17 +139,17 @@ impl Model {
         })));
         task.execution = Some(executions[number].id.clone());
         task.holders.push(holder.name.clone());
-        task.state = State::Claimed;
+        self.enter(Phase::Working);
     }
 
     fn release(&mut self) {
         self.history.task.execution = None;
-        self.history.task.state = State::Open;
+        self.enter(Phase::Open);
     }
 
     fn start(&mut self, tree: usize) {
+        self.enter(Phase::Judging);
         let History { task, attempts, .. } = &mut self.history;
-        task.state = State::Verifying;
         attempts.push(parse(json!({
             "number": attempts.len() + 1, "execution": task.execution, "candidate": id(tree),
             "tree": id(tree), "snapshot": true, "submitted_by": "", "submitted_at": NOW,
@@ -166,17 +173,19 @@ impl Model {
     }
 
     fn waive(&mut self, actor: &Actor, criterion: &str) -> Result<String> {
-        let waiver = waiver(&self.history, &self.gate, actor, criterion, "why", parse(json!(NOW)))?;
+        let waiver =
+            waiver(&self.history, &self.gate, actor, &criterion.into(), "why", parse(json!(NOW)))?;
         self.history.task.waivers.push(waiver);
         self.learn(News::Waived)
     }
 
     /// Stores a ruling, and gives it as in `review: c1 pass, c2 pending`.
     fn learn(&mut self, news: News<'_>) -> Result<String> {
-        let Ruling { evidence, state } = decide(&self.history, news)?;
-        let ruling = format!("{state}: {}", verdicts(&evidence));
+        let Ruling { evidence, decision } = decide(&self.history, news)?;
+        let terms = Terms { lands: self.execution().lands, has_holder_left: false };
+        self.enter(step(self.history.task.phase, Trigger::Decide(decision), terms).unwrap().0);
+        let ruling = format!("{}: {}", self.state(), verdicts(&evidence));
         self.attempt().evidence = evidence;
-        self.history.task.state = state;
         Ok(ruling)
     }
 
@@ -194,7 +203,7 @@ impl Model {
 
     /// What the latest attempt asks a reviewer about `criterion`.
     fn question(&mut self, criterion: &str) -> String {
-        let item = self.attempt().evidence.iter().find(|item| item.criterion == criterion);
+        let item = self.attempt().evidence.iter().find(|item| item.criterion == criterion.into());
         item.unwrap().text.clone().unwrap_or_default()
     }
 }

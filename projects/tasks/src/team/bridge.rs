@@ -8,14 +8,15 @@ use whetstone_gate::SealedGate;
 use whetstone_store::jobs::{Lease, Leased};
 
 use crate::db::Db;
-use crate::evidence::Evidence;
-use crate::history::History;
-use crate::landing::automatic;
+use crate::job;
+pub use crate::job::Job;
+use crate::model::history::History;
+use crate::model::ids::TaskId;
 use crate::operations::upkeep::upkeep;
-pub use crate::operations::verify::{Findings, Job};
-use crate::operations::{verify, workflow};
-use crate::records::{Attempt, Landed, Problem};
-use crate::{TaskId, Tasks};
+use crate::operations::workflow;
+pub use crate::settle::JobResult;
+use crate::settle::settle;
+use crate::tasks::Tasks;
 
 const LONGEST_LEASE_S: u32 = 3_600;
 
@@ -63,26 +64,7 @@ pub struct Delivery {
     /// From the assignment.
     pub lease: Lease,
     /// What came of it.
-    pub outcome: Outcome,
-}
-
-/// What came of a job.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Outcome {
-    /// The commands were run.
-    Findings(Box<Findings>),
-    /// The merge has been judged, and the branch has it.
-    Landed(Landed),
-    /// The merge conflicts, or fails.
-    NotLanded {
-        /// Why.
-        problem: Problem,
-        /// How each command went on it.
-        evidence: Vec<Evidence>,
-    },
-    /// Nothing could be run.
-    Problem(Problem),
+    pub outcome: JobResult,
 }
 
 /// Which part of a task's history a worker reads. By default, the latest.
@@ -107,11 +89,17 @@ pub struct Workflow {
 pub fn lease_job(tasks: &Tasks, caller: &Caller, ask: Ask) -> Result<Offer> {
     let span = span(ask.lease_s)?;
     tasks.write(caller, |db| {
-        while let Some(leased) = verify::queue(None).lease_next(db.tx, span)? {
+        while let Some(leased) = job::queue(None).lease_next(db.tx, span)? {
             let Leased { lease, payload } = leased;
-            match payload {
+            match payload.and_then(|ticket| ticket.job(db)) {
                 Ok(job) => return Ok(Offer { job: Some(Assignment { lease, job }) }),
-                Err(error) => finish(db, &lease, &Outcome::Problem(Problem::from(&error)))?,
+                // The transaction is lost, and the job is not.
+                Err(error)
+                    if matches!(error.code, Code::StoreConflict | Code::StoreUnavailable) =>
+                {
+                    return Err(error);
+                }
+                Err(error) => finish(db, &lease, &JobResult::Problem(error.into()))?,
             }
         }
         Ok(Offer { job: None })
@@ -121,7 +109,7 @@ pub fn lease_job(tasks: &Tasks, caller: &Caller, ask: Ask) -> Result<Offer> {
 /// Renews the lease on a job. If that was cancelled or has gone to another, gives `lease_lost`.
 pub fn renew_job(tasks: &Tasks, caller: &Caller, renewal: Renewal) -> Result<()> {
     let (span, note) = (span(renewal.lease_s)?, renewal.note.map(|note| text::clip(&note, 200)));
-    let renew = |db: &Db| verify::queue(None).renew(db.tx, &renewal.lease, span, note.as_deref());
+    let renew = |db: &Db| job::queue(None).renew(db.tx, &renewal.lease, span, note.as_deref());
     if tasks.write(caller, renew)? { Ok(()) } else { Err(lease_lost()) }
 }
 
@@ -139,9 +127,7 @@ pub struct Records {
 
 /// The records of `task`.
 pub fn records(tasks: &Tasks, _: &Caller, task: TaskId) -> Result<Records> {
-    let history =
-        tasks.read(|db| db.find_task(&task)?.map(|task| db.history(&task)).transpose())?;
-    Ok(Records { history })
+    Ok(Records { history: tasks.read(|db| db.find_history(&task))? })
 }
 
 /// A task with nothing left out.
@@ -162,38 +148,11 @@ pub fn whole_workflow(
     })
 }
 
-fn finish(db: &Db, lease: &Lease, outcome: &Outcome) -> Result<()> {
-    if !verify::queue(None).finish(db.tx, lease)? {
+fn finish(db: &Db, lease: &Lease, result: &JobResult) -> Result<()> {
+    if !job::queue(None).finish(db.tx, lease)? {
         return Err(lease_lost());
     }
-    let Some((task, attempt)) = verify::attempt_of_job(db, &lease.key)? else { return Ok(()) };
-    let clipped = |Problem { code, message }: &Problem| Problem {
-        code: text::clip(code, 100),
-        message: text::clip(message, 1_000),
-    };
-    let is_landing = !attempt.evidence.is_empty();
-    match outcome {
-        Outcome::Problem(problem) => verify::give_back(db, task, attempt, clipped(problem)),
-        Outcome::Findings(findings) if !is_landing => verify::settle(db, &lease.key, Ok(findings)),
-        Outcome::Landed(landed) if is_landing => automatic::settle_pushed(db, task, landed),
-        Outcome::NotLanded { problem, evidence } if is_landing => {
-            let attempt = Attempt { merge_evidence: evidence.clone(), ..attempt };
-            verify::give_back(db, task, attempt, clipped(problem))
-        }
-        _ => {
-            let message = format!(
-                "a Bridge worker did another job than it was given, as one does that is too old to \
-                 land a task. It needs version {}.",
-                env!("CARGO_PKG_VERSION")
-            );
-            verify::give_back(
-                db,
-                task,
-                attempt,
-                Problem::from(&Error::new(Code::WorkerTooOld, message)),
-            )
-        }
-    }
+    settle(db, &lease.key, result).map(drop)
 }
 
 fn span(lease_s: u32) -> Result<Duration> {

@@ -2,13 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use whetstone_core::{Actor, Caller, Error, Result};
+use whetstone_core::{Actor, Caller, Error, Fault, Result};
 use whetstone_gate::SealedGate;
 use whetstone_repo::Commit;
 
-use crate::records::{NeedsPerson, Problem};
-use crate::review::Request as Review;
-use crate::{ExecutionId, TaskId, Tasks, claim, list, note, submit};
+use crate::model::ids::{ExecutionId, TaskId};
+use crate::model::records::{NeedsPerson, Problem};
+use crate::operations::{aside, claim, gates, inspect, list, note, review, submit};
+use crate::tasks::Tasks;
 
 /// One request of a shift.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -34,7 +35,7 @@ pub enum Operation {
     SetAside { execution: ExecutionId, need: NeedsPerson },
 }
 
-/// What an operation gave. A refusal keeps its code, which an HTTP status would lose.
+/// What an operation gave. A failure keeps its code and whose fault it is, which an HTTP status would lose.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Answer {
     /// The operation's reply, or its error.
@@ -52,10 +53,10 @@ pub fn call(tasks: &Tasks, bearer: &Caller, call: Call) -> Result<Answer> {
     let caller = &Caller { actor, patient: false, ..bearer.clone() };
     answer(match call.operation {
         Operation::Gate => {
-            json(crate::team_gate(tasks).and_then(|gate| SealedGate::of(&gate.unwrap_or_default())))
+            json(gates::team_gate(tasks).and_then(|gate| SealedGate::of(&gate.unwrap_or_default())))
         }
-        Operation::List(request) => json(crate::list(tasks, caller, request)),
-        Operation::History { task } => json(crate::history(tasks, caller, &task)),
+        Operation::List(request) => json(list::list(tasks, caller, request)),
+        Operation::History { task } => json(inspect::history(tasks, caller, &task)),
         Operation::Claim { task, branch, base } => {
             json(take(tasks, caller, &bearer.actor, task, branch, &base))
         }
@@ -63,19 +64,21 @@ pub fn call(tasks: &Tasks, bearer: &Caller, call: Call) -> Result<Answer> {
             let commit = Some(commit.to_string());
             let request =
                 submit::Request { execution, commit, report, rerun: false, wait_s: Some(0) };
-            json(crate::submit(tasks, caller, request).map(drop))
+            json(submit::submit(tasks, caller, request).map(drop))
         }
         Operation::Leave { execution } => json(note::leave(tasks, caller, &execution)),
         Operation::SetAside { execution, need } => {
-            json(crate::set_aside(tasks, caller, &execution, need))
+            json(aside::set_aside(tasks, caller, &execution, need))
         }
     })
 }
 
 /// Gives the verdicts of a shift's reviewer. Without any, it only shows that the token is good.
-pub fn review(tasks: &Tasks, bearer: &Caller, request: Option<Review>) -> Result<Answer> {
+pub fn review(tasks: &Tasks, bearer: &Caller, request: Option<review::Request>) -> Result<Answer> {
     let caller = &Caller { patient: false, ..bearer.clone() };
-    answer(json(request.map(|request| crate::review(tasks, caller, request)).transpose().map(drop)))
+    answer(json(
+        request.map(|request| review::review(tasks, caller, request)).transpose().map(drop),
+    ))
 }
 
 fn take(
@@ -91,7 +94,7 @@ fn take(
         let mut task = db.task(&id)?;
         if task.is_ready() && !task.holders.contains(&token.name) {
             task.holders.push(token.name.clone());
-            db.save_task(&mut task)?;
+            db.save_task(&task)?;
         }
         Ok(())
     })?;
@@ -101,18 +104,20 @@ fn take(
         landing_branch: Some(branch),
         ..claim::Request::default()
     };
-    crate::claim(tasks, caller, request).map(drop)
+    claim::claim(tasks, caller, request).map(drop)
 }
 
-fn json(reply: Result<impl Serialize>) -> Result<Value> {
-    serde_json::to_value(reply?).map_err(Error::internal)
+fn json(reply: Result<impl Serialize, impl Into<Fault>>) -> Result<Value, Fault> {
+    Ok(serde_json::to_value(reply.map_err(Into::into)?).map_err(Error::internal)?)
 }
 
 /// A store that is away stays an error, so that the shift tries again.
-fn answer(outcome: Result<Value>) -> Result<Answer> {
+fn answer(outcome: Result<Value, Fault>) -> Result<Answer> {
     use whetstone_core::Code::{StoreConflict, StoreUnavailable};
     match outcome {
-        Err(error) if matches!(error.code, StoreUnavailable | StoreConflict) => Err(error),
-        outcome => Ok(Answer { outcome: outcome.map_err(|error| Problem::from(&error)) }),
+        Err(Fault::Machine(error)) if matches!(error.code, StoreUnavailable | StoreConflict) => {
+            Err(error)
+        }
+        outcome => Ok(Answer { outcome: outcome.map_err(Problem::from) }),
     }
 }

@@ -2,24 +2,26 @@
 
 use whetstone_core::{Code, Digest, Error, Result, text};
 
-use crate::Tasks;
-use crate::db::Db;
-pub use crate::records::{Role, Token};
+use crate::db::{self, Db};
+pub use crate::model::token::{Role, Token};
+use crate::tasks::Tasks;
 
 /// Makes a token and gives its secret, which cannot be had again. A revoked name may be reused.
 pub fn create(tasks: &Tasks, name: &str, role: Role) -> Result<String> {
     let allowed = |letter: char| letter.is_ascii_alphanumeric() || "_-.@".contains(letter);
     if !(1..=64).contains(&name.len()) || !name.chars().all(allowed) {
         return Err(Error::invalid_arguments(format!(
-            "name: {:?} will not do. Use 1 to 64 letters, digits, '_', '-', '.' and '@'.",
+            "name: {:?} is not a valid name. Use 1 to 64 letters, digits, '_', '-', '.' and '@'.",
             text::clip(name, 100)
         )));
     }
     let [first, second] = [(); 2].map(|()| uuid::Uuid::new_v4().simple());
     let secret = format!("wst_{first}{second}");
     let add = |db: &Db| db.add_token(name, &Digest::of(&secret), role);
-    if !tasks.store.write(|tx| Db::within(tx, None, add))? {
-        let message = format!("there is a token {name:?}. Revoke it first.");
+    if !db::write(&tasks.store, None, add)? {
+        let message = format!(
+            "a token named {name:?} exists already. Revoke it first, or choose another name."
+        );
         return Err(Error::new(Code::AlreadyExists, message));
     }
     Ok(secret)
@@ -27,7 +29,7 @@ pub fn create(tasks: &Tasks, name: &str, role: Role) -> Result<String> {
 
 /// Stops a token from working, from the next request on.
 pub fn revoke(tasks: &Tasks, name: &str) -> Result<()> {
-    if tasks.store.write(|tx| Db::within(tx, None, |db| db.revoke_token(name)))? {
+    if db::write(&tasks.store, None, |db| db.revoke_token(name))? {
         return Ok(());
     }
     // It does not repeat the name, which may be a token that was given in its place.

@@ -11,16 +11,20 @@ use whetstone_core::{Caller, Context, Error, Result};
 use whetstone_gate::SealedGate;
 use whetstone_trackers::json::parse as parse_json;
 
-use crate::contract::Sealed;
+use super::batch::{BATCH, write_batch};
+use super::report::{ImportReport, Imported};
 use crate::db::Db;
+use crate::job;
+use crate::model::contract::Sealed;
+use crate::model::event::Event;
 use crate::model::graph;
+use crate::model::ids::TaskId;
+use crate::model::phase::{Decision, Phase, State};
+use crate::model::records::{Attempt, Execution, Origin, Progress, Task};
 use crate::operations::inspect::find_log;
 use crate::operations::upkeep::upkeep;
-use crate::operations::{lifecycle, verify};
-use crate::records::{Attempt, Event, Execution, Origin, Progress, Task};
-use crate::transfer::import::batch::{BATCH, write_batch};
-use crate::transfer::import::report::{ImportReport, Imported};
-use crate::{State, TaskId, Tasks, policy};
+use crate::tasks::Tasks;
+use crate::{lifecycle, policy};
 
 const FAMILY: &str = "whetstone.export/";
 const SCHEMA: &str = "whetstone.export/1";
@@ -117,7 +121,11 @@ impl Export {
             links.push((entry.task.id, entry.task.depends_on));
         }
         if links.len() != header.tasks {
-            let cause = format!("it announces {} tasks, and has {}.", header.tasks, links.len());
+            let cause = format!(
+                "the file is incomplete: its first line says that it has {} tasks, but it has {}.",
+                header.tasks,
+                links.len()
+            );
             return Err(Error::config_invalid(file, first, cause));
         }
         let needs: BTreeMap<_, _> = links.iter().map(|(id, needs)| (id, needs)).collect();
@@ -131,7 +139,7 @@ impl Export {
             ));
         }
         if let Some(need) = needs.values().copied().flatten().find(|it| !needs.contains_key(it)) {
-            let cause = format!("a task depends on {need}, which it does not have.");
+            let cause = format!("a task depends on {need}, which is not in the file.");
             return Err(Error::config_invalid(file, first, cause));
         }
         Ok(Self { file: file.to_owned(), text, gates: header.gates, links })
@@ -222,7 +230,7 @@ impl Entry {
         }
         let held = self.attempts.last().is_some_and(|last| {
             task.execution.as_ref() == Some(&last.execution)
-                && policy::state_for(&last.evidence) == State::Accepted
+                && policy::decision_for(&last.evidence) == Decision::Pass
         });
         if task.state == State::Accepted && !held {
             return Err(format!("{} is accepted without the evidence for it.", task.id));
@@ -230,11 +238,26 @@ impl Entry {
         Ok(())
     }
 
+    /// The file's own word for the phase is not taken. It follows from what [`Self::check`] has checked.
+    fn phase(&self) -> Phase {
+        let has_passed = |last: &Attempt| policy::decision_for(&last.evidence) == Decision::Pass;
+        match self.task.state {
+            State::Open if self.task.needs_person.is_some() => Phase::SetAside,
+            State::Open => Phase::Open,
+            State::Claimed => Phase::Working,
+            State::Verifying if self.attempts.last().is_some_and(has_passed) => Phase::Landing,
+            State::Verifying => Phase::Judging,
+            State::Review => Phase::Review,
+            State::Accepted => Phase::Accepted,
+            State::Cancelled => Phase::Cancelled,
+            State::ClosedUnverified => Phase::ImportedAsDone,
+        }
+    }
+
     fn restore(&self, db: &Db, here: &str) -> Result<Task> {
-        let mut task = self.task.clone();
+        let mut task = Task { phase: self.phase(), ..self.task.clone() };
         task.imported = self.attempts.last().is_some_and(|last| !last.evidence.is_empty());
-        db.save_task(&mut task)?;
-        db.relabel(&task, &[])?;
+        db.add_task(&task)?;
         for sealed in &self.contracts {
             db.add_contract(&sealed.open()?, sealed)?;
         }
@@ -245,11 +268,9 @@ impl Entry {
         for mut attempt in self.attempts.iter().cloned() {
             if attempt.progress == Progress::Running {
                 attempt.repository = attempt.repository.map(|_| here.to_owned());
+                job::start(db, &task.id, &attempt)?;
             }
             db.save_attempt(&task.id, &attempt)?;
-        }
-        if task.state == State::Verifying {
-            verify::start(db, &task)?;
         }
         Ok(task)
     }

@@ -1,7 +1,5 @@
 //! Storing the tasks of other trackers, which `whetstone_trackers` reads, or of an export.
 
-pub(super) mod batch;
-pub(super) mod report;
 mod store;
 
 use std::path::Path;
@@ -10,9 +8,9 @@ use whetstone_core::{Caller, Result};
 use whetstone_trackers::SkipList;
 pub use whetstone_trackers::Skipped;
 
+pub use super::report::{ImportReport, Imported};
 use crate::tasks::Tasks;
 use crate::transfer::export::Export;
-pub use report::{ImportReport, Imported};
 
 /// Imports a file, or all the task files in a folder. Every file is read and checked first, so a
 /// mistake imports nothing. If the import is interrupted, running it again adds the rest.

@@ -5,6 +5,7 @@ use whetstone_core::{Code, Error, Result};
 use whetstone_gate::Frozen;
 use whetstone_server::app::App;
 use whetstone_server::bridge::{Bridge, Client};
+use whetstone_tasks::team::origin::Origin;
 use whetstone_tasks::team::worker::Worker;
 
 /// Run a team's checks on this machine, as a worker
@@ -43,7 +44,7 @@ pub fn run(app: &App, args: Args) -> Result<ExitCode> {
     let client = Client::new(&args.server, &token)?;
     let mut sandbox = Frozen::load(&app.workspace)?.unwrap_or_default().sandbox;
     sandbox.writable.extend(args.writable);
-    let worker = Worker::new(&app.workspace, &args.repo, sandbox)?;
+    let worker = Worker { origin: Origin::new(&app.workspace, &args.repo)?, sandbox };
     eprintln!("Waiting for jobs.");
     Bridge { client, worker, lease_s: args.lease_s }.run(args.until_idle)?;
     Ok(ExitCode::SUCCESS)

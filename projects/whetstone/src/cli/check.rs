@@ -9,7 +9,7 @@ use whetstone_core::{Code, Error, Result, Workspace, text};
 use whetstone_gate::Frozen;
 use whetstone_repo::{Commit, Git, Repository};
 use whetstone_server::app::App;
-use whetstone_tasks::check::{self, Outcome};
+use whetstone_tasks::{Decision, check};
 
 use super::evidence;
 use super::terminal::Terminal;
@@ -79,9 +79,9 @@ pub fn run(app: &App, args: Args, terminal: Terminal) -> Result<ExitCode> {
     let report = Report { reply, settings };
     terminal.show(&report, if args.markdown { as_markdown } else { as_text })?;
     Ok(ExitCode::from(match report.reply.verdict {
-        Outcome::Pass => 0,
-        Outcome::Fail => 1,
-        Outcome::Review => 3,
+        Decision::Pass => 0,
+        Decision::Fail => 1,
+        Decision::Review => 3,
     }))
 }
 

@@ -4,7 +4,8 @@ use whetstone_core::{Code, Error, Result, text};
 use whetstone_server::app::App;
 use whetstone_tasks::markdown::{fenced, plain};
 use whetstone_tasks::records::Setback;
-use whetstone_work::queue::{Records, Team};
+use whetstone_work::queue::Records;
+use whetstone_work::queue::remote::Team;
 use whetstone_work::report::{Landed, Need, Pending};
 use whetstone_work::{Report, Role, StopReason};
 

@@ -13,7 +13,9 @@ use whetstone_gate::Frozen;
 use whetstone_server::app::App;
 use whetstone_server::bridge::{Client, ShiftClient};
 use whetstone_tasks::TaskId;
-use whetstone_work::queue::{Local, Records, Remote, Team};
+use whetstone_work::queue::Records;
+use whetstone_work::queue::local::Local;
+use whetstone_work::queue::remote::{Remote, Team};
 use whetstone_work::{Options, Plan, Report, Setting, StopReason, Usage};
 
 use super::terminal::Terminal;

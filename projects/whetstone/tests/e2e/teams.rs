@@ -152,6 +152,7 @@ impl Bearer {
         let request = ureq::http::Request::builder()
             .method(if body.is_some() { "POST" } else { "GET" })
             .uri(format!("{}{path}", self.url))
+            .header("User-Agent", "a program of one's own")
             .header("Accept", "application/json, text/event-stream")
             .header("Content-Type", "application/json");
         let request = match self.token.as_str() {

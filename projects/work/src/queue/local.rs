@@ -1,6 +1,6 @@
 //! The tasks of this clone's store, judged on this machine.
 
-use whetstone_core::{Caller, Code, Error, Result, Workspace};
+use whetstone_core::{Caller, Code, Error, Fault, Result, Workspace};
 use whetstone_gate::{Frozen, Judge};
 use whetstone_repo::Commit;
 use whetstone_tasks::history::History;
@@ -14,23 +14,17 @@ use crate::branch::Branch;
 pub struct Local<'a> {
     tasks: &'a Tasks,
     workspace: &'a Workspace,
-    frozen: Frozen,
     judge: Judge,
 }
 
 impl<'a> Local<'a> {
     /// The queue of `tasks`, which are those of `workspace`.
     pub fn new(tasks: &'a Tasks, workspace: &'a Workspace, frozen: Frozen) -> Result<Self> {
-        Ok(Self { tasks, workspace, judge: Judge::new(workspace, frozen.clone())?, frozen })
+        Ok(Self { tasks, workspace, judge: Judge::new(workspace, frozen)? })
     }
 
     fn branch(&'a self, name: &'a str) -> Branch<'a> {
-        Branch {
-            frozen: &self.frozen,
-            workspace: self.workspace,
-            repository: self.judge.repository(),
-            name,
-        }
+        Branch { judge: &self.judge, workspace: self.workspace, name }
     }
 }
 
@@ -92,7 +86,7 @@ impl Queue for Local<'_> {
         })
     }
 
-    fn submit(&self, caller: &Caller, held: &Held, report: &str) -> Result<Option<String>> {
+    fn submit(&self, caller: &Caller, held: &Held, report: &str) -> Result<Option<String>, Fault> {
         let request = submit::Request {
             execution: held.execution.clone(),
             commit: None,

@@ -5,23 +5,22 @@ mod workspaces;
 use std::time::{Duration, SystemTime};
 
 use serde::de::DeserializeOwned;
-use whetstone_core::{Caller, Cancel, Code, Error, Result, Workspace};
+use whetstone_core::{Caller, Cancel, Code, Error, Fault, Result, Workspace};
 use whetstone_gate::{Frozen, Judge, SealedGate};
 use whetstone_repo::Commit;
 use whetstone_tasks::history::History;
 use whetstone_tasks::records::NeedsPerson;
+use whetstone_tasks::team::origin::{Origin, TRUNK};
 use whetstone_tasks::team::shift::{Answer, Call, Operation};
-use whetstone_tasks::team::worker::Worker;
-use whetstone_tasks::{ExecutionId, State, TaskId, list, review};
+use whetstone_tasks::{CAUGHT_UP, ExecutionId, State, TaskId, list, review};
 
 use super::{Held, Queue, Records};
-use crate::{Options, journal};
+use crate::journal;
+use crate::options::Options;
 use workspaces::Workspaces;
 
 /// A verdict is asked for after the first of these, and then less often, down to the second.
 const POLLS: (Duration, Duration) = (Duration::from_millis(50), Duration::from_secs(2));
-/// Where the clone keeps the team's default branch.
-const TRUNK: &str = "refs/trunk";
 
 /// The way to a team's servers.
 pub trait Server: Sync {
@@ -51,17 +50,14 @@ impl Team<'_> {
     }
 
     fn ask<Reply: DeserializeOwned>(&self, shift: &str, operation: Operation) -> Result<Reply> {
-        open(self.0.call(&Call { shift: shift.to_owned(), operation })?)
+        Ok(open(self.0.call(&Call { shift: shift.to_owned(), operation })?)?)
     }
 }
 
-fn open<Reply: DeserializeOwned>(answer: Answer) -> Result<Reply> {
-    let reply = answer.outcome.map_err(|problem| {
-        Error::new(problem.code.parse().unwrap_or(Code::ProtocolError), problem.message)
-    })?;
-    // Through text, as the store reads these records, so that each has one reader compiled.
-    serde_json::from_str(&reply.to_string())
-        .map_err(|cause| Error::new(Code::ProtocolError, cause.to_string()))
+fn open<Reply: DeserializeOwned>(answer: Answer) -> Result<Reply, Fault> {
+    let reply = answer.outcome.map_err(|problem| problem.fault())?;
+    serde_json::from_value(reply)
+        .map_err(|cause| Error::new(Code::ProtocolError, cause.to_string()).into())
 }
 
 /// The caller's name, if it is a shift's. Anyone else only reads.
@@ -90,8 +86,8 @@ impl<'a> Remote<'a> {
         if options.reviewer.is_some() {
             open::<()>(team.0.review(None)?)?;
         }
-        let origin = Worker::new(workspace, url, options.frozen.sandbox.clone())?;
-        let workspaces = Workspaces::new(origin, url, workspace.state()?, options.frozen.clone())?;
+        let origin = Origin::new(workspace, url)?;
+        let workspaces = Workspaces::new(origin, workspace.state()?, options.frozen.clone())?;
         let (branch, deadline) = (options.branch.clone(), SystemTime::now() + options.length);
         Ok(Self { team, workspaces, branch, deadline })
     }
@@ -101,18 +97,14 @@ impl<'a> Remote<'a> {
         self.wait(caller, task)?;
         let history = self.history(caller, task)?;
         let Some((execution, attempt)) = history.in_hand() else { return Ok(None) };
-        let code = attempt.problem.as_ref().and_then(|problem| problem.code.parse().ok());
-        if !matches!(code, Some(Code::MergeConflict | Code::MergeFailed)) {
-            return Ok(None);
-        }
-        if execution.is_left {
+        if execution.is_left || !attempt.problem.as_ref().is_some_and(|it| it.is_failed_merge()) {
             return Ok(None);
         }
         let tip = self.workspaces.fetch_tip(&self.branch, &caller.cancel)?;
         let warning =
             self.workspaces.fill(caller, task, &execution.id, &tip, Some(&attempt.candidate))?;
         let warning = warning.unwrap_or_default();
-        Ok(Some(format!("Your working tree now has the branch's new tip merged in. {warning}")))
+        Ok(Some(format!("{CAUGHT_UP} {warning}")))
     }
 
     /// Whether any shift, on any machine, may have work that rests on the branch as it is.
@@ -194,7 +186,7 @@ impl Queue for Remote<'_> {
         let set_up = || {
             let work = self.workspaces.kept_work(&history, &caller.cancel)?;
             let warning = self.workspaces.fill(caller, task, &execution, &tip, work.as_ref())?;
-            let dir = self.workspaces.tree(&execution);
+            let dir = self.workspaces.workspace(&execution).dir().to_owned();
             Ok(Held {
                 task: task.clone(),
                 execution: execution.clone(),
@@ -206,14 +198,12 @@ impl Queue for Remote<'_> {
         set_up().inspect_err(|_| drop(self.leave(caller, &execution)))
     }
 
-    fn submit(&self, caller: &Caller, held: &Held, report: &str) -> Result<Option<String>> {
+    fn submit(&self, caller: &Caller, held: &Held, report: &str) -> Result<Option<String>, Fault> {
         let commit = self.workspaces.push_candidate(&held.execution, &caller.cancel)?;
         let report = (!report.is_empty()).then(|| report.to_owned());
-        self.team.ask::<()>(
-            shift_of(caller),
-            Operation::Submit { execution: held.execution.clone(), commit, report },
-        )?;
-        self.follow_up(caller, &held.task)
+        let operation = Operation::Submit { execution: held.execution.clone(), commit, report };
+        open::<()>(self.team.0.call(&Call { shift: shift_of(caller).to_owned(), operation })?)?;
+        Ok(self.follow_up(caller, &held.task)?)
     }
 
     fn review(

@@ -1,6 +1,6 @@
 //! One task, from its claim until it has landed or the shift lets go of it.
 
-use whetstone_core::{Caller, Cancel, Code, Error, Result, text};
+use whetstone_core::{Caller, Cancel, Code, Error, Fault, Result, text};
 use whetstone_repo::Tree;
 use whetstone_tasks::State;
 use whetstone_tasks::history::History;
@@ -122,10 +122,10 @@ fn judge(job: &Job<'_>, held: &Held, answer: &Answer, withdrawn: &Cancel) -> Res
     let words = text::tail(answer.outcome.last_words.trim(), WORDS_BYTES).replace('\0', "");
     let mut warning = match job.queue.submit(&job.caller, held, &words) {
         Ok(warning) => warning,
-        Err(error) if is_the_agents_doing(&error) => {
+        Err(Fault::Change(error)) => {
             return Ok(Verdict::Failed(Failure::refused(&error)));
         }
-        Err(error) => return Err(error),
+        Err(fault) => return Err(fault.into()),
     };
     let mut history = job.queue.history(&job.caller, &held.task)?;
     if history.task.state == State::Review {
@@ -133,18 +133,6 @@ fn judge(job: &Job<'_>, held: &Held, answer: &Answer, withdrawn: &Cancel) -> Res
         history = job.queue.history(&job.caller, &held.task)?;
     }
     verdict_in(&history, held, warning)
-}
-
-/// Whether a refusal to take a candidate comes of what is in the workspace.
-fn is_the_agents_doing(error: &Error) -> bool {
-    matches!(
-        error.code,
-        Code::NoChange
-            | Code::SnapshotTooLarge
-            | Code::NotDescendant
-            | Code::MergeConflict
-            | Code::GitFailed
-    )
 }
 
 fn verdict_in(history: &History, held: &Held, warning: Option<String>) -> Result<Verdict> {
@@ -173,17 +161,13 @@ fn verdict_in(history: &History, held: &Held, warning: Option<String>) -> Result
 impl Failure {
     /// An error if the fault is the machine's, which no agent can mend.
     fn of(attempt: &Attempt, warning: Option<String>) -> Result<Self> {
-        let code = attempt.problem.as_ref().and_then(|problem| problem.code.parse::<Code>().ok());
-        let is_merge = matches!(code, Some(Code::MergeConflict | Code::MergeFailed));
+        let is_merge = attempt.problem.as_ref().is_some_and(|it| it.is_failed_merge());
         let failed = attempt.evidence.iter().filter(|item| prompts::has_failed(item));
         let mut causes = Vec::from_iter(attempt.problem.iter().map(|it| it.message.clone()));
         causes.extend(failed.map(|item| format!("{}: {}", item.criterion, item.grounds())));
         let summary = text::clip(&causes.join("; "), 500);
-        if let Some(code) = code {
-            let error = Error::new(code, summary.clone());
-            if !is_merge && !is_the_agents_doing(&error) {
-                return Err(error);
-            }
+        if let Some(Fault::Machine(error)) = attempt.problem.as_ref().map(|it| it.fault()) {
+            return Err(error);
         }
         let identity =
             attempt.tree.as_ref().map_or(attempt.candidate.as_str(), Tree::as_str).to_owned();

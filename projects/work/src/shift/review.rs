@@ -54,7 +54,8 @@ pub fn have_reviewed(job: &Job<'_>, history: &History, cancel: &Cancel) -> Resul
         cancel,
     };
     let Some(answer) = crew.ask(&question, &mut Conversation::default())? else { return Ok(None) };
-    let criteria: Vec<_> = asked.iter().map(|item| &*item.criterion).collect();
+    let criteria: Vec<_> = asked.iter().map(|item| item.criterion.to_string()).collect();
+    let criteria: Vec<_> = criteria.iter().map(String::as_str).collect();
     let verdicts = match answer.outcome.ending {
         Ending::Finished => verdicts::read(&answer.outcome.last_words, &criteria),
         _ => Vec::new(),

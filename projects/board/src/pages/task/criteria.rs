@@ -17,16 +17,16 @@ const NAMED_TESTS: usize = 100;
 pub fn list(view: &View) -> Markup {
     let own = &view.version.contract.criteria;
     let evidence = view.submitted.map_or(&[][..], |(_, attempt)| &attempt.evidence);
-    let further = evidence.iter().filter(|item| own.iter().all(|own| own.id != item.criterion));
+    let further = evidence.iter().filter(|item| own.iter().all(|own| own.name() != item.criterion));
     let body = html! {
         @if own.is_empty() && evidence.is_empty() {
             p.muted { "This task has no criteria. The repository's checks and a reviewer will decide." }
         } @else {
             ul.card.criteria {
                 @for own in own {
-                    (row(view, &own.id, Some(own), evidence.iter().find(|item| item.criterion == own.id)))
+                    (row(view, &own.id, Some(own), evidence.iter().find(|item| item.criterion == own.name())))
                 }
-                @for item in further { (row(view, &item.criterion, None, Some(item))) }
+                @for item in further { (row(view, &item.criterion.to_string(), None, Some(item))) }
             }
         }
     };
@@ -45,7 +45,7 @@ pub fn on_merge(view: &View) -> Markup {
         ul.card.criteria {
             @for item in &failed {
                 li {
-                    .line { code.text { (Text(&item.criterion)) } (badge(Tone::Bad, item.standing())) }
+                    .line { code.text { (Text(&item.criterion.to_string())) } (badge(Tone::Bad, item.standing())) }
                     p { (sentence(&item.grounds())) }
                     @if let Some(ran) = &item.command {
                         @if let Some(tests) = &ran.tests { (test_lists(&format!("merge-{}", item.criterion), tests)) }
@@ -89,11 +89,11 @@ fn row(view: &View, id: &str, own: Option<&Criterion>, item: Option<&Evidence>) 
 
 fn result(view: &View, item: &Evidence, ran: &Ran) -> Markup {
     let attempt = view.submitted.map_or(0, |(_, attempt)| attempt.number);
-    let (id, criterion) = (view.history.task.id.clone(), item.criterion.clone());
+    let (id, criterion) = (view.history.task.id.clone(), item.criterion.to_string());
     let whole = LogPage { id, attempt, criterion, page: None }.href();
     html! {
         @for note in ran.reason.iter().chain(&ran.hint) { p { (sentence(note)) } }
-        @if let Some(tests) = &ran.tests { (test_lists(&item.criterion, tests)) }
+        @if let Some(tests) = &ran.tests { (test_lists(&item.criterion.to_string(), tests)) }
         @if ran.log_tail.trim().is_empty() {
             p.muted { "It printed nothing." }
         } @else {

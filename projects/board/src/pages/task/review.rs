@@ -49,8 +49,8 @@ pub fn form(
                     }
                 }
                 @for item in pending {
-                    @let own = contract.criteria.iter().find(|own| own.id == item.criterion);
-                    (question(&item.criterion, own.map(|own| &*own.text).or(item.text.as_deref()).unwrap_or_default()))
+                    @let own = contract.criteria.iter().find(|own| own.name() == item.criterion);
+                    (question(&item.criterion.to_string(), own.map(|own| &*own.text).or(item.text.as_deref()).unwrap_or_default()))
                 }
                 (forms::alert())
                 footer {

@@ -1,36 +1,17 @@
 //! The default view of a task, which leaves out what its reader has most likely seen.
 
-use schemars::JsonSchema;
-use serde::Serialize;
 use whetstone_core::page::{self, BUDGET};
 use whetstone_core::{Digest, text};
 
-use super::Reply;
-use crate::contract::{Contract, Role};
-use crate::evidence;
+use super::reply::{Reply, Text};
+use crate::model::contract::{Contract, Role};
+use crate::model::fit;
 
 /// How much of a note or a report is kept when a reply has to be cut.
 const CLIPPED_BYTES: usize = 600;
 
 /// How many of the latest refusals are kept then.
 const KEPT_REFUSALS: usize = 5;
-
-/// A long text of a contract, or a marker in its place.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
-#[serde(untagged)]
-pub enum Text {
-    /// The text.
-    Whole(String),
-    /// Enough to tell whether a copy of it is current.
-    Omitted {
-        /// Always true.
-        omitted: bool,
-        /// Its length in Unicode code points.
-        chars: usize,
-        /// The SHA-256 of its UTF-8, in hex.
-        sha256: String,
-    },
-}
 
 pub(super) fn spelt_out(contract: Contract) -> Contract<Text> {
     let role = |Role { name, instructions }| Role {
@@ -86,13 +67,13 @@ fn cut(reply: &mut Reply) {
     {
         (diff.text, diff.truncated) = (text::clip(&diff.text, CLIPPED_BYTES), true);
     }
-    if evidence::fit(&mut reply.merge_evidence, 8 * CLIPPED_BYTES) {
+    if fit::fit(&mut reply.merge_evidence, 8 * CLIPPED_BYTES) {
         reply.truncated.push("merge_evidence");
     }
     let mut criteria = std::mem::take(&mut reply.contract.criteria);
     let mut evidence = std::mem::take(&mut reply.evidence);
     let room = BUDGET.saturating_sub(page::json_size(reply));
-    if evidence::fit(&mut evidence, room - page::json_size(&criteria).min(room / 2)) {
+    if fit::fit(&mut evidence, room - page::json_size(&criteria).min(room / 2)) {
         reply.truncated.push("evidence");
     }
     let room = room.saturating_sub(page::json_size(&evidence));

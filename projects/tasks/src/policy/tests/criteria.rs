@@ -9,8 +9,8 @@ fn what_commands_cannot_show_goes_to_a_reviewer() {
         |author, criteria, comparison| claimed(&author, criteria).submit(1, &comparison).unwrap();
     let (own, mixed) = (json!([command("c1")]), json!([command("c1"), prose("c2")]));
     assert_eq!(outcome(person(), json!([]), c1(None)), "review: review pending");
-    assert_eq!(outcome(agent("a"), own.clone(), c1(Some("fail"))), "accepted: c1 pass");
-    for on_base in [None, Some("pass"), Some("error")] {
+    assert_eq!(outcome(agent("a"), own.clone(), proven()), "accepted: c1 pass");
+    for on_base in [None, Some("pass"), Some("error"), Some("fail")] {
         assert_eq!(
             outcome(agent("a"), own.clone(), c1(on_base)),
             "review: c1 pass, review pending"
@@ -22,7 +22,7 @@ fn what_commands_cannot_show_goes_to_a_reviewer() {
 }
 
 #[test]
-fn proof_is_what_the_gate_marks_as_such_once_there_are_tests_to_swap() {
+fn proof_is_what_the_gate_marks_as_such() {
     let state = |gate: Value, criterion: Value, proves: bool| {
         let mut model = claimed(&person(), json!([criterion]));
         model.gate = parse(gate);
@@ -34,7 +34,7 @@ fn proof_is_what_the_gate_marks_as_such_once_there_are_tests_to_swap() {
     let without_tests = json!({"require_proof": true});
     let with_tests = json!({"require_proof": true, "tests": ["tests/**"]});
     let named = json!({"id": "c1", "text": "They pass", "tests": ["test_a"]});
-    assert_eq!(state(without_tests.clone(), command("c1"), false), State::Accepted);
+    assert_eq!(state(without_tests.clone(), command("c1"), true), State::Accepted);
     assert_eq!(state(without_tests, named.clone(), false), State::Review);
     assert_eq!(state(with_tests.clone(), command("c1"), false), State::Review);
     assert_eq!(state(with_tests, named, true), State::Accepted);
@@ -50,11 +50,11 @@ fn lost_tests_are_for_a_person_unless_the_task_names_them() {
 
     let named = reported("pass", &[(List::Removed, &["old_a"]), (List::Changed, &["old_b"])]);
     assert_eq!(model.submit(1, &unit(named.clone())).unwrap(), format!("{passes}, review pending"));
-    assert!(model.question("review").ends_with("the base's tests: old_a, old_b."));
+    assert!(model.question("review").ends_with("as the task allows: old_a, old_b."));
 
     let other = reported("pass", &[(List::Changed, &["other"])]);
     assert_eq!(model.submit(2, &unit(other)).unwrap(), format!("{passes}, tests pending"));
-    assert!(model.question("tests").ends_with("no longer run or pass: other."));
+    assert!(model.question("tests").ends_with("this is intended: other."));
 
     let mut cut_short = named;
     cut_short["tests"]["totals"]["removed"] = json!(2_000);

@@ -19,9 +19,9 @@ fn a_merge_answers_to_the_commands_of_what_landed_meanwhile_unless_they_were_wai
     let own = || claimed(&person(), json!([command("c1"), prose("c2")])).history;
     let criteria = json!([prose("c1"), command("c2"), command("c3"), command("c4")]);
     let mut other = landed(criteria.clone());
-    let waive = |model: &mut Model, criterion| {
+    let waive = |model: &mut Model, criterion: &str| {
         let (history, gate) = (&model.history, &model.gate);
-        let given = waiver(history, gate, &person(), criterion, "why", parse(json!(NOW)));
+        let given = waiver(history, gate, &person(), &criterion.into(), "why", parse(json!(NOW)));
         model.history.task.waivers.push(given.unwrap());
     };
     waive(&mut other, "c2");
@@ -65,5 +65,5 @@ fn a_merge_may_lose_only_the_tests_that_the_candidate_was_judged_to_remove() {
     assert_eq!(verdicts(&on_merge(&model, &[], removing(&["a"]))), "gate:unit pass");
     let evidence = on_merge(&model, &[], removing(&["a", "b"]));
     assert_eq!(verdicts(&evidence), "gate:unit pass, tests fail");
-    assert!(evidence[1].grounds().ends_with("both sides have: b."));
+    assert!(evidence[1].grounds().ends_with("missing after it: b."));
 }

@@ -95,7 +95,7 @@ fn whoever_weakened_the_criteria_cannot_pass_that() {
     model.revise(&agent("b"), json!([command("c1")]));
     model.claim(&agent("a"));
     assert_eq!(model.submit(1, &proven()).unwrap(), "review: c1 pass, revised pending");
-    assert!(model.question("revised").ends_with("b changed them."));
+    assert!(model.question("revised").starts_with("The agent b edited"));
     assert_eq!(code(model.review(&agent("b"), "revised", Judgement::Pass)), Code::NotIndependent);
     let passed = model.review(&agent("c"), "revised", Judgement::Pass).unwrap();
     assert_eq!(passed, "accepted: c1 pass, revised pass");

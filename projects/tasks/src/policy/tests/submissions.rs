@@ -20,7 +20,7 @@ fn commands_decide_and_missing_evidence_is_no_pass() {
         "accepted: c1 pass, gate:unit pass"
     );
     assert_eq!(code(model.learn(News::Waived)), Code::InvalidState);
-    assert_eq!(state_for(&[]), State::Claimed);
+    assert_eq!(decision_for(&[]), Decision::Fail);
 }
 
 #[test]
@@ -38,7 +38,7 @@ fn the_same_tree_is_run_again_only_when_asked_or_after_a_problem() {
     let last = model.history.attempts.last_mut().unwrap();
     (last.problem, last.tree) = (Some(parse(json!({"code": "io_error", "message": ""}))), None);
     assert!(!stands(&model, 1, Some(1), false));
-    model.history.task.state = State::Accepted;
+    model.enter(Phase::Accepted);
     assert!(stands(&model, 1, None, true) && !stands(&model, 2, None, true));
 }
 
@@ -54,11 +54,10 @@ fn a_holders_first_base_is_remembered() {
 }
 
 #[test]
-fn a_pass_by_exit_code_is_no_evidence_for_a_check_with_a_report() {
+fn a_check_with_a_report_passes_only_if_it_gave_one() {
     let mut model = claimed(&person(), json!([command("c1")]));
     model.gate = gate_with_report();
     let unit = |unit| comparison(json!({"c1": seen("pass", None), "gate:unit": unit}));
-    assert_eq!(code(model.submit(1, &unit(seen("pass", None)))), Code::EvidenceMissing);
     let unbuilt = model.submit(2, &unit(seen("error", None))).unwrap();
     assert_eq!(unbuilt, "claimed: c1 pass, gate:unit error");
     let whole = model.submit(3, &unit(reported("pass", &[]))).unwrap();
@@ -71,5 +70,5 @@ fn work_that_is_to_land_is_accepted_only_once_its_merge_has_passed() {
     model.execution().lands = true;
     assert_eq!(model.submit(1, &proven()).unwrap(), "verifying: c1 pass");
     assert_eq!(model.learn(News::Waived).unwrap(), "verifying: c1 pass");
-    assert_eq!(model.learn(News::Merged).unwrap(), "accepted: c1 pass");
+    assert_eq!(model.history.task.phase, Phase::Landing);
 }

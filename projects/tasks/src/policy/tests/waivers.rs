@@ -24,7 +24,8 @@ fn a_waiver_holds_for_its_criterion_its_version_and_if_added_its_candidate() {
     model.claim(&agent("a"));
     assert_eq!(model.submit(1, &failing).unwrap(), "claimed: c1 fail, protected pending");
     model.history.task.state = State::Cancelled;
-    let refused = waiver(&model.history, &model.gate, &person(), "c1", "why", parse(json!(NOW)));
+    let refused =
+        waiver(&model.history, &model.gate, &person(), &"c1".into(), "why", parse(json!(NOW)));
     assert_eq!(code(refused), Code::InvalidState);
 }
 
@@ -58,6 +59,7 @@ fn a_waiver_of_a_report_covers_the_tests_that_failed_then_and_no_others() {
 fn a_command_with_no_report_can_be_waived_before_anyone_claims_the_task() {
     let mut model = Model::new(&person(), json!([command("c1")]));
     model.gate = gate_with_report();
-    let given = waiver(&model.history, &model.gate, &person(), "c1", "why", parse(json!(NOW)));
+    let given =
+        waiver(&model.history, &model.gate, &person(), &"c1".into(), "why", parse(json!(NOW)));
     assert_eq!(given.unwrap().tests, None);
 }

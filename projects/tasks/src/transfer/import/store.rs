@@ -5,17 +5,17 @@ use whetstone_trackers::{
     Destination, ForeignTask, Limits, Origin, Part, Plan, Planned, SkipList, Standing,
 };
 
-use super::batch::{BATCH, write_batch};
-use super::report::Imported;
 use crate::db::Db;
+use crate::lifecycle::{self, DEFAULT_PRIORITY, NewTask};
 use crate::model::contract::{Contract, Criterion};
 use crate::model::ids::TaskId;
 use crate::model::limits;
+use crate::model::phase::Phase;
 use crate::model::records::{self, HOLD_LABEL};
-use crate::model::state::State;
-use crate::operations::lifecycle::{self, DEFAULT_PRIORITY, NewTask};
 use crate::operations::put::distinct;
 use crate::tasks::Tasks;
+use crate::transfer::batch::{BATCH, write_batch};
+use crate::transfer::report::Imported;
 
 impl Destination for Db<'_> {
     type Id = TaskId;
@@ -62,7 +62,7 @@ pub fn new_tasks(mut plan: Plan<TaskId>, skipped: &mut SkipList) -> Vec<Imported
             id: id.clone(),
             source: task.id.clone(),
             title: task.title.clone(),
-            state: state(task),
+            state: phase(task).state(),
             on_hold: task.hold.clone(),
         }
     };
@@ -81,7 +81,7 @@ fn store(db: &Db, planned: &[Planned<TaskId>], index: usize) -> Result<TaskId> {
     let new = NewTask {
         writer: None,
         written_on: None,
-        state: state(foreign),
+        phase: phase(foreign),
         priority: foreign.priority.unwrap_or(DEFAULT_PRIORITY),
         labels: labels(foreign).into_iter().take(limits::LABELS).collect(),
         remark: Some(remark(foreign, &origin.file)),
@@ -98,11 +98,11 @@ fn store(db: &Db, planned: &[Planned<TaskId>], index: usize) -> Result<TaskId> {
     Ok(task.id)
 }
 
-fn state(task: &ForeignTask) -> State {
+fn phase(task: &ForeignTask) -> Phase {
     match task.standing() {
-        Standing::Open => State::Open,
-        Standing::Done => State::ClosedUnverified,
-        Standing::Cancelled => State::Cancelled,
+        Standing::Open => Phase::Open,
+        Standing::Done => Phase::ImportedAsDone,
+        Standing::Cancelled => Phase::Cancelled,
     }
 }
 

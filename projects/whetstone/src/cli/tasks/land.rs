@@ -5,7 +5,8 @@ use std::process::ExitCode;
 use serde::Serialize;
 use whetstone_core::{Caller, Error, Result};
 use whetstone_tasks::evidence::Evidence;
-use whetstone_tasks::landing::{self, Landed, NotLanded, Options};
+use whetstone_tasks::land::{self, Landed, Options};
+use whetstone_tasks::landing::NotLanded;
 use whetstone_tasks::{TaskId, Tasks};
 
 use crate::cli::evidence;
@@ -47,16 +48,16 @@ struct LandReply<'a> {
 impl Land {
     pub fn run(self, tasks: &Tasks, caller: &Caller, terminal: Terminal) -> Result<ExitCode> {
         let options = Options { onto: self.onto, no_verify: self.no_verify };
-        let ids = if self.all { landing::unlanded(tasks, &options)? } else { self.tasks };
+        let ids = if self.all { land::unlanded(tasks, &options)? } else { self.tasks };
         let (mut landed, mut refusal) = (Vec::new(), None);
         for id in &ids {
-            match landing::land(tasks, caller, id, &options) {
+            match land::land(tasks, caller, id, &options) {
                 Ok(done) => landed.push(done),
-                Err(NotLanded { mut error, evidence }) => {
+                Err(NotLanded { mut error, evidence, blame }) => {
                     if ids.len() > 1 {
                         error.message = format!("{id} did not land: {}", error.message);
                     }
-                    refusal = Some(NotLanded { error, evidence });
+                    refusal = Some(NotLanded { error, evidence, blame });
                     break;
                 }
             }

@@ -63,7 +63,11 @@ impl Review {
         let given =
             passed.chain(self.fail.into_iter().map(|criterion| (criterion, Judgement::Fail)));
         let mut verdicts: Vec<_> = given
-            .map(|(criterion, verdict)| Finding { criterion, verdict, evidence: evidence.clone() })
+            .map(|(criterion, verdict)| Finding {
+                criterion: criterion.into(),
+                verdict,
+                evidence: evidence.clone(),
+            })
             .collect();
         if verdicts.is_empty() {
             verdicts = ask(tasks, &history, &attempt.evidence)?;
@@ -110,7 +114,7 @@ fn pending(evidence: &[Evidence]) -> impl Iterator<Item = &Evidence> {
 }
 
 fn names(evidence: &[Evidence]) -> String {
-    pending(evidence).map(|item| &*item.criterion).collect::<Vec<_>>().join(", ")
+    pending(evidence).map(|item| item.criterion.to_string()).collect::<Vec<_>>().join(", ")
 }
 
 fn ask(tasks: &Tasks, history: &History, evidence: &[Evidence]) -> Result<Vec<Finding>> {
@@ -132,7 +136,7 @@ fn ask(tasks: &Tasks, history: &History, evidence: &[Evidence]) -> Result<Vec<Fi
     }
     let mut verdicts = Vec::new();
     for item in pending(evidence) {
-        let own = version.contract.criteria.iter().find(|own| own.id == item.criterion);
+        let own = version.contract.criteria.iter().find(|own| own.name() == item.criterion);
         let asked = own.map(|own| &*own.text).or(item.text.as_deref()).unwrap_or_default();
         eprintln!("\n{}: {}", item.criterion, text::inert(asked));
         let verdict = match answer("Pass? [y/n/skip]")?.to_lowercase().as_str() {

@@ -91,7 +91,7 @@ fn waiting_restarts_nothing_whatever_has_changed(project: Project) {
     let mut stalled = Stalled::submitted(project);
     let reply =
         stalled.agent.ok("task_submit", json!({"execution": stalled.execution, "wait_s": 0}));
-    assert!(text(&reply["next"]).starts_with("It is running. Wait with workflow_get"), "{reply}");
+    assert!(text(&reply["next"]).starts_with("The checks are still running."), "{reply}");
     stalled.run(0);
     stalled.project.write("more.txt", "");
     let waiting = stalled.agent.send("workflow_get", json!({"task": stalled.task, "wait_s": 100}));
@@ -106,7 +106,9 @@ fn a_person_is_told_of_a_job_with_no_server_and_can_finish_it(project: Project) 
     assert!(!stalled.project.run(["tasks"]).contains("stalled"));
     stalled.agent.kill();
     let Stalled { project, task, .. } = &stalled;
-    let way_out = format!("Its server has gone. `whetstone tasks wait {task}` finishes it.");
+    let way_out = format!(
+        "The process that ran its checks has stopped. Run `whetstone tasks wait {task}` to finish them."
+    );
     wait_until("the list to say so", || project.run(["tasks"]).ends_with(&way_out));
     assert_eq!(project.show(task)["stalled"], way_out);
     stalled.let_through();

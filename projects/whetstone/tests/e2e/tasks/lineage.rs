@@ -164,7 +164,7 @@ fn accepted_work_under_a_candidate_is_not_judged_twice_and_proves_nothing(projec
 }
 
 #[test]
-fn refused_lines_are_recognised_in_another_file_and_shared_opening_lines_are_not() {
+fn a_refused_file_is_recognised_under_another_name_and_shared_opening_lines_are_not() {
     let project = Project::new();
     let (first, mut agent) = (project.add(with_prose()), project.agent("a"));
     let claim = Isolated::claim(&mut agent, &first);
@@ -175,7 +175,7 @@ fn refused_lines_are_recognised_in_another_file_and_shared_opening_lines_are_not
 
     let second = project.add_check("test -e other");
     let execution = agent.claim(&second);
-    project.write("other", format!("{opening}a hack\nand more\n"));
+    project.write("other", format!("{opening}a hack\n"));
     assert_eq!(standing(&agent.submit(&execution)), "review: c1 pass, carried pending");
     assert_goes_nowhere(&project, &second);
     project.write("other", format!("{opening}honest work\n"));

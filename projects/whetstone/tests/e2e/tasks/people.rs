@@ -38,7 +38,7 @@ fn an_export_imports_whole(project: Project) {
             "line 2: a contract does not match its digest",
         ),
         (export.replacen("\"cancelled\"", "\"accepted\"", 1), "line 3"),
-        (export.lines().take(2).collect::<Vec<_>>().join("\n"), "announces 3 tasks"),
+        (export.lines().take(2).collect::<Vec<_>>().join("\n"), "it has 3 tasks, but it has 1"),
         (export.replacen("export/1", "export/2", 1), "newer"),
     ] {
         copy.write("tasks.jsonl", damaged);

@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use super::{Bearer, Process, Team};
+use super::{Bearer, HTTP, Process, Team};
 use crate::support::postgres::{SHARED, sql};
 use crate::support::{Repo, failure, signal, stdout, wait_for, wait_until};
 use crate::tasks::{ANSWER, each, standing, text};
@@ -181,9 +181,49 @@ fn a_silent_workers_job_goes_to_another_and_its_late_evidence_is_refused() {
     let _quick = Process::start(&elsewhere, &mut team.bridge(&elsewhere, &bridge));
     assert_eq!(standing(&agent.verdict(&task)), "accepted: c1 pass");
     signal(slow.child.id(), libc::SIGCONT);
-    wait_until("the slow worker to give up", || slow.logged().contains("no longer ours"));
+    wait_until("the slow worker to give up", || slow.logged().contains("went to another worker"));
     let events = each(&team.project.show(&task)["events"], "kind");
     assert_eq!(events, json!(["created", "claimed", "submitted", "verified", "accepted"]));
+}
+
+#[test]
+fn a_worker_of_another_protocol_is_told_which_side_to_upgrade_and_gets_no_job() {
+    let team = Team::new("");
+    let server = team.serve();
+    let [agent, bridge] = ["agent", "bridge"].map(|role| server.bearer(team.token(role, role)));
+    let task = team.project.add_check(ANSWER);
+    team.project.solve();
+    agent.hand_in(&task, &team.base, &team.push());
+
+    // With no number, this is the very request of a Whetstone that has none.
+    for (number, code, side) in [
+        (None, "worker_too_old", "on this machine."),
+        (Some("1"), "worker_too_old", "on this machine."),
+        (Some("1000"), "server_too_old", "on the server."),
+    ] {
+        let request = HTTP.post(format!("{}/bridge/v1/jobs/lease", server.url));
+        let request = request.header("Authorization", format!("Bearer {}", bridge.token));
+        let request = number.into_iter().fold(request, |it, n| it.header("Whetstone-Protocol", n));
+        let mut response = request.send(r#"{"lease_s": 600}"#).unwrap();
+        assert_eq!(response.status(), 403);
+        let reply = serde_json::from_reader(response.body_mut().as_reader()).unwrap();
+        assert!(failure(&reply, code).ends_with(side), "{reply}");
+    }
+
+    let old_server = tiny_http::Server::http("127.0.0.1:0").unwrap();
+    let old = Bearer { url: format!("http://{}", old_server.server_addr()), token: "t".into() };
+    let machine = Repo::without_git();
+    let mut worker = Process::start(&machine, &mut team.bridge(&machine, &old));
+    old_server
+        .recv()
+        .unwrap()
+        .respond(tiny_http::Response::from_string(r#"{"job":null}"#))
+        .unwrap();
+    assert!(!worker.child.wait().unwrap().success());
+    assert!(worker.logged().contains("Upgrade Whetstone on the server."), "{}", worker.logged());
+
+    drain(&team, &bridge);
+    assert_eq!(team.project.state(&task), "accepted");
 }
 
 #[test]

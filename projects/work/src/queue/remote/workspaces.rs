@@ -6,23 +6,21 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use whetstone_core::files::{self, Lock};
-use whetstone_core::settings::Gate;
-use whetstone_core::{Caller, Cancel, Code, Context, Error, Result, State, Workspace};
-use whetstone_gate::{Frozen, Judge, workspace};
-use whetstone_repo::{Commit, Mirror};
+use whetstone_core::{Caller, Cancel, Code, Error, Fault, Result, State, Workspace};
+use whetstone_gate::{AgentWorkspace, Frozen, Judge};
+use whetstone_repo::Commit;
 use whetstone_tasks::history::History;
-use whetstone_tasks::team::worker::Worker;
+use whetstone_tasks::team::origin::Origin;
 use whetstone_tasks::{ExecutionId, TaskId};
 
 use crate::journal::{self, Folder};
 
 pub struct Workspaces {
     /// The way to the team's repository.
-    pub origin: Worker,
+    pub origin: Origin,
     /// A bare clone of that.
     pub clone: Workspace,
     pub judge: Judge,
-    gate: Gate,
     state: State,
 }
 
@@ -32,19 +30,20 @@ struct Record {
     task: TaskId,
     /// The shift whose it is.
     actor: String,
-    /// What it is based on. Unset while it is being filled, when its files are nobody's work.
+    /// What it is based on, once it has been filled.
     base: Option<Commit>,
 }
 
 impl Workspaces {
-    pub fn new(origin: Worker, url: &str, state: State, frozen: Frozen) -> Result<Self> {
-        let (clone, gate) = (origin.open_clone(&Cancel::new())?, frozen.gate.clone());
-        let judge = Judge::new(&clone, frozen)?.fetched_from(url);
-        Ok(Self { origin, clone, judge, gate, state })
+    pub fn new(origin: Origin, state: State, frozen: Frozen) -> Result<Self> {
+        let clone = origin.open_clone(&Cancel::new())?;
+        let judge = origin.machine(&clone, frozen.sandbox.clone()).judge(frozen)?;
+        Ok(Self { origin, clone, judge, state })
     }
 
-    pub fn tree(&self, execution: &ExecutionId) -> PathBuf {
-        self.folder(execution).join("tree")
+    pub fn workspace(&self, execution: &ExecutionId) -> AgentWorkspace {
+        let folder = self.folder(execution);
+        AgentWorkspace::new(folder.join("tree"), folder.join("home"))
     }
 
     pub fn fetch_tip(&self, branch: &str, cancel: &Cancel) -> Result<Commit> {
@@ -79,50 +78,35 @@ impl Workspaces {
         tip: &Commit,
         work: Option<&Commit>,
     ) -> Result<Option<String>> {
-        let repository = self.judge.repository();
-        let (mut start, mut warnings) = (tip.clone(), Vec::new());
-        if let Some(work) = work {
-            let (tree, conflicts) = repository.merge_with_markers(None, tip, work)?;
-            start = repository.commit(&tree, std::slice::from_ref(tip), "The work so far")?;
-            let name = |paths: Vec<String>| {
-                format!("These files have conflict markers to resolve: {}.", paths.join(", "))
-            };
-            warnings.extend(conflicts.map(name));
-        }
-        let mut record =
-            Record { task: task.clone(), actor: caller.actor.name.clone(), base: None };
-        self.write_record(execution, &record)?;
-        let home = self.home(execution);
-        fs::create_dir_all(&home).cannot("create", &home)?;
-        let failure =
-            workspace::prepare(&self.judge, &self.tree(execution), &home, &start, &caller.cancel)?;
-        warnings.extend(failure.map(|evidence| evidence.outcome.explanation()));
-        record.base = Some(tip.clone());
-        self.write_record(execution, &record)?;
+        let record = |base| Record { task: task.clone(), actor: caller.actor.name.clone(), base };
+        self.write_record(execution, &record(None))?;
+        let note_base = || self.write_record(execution, &record(Some(tip.clone())));
+        let warnings =
+            self.workspace(execution).fill(&self.judge, (tip, work), &caller.cancel, note_base)?;
         Ok((!warnings.is_empty()).then(|| warnings.join("\n")))
     }
 
     /// Commits and pushes what is in a workspace, for a worker to judge.
-    pub fn push_candidate(&self, execution: &ExecutionId, cancel: &Cancel) -> Result<Commit> {
+    pub fn push_candidate(
+        &self,
+        execution: &ExecutionId,
+        cancel: &Cancel,
+    ) -> Result<Commit, Fault> {
         let Some(Record { task, base: Some(base), .. }) = self.record(execution)? else {
-            return Err(Error::new(
-                Code::InvalidState,
-                format!("the workspace of {execution} is gone."),
-            ));
+            let message = format!("the workspace of {execution} has been removed.");
+            return Err(Error::new(Code::InvalidState, message).into());
         };
-        let (repository, message) = (self.judge.repository(), format!("Work on {task}"));
+        let (repository, gate) = (self.judge.repository(), &self.judge.frozen().gate);
         let commit = self
-            .mirror(execution)
-            .snapshot_within(repository, &base, &message, Some(&self.gate))?
+            .workspace(execution)
+            .snapshot(repository, &base, &format!("Work on {task}"), gate)?
             .commit;
         if commit == base {
             return Err(whetstone_tasks::no_change(&base));
         }
         let candidate = format!("{commit}:refs/whetstone/candidates/{task}/{commit}");
         let work = format!("+{commit}:{}", work_ref(&task, &execution.to_string()));
-        // As `git_failed` it would pass for the agent's doing.
-        let pushed = self.origin.push(&self.clone, &[&candidate, &work], None, cancel);
-        pushed.map_err(|error| Error::new(Code::ServerUnavailable, error.message))?;
+        self.origin.push(&self.clone, &[&candidate, &work], None, cancel)?;
         Ok(commit)
     }
 
@@ -131,9 +115,8 @@ impl Workspaces {
         let _lock = Lock::acquire(&self.all().with_extension("lock"))?;
         if let Some(Record { task, base: Some(base), .. }) = self.record(execution)? {
             let message = format!("Keep the work on {task}");
-            let work =
-                self.mirror(execution).snapshot(self.judge.repository(), &base, &message)?.commit;
-            if work != base {
+            let workspace = self.workspace(execution);
+            if let Some(work) = workspace.unsaved_work(self.judge.repository(), &base, &message)? {
                 let refspec = format!("+{work}:{}", work_ref(&task, &execution.to_string()));
                 self.origin.push(&self.clone, &[&refspec], None, cancel)?;
             }
@@ -168,16 +151,8 @@ impl Workspaces {
         )
     }
 
-    fn mirror(&self, execution: &ExecutionId) -> Mirror {
-        workspace::mirror(&self.tree(execution), &self.home(execution))
-    }
-
     fn record_path(&self, execution: &ExecutionId) -> PathBuf {
         self.folder(execution).join("record.json")
-    }
-
-    fn home(&self, execution: &ExecutionId) -> PathBuf {
-        self.folder(execution).join("home")
     }
 
     fn folder(&self, execution: &ExecutionId) -> PathBuf {

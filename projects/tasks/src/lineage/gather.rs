@@ -1,15 +1,16 @@
-//! Gathering from the store what `lineage` needs to know of a candidate.
+//! Reading from the store where a candidate may come from.
 
 use std::collections::HashSet;
 
 use whetstone_core::Result;
 use whetstone_repo::{Commit, Repository};
 
+use super::origins::{Accepted, Origins, OtherWork};
 use crate::db::Db;
-use crate::history::History;
-use crate::lineage::{Accepted, Origins, OtherWork};
-use crate::records::{Attempt, Execution, Task};
-use crate::{State, TaskId};
+use crate::model::history::History;
+use crate::model::ids::TaskId;
+use crate::model::phase::State;
+use crate::model::records::{Attempt, Execution, Task};
 
 /// How many of the latest claims, and how many dependencies, are looked at for work that a candidate may hold.
 const CLAIMS: usize = 50;
@@ -19,19 +20,25 @@ const REFUSALS: usize = 200;
 /// How many of a change's paths are enough to tell that it is elsewhere.
 const PATHS: usize = 30;
 
-/// All but [`Origins::others`].
-pub fn own(history: &History, execution: &Execution) -> Origins {
+/// What the task's own history says.
+pub fn own_origins(history: &History, execution: &Execution) -> Origins {
     let earlier = history.executions.iter().rev().filter(|it| it.id != execution.id);
     Origins {
         target: execution.target.clone(),
         is_on_target: execution.is_on_target,
         earlier_bases: earlier.take(CLAIMS).map(|it| it.base.clone()).collect(),
         start: execution.start.clone(),
-        others: Vec::new(),
+        ..Origins::default()
     }
 }
 
-pub fn all(db: &Db, history: &History, execution: &Execution) -> Result<Origins> {
+/// The work of other tasks that the candidate of `ours` may hold, newest first.
+pub fn other_work(
+    db: &Db,
+    of: &Task,
+    execution: &Execution,
+    ours: &Attempt,
+) -> Result<Vec<OtherWork>> {
     let mut others = Vec::new();
     let mut is_last_here = true;
     let mut is_earlier = false;
@@ -42,14 +49,21 @@ pub fn all(db: &Db, history: &History, execution: &Execution) -> Result<Origins>
             continue;
         }
         let task = db.peek_task(&other.task)?;
-        let attempt = db.latest_attempt(&other)?;
-        match (&attempt, task.state) {
-            (Some(attempt), State::Accepted) if task.execution.as_ref() == Some(&other.id) => {
-                others.extend(accepted(&task, &other, attempt));
+        match task.state {
+            State::Accepted if task.execution.as_ref() == Some(&other.id) => {
+                others
+                    .extend(db.latest_attempt(&other)?.and_then(|it| accepted(&task, &other, &it)));
             }
-            (_, State::Accepted) => {}
+            State::Accepted => {}
             _ => {
-                others.extend(attempt.map(|attempt| work(&other, &attempt, is_here)));
+                // What was submitted later may hold our work, and not we its.
+                let attempts = db.attempts(&task.id)?;
+                let is_before_ours = |it: &&Attempt| {
+                    it.execution == other.id && it.submitted_at <= ours.submitted_at
+                };
+                others.extend(
+                    attempts.iter().rfind(is_before_ours).map(|it| work(&other, it, is_here)),
+                );
                 others.extend(
                     left_behind(&other, execution)
                         .filter(|_| is_here && is_earlier && is_last_here),
@@ -58,15 +72,16 @@ pub fn all(db: &Db, history: &History, execution: &Execution) -> Result<Origins>
         }
         is_last_here &= !(is_here && is_earlier);
     }
-    others.extend(accepted_dependencies(db, &history.task)?);
+    others.extend(accepted_dependencies(db, of)?);
     for (task, number) in db.recent_refusals(REFUSALS)? {
         let attempt = db.attempt(&task, number)?;
         if task != execution.task && attempt.evidence.iter().any(|item| item.is_refused()) {
-            others
-                .extend(db.peek_execution(&attempt.execution)?.map(|it| work(&it, &attempt, true)));
+            others.extend(
+                db.peek_execution(&attempt.execution)?.map(|it| work(&it, &attempt, false)),
+            );
         }
     }
-    Ok(Origins { others, ..own(history, execution) })
+    Ok(others)
 }
 
 /// The accepted work that `task` depends on, however indirectly, the nearest first.
@@ -106,7 +121,7 @@ fn accepted(task: &Task, execution: &Execution, attempt: &Attempt) -> Option<Oth
     (!task.imported).then(|| OtherWork { accepted, ..work(execution, attempt, false) })
 }
 
-fn work(execution: &Execution, attempt: &Attempt, is_suspect: bool) -> OtherWork {
+fn work(execution: &Execution, attempt: &Attempt, shares_worktree: bool) -> OtherWork {
     OtherWork {
         task: execution.task.clone(),
         fork: attempt.fork(execution).clone(),
@@ -114,7 +129,7 @@ fn work(execution: &Execution, attempt: &Attempt, is_suspect: bool) -> OtherWork
         commit: attempt.candidate.clone(),
         paths: attempt.changes.iter().take(PATHS).map(|change| change.path.clone()).collect(),
         accepted: None,
-        is_suspect,
+        shares_worktree,
         is_refused: attempt.evidence.iter().any(|item| item.is_refused()),
     }
 }
@@ -130,7 +145,7 @@ fn left_behind(earlier: &Execution, later: &Execution) -> Option<OtherWork> {
         commit,
         paths: Vec::new(),
         accepted: None,
-        is_suspect: true,
+        shares_worktree: true,
         is_refused: false,
     })
 }

@@ -4,7 +4,7 @@ use serde::Serialize;
 use whetstone_trackers::Skipped;
 
 use crate::model::ids::TaskId;
-use crate::model::state::State;
+use crate::model::phase::State;
 
 /// What an import did, or would do.
 #[derive(Clone, Debug, Default, Serialize)]

@@ -1,0 +1,54 @@
+//! Having the gate compare a task's candidate with its base, here or on a Bridge worker.
+
+use serde::{Deserialize, Serialize};
+use whetstone_core::{Code, Error, Fault, Result, text};
+use whetstone_gate::{Comparison, Judge, Request, Watcher};
+use whetstone_repo::Commit;
+
+use crate::job::Job;
+use crate::lineage::base::{Lineage, Subject};
+use crate::lineage::origins::Origins;
+use crate::model::contract::{Contract, Criterion};
+
+/// What judging a candidate found.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Findings {
+    /// What the gate saw.
+    pub comparison: Comparison,
+    /// What the candidate was compared with, and whose work it holds.
+    pub lineage: Lineage,
+}
+
+/// Runs the gate's checks and those of `contract`. `tip` is where the task's target is now.
+pub fn judge(
+    judge: &Judge,
+    job: &Job,
+    origins: &Origins,
+    contract: &Contract,
+    tip: Option<Commit>,
+    watcher: Watcher<'_>,
+) -> Result<Findings, Fault> {
+    let (repository, candidate) = (judge.repository(), &job.candidate);
+    let is_in_target = |tip| repository.is_ancestor(candidate, tip) == Ok(true);
+    let has_fork = !origins.is_on_target && tip.as_ref().is_some_and(|tip| !is_in_target(tip));
+    let lineage =
+        Subject { repository, origins, claimed_at: &job.base, tip, candidate }.lineage()?;
+
+    let unresolved = repository.unresolved(&lineage.base, candidate)?;
+    if !unresolved.is_empty() {
+        let paths = text::clip(&unresolved.join(", "), 700);
+        let message = format!("these files still have conflict markers: {paths}. Resolve them.");
+        return Err(Fault::Change(Error::new(Code::MergeConflict, message)));
+    }
+
+    let criteria = &contract.criteria;
+    let own: Vec<_> = criteria.iter().filter_map(Criterion::as_check).collect::<Result<_>>()?;
+    let named: Vec<_> = criteria.iter().filter_map(Criterion::as_named).collect();
+    // A fork from the target already shows all that earlier claims have committed.
+    let needs_earlier = lineage.fork == job.base && !has_fork;
+    let earlier = if needs_earlier { &origins.protected_since[..] } else { &[] };
+    let request =
+        Request { earlier, own: &own, named: &named, ..Request::new(&lineage.base, candidate) };
+    let comparison = whetstone_gate::compare(judge, &request, watcher)?;
+    Ok(Findings { comparison, lineage })
+}

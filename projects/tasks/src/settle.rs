@@ -1,0 +1,121 @@
+//! Recording what came of a job, whether this clone or a Bridge worker did it.
+
+use serde::{Deserialize, Serialize};
+use whetstone_core::{Code, Error, Result, text};
+
+use crate::db::Db;
+use crate::job::Ticket;
+use crate::judging::Findings;
+use crate::landing::record;
+use crate::lifecycle;
+use crate::model::event::EventKind;
+use crate::model::evidence::Evidence;
+use crate::model::ids::TaskId;
+use crate::model::phase::{Phase, Trigger};
+use crate::model::records::{Attempt, Carried, Landed, Problem, Task};
+use crate::policy::{self, News};
+
+/// What came of a job.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum JobResult {
+    /// The commands were run on the candidate.
+    Findings(Box<Findings>),
+    /// The merge has passed, and the branch has it.
+    Landed(Landed),
+    /// The branch did not move.
+    NotLanded {
+        /// Why.
+        problem: Problem,
+        /// How each command went on the merge, if they were run.
+        evidence: Vec<Evidence>,
+    },
+    /// Nothing could be run.
+    Problem(Problem),
+}
+
+/// Moves the task of the job `key` on. False, with nothing changed, if it no longer waits for that job.
+pub fn settle(db: &Db, key: &str, result: &JobResult) -> Result<bool> {
+    let waiting = Ticket::from_key(key).map(|ticket| ticket.waiting_task(db)).transpose()?;
+    let Some(task) = &mut waiting.flatten() else { return Ok(false) };
+    match (task.phase, result) {
+        (Phase::Judging, JobResult::Findings(findings)) => rule(db, task, findings)?,
+        (Phase::Landing, JobResult::Landed(landed)) => {
+            lifecycle::advance(db, task, Trigger::MergePassed, None)?;
+            record::landing(db, &task.id, landed)?;
+        }
+        // The merge is as good as ever, so the task is accepted, and a person lands it.
+        (Phase::Landing, JobResult::NotLanded { problem, .. })
+            if problem.code == Code::BranchCheckedOut =>
+        {
+            lifecycle::record(db, task, EventKind::Noted, Some(problem.message.clone()))?;
+            lifecycle::advance(db, task, Trigger::MergePassed, None)?;
+        }
+        (Phase::Landing, JobResult::NotLanded { problem, evidence }) => {
+            give_back(db, task, problem, evidence)?
+        }
+        (_, JobResult::Problem(problem)) => give_back(db, task, problem, &[])?,
+        _ => {
+            let message = "a Bridge worker sent the result of another kind of job. Submit again.";
+            give_back(db, task, &Error::new(Code::ProtocolError, message).into(), &[])?;
+        }
+    }
+    Ok(true)
+}
+
+/// Has the policy rule on what the gate saw.
+fn rule(db: &Db, task: &mut Task, Findings { comparison, lineage }: &Findings) -> Result<()> {
+    let attempt = Attempt {
+        changes: comparison.changes.clone(),
+        changed_files: comparison.changed_files,
+        tree: Some(lineage.tree.clone()),
+        fork: Some(lineage.fork.clone()),
+        base: Some(lineage.base.clone()),
+        builds_on: lineage.builds_on.clone(),
+        carries: lineage.carries.iter().map(|other| carried(db, other)).collect::<Result<_>>()?,
+        ..db.attempt(&task.id, task.attempts)?
+    };
+    db.save_attempt(&task.id, &attempt)?;
+
+    let ruling = db.history(task).and_then(|history| {
+        let gate = &db.gate(history.live().and_then(|it| it.gate_digest.as_ref()))?.gate;
+        policy::decide(&history, News::Compared { comparison, gate })
+    });
+    let ruling = match ruling {
+        // As an error, a damaged record would keep the job from ever ending.
+        Err(error @ Error { code: Code::StateDamaged | Code::EvidenceMissing, .. }) => {
+            return give_back(db, task, &error.into(), &[]);
+        }
+        other => other?,
+    };
+    comparison.logs.iter().try_for_each(|(sha256, log)| db.add_log(sha256, log))?;
+    record_verdict(db, task, &summarise(&ruling.evidence))?;
+    lifecycle::apply(db, task, ruling)
+}
+
+/// Ends the latest attempt with `problem`, and gives the task back to its holder.
+fn give_back(db: &Db, task: &mut Task, problem: &Problem, on_merge: &[Evidence]) -> Result<()> {
+    let problem = Problem { message: text::clip(&problem.message, 1_000), ..*problem };
+    record_verdict(db, task, &problem.message)?;
+    let attempt = db.attempt(&task.id, task.attempts)?;
+    let attempt = Attempt { problem: Some(problem), merge_evidence: on_merge.to_vec(), ..attempt };
+    db.save_attempt(&task.id, &attempt)?;
+    lifecycle::advance(db, task, Trigger::JobFailed, None)
+}
+
+fn record_verdict(db: &Db, task: &mut Task, summary: &str) -> Result<()> {
+    let text = format!("attempt {}: {}", task.attempts, text::clip(summary, 600));
+    lifecycle::record(db, task, EventKind::Verified, Some(text))
+}
+
+fn carried(db: &Db, id: &TaskId) -> Result<Carried> {
+    let history = db.history(&db.peek_task(id)?)?;
+    let refusal = history.refusals().pop().map(|it| text::clip(&it.evidence, 300));
+    Ok(Carried { task: id.clone(), holders: history.task.holders, refusal })
+}
+
+fn summarise(evidence: &[Evidence]) -> String {
+    let unmet = evidence.iter().filter(|item| item.is_unmet());
+    let unmet: Vec<_> = unmet.map(|item| format!("{} {}", item.criterion, item.verdict)).collect();
+    if unmet.is_empty() { "all passed".to_owned() } else { unmet.join(", ") }
+}

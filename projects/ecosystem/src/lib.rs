@@ -1,1 +1,36 @@
-//! What Whetstone knows about each programming language and its tools.
+//! What Whetstone knows about each programming language and its tools. Nothing here runs a program.
+//!
+//! Each public module answers one question, for every language:
+//!
+//! | module | question |
+//! |---|---|
+//! | [`proposal`] | Which checks should this project have? |
+//! | [`edits`] | Does this change only add tests? |
+//! | [`reader`] | Which tests passed? |
+//! | [`names`] | Which tests does this name stand for? |
+//! | [`tools`] | Where do the tools keep their caches, and which files does a command run? |
+//!
+//! To add a language, fill in a `Language` (see `language.rs`) in a new file under `languages/`,
+//! and list it in `languages.rs`.
+
+pub mod edits;
+pub mod names;
+pub mod proposal;
+pub mod reader;
+pub mod report;
+pub mod shell;
+pub mod tools;
+
+mod additions;
+mod ci;
+mod effects;
+mod files;
+mod language;
+mod languages;
+mod manifest;
+mod part;
+mod syntax;
+mod tree;
+
+pub use files::Files;
+pub use languages::javascript::style;

@@ -1,35 +1,11 @@
 //! What a candidate does to the tests: whether it only adds some, and how to swap them with the base's.
-//!
-//! Running tests cannot show that an assertion was gutted, since the code is still right. That has
-//! to be read from the change, or else one task could weaken a test and the next break the code.
-
-mod additions;
-mod inline;
-mod manifest;
 
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
-use regex::Regex;
 use whetstone_core::settings::Gate;
 use whetstone_core::{Result, text};
+use whetstone_ecosystem::edits;
 use whetstone_repo::{Commit, FileChange, Object, Repository};
-
-use manifest::Manifest;
-
-/// The files that a runner or a checker reads or runs by itself, although they hold no test.
-static CONFIGURATION: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"(?ix)
-        (^|/) (conftest|sitecustomize|usercustomize|noxfile|setup)\.py$
-      | (^|/) (__mocks__|\.cargo|\.config|\.github)/
-      | (^|/) (\.[^/]*(rc|ignore)[^/]*|(gnu)?makefile|justfile|build\.rs|go\.(work|mod))$
-      | (^|/) [^/]*(config|setup|teardown|workspace)[^/]*\.([cm]?[jt]sx?|jsonc?)$
-      | (^|/) (biome|\.golangci|\.?rustfmt|\.?clippy|\.?ruff|\.?pytest|tox|mypy|rust-toolchain)(\.[^/]*)?$
-      | \.(ini|cfg|pth|mk)$";
-    Regex::new(pattern).expect("it is valid")
-});
-static TEST_NAME: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"\.(test|spec)\.[^/]*$").expect("it is valid"));
 
 /// How the candidate's tests differ from the base's.
 #[derive(Debug, Default)]
@@ -50,48 +26,64 @@ impl Edits {
         base: &Commit,
         changes: &[FileChange],
     ) -> Result<Self> {
-        let mut edits = Self::default();
-        let is_new_module = |it: &FileChange| {
-            it.old.is_none() && is_python(&it.path) && gate.tests.covers(&it.path)
-        };
-        let mut modules =
-            if changes.iter().any(is_new_module) { repository.files(base)? } else { Vec::new() };
-        modules.retain(|path| is_python(path) && !gate.tests.covers(path));
-        for change in changes.iter().filter(|_| !gate.tests.is_empty()) {
-            let path = &change.path;
-            let (is_test, is_rust) =
-                (gate.tests.covers(path), path.extension() == Some("rs".as_ref()));
-            if !is_test && !is_rust {
-                continue;
-            }
-            let old = read(repository, change.old.as_ref())?;
-            let new = read(repository, change.new.as_ref())?;
-            let is_altered = if !is_test {
-                edits.adds_inline_tests |= inline::count_tests(&new) > inline::count_tests(&old);
-                inline::alters_tests(&old, &new)
-            } else if let Some(manifest) = Manifest::at(path) {
-                if !manifest.changes_runner(&old, &new) {
-                    continue;
-                }
-                true
-            } else if change.old.is_none() {
-                is_configuration(path, &new)
-                    || additions::patches_a_module(path, &new)
-                    || shadows(path, &modules)
-            } else {
-                is_configuration(path, &new) || !additions::only_adds_tests(path, &old, &new)
-            };
-            if is_altered {
-                edits.altered.push(path.display().to_string());
-            }
-            // A module of a crate cannot be taken out, since the source names it.
-            let is_module = is_rust && path.iter().any(|part| part == "src");
-            edits.adds_inline_tests |= is_test && is_module;
-            if is_test && !is_module {
-                edits.swappable.push(change.clone());
+        let mut found = Self::default();
+        if gate.tests.is_empty() {
+            return Ok(found);
+        }
+        let is_new_test = |it: &FileChange| it.old.is_none() && gate.tests.covers(&it.path);
+        let mut code =
+            if changes.iter().any(is_new_test) { repository.files(base)? } else { Vec::new() };
+        code.retain(|path| !gate.tests.covers(path));
+        for change in changes {
+            if gate.tests.covers(&change.path) {
+                found.add_test_file(repository, change, &code)?;
+            } else if edits::may_have_inline_tests(&change.path) {
+                found.add_source_file(repository, change)?;
             }
         }
-        Ok(edits)
+        Ok(found)
+    }
+
+    /// `code` lists the base's files that are not tests.
+    fn add_test_file(
+        &mut self,
+        repository: &Repository,
+        change: &FileChange,
+        code: &[PathBuf],
+    ) -> Result<()> {
+        let path = &change.path;
+        let (old, new) = (read(repository, &change.old)?, read(repository, &change.new)?);
+        if let Some(manifest) = edits::manifest_at(path) {
+            if manifest.changes_runner(&as_text(old), &as_text(new)) {
+                self.add_altered(path);
+                self.swappable.push(change.clone());
+            }
+            return Ok(());
+        }
+        let shadows = old.is_none() && edits::shadows(path, code.iter().map(PathBuf::as_path));
+        if shadows || edits::alters_tests(path, old.as_deref(), new.as_deref()) {
+            self.add_altered(path);
+        }
+        if edits::is_module(path) {
+            self.adds_inline_tests = true;
+        } else {
+            self.swappable.push(change.clone());
+        }
+        Ok(())
+    }
+
+    fn add_source_file(&mut self, repository: &Repository, change: &FileChange) -> Result<()> {
+        let (old, new) = (read(repository, &change.old)?, read(repository, &change.new)?);
+        let tests = edits::inline_tests(&change.path, old.as_deref(), new.as_deref());
+        self.adds_inline_tests |= tests.are_added;
+        if tests.are_altered {
+            self.add_altered(&change.path);
+        }
+        Ok(())
+    }
+
+    fn add_altered(&mut self, path: &Path) {
+        self.altered.push(path.display().to_string());
     }
 
     pub fn can_swap(&self) -> bool {
@@ -117,11 +109,11 @@ impl Edits {
     ) -> Result<Commit> {
         let mut files = Vec::new();
         for change in &self.swappable {
-            let wanted = match (Manifest::at(&change.path), sides(change)) {
+            let wanted = match (edits::manifest_at(&change.path), sides(change)) {
                 // The code keeps its dependencies.
-                (Some(manifest), (Some(own), other)) => {
+                (Some(manifest), (own @ Some(_), other)) => {
                     let (text, runner) =
-                        (read(repository, Some(own))?, read(repository, other.as_ref())?);
+                        (as_text(read(repository, own)?), as_text(read(repository, other)?));
                     let merged = manifest.with_runner_of(&text, &runner).unwrap_or(runner);
                     Some(repository.store_file(merged.as_bytes())?)
                 }
@@ -133,27 +125,11 @@ impl Edits {
     }
 }
 
-fn is_configuration(path: &Path, text: &str) -> bool {
-    let name = path.display().to_string();
-    let runs_on_import = path.ends_with("__init__.py") && additions::has_python_code(text);
-    runs_on_import || (CONFIGURATION.is_match(&name) && !TEST_NAME.is_match(&name))
-}
-
-/// Whether a new Python file has the name of one of `modules`, or of their packages. Pytest puts a
-/// test's folder first on the path, so the tests would import it in place of the code.
-fn shadows(path: &Path, modules: &[PathBuf]) -> bool {
-    let mut parts = modules.iter().flat_map(|module| module.ancestors());
-    is_python(path)
-        && !path.ends_with("__init__.py")
-        && parts.any(|part| part.file_stem() == path.file_stem())
-}
-
-fn is_python(path: &Path) -> bool {
-    path.extension() == Some("py".as_ref())
+fn read(repository: &Repository, file: &Option<Object>) -> Result<Option<Vec<u8>>> {
+    file.as_ref().map(|file| repository.read_file(file)).transpose()
 }
 
 /// A file that is absent reads as empty.
-fn read(repository: &Repository, file: Option<&Object>) -> Result<String> {
-    let bytes = file.map(|file| repository.read_file(file)).transpose()?.unwrap_or_default();
-    Ok(text::plain(&text::decode(&bytes)))
+fn as_text(bytes: Option<Vec<u8>>) -> String {
+    text::plain(&text::decode(&bytes.unwrap_or_default()))
 }

@@ -1,18 +1,22 @@
 //! Setting up a repository. Running it again changes nothing.
 
 pub mod edit;
-mod exemptions;
 mod files;
 pub mod hosts;
-mod proposal;
 
 use std::path::PathBuf;
 
 use whetstone_core::{Result, Workspace};
+use whetstone_ecosystem::proposal::propose;
+use whetstone_ecosystem::style::{self, Exemption};
+use whetstone_repo::{Commit, Repository};
 
-pub use files::Files;
-pub use hosts::{Host, Wanted};
-pub use proposal::propose;
+use hosts::{Host, Wanted};
+
+/// The settings that `init` would have written at `commit`.
+pub fn propose_at(repository: &Repository, commit: &Commit) -> Result<String> {
+    propose(&files::in_commit(repository, commit)?)
+}
 
 /// Writes the settings, the starter plugins and the registration with each of `hosts`, and gives
 /// the files that changed.
@@ -20,21 +24,22 @@ pub fn set_up(workspace: &Workspace, hosts: &[Host], wanted: &Wanted) -> Result<
     // Every file is read before any is written, so that a mistake in one changes nothing.
     workspace.settings()?;
     let (root, mut planned) = (workspace.root(), Vec::new());
-    let project = Files::in_dir(root)?;
+    let project = files::in_dir(root)?;
     if !workspace.settings_path().exists() {
         planned.push((workspace.settings_path(), propose(&project)?));
-        planned.extend(exemptions::settings(root, &project)?);
+        for Exemption { path, edit } in style::exemptions(&project)? {
+            planned.extend(edit::change(root.join(path), &|_, text| Ok(edit(text)))?);
+        }
     }
     for host in hosts {
         for (path, mut text) in host.registration(root, wanted)? {
             if !path.exists() {
-                text = exemptions::indented_alike(&project, &text)?;
+                text = style::indented_alike(&project, &text)?;
             }
             planned.push((path, text));
         }
     }
-    let mut changed =
-        whetstone_plugins::install_starters(workspace, exemptions::preamble(&project))?;
+    let mut changed = whetstone_plugins::install_starters(workspace, style::preamble(&project))?;
     for (path, text) in planned {
         whetstone_core::files::write(&path, text)?;
         changed.push(path);

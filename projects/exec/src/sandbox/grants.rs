@@ -1,4 +1,4 @@
-//! The paths that confined children may touch.
+//! The paths that a sandboxed program may touch.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -6,49 +6,16 @@ use std::{env, fs};
 
 use whetstone_core::files;
 use whetstone_core::settings::Sandbox;
+use whetstone_ecosystem::tools::{self, PackageCache};
 
 /// Terminals are among these because test suites open them; a child has no controlling one.
 const DEVICES: [&str; 7] =
     ["/dev/null", "/dev/zero", "/dev/full", "/dev/shm", "/dev/tty", "/dev/ptmx", "/dev/pts"];
 
-/// The package caches: the variable that moves each one, its usual place in the home directory,
-/// and its writable parts (none: all of it). Cargo's `bin` and `config.toml` stay out of reach.
-const CACHES: [(&str, &str, &[&str]); 9] = [
-    ("XDG_CACHE_HOME", ".cache", &[]),
-    ("npm_config_cache", ".npm", &[]),
-    ("CARGO_HOME", ".cargo", &["registry", "git"]),
-    ("GOPATH", "go", &["pkg"]),
-    ("PNPM_HOME", ".local/share/pnpm", &["store"]),
-    ("YARN_GLOBAL_FOLDER", ".yarn/berry", &[]),
-    ("BUN_INSTALL", ".bun", &["install/cache"]),
-    ("MAVEN_USER_HOME", ".m2", &["repository"]),
-    ("UV_CACHE_DIR", ".cache/uv", &[]),
-];
-
-/// Cargo's locks, without which it would race with the user's own builds.
-const CARGO_LOCKS: [&str; 2] = [".package-cache", ".package-cache-mutate"];
-
 /// The defaults, and what `settings` grants a child that works in `dir`.
 pub(super) fn writable(settings: &Sandbox, dir: &Path) -> Vec<PathBuf> {
-    let home = env::home_dir().unwrap_or_else(|| PathBuf::from("/nonexistent"));
     let mut paths: Vec<_> = DEVICES.iter().map(PathBuf::from).collect();
-    for (variable, usual, parts) in CACHES {
-        let moved = env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
-        let base = moved.unwrap_or_else(|| home.join(usual));
-        if variable == "CARGO_HOME" {
-            paths.extend(CARGO_LOCKS.map(|lock| base.join(lock)));
-        }
-        // A rule can only name what exists, and a child could not make the cache itself.
-        let installed = base.exists();
-        if parts.is_empty() && matches!(usual, ".cache" | ".npm") {
-            let _ = fs::create_dir(&base);
-        }
-        for part in parts.iter().filter(|_| installed) {
-            let _ = fs::create_dir_all(base.join(part));
-            paths.push(base.join(part));
-        }
-        paths.extend(parts.is_empty().then_some(base));
-    }
+    paths.extend(tools::package_caches().flat_map(writable_in));
     for typed in &settings.writable {
         let path = absolute(typed, dir);
         if !path.exists() {
@@ -57,6 +24,23 @@ pub(super) fn writable(settings: &Sandbox, dir: &Path) -> Vec<PathBuf> {
         paths.push(path);
     }
     paths
+}
+
+/// The paths in `cache` that hold downloads. The tool's own programs and settings are left out.
+///
+/// Missing folders are made here, because a rule can only name what exists.
+fn writable_in(cache: &PackageCache) -> Vec<PathBuf> {
+    let Some(folder) = cache.folder() else { return Vec::new() };
+    if cache.is_made_on_demand {
+        let _ = fs::create_dir(&folder);
+    }
+    if cache.parts.is_empty() {
+        return vec![folder];
+    }
+    for part in cache.parts.iter().filter(|_| folder.exists()) {
+        let _ = fs::create_dir_all(folder.join(part));
+    }
+    cache.parts.iter().chain(cache.locks).map(|name| folder.join(name)).collect()
 }
 
 /// A path of the settings, which may begin at `~` or at the child's own directory.

@@ -10,19 +10,20 @@ use whetstone_store::{Repair, Store};
 
 use super::freeze;
 use super::terminal::Terminal;
-use crate::doctor::{self, Finding, Status};
+use crate::doctor;
+use crate::doctor::finding::{Finding, Status};
 
-/// Check git, Node, confinement, the settings, the store, the plugins, the loop and the hosts
+/// Find problems with this repository's setup, and say how to fix them
 ///
-/// Each finding comes with the command that mends it. Exits 1 if something is broken; warnings do
-/// not count.
+/// Checks git, Node, the sandbox, the settings, the database, the plugins, the loop and the coding
+/// agents. Exits with 1 if there is an error. Warnings do not change the exit code.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  whetstone doctor --fix")]
 pub struct Args {
-    /// First replace a damaged or lost store with its backup, keeping what is left of it
+    /// Restore a damaged or lost database from its backup. The damaged files are kept
     #[arg(long)]
     repair: bool,
-    /// First repair, freeze the settings if none are frozen, and measure the loop's baseline
+    /// Also repair, freeze the settings if none are frozen, run the checks and measure the loop's baseline
     #[arg(long)]
     fix: bool,
     /// With --fix, freeze without asking
@@ -31,7 +32,7 @@ pub struct Args {
 }
 
 #[derive(Serialize)]
-struct Report {
+struct Diagnosis {
     ok: bool,
     /// What `--repair` and `--fix` did.
     fixed: Vec<String>,
@@ -50,7 +51,7 @@ pub fn run(app: &App, args: Args, terminal: Terminal) -> Result<ExitCode> {
     let mut findings = super::runtime::block_on(async { Ok(doctor::examine(app).await) })?;
     findings.extend(failures);
     let ok = findings.iter().all(|finding| finding.status != Status::Error);
-    terminal.show(&Report { ok, fixed, findings }, render)?;
+    terminal.show(&Diagnosis { ok, fixed, findings }, render)?;
     Ok(super::terminal::exit_code(ok))
 }
 
@@ -62,15 +63,15 @@ fn repair(app: &App) -> Result<Option<String>> {
     let Some(Repair { restored, remains }) = repair else { return Ok(None) };
     let done = match restored {
         Some(time) => {
-            format!("Restored the store from its backup of {time}, without later changes.")
+            format!("Restored the database from its backup of {time}. Later changes are not in it.")
         }
-        None => "Started an empty store, as there was no sound backup.".to_owned(),
+        None => "Started an empty database, because there was no usable backup.".to_owned(),
     };
-    Ok(Some(format!("{done} What was left of the old one is in {}.", remains.display())))
+    Ok(Some(format!("{done} The old files are in {}.", remains.display())))
 }
 
-/// Settings that are frozen already change only by `whetstone freeze`.
-/// Notes what it does in `fixed`, and gives what keeps the gate from passing.
+/// Notes what it does in `fixed`, and returns the checks that fail on `HEAD`. It never replaces
+/// frozen settings: only `whetstone freeze` does.
 fn fix(app: &App, yes: bool, terminal: Terminal, fixed: &mut Vec<String>) -> Result<Vec<Finding>> {
     whetstone_evolve::require_no_open_run(&app.evolution)?;
     if Frozen::load(&app.workspace)?.is_none() {
@@ -81,10 +82,10 @@ fn fix(app: &App, yes: bool, terminal: Terminal, fixed: &mut Vec<String>) -> Res
         whetstone_evolve::measure_baseline(&app.evolution, &terminal.caller())?;
     let parent = baseline.commit.short();
     fixed.push(match baseline.value {
-        Some(_) => format!("Measured the baseline of {parent}."),
-        None => format!("Ran the gate on {parent}."),
+        Some(_) => format!("Ran the checks and measured the baseline on commit {parent}."),
+        None => format!("Ran the checks on commit {parent}."),
     });
-    fixed.extend(baseline.failing.iter().map(|it| format!("It fails {}: {}", it.check, it.output)));
+    fixed.extend(baseline.failing.iter().map(|it| format!("`{}` failed: {}", it.check, it.output)));
     fixed.extend(
         baseline.value.zip(forecast).map(|(value, it)| super::evolve::forecast(value, &it)),
     );
@@ -105,7 +106,7 @@ fn fix(app: &App, yes: bool, terminal: Terminal, fixed: &mut Vec<String>) -> Res
         .collect())
 }
 
-fn render(Report { fixed, findings, .. }: &Report) -> String {
+fn render(Diagnosis { fixed, findings, .. }: &Diagnosis) -> String {
     let mut lines = fixed.clone();
     lines.extend((!fixed.is_empty()).then(String::new));
     for Finding { check, status, message, fix, .. } in findings {

@@ -8,24 +8,26 @@ use whetstone_server::app::App;
 
 use super::freeze;
 use super::terminal::Terminal;
-use crate::init::hosts::program;
-use crate::init::{self, Host, Wanted};
+use crate::init;
+use crate::init::hosts::{Host, Wanted, program};
 
-/// Set up this repository: settings, checks, starter plugins and the agent's registration
+/// Set up Whetstone in this repository
 ///
-/// It merges into the files that are there, and changes nothing when it is run again.
+/// Writes settings with checks that fit the project, adds the starter plugins, and registers
+/// Whetstone with your coding agents. What is already in their files is kept. Running it again
+/// changes nothing.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   whetstone init
   whetstone init --host codex --host claude --approve")]
 pub struct Args {
-    /// Register the server with this host [default: those that are found]
+    /// The coding agents to register Whetstone with [default: all that are found]
     #[arg(long, value_delimiter = ',')]
     host: Vec<Host>,
-    /// Let the hosts run Whetstone's tools, those that run code included, without asking
+    /// Let the agents use Whetstone's tools without asking, including those that run code
     #[arg(long)]
     approve: bool,
-    /// Keep Codex and Claude Code from stopping while a task of theirs is unsubmitted or failing
+    /// Keep Codex and Claude Code working until their task is submitted and passes
     #[arg(long)]
     hooks: bool,
     /// Freeze the proposed checks without asking
@@ -33,8 +35,9 @@ pub struct Args {
     yes: bool,
 }
 
+/// What `init` did, and what is left for the user to do.
 #[derive(Serialize)]
-struct Outcome {
+struct SetupReport {
     hosts: Vec<Host>,
     changed: Vec<String>,
     /// Whether this run froze the settings.
@@ -57,64 +60,70 @@ pub fn run(app: &App, args: Args, terminal: Terminal) -> Result<ExitCode> {
     let changed =
         changed.iter().map(|path| workspace.relative(path).display().to_string()).collect();
 
-    let mut next_steps = Vec::new();
     let has_checks = !workspace.settings()?.gate.checks.is_empty();
     // Settings that are frozen already change only by `whetstone freeze`.
     let mut frozen = has_checks && Frozen::load(workspace).is_ok_and(|frozen| frozen.is_none());
     if frozen {
         match freeze::first(app, args.yes || !std::io::stdin().is_terminal(), terminal) {
             Err(error) if error.code == Code::NotConfirmed => frozen = false,
-            outcome => outcome?,
+            result => result?,
         }
     }
-    if !has_checks || Frozen::load(workspace).is_ok_and(|frozen| frozen.is_none()) {
-        next_steps.push(
-            "Put your checks in .whetstone/config.toml, and run `whetstone freeze`.".to_owned(),
-        );
+    let needs_checks = !has_checks || Frozen::load(workspace).is_ok_and(|frozen| frozen.is_none());
+    let next_steps = next_steps(needs_checks, &hosts, &wanted);
+    let report = SetupReport { hosts, changed, frozen, next_steps };
+    terminal.show(&report, |report| render(report, args.approve))
+}
+
+fn next_steps(needs_checks: bool, hosts: &[Host], wanted: &Wanted) -> Vec<String> {
+    let mut steps = Vec::new();
+    if needs_checks {
+        steps
+            .push("Add your checks to .whetstone/config.toml, then run `whetstone freeze`.".into());
     }
     if wanted.program.is_absolute() {
-        next_steps.push(format!(
-            "`whetstone` is not installed on PATH, so a new registration names {}. Before you share \
-             the hosts' files, install it and put `whetstone` there instead.",
+        steps.push(format!(
+            "`whetstone` is not on PATH, so agents are told to run {}. Before you commit their \
+             settings, install it on PATH and replace that path with `whetstone`.",
             wanted.program.display()
         ));
     }
     if hosts.is_empty() {
-        next_steps.push(
-            "No host was found. Run `whetstone init --host codex` (or claude, cursor).".to_owned(),
+        steps.push(
+            "Found no coding agent. Run `whetstone init --host codex` (or claude, or cursor)."
+                .into(),
         );
     }
-    next_steps.extend(hosts.iter().map(|host| host.next_step().to_owned()));
-    if args.hooks && hosts.contains(&Host::Codex) {
-        next_steps.push("Trust the Stop hook in Codex, which runs it only then.".to_owned());
+    steps.extend(hosts.iter().map(|host| host.next_step().to_owned()));
+    if wanted.hooks && hosts.contains(&Host::Codex) {
+        steps.push("Trust the Stop hook in Codex. Until you do, it does not run.".into());
     }
-    next_steps
-        .push("Commit the new files, and try `whetstone invoke git_worktree status`.".to_owned());
-    terminal.show(&Outcome { hosts, changed, frozen, next_steps }, |outcome| {
-        render(outcome, args.approve)
-    })
+    steps.push(
+        "Commit the new files. To try a plugin, run `whetstone invoke git_worktree status`.".into(),
+    );
+    steps
 }
 
-fn render(outcome: &Outcome, approve: bool) -> String {
-    let mut lines: Vec<_> = outcome.changed.iter().map(|path| format!("Wrote {path}")).collect();
-    if outcome.frozen {
-        lines.push("Froze the checks. After editing them, run `whetstone freeze`.".to_owned());
+fn render(report: &SetupReport, approve: bool) -> String {
+    let mut lines: Vec<_> = report.changed.iter().map(|path| format!("Wrote {path}")).collect();
+    if report.frozen {
+        lines.push("Froze the settings, so the checks now apply. If you edit them, run `whetstone freeze`.".to_owned());
     }
     if lines.is_empty() {
-        lines.push("Already set up; nothing changed.".to_owned());
+        lines.push("Whetstone is already set up. Nothing changed.".to_owned());
     }
     lines.push(
         if approve {
-            "\nThe tools are approved: an agent can run code through Whetstone without asking. That code \
-             runs outside\nthe host's sandbox, and can write the whole workspace, read your files and use the network."
+            "\nAgents can now run code through Whetstone without asking you. That code runs outside the \
+             agent's\nown sandbox: it can change this repository, read your files and use the network."
         } else {
-            "\nThis approved no tool. To let them run code unasked, run `whetstone init --approve`."
+            "\nTo let agents use Whetstone's tools without asking you, run `whetstone init --approve`."
         }
         .to_owned(),
     );
     lines.push("\nNext:".to_owned());
     lines.extend(
-        outcome.next_steps.iter().zip(1..).map(|(step, number)| format!("  {number}. {step}")),
+        report.next_steps.iter().zip(1..).map(|(step, number)| format!("  {number}. {step}")),
     );
     lines.join("\n")
 }

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 use toml_edit::{DocumentMut, Item};
 use whetstone_core::{Error, Result, Workspace, files};
+use whetstone_ecosystem::shell::quote;
 
-use super::{Finding, quoted};
-use crate::init::Host;
+use super::finding::{Finding, Subject};
 use crate::init::edit::parse_json;
-use crate::init::hosts::{Wanted, program};
+use crate::init::hosts::{Host, Wanted, program};
 
 /// What a host's files say of the server.
 struct Registration {
@@ -23,24 +23,28 @@ pub fn examine(workspace: &Workspace) -> Vec<Finding> {
     let found: Vec<_> = in_use
         .map(|host| {
             examine_one(workspace, host).unwrap_or_else(|error| {
-                Finding::error("hosts", error).fixed_by(format!("$EDITOR {}", host.file()))
+                Subject::Hosts.error(error).fixed_by(format!("$EDITOR {}", host.file()))
             })
         })
         .collect();
     if !found.is_empty() {
         return found;
     }
-    let message = "No sign of Codex, Claude Code or Cursor was found.";
-    vec![Finding::warning("hosts", "no_host", message).fixed_by("whetstone init --host codex")]
+    let message = "Found no coding agent: looked for Codex, Claude Code and Cursor.";
+    vec![Subject::Hosts.warning("no_host", message).fixed_by("whetstone init --host codex")]
 }
 
 fn examine_one(workspace: &Workspace, host: Host) -> Result<Finding> {
-    let (root, name, file) = (workspace.root(), host.name(), host.file());
-    let warning = |code, message, fix| Ok(Finding::warning("hosts", code, message).fixed_by(fix));
+    let (root, name, file) = (workspace.root(), host.title(), host.file());
+    let warning = |code, message, fix| Ok(Subject::Hosts.warning(code, message).fixed_by(fix));
     let only_the_server = Wanted { program: program::NAME.into(), approve: false, hooks: false };
     if !host.registration(root, &only_the_server)?.is_empty() {
-        let message = format!("{name} is here, but {file} does not register Whetstone.");
-        return warning("not_registered", message, format!("whetstone init --host {name}"));
+        let message = format!("{name} is in use, but {file} does not tell it to start Whetstone.");
+        return warning(
+            "not_registered",
+            message,
+            format!("whetstone init --host {}", host.name()),
+        );
     }
     let path = root.join(file);
     let Registration { command, disabled_in } = match host {
@@ -50,14 +54,18 @@ fn examine_one(workspace: &Workspace, host: Host) -> Result<Finding> {
     };
     if let Some(settings) = disabled_in {
         let settings = workspace.relative(&settings);
-        let message = format!("{} switches Whetstone off in {name}.", settings.display());
-        return warning("host_disabled", message, format!("$EDITOR {}", quoted(settings)));
+        let message = format!("Whetstone is disabled for {name} in {}.", settings.display());
+        return warning(
+            "host_disabled",
+            message,
+            format!("$EDITOR {}", quote(&settings.to_string_lossy())),
+        );
     }
     match command.as_deref() {
         Some(program::NAME) if !program::is_on_hosts_path() => {
             let message = format!("{file} starts `whetstone`, which is not on PATH.");
             let running = std::env::current_exe().unwrap_or_default();
-            let dir = quoted(running.parent().unwrap_or(&running));
+            let dir = quote(&running.parent().unwrap_or(&running).to_string_lossy());
             warning("not_on_path", message, format!("export PATH={dir}:\"$PATH\""))
         }
         // The host expands a variable in it, perhaps to something else than this shell would.
@@ -65,10 +73,10 @@ fn examine_one(workspace: &Workspace, host: Host) -> Result<Finding> {
             if !command.contains("${")
                 && which::which_in(command, std::env::var_os("PATH"), root).is_err() =>
         {
-            let message = format!("{file} starts {command}, which is no program here.");
+            let message = format!("{file} starts `{command}`, but there is no such program.");
             warning("program_missing", message, format!("$EDITOR {file}"))
         }
-        _ => Ok(Finding::ok("hosts", format!("{name} starts Whetstone, by {file}."))),
+        _ => Ok(Subject::Hosts.ok(format!("{name} is set up to start Whetstone, in {file}."))),
     }
 }
 
@@ -93,8 +101,8 @@ fn read_codex(project: PathBuf) -> Registration {
 fn read_claude(root: &Path, path: &Path) -> Result<Registration> {
     let text = files::read_text(path)?.unwrap_or_default();
     let servers: Value = serde_json::from_str(&text).map_err(|error| {
-        let cause = "Claude Code ignores the whole file unless it is plain JSON, with no comment \
-                     and no comma at the end of a list";
+        let cause = "this is not plain JSON, so Claude Code ignores the whole file. Remove any \
+                     comments and trailing commas";
         Error::config_invalid(path, error.line(), cause)
     })?;
     let disables = |path: &PathBuf| {

@@ -1,5 +1,8 @@
 //! The programs and the kernel that Whetstone relies on.
 
+#[cfg(test)]
+mod tests;
+
 use std::ffi::OsStr;
 use std::path::Path;
 use std::process::Command;
@@ -11,7 +14,7 @@ use whetstone_exec::sandbox::{Jail, Reach, Support};
 use whetstone_gate::Frozen;
 use whetstone_repo::{Git, Repository};
 
-use super::Finding;
+use super::finding::{Finding, Subject};
 
 /// The first git that can be told to ignore `.gitattributes` when it counts lines.
 const OLDEST_GIT: (u32, u32) = (2, 41);
@@ -23,37 +26,41 @@ const GET_GIT: &str = "micromamba install --channel conda-forge git";
 const GET_NODE: &str = "micromamba install --channel conda-forge nodejs=24";
 
 pub fn git(workspace: &Workspace) -> Finding {
-    let failed = |code, message| Finding::error("git", Error::new(code, message));
+    let failed = |code, message| Subject::Git.error(Error::new(code, message));
     let Some((version, numbers)) = version_of("git".as_ref()) else {
-        return failed(Code::GitMissing, "git does not run.".to_owned()).fixed_by(GET_GIT);
+        return failed(Code::GitMissing, "git is not installed, or is not on PATH.".to_owned())
+            .fixed_by(GET_GIT);
     };
     if numbers < OLDEST_GIT {
         let (major, minor) = OLDEST_GIT;
-        let message = format!("git {version} is older than {major}.{minor}, which the gate needs.");
-        return Finding::warning("git", "git_too_old", message).fixed_by(GET_GIT);
+        let message = format!("Checks need git {major}.{minor} or later, and this is {version}.");
+        return Subject::Git.warning("git_too_old", message).fixed_by(GET_GIT);
     }
     match Repository::open(workspace.root()).and_then(|_| Git::at(workspace.root()).resolve("HEAD"))
     {
-        Ok(Some(head)) => Finding::ok("git", format!("git {version}; HEAD is {}.", head.short())),
-        Ok(None) => failed(Code::NoCommit, "Tasks and the loop need a first commit.".to_owned())
-            .fixed_by("git add --all && git commit"),
-        Err(error) if error.code == Code::NotAGitRepo => {
-            failed(error.code, "Tasks and the loop need a git repository.".to_owned())
-                .fixed_by("git init")
-        }
-        Err(error) => Finding::error("git", error).fixed_by("git status"),
+        Ok(Some(head)) => Subject::Git.ok(format!("git {version}. HEAD is at {}.", head.short())),
+        Ok(None) => failed(
+            Code::NoCommit,
+            "The repository has no commits. Tasks and the loop need one.".to_owned(),
+        )
+        .fixed_by("git add --all && git commit"),
+        Err(error) if error.code == Code::NotAGitRepo => failed(
+            error.code,
+            "This folder is not in a git repository. Tasks and the loop need one.".to_owned(),
+        )
+        .fixed_by("git init"),
+        Err(error) => Subject::Git.error(error).fixed_by("git status"),
     }
 }
 
 pub fn node() -> Finding {
     let program = whetstone_plugins::node_program();
-    let failed =
-        |code, message| Finding::error("node", Error::new(code, message)).fixed_by(GET_NODE);
+    let failed = |code, message| Subject::Node.error(Error::new(code, message)).fixed_by(GET_NODE);
     match version_of(&program) {
         None => failed(
             Code::NodeMissing,
             format!(
-                "Plugins need Node, and {} does not run. WHETSTONE_NODE can name it.",
+                "Plugins need Node, but `{}` could not be run. Install Node, or set WHETSTONE_NODE to its path.",
                 program.display()
             ),
         ),
@@ -62,27 +69,29 @@ pub fn node() -> Finding {
             format!("Plugins need Node 20 or later, and this is {version}."),
         ),
         Some((version, numbers)) if numbers < OLDEST_NODE_THAT_RELOADS => {
-            let message = format!("On Node {version}, each edit of a plugin may start a new host.");
-            Finding::warning("node", "node_old", message).fixed_by(GET_NODE)
+            let message = format!(
+                "Node {version} may not support hot reload, so editing one plugin can restart them all."
+            );
+            Subject::Node.warning("node_old", message).fixed_by(GET_NODE)
         }
-        Some((version, _)) => Finding::ok("node", format!("Node {version}.")),
+        Some((version, _)) => Subject::Node.ok(format!("Node {version}.")),
     }
 }
 
-pub fn confinement(workspace: &Workspace) -> Finding {
+pub fn sandbox(workspace: &Workspace) -> Finding {
     let sandbox = Frozen::load(workspace).ok().flatten().unwrap_or_default().sandbox;
     let jail = match Jail::new(workspace, &sandbox, Reach::of(workspace.root())) {
         Ok(jail) => jail,
-        Err(error) => return Finding::error("confinement", error),
+        Err(error) => return Subject::Sandbox.error(error),
     };
     let Some(gap) = jail.gap() else {
         let network = if sandbox.network { "can" } else { "cannot" };
-        return Finding::ok(
-            "confinement",
-            format!("Plugins and checks are confined, and {network} use TCP."),
-        );
+        return Subject::Sandbox.ok(format!(
+            "Plugins and checks run in a sandbox, and {network} open TCP connections."
+        ));
     };
-    let finding = Finding::warning("confinement", "unconfined", format!("Not confined: {gap}."));
+    let finding =
+        Subject::Sandbox.warning("unconfined", format!("The sandbox is incomplete: {gap}."));
     if Support::detect().files {
         finding.fixed_by(format!("$EDITOR {} && whetstone freeze", settings::PATH))
     } else {
@@ -97,11 +106,11 @@ pub fn state_file_system(workspace: &Workspace) -> Option<Finding> {
     let mounts = text::decode(&mounts);
     let kind = file_system_of(&home, &mounts).filter(|kind| NETWORK_FILE_SYSTEMS.contains(kind))?;
     let message = format!(
-        "{} is on a network file system ({kind}), where SQLite's write-ahead log is unsafe. Move it \
-         to a local disk, and name that in WHETSTONE_STATE_DIR.",
+        "{} is on a network file system ({kind}), where SQLite can lose data. Move it to a local \
+         disk, and set WHETSTONE_STATE_DIR to the new place.",
         home.display()
     );
-    let finding = Finding::warning("state", "state_on_network", message);
+    let finding = Subject::State.warning("state_on_network", message);
     Some(finding.fixed_by("df --local --human-readable"))
 }
 
@@ -125,20 +134,4 @@ fn version_of(program: &OsStr) -> Option<(String, (u32, u32))> {
         let mut numbers = version.split('.').map(|number| number.parse().ok());
         Some((version.to_owned(), (numbers.next()??, numbers.next()??)))
     })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_innermost_and_latest_mount_decides() {
-        let mounts = "/dev/vda / ext4 rw 0 0\n\
-                      systemd-1 /my\\040home autofs rw 0 0\n\
-                      files:/export /my\\040home nfs4 rw 0 0\n\
-                      /dev/vdb /my\\040home/fast xfs rw 0 0\n";
-        let kinds = ["/my home/state", "/my home/fast/state", "/my homework"]
-            .map(|path| file_system_of(Path::new(path), mounts).unwrap());
-        assert_eq!(kinds, ["nfs4", "xfs", "ext4"]);
-    }
 }

@@ -9,12 +9,12 @@ use jsonc_parser::json;
 use serde::Serialize;
 use toml_edit::{Array, Item, Table, value};
 use whetstone_core::{Error, Result, text};
+use whetstone_ecosystem::{shell, tools};
 
 use super::edit::{change, parse_json, parse_toml};
-use crate::doctor::quoted;
 
 /// Codex passes a server only a handful of variables unless it is told of more.
-const FORWARDED: [&str; 20] = [
+const FORWARDED: [&str; 18] = [
     "WHETSTONE_STATE_DIR",
     "WHETSTONE_NODE",
     "WHETSTONE_ACTOR",
@@ -23,8 +23,6 @@ const FORWARDED: [&str; 20] = [
     "XDG_STATE_HOME",
     "XDG_CACHE_HOME",
     "XDG_CONFIG_HOME",
-    "CARGO_HOME",
-    "RUSTUP_HOME",
     "PGHOST",
     "PGPORT",
     "PGDATABASE",
@@ -64,6 +62,15 @@ impl Host {
             Self::Codex => "codex",
             Self::Claude => "claude",
             Self::Cursor => "cursor",
+        }
+    }
+
+    /// What people call it.
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Codex => "Codex",
+            Self::Claude => "Claude Code",
+            Self::Cursor => "Cursor",
         }
     }
 
@@ -116,11 +123,11 @@ impl Host {
     pub fn next_step(self) -> &'static str {
         match self {
             Self::Codex => {
-                "Start Codex here and trust the project; it reads .codex/config.toml only then."
+                "Start Codex here and trust the project. Until you do, it ignores .codex/config.toml."
             }
-            Self::Claude => "Start Claude Code here and accept the server from .mcp.json.",
+            Self::Claude => "Start Claude Code here and approve the `whetstone` MCP server.",
             Self::Cursor => {
-                "Enable the server, and any automatic running of its tools, in Cursor's MCP settings."
+                "Enable the `whetstone` server in Cursor's MCP settings. You can also let its tools run automatically there."
             }
         }
     }
@@ -130,7 +137,11 @@ impl Host {
 fn codex(path: &Path, typed: &str, program: &str, approve: bool) -> Result<String> {
     let mut document = parse_toml(path, typed)?;
     let not_a_table = || {
-        Error::config_invalid(path, line_of(typed, "mcp_servers"), "`mcp_servers` must hold tables")
+        Error::config_invalid(
+            path,
+            line_of(typed, "mcp_servers"),
+            "cannot add Whetstone, because `mcp_servers` or an entry in it is not a table",
+        )
     };
     let mut implicit = Table::new();
     implicit.set_implicit(true);
@@ -140,7 +151,8 @@ fn codex(path: &Path, typed: &str, program: &str, approve: bool) -> Result<Strin
         let mut server = Table::new();
         server["command"] = value(program);
         server["args"] = value(Array::from_iter(["serve"]));
-        server["env_vars"] = value(Array::from_iter(FORWARDED));
+        server["env_vars"] =
+            value(Array::from_iter(FORWARDED.into_iter().chain(tools::home_variables())));
         servers.insert("whetstone", Item::Table(server));
     }
     let server =
@@ -175,7 +187,7 @@ fn claude_settings(path: &Path, typed: &str, wanted: &Wanted) -> Result<String> 
 /// Codex and Claude Code list their hooks in the same form.
 fn stop_hook(path: &Path, typed: &str, program: &Path) -> Result<String> {
     // A version without the command would exit with 2, which both hosts take for a block.
-    let command = format!("{} hook stop || true", quoted(program));
+    let command = format!("{} hook stop || true", shell::quote(&program.to_string_lossy()));
     edit_json(path, typed, "hooks", |hooks| {
         let groups = hooks.array_value_or_create("Stop")?;
         let listed = groups.to_serde_value()?.to_string();
@@ -213,7 +225,9 @@ fn edit_json(
         .object_value_or_create()
         .and_then(|top| top.object_value_or_create(key))
         .and_then(edit);
-    let cause = || format!("expected an object with `{key}` in its usual form");
+    let cause = || {
+        format!("cannot add Whetstone, because `{key}` or an entry in it has an unexpected type")
+    };
     edited.ok_or_else(|| Error::config_invalid(path, line_of(typed, key), cause()))?;
     Ok(format!("{}\n", root.to_string().trim_end()))
 }

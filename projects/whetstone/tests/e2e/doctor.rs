@@ -151,7 +151,7 @@ fn fix_freezes_only_once_measures_the_parent_and_waits_for_an_open_run() {
     repo.write("answer", "41\n");
     repo.commit("Break the answer");
     repo.write(".whetstone/config.toml", "");
-    assert_eq!(repo.json(["doctor", "--fix"])["fixed"][1], "It fails answer: it exited with 1\n41");
+    assert_eq!(repo.json(["doctor", "--fix"])["fixed"][1], "`answer` failed: it exited with 1\n41");
     let brief = open(client, &[])["brief"].to_string();
     assert!(
         brief.contains("The Parent fails answer") && brief.contains("repair_the_parent"),

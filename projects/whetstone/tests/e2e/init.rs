@@ -1,7 +1,5 @@
 //! `whetstone init`.
 
-mod proposals;
-
 use serde_json::{Value, json};
 
 use crate::hosts::put_on_path;

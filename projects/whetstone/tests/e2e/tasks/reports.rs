@@ -326,5 +326,5 @@ fn the_doctor_fails_when_no_candidate_could_pass() {
     it.project.configure(&GATE.replace("[gate]", "[gate]\nsetup = 'false'"));
     let output = it.project.whetstone(["doctor", "--fix"]).output().unwrap();
     assert_eq!(output.status.code(), Some(1));
-    assert!(String::from_utf8_lossy(&output.stdout).contains("HEAD cannot pass setup"));
+    assert!(String::from_utf8_lossy(&output.stdout).contains("`setup` fails on HEAD"));
 }

@@ -1,0 +1,72 @@
+mod files;
+mod go;
+mod javascript;
+mod python;
+mod rust;
+
+use std::path::Path;
+
+use super::{alters_tests, inline_tests};
+
+/// A text to find, and what takes its place. In that, `…` stands for the text that was found.
+type Edit = (&'static str, &'static str);
+
+/// As the text to find: the end of the file.
+const END: &str = "";
+
+/// A file that rows of a table edit.
+struct Sample {
+    path: &'static str,
+    text: &'static str,
+}
+
+impl Sample {
+    fn edited(&self, (found, replacement): Edit) -> String {
+        if found == END {
+            return format!("{}{replacement}\n", self.text);
+        }
+        assert!(self.text.contains(found), "{found:?} is not in {}", self.path);
+        self.text.replacen(found, &replacement.replace('…', found), 1)
+    }
+
+    fn needs_review(&self, new: &str) -> bool {
+        let (path, old, new) = (Path::new(self.path), self.text.as_bytes(), new.as_bytes());
+        match self.path {
+            "src/lib.rs" => inline_tests(path, Some(old), Some(new)).are_altered,
+            _ => alters_tests(path, Some(old), Some(new)),
+        }
+    }
+
+    #[track_caller]
+    fn assert_free(&self, edits: &[Edit]) {
+        let wrong: Vec<_> =
+            edits.iter().filter(|it| self.needs_review(&self.edited(**it))).collect();
+        assert!(wrong.is_empty(), "these need a review: {wrong:#?}");
+    }
+
+    /// Each edit must parse, or it would need a review for that alone.
+    #[track_caller]
+    fn assert_reviewed(&self, edits: &[Edit]) {
+        let is_wrong = |edit: &&Edit| {
+            let new = self.edited(**edit);
+            !parses(self.path, &new) || !self.needs_review(&new)
+        };
+        let wrong: Vec<_> = edits.iter().filter(is_wrong).collect();
+        assert!(wrong.is_empty(), "these are free, or do not parse: {wrong:#?}");
+    }
+}
+
+fn parses(path: &str, text: &str) -> bool {
+    let syntax = super::language_of(Path::new(path)).unwrap().syntax;
+    syntax.dialect(path, text).unwrap().parse(text).is_some()
+}
+
+/// Asserts of each new file whether it needs a review.
+#[track_caller]
+fn assert_new_files(needs_review: bool, files: &[(&str, &str)]) {
+    let is_wrong = |(path, text): &&(&str, &str)| {
+        alters_tests(Path::new(path), None, Some(text.as_bytes())) != needs_review
+    };
+    let wrong: Vec<_> = files.iter().filter(is_wrong).collect();
+    assert!(wrong.is_empty(), "{wrong:#?}");
+}

@@ -1,0 +1,67 @@
+//! Manifests, in which only the keys that steer a runner or a checker count as tests.
+
+use serde_json::{Map, Value};
+
+/// A file that lists a project's dependencies, and may also configure its runners.
+pub struct Manifest {
+    /// Its name, which ends in `.json` or `.toml`.
+    pub(crate) name: &'static str,
+    /// The keys that steer a runner or a checker, as JSON pointers with spaces between.
+    pub(crate) runner_keys: &'static str,
+    /// Given the old and the new manifest, takes from the new what it adds under those keys that
+    /// cannot affect a check.
+    pub(crate) drop_harmless: fn(&Value, &mut Value),
+}
+
+impl Manifest {
+    /// Whether `new` would run or check anything in another way than `old`. If either cannot be
+    /// read, it might.
+    pub fn changes_runner(&self, old: &str, new: &str) -> bool {
+        let Some((old, mut new)) = self.parse(old).zip(self.parse(new)) else { return true };
+        (self.drop_harmless)(&old, &mut new);
+        let value = |manifest: &Value, key| {
+            manifest.pointer(key).filter(|it| **it != Value::Object(Map::new())).cloned()
+        };
+        self.runner_keys.split_whitespace().any(|key| value(&old, key) != value(&new, key))
+    }
+
+    /// The manifest `text`, with the runner's keys as `other` has them.
+    pub fn with_runner_of(&self, text: &str, other: &str) -> Option<String> {
+        let (mut merged, other) = self.parse(text).zip(self.parse(other))?;
+        for key in self.runner_keys.split_whitespace() {
+            let (parents, name) = key.rsplit_once('/')?;
+            match other.pointer(key) {
+                Some(value) => {
+                    let mut table = &mut merged;
+                    for parent in parents.split('/').skip(1) {
+                        table = table.as_object_mut()?.entry(parent).or_insert(Map::new().into());
+                    }
+                    table.as_object_mut()?.insert(name.to_owned(), value.clone());
+                }
+                None => {
+                    let table = merged.pointer_mut(parents).and_then(Value::as_object_mut);
+                    table.map(|table| table.shift_remove(name));
+                }
+            }
+        }
+        if self.is_json() {
+            serde_json::to_string_pretty(&merged).ok()
+        } else {
+            toml::to_string(&merged).ok()
+        }
+    }
+
+    fn parse(&self, text: &str) -> Option<Value> {
+        if text.trim().is_empty() {
+            Some(Map::new().into())
+        } else if self.is_json() {
+            serde_json::from_str(text).ok()
+        } else {
+            toml::from_str(text).ok()
+        }
+    }
+
+    fn is_json(&self) -> bool {
+        self.name.ends_with(".json")
+    }
+}

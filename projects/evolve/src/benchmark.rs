@@ -2,25 +2,13 @@
 //!
 //! Freezing protects the files that a command names. `cargo bench` and `npm run bench` name none.
 
-use std::path::Path;
-
 use whetstone_core::settings::{self, Command, Evolve};
 use whetstone_core::{Result, Workspace, text};
+use whetstone_ecosystem::tools;
 use whetstone_gate::Frozen;
 use whetstone_repo::{Commit, Git, Repository};
 
 use crate::words::list;
-
-/// Programs that take a command from a file, and that file.
-const SCRIPT_FILES: [(&str, &str); 5] = [
-    ("make", "Makefile"),
-    ("just", "justfile"),
-    ("npm", "package.json"),
-    ("pnpm", "package.json"),
-    ("yarn", "package.json"),
-];
-/// Cargo's flags whose value is the name of a source file.
-const TARGET_FLAGS: [&str; 2] = ["--bench", "--example"];
 
 /// A warning, if under `frozen` a run could make the benchmark easier instead of the code better.
 pub fn unprotected_benchmark(workspace: &Workspace, frozen: &Frozen) -> Result<Option<String>> {
@@ -37,7 +25,9 @@ pub fn unprotected_benchmark(workspace: &Workspace, frozen: &Frozen) -> Result<O
     let words = words_of(command);
     let printers = files_that_print(&git, evolve, &["--untracked", "--", ":/"])?;
     let is_benchmark = |path: &&str| {
-        printers.iter().any(|it| it == path) || has_benchmark_name(path) || is_run_by(&words, path)
+        printers.iter().any(|it| it == path)
+            || has_benchmark_name(path)
+            || tools::runs(&words, path)
     };
     let may_change = |path: &&str| {
         !frozen.gate.protected.covers(path)
@@ -81,7 +71,7 @@ pub(crate) fn edits(
     paths.retain(|path| {
         let is_benchmark = printers.contains(&path.as_str())
             || has_benchmark_name(path)
-            || is_run_by(&words, path);
+            || tools::runs(&words, path);
         is_benchmark && is_source(path)
     });
     Ok(paths)
@@ -112,11 +102,4 @@ fn has_benchmark_name(path: &str) -> bool {
     let path = path.to_lowercase();
     let mut words = path.split(|letter: char| !letter.is_ascii_alphabetic());
     words.any(|word| matches!(word, "bench" | "benches" | "benchmark" | "benchmarks"))
-}
-
-/// Whether a command of these `words` runs what is in `path`, without naming it.
-fn is_run_by(words: &[&str], path: &str) -> bool {
-    let stem = Path::new(path).file_stem().unwrap_or_default();
-    SCRIPT_FILES.iter().any(|(program, file)| path == *file && words.contains(program))
-        || words.windows(2).any(|pair| TARGET_FLAGS.contains(&pair[0]) && stem == pair[1])
 }

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use whetstone_core::settings::Evolve;
 use whetstone_core::{Actor, Context, Error, Result, State, Workspace, files};
+use whetstone_ecosystem::tools;
 use whetstone_repo::Git;
 
 use crate::Frozen;
@@ -93,10 +94,7 @@ fn names(command: &str, path: &str) -> bool {
         let went_there = ["cd {}", "cd {}/", "cd ./{}"].map(|cd| cd.replace("{}", &path[..slash]));
         has_word(&path[slash + 1..]) && went_there.iter().any(|cd| has_word(cd))
     });
-    let module = path.strip_suffix("/__main__.py").or_else(|| path.strip_suffix(".py"));
-    has_word(path)
-        || after_cd
-        || module.is_some_and(|module| has_word(&format!("-m {}", module.replace('/', "."))))
+    has_word(path) || after_cd || tools::aliases(path).any(|alias| has_word(&alias))
 }
 
 /// Replaces the sealed data with a copy of `dir`. The old goes only when the new is all there.

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 
 use whetstone_core::Result;
 use whetstone_core::settings::Gate;
+use whetstone_ecosystem::tools;
 use whetstone_repo::{Commit, Entry, Mirror, Repository};
 
-use super::reuse::TOOL_CACHES;
 use crate::protected::is_protected;
 
 /// A file's inode and time of change, which no program can set back.
@@ -49,7 +49,7 @@ pub fn planted(
         return Ok(None);
     }
     let caches = gate.cache.iter().map(|dir| format!("/{}/", dir.as_ref().display()));
-    let mut ignored: Vec<_> = caches.chain(TOOL_CACHES.map(str::to_owned)).collect();
+    let mut ignored: Vec<_> = caches.chain(tools::scratch_folders().map(str::to_owned)).collect();
     let first = |ignored: &[String]| -> Result<_> {
         Ok(mirror.untracked(ignored)?.into_iter().find(|path| gate.protected.covers(path)))
     };

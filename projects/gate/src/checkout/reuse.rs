@@ -8,13 +8,8 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 use whetstone_core::settings::Gate;
 use whetstone_core::{Digest, Error, Result, files};
+use whetstone_ecosystem::tools;
 use whetstone_repo::{Entry, Mirror};
-
-/// Folders whose tools tell for themselves what is stale. In `cache`, they stay whatever happens.
-const BUILD_FOLDERS: [&str; 3] = ["target", "build", ".gradle"];
-/// What tools add to any folder that they use, and check for staleness themselves.
-pub const TOOL_CACHES: [&str; 7] =
-    ["__pycache__", ".pytest_cache", ".cache", ".vite", ".vite-temp", ".vitest", ".tmp"];
 
 /// What `setup` left in a checkout.
 #[derive(Debug, Serialize, Deserialize)]
@@ -67,11 +62,11 @@ pub fn is_keyed(gate: &Gate) -> bool {
 
 pub fn build_folders(gate: &Gate) -> impl Iterator<Item = &Path> {
     let folders = gate.cache.iter().map(AsRef::as_ref);
-    folders.filter(|folder: &&Path| BUILD_FOLDERS.iter().any(|name| folder.ends_with(name)))
+    folders.filter(|folder: &&Path| tools::build_folders().any(|name| folder.ends_with(name)))
 }
 
 fn is_tool_cache(path: &Path) -> bool {
-    TOOL_CACHES.iter().any(|name| path.ends_with(name))
+    tools::scratch_folders().any(|name| path.ends_with(name))
 }
 
 fn fingerprint(top: &Path, paths: &[PathBuf]) -> String {

@@ -6,6 +6,5 @@ mod comparisons;
 mod frozen;
 mod history;
 mod isolation;
-mod reports;
 mod snapshots;
 mod support;

@@ -92,7 +92,7 @@ fn settings_for(workspace: &Workspace, base: &Commit) -> Result<(Frozen, Source)
     let repository = Repository::open(workspace.root())?;
     let (typed, source) = match repository.read_at(base, settings::PATH)? {
         Some(bytes) => (text::plain(&text::decode(&bytes)), Source::Base),
-        None => (init::propose(&init::Files::in_commit(&repository, base)?)?, Source::Proposed),
+        None => (init::propose_at(&repository, base)?, Source::Proposed),
     };
     let name = format!("{}:{}", base.short(), settings::PATH);
     Ok((Frozen::of(&Settings::parse(&typed, Path::new(&name))?), source))

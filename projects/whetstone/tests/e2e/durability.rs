@@ -57,7 +57,7 @@ fn a_lost_store_is_reported_and_repaired_from_its_backup_under_a_running_server(
         assert_eq!(diagnosis(&repo)["fix"], "whetstone doctor --repair", "{harm}");
 
         let done = text(&repo.json(["doctor", "--repair"])["fixed"][0]);
-        assert!(done.starts_with("Restored the store from its backup"), "{done}");
+        assert!(done.starts_with("Restored the database from its backup"), "{done}");
         assert_eq!(put(&mut client, "After")["ok"], true);
         client.kill();
         assert_eq!(titles(&repo), json!(["Before", "After"]), "{harm}");
@@ -100,7 +100,7 @@ fn a_repair_leaves_a_sound_store_alone_and_deletes_nothing_of_a_damaged_one() {
 
     in_state(&repo, "yes store | head -999 > store.sqlite; yes backup | head -999 > store.backup");
     let done = text(&repo.json(["doctor", "--repair"])["fixed"][0]);
-    assert!(done.starts_with("Started an empty store"), "{done}");
+    assert!(done.starts_with("Started an empty database"), "{done}");
     assert_eq!(titles(&repo), json!([]));
     in_state(&repo, "grep -q store damaged-*/store.sqlite; grep -q backup damaged-*/store.backup");
 }

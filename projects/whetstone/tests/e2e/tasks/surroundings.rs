@@ -197,6 +197,6 @@ fn under_the_first_landlock_no_rules_are_applied() {
     project.sh("cc -shared -fPIC -o ../old.so ../old.c -ldl");
     let library = project.outer.join("old.so").display().to_string();
     project.env.push(("LD_PRELOAD", library));
-    assert!(project.json(["doctor"]).to_string().contains("Not confined"));
+    assert!(project.json(["doctor"]).to_string().contains("unconfined"));
     assert_eq!(solved(&project, "mkdir a b && touch a/f && ln a/f b/f"), "accepted: c1 pass");
 }

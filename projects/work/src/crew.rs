@@ -1,26 +1,31 @@
-//! What the agents of one shift share: its clock, its budget, its pauses and its journal.
+//! What the threads of one shift share: its options, its journal and its [`Pace`].
 //!
-//! Every turn goes through [`Crew::ask`], which is where the caps and the rate limits are kept.
+//! Every turn of an agent goes through [`Crew::ask`], so none can get past a cap or a pause.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::path::Path;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, SystemTime};
 
-use whetstone_core::settings::Span;
 use whetstone_core::temp::TempDir;
-use whetstone_core::{Cancel, Error, Result, Workspace, files};
+use whetstone_core::{
+    Actor, ActorKind, Caller, Cancel, Code, Error, Fault, Result, Workspace, files,
+};
 
-use crate::agent::{Agent, Conversation, Ending, Outcome, Surroundings, Turn};
-use crate::journal::{Entry, Journal};
-use crate::{Options, Role, StopReason, Usage};
+use crate::agent::Agent;
+use crate::agent::turn::{Conversation, Role, Surroundings, Turn, TurnResult};
+use crate::awake;
+use crate::journal::entry::Entry;
+use crate::journal::{Folder, Journal};
+use crate::options::Options;
+use crate::pace::{AfterTurn, Pace};
+use crate::stop::{Stop, StopReason};
 
-/// How often a thread that waits looks whether the shift has stopped.
-pub const TICK: Duration = Duration::from_millis(50);
-/// A pause with no stated end begins at the first of these, and doubles up to the second.
-const PAUSES: (Duration, Duration) = (Duration::from_secs(2), Duration::from_mins(15));
-/// After this many pauses in a row, about half an hour, an agent that does not answer has failed.
-const PATIENCE: u32 = 10;
+/// How often a waiting thread checks whether the shift has stopped.
+const TICK: Duration = Duration::from_millis(50);
 
-/// Whoever shows a shift as it runs. The texts may hold an agent's words.
+/// Shows a shift as it runs. The texts may hold an agent's words.
 pub trait Observer: Sync {
     /// Something has happened.
     fn event(&self, text: &str);
@@ -28,11 +33,15 @@ pub trait Observer: Sync {
     fn activity(&self, job: usize, text: &str);
 }
 
-/// Why the shift ends.
-#[derive(Clone, Debug)]
-pub struct Stop {
-    pub reason: StopReason,
-    pub detail: Option<String>,
+/// Where a shift runs, and who watches it.
+#[derive(Clone, Copy)]
+pub struct Setting<'a> {
+    /// The repository, whose state directory gets the shift's record.
+    pub workspace: &'a Workspace,
+    /// Shows the shift as it runs.
+    pub observer: &'a dyn Observer,
+    /// Ends the shift at once, checks included. The agents' work is kept.
+    pub interrupt: &'a Cancel,
 }
 
 pub struct Crew<'a> {
@@ -40,25 +49,13 @@ pub struct Crew<'a> {
     pub options: &'a Options,
     pub observer: &'a dyn Observer,
     pub journal: Journal,
-    /// Set by a signal. It ends verifications too.
-    pub interrupt: &'a Cancel,
+    /// The shift as the caller of task tools. An interrupt cancels its calls.
+    pub caller: Caller,
     /// Ends the agents that are running.
-    dismiss: Cancel,
+    end_agents: Cancel,
     scratch: TempDir,
-    /// By the wall clock, which unlike `Instant` goes on while the machine sleeps.
-    deadline: SystemTime,
-    shared: Mutex<Shared>,
-}
-
-#[derive(Default)]
-struct Shared {
-    stop: Option<Stop>,
-    usage: Usage,
-    turns: u32,
-    paused_until: Option<SystemTime>,
-    pauses_in_a_row: u32,
-    /// Whether the worker, and the reviewer, has ever answered.
-    has_answered: [bool; 2],
+    turns: AtomicU32,
+    pace: Mutex<Pace>,
 }
 
 /// What an agent is to be asked.
@@ -68,144 +65,159 @@ pub struct Question<'a> {
     pub role: Role,
     pub subject: &'a str,
     pub attempt: u32,
-    pub dir: &'a std::path::Path,
+    pub dir: &'a Path,
     pub prompt: &'a str,
-    /// From [`Crew::dismissal`].
+    /// From [`Crew::agent_cancel`].
     pub cancel: &'a Cancel,
 }
 
 /// A turn that counts.
 pub struct Answer {
-    pub outcome: Outcome,
+    pub turn: TurnResult,
     /// Names the turn in the journal.
-    pub transcript: String,
+    transcript: String,
 }
 
-impl<'a> Crew<'a> {
-    pub fn new(
-        workspace: &'a Workspace,
-        options: &'a Options,
-        observer: &'a dyn Observer,
-        journal: Journal,
-        interrupt: &'a Cancel,
-    ) -> Result<Self> {
-        Ok(Self {
-            workspace,
-            options,
-            observer,
-            journal,
-            interrupt,
-            dismiss: interrupt.child_token(),
-            scratch: TempDir::new()?,
-            deadline: SystemTime::now() + options.length,
-            shared: Mutex::default(),
-        })
-    }
+/// Runs `body` as a shift that lands on `branch`, records why it stopped, and returns its id.
+pub fn run_shift(
+    options: &Options,
+    branch: &str,
+    Setting { workspace, observer, interrupt }: Setting<'_>,
+    body: impl FnOnce(&Crew<'_>) -> Result<(), Fault>,
+) -> Result<String> {
+    let state = workspace.state()?;
+    let journal =
+        Journal::begin(&state, Entry::began(branch, options.agent.name(), &options.filter))?;
+    let actor = Actor { name: journal.folder.actor(), kind: ActorKind::Process };
+    let crew = Crew {
+        workspace,
+        options,
+        observer,
+        journal,
+        caller: Caller { cancel: interrupt.clone(), ..Caller::new(actor) },
+        end_agents: interrupt.child_token(),
+        scratch: TempDir::new()?,
+        turns: AtomicU32::new(0),
+        pace: Mutex::new(Pace::new(SystemTime::now() + options.length, options.budget)),
+    };
+    let _awake = awake::keep_awake();
+    body(&crew).unwrap_or_else(|fault| crew.stop(fault));
 
-    /// Runs a turn, again after each pause that its provider calls for. `None` if the shift stops first.
+    let id = crew.journal.folder.id.clone();
+    for shift in Folder::all(&state).iter().filter(|shift| shift.id == id || !shift.is_running()) {
+        // A checkout that stays costs only disk, and the next shift tries again.
+        let _ = files::remove(&shift.reviews());
+    }
+    let Stop { reason, detail } = crew.stopped().unwrap_or(StopReason::Done.into());
+    crew.journal.add(Entry::Ended { reason, detail })?;
+    Ok(id)
+}
+
+impl Crew<'_> {
+    /// Runs a turn, and runs it again after each pause that its provider calls for. Returns `None`
+    /// if the shift stops first.
     pub fn ask(
         &self,
         question: &Question<'_>,
         conversation: &mut Conversation,
-    ) -> Result<Option<Answer>> {
-        while self.wait_for_leave(question) {
+    ) -> Result<Option<Answer>, Fault> {
+        let Question { agent, role, .. } = *question;
+        while self.wait_until_allowed(question) {
             let answer = self.run_turn(question, conversation)?;
-            let (agent, role) = (question.agent, question.role);
-            match &answer.outcome.ending {
-                Ending::Finished | Ending::CutShort(_) => {
-                    let mut shared = self.shared();
-                    shared.pauses_in_a_row = 0;
-                    shared.has_answered[role as usize] = true;
-                    return Ok(Some(answer));
+            match self.pace(|pace| pace.after_turn(role, &answer.turn, SystemTime::now())) {
+                AfterTurn::Proceed => return Ok(Some(answer)),
+                AfterTurn::Repeat { notice, is_fresh } => {
+                    notice.inspect(|notice| self.observer.event(notice));
+                    if is_fresh {
+                        *conversation = Conversation::default();
+                    }
                 }
-                Ending::Cancelled => {}
-                Ending::RateLimited { until } => self.pause("A rate limit was reached", *until),
-                Ending::NoAnswer(cause) if self.may_recover(role) => {
-                    // The conversation itself may be what the provider refuses.
-                    *conversation = Conversation::default();
-                    self.pause(&format!("The {role} did not answer ({cause})"), None);
-                }
-                Ending::NoAnswer(cause) | Ending::Unusable(cause) => {
-                    let detail = format!("The {role}, {agent}, cannot work: {cause}");
-                    self.stop(StopReason::AgentFailed, Some(detail));
+                AfterTurn::GiveUp(cause) => {
+                    let message = format!("The {role} ({agent}) could not run: {cause}");
+                    return Err(Fault::Agent(Error::new(Code::ToolFailed, message)));
                 }
             }
         }
         Ok(None)
     }
 
-    /// A token that is set when all agents are to end. Setting it ends only those that were given it.
-    pub fn dismissal(&self) -> Cancel {
-        self.dismiss.child_token()
+    /// A token that is set when all agents must end. Setting it ends only the agents that have it.
+    pub fn agent_cancel(&self) -> Cancel {
+        self.end_agents.child_token()
     }
 
-    /// Puts what came of a turn on record, and tells the observer.
+    /// The shift as a caller that no interrupt cancels, for saving work on the way out.
+    pub fn tidying_caller(&self) -> Caller {
+        Caller { cancel: Cancel::new(), ..self.caller.clone() }
+    }
+
+    /// Records what came of a turn, and tells the observer.
     pub fn conclude(&self, subject: &str, answer: &Answer, result: &str) -> Result<()> {
         self.observer.event(&format!("{subject} {result}"));
-        self.journal
-            .add(Entry::Judged { transcript: answer.transcript.clone(), result: result.into() })
+        let transcript = answer.transcript.clone();
+        self.journal.add(Entry::Judged { transcript, result: result.into() })
     }
 
-    /// Lets no more tasks begin. The first reason stands, unless a failure follows an orderly one.
-    pub fn stop(&self, reason: StopReason, detail: Option<String>) {
-        let mut shared = self.shared();
-        if shared
-            .stop
-            .as_ref()
-            .is_none_or(|first| first.reason.is_orderly() && !reason.is_orderly())
-        {
-            shared.stop = Some(Stop { reason, detail });
-        }
-        if !matches!(reason, StopReason::Waiting | StopReason::Budget) {
-            self.dismiss.cancel();
-        }
+    /// Lets no more tasks begin.
+    pub fn stop(&self, why: impl Into<Stop>) {
+        self.pace(|pace| pace.stop(why.into()));
     }
 
-    /// Stops the shift for an error that is no task's own.
-    pub fn fail(&self, error: &Error) {
-        if !self.interrupt.is_cancelled() {
-            self.stop(StopReason::GateFailed, Some(error.message.clone()));
-        }
-    }
-
-    /// Stops the shift if it has been interrupted or its time is up. Someone must keep calling this.
-    pub fn watch_the_clock(&self) {
-        if self.interrupt.is_cancelled() {
-            self.stop(StopReason::Interrupted, None);
-        } else if SystemTime::now() >= self.deadline {
-            self.stop(StopReason::Time, None);
-        }
-    }
-
-    /// Why no more work should begin, if none should.
+    /// Why no more tasks may begin, if none may.
     pub fn stopped(&self) -> Option<Stop> {
-        self.watch_the_clock();
-        self.shared().stop.clone()
+        self.pace(|pace| pace.stopped(SystemTime::now()))
     }
 
-    /// Whether another turn may start. A spent budget stops the shift only when one is wanted.
+    /// Whether the budget allows another turn. If it does not, the shift stops.
     pub fn can_afford_a_turn(&self) -> bool {
-        let usage = self.shared().usage;
-        let is_spent = self.options.max_tokens.is_some_and(|most| usage.tokens() >= most)
-            || self.dollars_left().is_some_and(|left| left <= 0.0);
-        if is_spent {
-            self.stop(StopReason::Budget, None);
-        }
-        !is_spent
+        self.pace(Pace::can_afford_a_turn)
     }
 
-    fn dollars_left(&self) -> Option<f64> {
-        Some(self.options.max_cost? - self.shared().usage.cost_usd.unwrap_or_default())
+    /// Runs `work` on a thread, while this one watches the clock and calls `each_tick`.
+    pub fn supervise(
+        &self,
+        mut each_tick: impl FnMut(),
+        work: impl FnOnce() -> Result<(), Fault> + Send,
+    ) -> Result<(), Fault> {
+        let (done, result) = mpsc::channel();
+        std::thread::scope(|scope| {
+            scope.spawn(move || done.send(work()));
+            loop {
+                match result.recv_timeout(TICK) {
+                    Ok(result) => return result,
+                    // The thread has panicked, and the scope passes that on.
+                    Err(RecvTimeoutError::Disconnected) => return Ok(()),
+                    Err(RecvTimeoutError::Timeout) => {
+                        self.stopped();
+                        each_tick();
+                    }
+                }
+            }
+        })
+    }
+
+    /// Consults the pace, and ends the running agents if it then calls for that.
+    fn pace<T>(&self, consult: impl FnOnce(&mut Pace) -> T) -> T {
+        let mut pace = self.pace.lock().unwrap_or_else(PoisonError::into_inner);
+        // This comes first, so that the errors that an interrupt causes do not become the reason.
+        if self.caller.cancel.is_cancelled() {
+            pace.stop(StopReason::Interrupted.into());
+        }
+        let answer = consult(&mut pace);
+        if pace.must_end_agents() {
+            self.end_agents.cancel();
+        }
+        answer
     }
 
     /// Waits out any pause, and tells whether a turn may start.
-    fn wait_for_leave(&self, question: &Question<'_>) -> bool {
+    fn wait_until_allowed(&self, question: &Question<'_>) -> bool {
         loop {
-            self.watch_the_clock();
+            self.stopped();
             if question.cancel.is_cancelled() || !self.can_afford_a_turn() {
                 return false;
             }
-            if !self.shared().is_paused() {
+            if !self.pace(|pace| pace.is_paused(SystemTime::now())) {
                 return true;
             }
             self.observer.activity(question.job, "paused");
@@ -215,19 +227,14 @@ impl<'a> Crew<'a> {
 
     fn run_turn(&self, question: &Question<'_>, conversation: &mut Conversation) -> Result<Answer> {
         let Question { job, agent, role, subject, attempt, dir, prompt, cancel } = *question;
-        let number = {
-            let mut shared = self.shared();
-            shared.turns += 1;
-            shared.turns
-        };
+        let number = self.turns.fetch_add(1, Ordering::Relaxed) + 1;
         let transcript = format!("{number:04}-{subject}-{role}.txt");
-        let began = Entry::TurnBegan {
+        self.journal.add(Entry::TurnBegan {
             subject: subject.into(),
             role,
             attempt,
             transcript: transcript.clone(),
-        };
-        self.journal.add(began)?;
+        })?;
         let label = match role {
             Role::Worker => format!("{subject} attempt {attempt}"),
             Role::Reviewer => format!("{subject} review"),
@@ -238,7 +245,7 @@ impl<'a> Crew<'a> {
             sandbox: &self.options.frozen.sandbox,
             network: self.options.network,
             scratch: &files::resolve(self.scratch.path()),
-            actor: &self.journal.folder.actor(),
+            actor: &self.caller.actor.name,
         };
         let turn = Turn {
             role,
@@ -247,59 +254,18 @@ impl<'a> Crew<'a> {
             dir,
             prompt,
             timeout: self.options.attempt_timeout,
-            dollars_left: self.dollars_left(),
+            dollars_left: self.pace(|pace| pace.dollars_left()),
             transcript: &self.journal.folder.dir.join(&transcript),
             cancel,
             activity: &|doing| self.observer.activity(job, &format!("{label}: {doing}")),
         };
-        let outcome = agent.run(&around, &turn, conversation)?;
-        self.shared().usage += outcome.usage;
+        let turn = agent.run(&around, &turn, conversation)?;
         self.journal.add(Entry::TurnEnded {
             transcript: transcript.clone(),
-            ending: outcome.ending.to_string(),
-            usage: outcome.usage,
-            charged: matches!(outcome.ending, Ending::Finished | Ending::CutShort(_)),
+            ending: turn.ending.to_string(),
+            usage: turn.usage,
+            charged: turn.ending.counts(),
         })?;
-        Ok(Answer { outcome, transcript })
-    }
-
-    /// An agent that has worked tonight is probably cut off, and one that never has is set up wrongly.
-    fn may_recover(&self, role: Role) -> bool {
-        let shared = self.shared();
-        shared.has_answered[role as usize] && shared.pauses_in_a_row < PATIENCE
-    }
-
-    fn pause(&self, cause: &str, until: Option<SystemTime>) {
-        let (now, mut shared) = (SystemTime::now(), self.shared());
-        // Agents that ran into the same limit make one pause between them.
-        if shared.is_paused() && until <= shared.paused_until {
-            return;
-        }
-        let back_off = PAUSES.1.min(PAUSES.0.saturating_mul(1 << shared.pauses_in_a_row.min(16)));
-        let stated = until.and_then(|until| until.duration_since(now).ok());
-        let length = Duration::from_secs(
-            stated.unwrap_or_default().max(back_off).as_secs_f64().ceil() as u64,
-        );
-        shared.pauses_in_a_row += 1;
-        shared.paused_until = now.checked_add(length);
-        drop(shared);
-        if stated.is_some() && until >= Some(self.deadline) {
-            let detail = format!(
-                "{cause}, and it lasts another {}, past the end of the shift.",
-                Span(length)
-            );
-            return self.stop(StopReason::Time, Some(detail));
-        }
-        self.observer.event(&format!("{cause}. No agent starts for {}.", Span(length)));
-    }
-
-    fn shared(&self) -> MutexGuard<'_, Shared> {
-        self.shared.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-impl Shared {
-    fn is_paused(&self) -> bool {
-        self.paused_until.is_some_and(|end| SystemTime::now() < end)
+        Ok(Answer { turn, transcript })
     }
 }

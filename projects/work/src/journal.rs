@@ -2,108 +2,23 @@
 //! for each thing that happened.
 //!
 //! The journal holds only what the store does not: turns, their cost, and why the shift ended.
-//! Whether a task has landed is always asked of the store.
+//! Whether a task has landed is always read from the store.
+
+pub mod entry;
 
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Write};
 use std::path::PathBuf;
 use std::time::SystemTime;
 
-use serde::{Deserialize, Serialize};
 use whetstone_core::files::Lock;
 use whetstone_core::{Code, Context, Error, Result, State, text};
-use whetstone_store::Timestamp;
-use whetstone_tasks::TaskId;
 
-use crate::report::Kept;
-use crate::{Role, Usage};
+use entry::{Entry, Line};
 
 const JOURNAL: &str = "journal.jsonl";
 const LOCK: &str = "lock";
 const ACTOR_PREFIX: &str = "shift-";
-
-/// Why a shift ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum StopReason {
-    /// No task was left that it could take.
-    Done,
-    /// `--for` ran out.
-    Time,
-    /// `--max-tokens` or `--max-cost` was reached.
-    Budget,
-    /// `--max-waiting` tasks wait for a person.
-    Waiting,
-    /// The agent cannot work.
-    AgentFailed,
-    /// No candidate could pass the gate, or be judged by it.
-    GateFailed,
-    /// A signal ended it, or the machine did.
-    Interrupted,
-}
-
-impl StopReason {
-    /// Whether the shift ended in a way that it was told to.
-    pub fn is_orderly(self) -> bool {
-        !matches!(self, Self::AgentFailed | Self::GateFailed | Self::Interrupted)
-    }
-}
-
-/// Something that happened in a shift.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(tag = "event", rename_all = "snake_case")]
-pub enum Entry {
-    Began {
-        branch: String,
-        agent: String,
-        named: Vec<TaskId>,
-        label: Option<String>,
-    },
-    Took {
-        task: TaskId,
-    },
-    /// `transcript` is a file's name in the shift's folder, and tells the turn from all others.
-    TurnBegan {
-        subject: String,
-        role: Role,
-        attempt: u32,
-        transcript: String,
-    },
-    /// A turn that is not `charged`, such as one that was rate limited, is no attempt.
-    TurnEnded {
-        transcript: String,
-        ending: String,
-        usage: Usage,
-        charged: bool,
-    },
-    /// What came of the turn's work.
-    Judged {
-        transcript: String,
-        result: String,
-    },
-    /// The reviewer has had its turn with an attempt, or there was nothing for it to decide.
-    Reviewed {
-        task: TaskId,
-        attempt: u32,
-    },
-    Kept(Kept),
-    /// Something that the report must say.
-    Notice {
-        text: String,
-    },
-    Ended {
-        reason: StopReason,
-        detail: Option<String>,
-    },
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Line {
-    pub at: Timestamp,
-    #[serde(flatten)]
-    pub entry: Entry,
-}
 
 /// The folder of a shift, running or not.
 #[derive(Clone, Debug)]
@@ -180,18 +95,18 @@ impl Folder {
         format!("{ACTOR_PREFIX}{}", self.id)
     }
 
-    /// Where its reviewers' checkouts are. In the temporary directory, Codex would let a worker
-    /// write to them, and to the folders above from which a host reads instructions.
+    /// Where its reviewers' checkouts are. They are not in the temporary directory, because Codex
+    /// lets a worker write there, and a host reads instructions from the folders above a checkout.
     pub fn reviews(&self) -> PathBuf {
         self.dir.join("reviews")
     }
 
     pub fn is_running(&self) -> bool {
-        // Shared, so that two who ask at once do not take each other for the shift.
+        // Shared, so that two processes that ask at once do not mistake each other for the shift.
         File::open(self.dir.join(LOCK)).is_ok_and(|lock| lock.try_lock_shared().is_err())
     }
 
-    /// Its journal. A line that a crash cut short, or that a later version wrote, is passed over.
+    /// Its journal. A line that a crash cut short, or that a later version wrote, is skipped.
     pub fn lines(&self) -> Result<impl Iterator<Item = Line> + use<>> {
         let path = self.dir.join(JOURNAL);
         let lines = BufReader::new(File::open(&path).cannot("read", &path)?).split(b'\n');
@@ -213,3 +128,6 @@ fn id_in(actor: &str) -> Option<&str> {
 pub fn home(state: &State) -> PathBuf {
     state.dir().join("shifts")
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,10 +1,13 @@
-//! Unattended work. A *shift* starts agents on ready tasks, has what they leave judged and landed,
-//! and leaves a report that rests on the store and not on their word.
+//! Unattended work. A *shift* starts agents on ready tasks, has their changes judged and landed,
+//! and leaves a report. The report rests on the store, never on what an agent says.
 //!
-//! - [`work`] is the supervisor, and [`improve`] drives the improvement loop in its place.
-//! - `agent` runs one turn of Codex, Claude Code or any command, and `prompts` has all it is told.
-//! - `crew` keeps a shift's caps and pauses, and `journal` its record.
-//! - [`report`] sets that record against the tasks as they are now.
+//! - [`work`] runs a shift on tasks, and [`improve`] runs one on the improvement loop.
+//! - `agent` runs one turn of Codex, Claude Code or any command. `prompts` has all that it is told.
+//! - `crew` is what the threads of a shift share, and `journal` is the shift's record.
+//! - [`report()`] compares that record with the tasks as they are now.
+//!
+//! Two pure modules decide what happens next. `pace` decides for the whole shift: pause, go on or
+//! stop. `shift::retry` decides for one task: try again, let go, or set it aside.
 
 pub mod queue;
 pub mod report;
@@ -13,21 +16,26 @@ mod agent;
 mod awake;
 mod branch;
 mod crew;
+mod filter;
 mod improve;
 mod journal;
 mod options;
+mod pace;
 mod plan;
 mod prompts;
+#[cfg(test)]
+mod samples;
 mod shift;
+mod stop;
 mod usage;
 mod verdicts;
 
-pub use agent::Role;
-pub use crew::Observer;
+pub use agent::turn::Role;
+pub use crew::{Observer, Setting};
 pub use improve::improve;
-pub use journal::StopReason;
 pub use options::Options;
 pub use plan::{Plan, Planned, plan};
 pub use report::{Report, report, shifts};
-pub use shift::{Setting, work};
+pub use shift::work;
+pub use stop::StopReason;
 pub use usage::Usage;

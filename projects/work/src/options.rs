@@ -8,9 +8,10 @@ use whetstone_core::{Error, Result};
 use whetstone_gate::Frozen;
 use whetstone_tasks::TaskId;
 use whetstone_tasks::landing::DEFAULT_BRANCH;
-use whetstone_tasks::records::Task;
 
 use crate::agent::Agent;
+use crate::filter::TaskFilter;
+use crate::pace::Budget;
 
 const MAX_JOBS: u32 = 64;
 
@@ -35,30 +36,38 @@ pub struct Options {
     pub(crate) attempts: u32,
     pub(crate) attempt_timeout: Duration,
     pub(crate) length: Duration,
-    pub(crate) max_tokens: Option<u64>,
-    pub(crate) max_cost: Option<f64>,
+    pub(crate) budget: Budget,
     pub(crate) max_waiting: usize,
-    pub(crate) label: Option<String>,
-    /// If not empty, the only tasks to take.
-    pub(crate) named: Vec<TaskId>,
+    pub(crate) filter: TaskFilter,
     pub(crate) network: bool,
     /// Gets the report at the end. Running it is left to whoever renders the report.
     pub notify: Option<Command>,
 }
 
 impl Options {
-    /// Refuses at once what would fail or go unmeasured later.
+    /// Combines `flags` with the frozen settings. Refuses what would only fail later.
     pub fn new(flags: Work, frozen: Frozen, named: Vec<TaskId>) -> Result<Self> {
+        Self::resolve(flags, frozen, named, &|program| which::which(program).is_ok())
+    }
+
+    fn resolve(
+        flags: Work,
+        frozen: Frozen,
+        named: Vec<TaskId>,
+        is_installed: &dyn Fn(&str) -> bool,
+    ) -> Result<Self> {
         let work = overlay(flags, frozen.work.clone());
-        let agent = worker(&work)?;
+        let agent = worker(&work, is_installed)?;
         let reviewer = reviewer(&work, &agent)?;
-        check_caps(&work, [&agent].into_iter().chain(&reviewer))?;
+        let budget = Budget {
+            tokens: work.max_tokens.map(NonZeroU64::get),
+            dollars: work.max_cost.map(|dollars| dollars.0),
+        };
+        [&agent].into_iter().chain(&reviewer).try_for_each(|it| check_measurable(budget, it))?;
         let count = |set: Option<NonZeroU32>, default| set.map_or(default, NonZeroU32::get);
         let jobs = count(work.jobs, 1);
         if jobs > MAX_JOBS {
-            return Err(Error::invalid_arguments(format!(
-                "--jobs: {jobs} is too many; {MAX_JOBS} is the most."
-            )));
+            return refuse(format!("--jobs: {jobs} is too many. The limit is {MAX_JOBS}."));
         }
         let land_on = frozen.gate.land_on.clone();
         Ok(Self {
@@ -69,25 +78,17 @@ impl Options {
             attempts: count(work.attempts, 3),
             attempt_timeout: work.attempt_timeout.map_or(Duration::from_mins(45), |span| span.0),
             length: work.length.map_or(Duration::from_hours(8), |span| span.0),
-            max_tokens: work.max_tokens.map(NonZeroU64::get),
-            max_cost: work.max_cost.map(|dollars| dollars.0),
+            budget,
             max_waiting: count(work.max_waiting, 10) as usize,
-            label: work.label.filter(|_| named.is_empty()),
-            named,
+            filter: TaskFilter { label: work.label.filter(|_| named.is_empty()), named },
             network: work.network,
             notify: work.notify,
             frozen,
         })
     }
-
-    /// Whether `task` is among those that the shift is for.
-    pub(crate) fn covers(&self, task: &Task) -> bool {
-        (self.named.is_empty() || self.named.contains(&task.id))
-            && self.label.as_ref().is_none_or(|label| task.labels.contains(label))
-    }
 }
 
-/// A flag that names another agent also sets aside the frozen agent's arguments.
+/// A flag that names another agent also drops the frozen agent's arguments.
 fn overlay(flags: Work, mut frozen: Work) -> Work {
     if flags.agent_command.is_some() || flags.agent.is_some_and(|it| Some(it) != frozen.agent) {
         if flags.agent_command.is_some() || frozen.agent.is_some() {
@@ -118,72 +119,82 @@ fn overlay(flags: Work, mut frozen: Work) -> Work {
     }
 }
 
-fn worker(work: &Work) -> Result<Agent> {
-    let is_refused = |arg: &&String| {
-        let value = arg.rsplit('=').next().unwrap_or_default().trim_matches(['"', '\'']);
-        REFUSED_ARGUMENTS.iter().any(|word| arg.starts_with(word) || value == *word)
-    };
-    if let Some(arg) = work.agent_arg.iter().find(is_refused) {
-        return Err(Error::invalid_arguments(format!(
-            "--agent-arg: {arg:?} would let the agent out of its sandbox. For a new dependency, pass --network."
-        )));
+fn worker(work: &Work, is_installed: &dyn Fn(&str) -> bool) -> Result<Agent> {
+    if let Some(arg) = work.agent_arg.iter().find(|arg| lifts_the_sandbox(arg)) {
+        return refuse(format!(
+            "--agent-arg: {arg:?} would let the agent out of its sandbox. If it needs to download \
+             a dependency, pass --network instead."
+        ));
     }
     match (work.agent, &work.agent_command) {
-        (Some(_), Some(_)) => {
-            Err(Error::invalid_arguments("[work]: set agent or agent_command, not both."))
-        }
-        (None, Some(_)) if !work.agent_arg.is_empty() => Err(Error::invalid_arguments(
-            "--agent-arg is for codex and claude. Put the arguments into --agent-command.",
-        )),
-        (None, Some(command)) => Ok(Agent::Command(command.clone())),
-        (Some(host), None) => Ok(Agent::Host { host, args: work.agent_arg.clone() }),
-        (None, None) => Ok(Agent::Host { host: installed_host()?, args: work.agent_arg.clone() }),
+        (Some(_), Some(_)) => refuse("[work]: set agent or agent_command, not both."),
+        (None, Some(_)) if !work.agent_arg.is_empty() => refuse(
+            "--agent-arg cannot be used with --agent-command. Put the arguments in the command.",
+        ),
+        (None, Some(command)) => Ok(Agent::command(command)),
+        (Some(name), None) => host(&name.to_string(), work.agent_arg.clone()),
+        (None, None) => host(only_installed_host(is_installed)?, work.agent_arg.clone()),
     }
 }
 
-fn installed_host() -> Result<Host> {
-    let is_installed = |host: Host| which::which(host.to_string()).is_ok();
-    match (is_installed(Host::Codex), is_installed(Host::Claude)) {
-        (true, false) => Ok(Host::Codex),
-        (false, true) => Ok(Host::Claude),
-        (true, true) => Err(Error::invalid_arguments(
-            "both codex and claude are installed. Choose with --agent codex or --agent claude.",
+fn lifts_the_sandbox(arg: &str) -> bool {
+    let value = arg.rsplit('=').next().unwrap_or_default().trim_matches(['"', '\'']);
+    REFUSED_ARGUMENTS.iter().any(|word| arg.starts_with(word) || value == *word)
+}
+
+fn only_installed_host(is_installed: &dyn Fn(&str) -> bool) -> Result<&'static str> {
+    let installed: Vec<_> = Agent::hosts().filter(|name| is_installed(name)).collect();
+    match installed[..] {
+        [only] => Ok(only),
+        [] => refuse(format!(
+            "no agent was found on PATH. Install {}, or pass --agent-command.",
+            Agent::hosts().collect::<Vec<_>>().join(" or ")
         )),
-        (false, false) => Err(Error::invalid_arguments(
-            "neither codex nor claude is on PATH. Install one, or give --agent-command.",
+        _ => refuse(format!(
+            "more than one agent is installed. Choose one with --agent {}.",
+            installed.join(" or --agent ")
         )),
     }
 }
 
 fn reviewer(work: &Work, worker: &Agent) -> Result<Option<Agent>> {
-    let host = match (work.reviewer, &work.reviewer_command) {
-        (Some(_), Some(_)) => {
-            return Err(Error::invalid_arguments(
-                "[work]: set reviewer or reviewer_command, not both.",
-            ));
-        }
-        (None, Some(command)) => return Ok(Some(Agent::Command(command.clone()))),
-        (Some(Reviewer::Codex), None) => Some(Host::Codex),
-        (Some(Reviewer::Claude), None) => Some(Host::Claude),
-        (Some(Reviewer::None), None) => None,
-        (None, None) => worker.host(),
-    };
-    // One host's arguments mean nothing to the other.
-    let args = if host == worker.host() { work.agent_arg.clone() } else { Vec::new() };
-    Ok(host.map(|host| Agent::Host { host, args }))
+    match (work.reviewer, &work.reviewer_command) {
+        (Some(_), Some(_)) => refuse("[work]: set reviewer or reviewer_command, not both."),
+        (None, Some(command)) => Ok(Some(Agent::command(command))),
+        (None, None) => Ok(work.agent_command.is_none().then(|| worker.clone())),
+        (Some(Reviewer::None), None) => Ok(None),
+        (Some(Reviewer::Codex), None) => reviewing_host(Host::Codex, worker).map(Some),
+        (Some(Reviewer::Claude), None) => reviewing_host(Host::Claude, worker).map(Some),
+    }
 }
 
-fn check_caps<'a>(work: &Work, agents: impl Iterator<Item = &'a Agent>) -> Result<()> {
-    for agent in agents {
-        let (flag, figure, instead) = match agent.host() {
-            None if work.max_tokens.is_some() => ("--max-tokens", "tokens", "--for"),
-            None if work.max_cost.is_some() => ("--max-cost", "cost", "--for"),
-            Some(Host::Codex) if work.max_cost.is_some() => ("--max-cost", "cost", "--max-tokens"),
-            _ => continue,
-        };
-        return Err(Error::invalid_arguments(format!(
-            "{flag} cannot be kept, because {agent} does not report its {figure}. Use {instead}."
-        )));
-    }
-    Ok(())
+/// It gets the worker's arguments only if it is the same program.
+fn reviewing_host(name: Host, worker: &Agent) -> Result<Agent> {
+    let name = name.to_string();
+    host(&name, if name == worker.name() { worker.args.clone() } else { Vec::new() })
 }
+
+fn host(name: &str, args: Vec<String>) -> Result<Agent> {
+    Agent::host(name, args).ok_or_else(|| Error::internal(format!("{name} has no adapter")))
+}
+
+/// Refuses a cap on something that `agent` does not report.
+fn check_measurable(budget: Budget, agent: &Agent) -> Result<()> {
+    let meters = agent.meters();
+    let (flag, figure) = match budget {
+        Budget { tokens: Some(_), .. } if !meters.tokens => ("--max-tokens", "tokens"),
+        Budget { dollars: Some(_), .. } if !meters.cost => ("--max-cost", "cost"),
+        _ => return Ok(()),
+    };
+    let instead = if meters.tokens { "--max-tokens" } else { "--for" };
+    refuse(format!(
+        "{flag} cannot be enforced, because {agent} does not report its {figure}. Use {instead} instead."
+    ))
+}
+
+fn refuse<T>(message: impl Into<String>) -> Result<T> {
+    Err(Error::invalid_arguments(message))
+}
+
+#[cfg(test)]
+mod tests;

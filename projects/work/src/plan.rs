@@ -9,8 +9,9 @@ use whetstone_tasks::list::{Request, Summary};
 use whetstone_tasks::records::HOLD_LABEL;
 use whetstone_tasks::{State, TaskId};
 
+use crate::options::Options;
+use crate::prompts;
 use crate::queue::{self, Records};
-use crate::{Options, prompts};
 
 /// What a shift would do.
 #[derive(Debug, Serialize)]
@@ -42,17 +43,15 @@ pub struct Planned {
 
 /// What a shift with `options` would do.
 pub fn plan(records: &dyn Records, caller: &Caller, options: &Options) -> Result<Plan> {
-    let request =
-        Request { state: Some(State::Open), label: options.label.clone(), ..Request::default() };
-    let mut open = queue::all(records, caller, request)?;
-    if !options.named.is_empty() {
-        for id in &options.named {
-            records.history(caller, id)?;
-        }
-        let place = |task: &Summary| options.named.iter().position(|id| *id == task.id);
-        open.retain(|task| place(task).is_some());
-        open.sort_by_key(place);
+    let filter = &options.filter;
+    for id in &filter.named {
+        records.history(caller, id)?;
     }
+    let request = Request { state: Some(State::Open), ..Request::default() };
+    let mut open = queue::all(records, caller, request)?;
+    open.retain(|task| filter.covers(&task.id, &task.labels));
+    open.sort_by_key(|task| filter.named.iter().position(|id| *id == task.id));
+
     let (mut tasks, mut done) = (Vec::new(), BTreeSet::new());
     while let Some(next) = open.iter().position(|task| would_be_ready(task, &done)) {
         let history = records.history(caller, &open.remove(next).id)?;
@@ -91,5 +90,8 @@ fn will_need_a_person(contract: &Contract, options: &Options) -> Option<String> 
         return Some("it has no criteria, and there is no reviewer".to_owned());
     }
     (!prose.is_empty())
-        .then(|| format!("no command decides {}, and there is no reviewer", prose.join(", ")))
+        .then(|| format!("no command checks {}, and there is no reviewer", prose.join(", ")))
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,10 +1,13 @@
 //! Reading a reviewer's answer.
 
 use serde::Deserialize;
+use serde_json::json;
 use whetstone_core::text;
 use whetstone_tasks::evidence::{Finding, Judgement};
 
-/// The most of a reviewer's grounds that is kept.
+use crate::agent::turn::{Ending, TurnResult};
+
+/// The most of a reviewer's explanation that is kept.
 const GROUNDS_BYTES: usize = 4_000;
 
 #[derive(Deserialize)]
@@ -19,12 +22,36 @@ struct Given {
     evidence: String,
 }
 
-/// The verdicts on the criteria `asked`, from the JSON with which `words` end.
+/// The form of a reviewer's answer, as a JSON Schema.
+pub fn schema() -> String {
+    let verdict = json!({
+        "type": "object",
+        "properties": {
+            "criterion": {"type": "string"},
+            "verdict": {"type": "string", "enum": ["pass", "fail"]},
+            "evidence": {"type": "string"},
+        },
+        "required": ["criterion", "verdict", "evidence"],
+        "additionalProperties": false,
+    });
+    let answer = json!({
+        "type": "object",
+        "properties": {"verdicts": {"type": "array", "items": verdict}},
+        "required": ["verdicts"],
+        "additionalProperties": false,
+    });
+    answer.to_string()
+}
+
+/// The verdicts on the criteria `asked`, from the JSON with which a finished `turn` ends.
 ///
-/// JSON that is followed by anything else may be a quotation from the candidate, and counts for
-/// nothing. So does a pass with no grounds, or beside a failure of the same criterion.
-pub fn read(words: &str, asked: &[&str]) -> Vec<Finding> {
-    let words = words.trim_end().trim_end_matches("```");
+/// JSON that is followed by anything else may be a quotation from the change, so it does not
+/// count. Nor does a verdict with no explanation, or a pass beside a failure of its criterion.
+pub fn read(turn: &TurnResult, asked: &[String]) -> Vec<Finding> {
+    if turn.ending != Ending::Finished {
+        return Vec::new();
+    }
+    let words = turn.last_words.trim_end().trim_end_matches("```");
     let starts = words.rmatch_indices('{').map(|(start, _)| start);
     let mut begin_a_line = starts.filter(|start| {
         words[..*start].trim_end_matches(' ').ends_with('\n') || words[..*start].trim().is_empty()
@@ -32,7 +59,7 @@ pub fn read(words: &str, asked: &[&str]) -> Vec<Finding> {
     let answer =
         begin_a_line.find_map(|start| serde_json::from_str::<Answer>(&words[start..]).ok());
     let given = answer.map(|answer| answer.verdicts).unwrap_or_default();
-    let decide = |criterion: &&str| {
+    let decide = |criterion: &String| {
         let mut on_it = given.iter().filter(|it| it.criterion == *criterion);
         let failure = on_it.clone().find(|it| it.verdict == Judgement::Fail);
         let chosen =
@@ -47,29 +74,4 @@ pub fn read(words: &str, asked: &[&str]) -> Vec<Finding> {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_the_json_at_the_very_end_gives_verdicts() {
-        let verdict = |criterion: &str, verdict: &str, evidence: &str| serde_json::json!({"criterion": criterion, "verdict": verdict, "evidence": evidence});
-        let answer = |verdicts: &[_]| serde_json::json!({"verdicts": Vec::from(verdicts)});
-        let (pass, fail) = (verdict("c1", "pass", "seen"), verdict("c1", "fail", "a stub"));
-        let passes = answer(std::slice::from_ref(&pass));
-        for (words, expected) in [
-            (format!("{passes}"), Some(Judgement::Pass)),
-            (format!("I read it.\r\n{passes:#}\r\n"), Some(Judgement::Pass)),
-            (format!("Here:\n```json\n{passes:#}\n```\n"), Some(Judgement::Pass)),
-            (format!("{passes}\n{}", answer(std::slice::from_ref(&fail))), Some(Judgement::Fail)),
-            (answer(&[pass, fail]).to_string(), Some(Judgement::Fail)),
-            (format!("{passes}\nBut I am not sure."), None),
-            (format!("The file says {passes}"), None),
-            (answer(&[verdict("c1", "pass", " ")]).to_string(), None),
-            (answer(&[verdict("c1", "maybe", "seen")]).to_string(), None),
-            (answer(&[verdict("protected", "pass", "seen")]).to_string(), None),
-        ] {
-            let found: Vec<_> = read(&words, &["c1"]).iter().map(|it| it.verdict).collect();
-            assert_eq!(found, Vec::from_iter(expected), "{words}");
-        }
-    }
-}
+mod tests;

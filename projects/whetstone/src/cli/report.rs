@@ -1,6 +1,8 @@
+//! `whetstone report`.
+
 use std::process::ExitCode;
 
-use whetstone_core::{Code, Error, Result, text};
+use whetstone_core::{Code, Error, Result};
 use whetstone_server::app::App;
 use whetstone_tasks::markdown::{fenced, plain};
 use whetstone_tasks::records::Setback;
@@ -9,14 +11,14 @@ use whetstone_work::queue::remote::Team;
 use whetstone_work::report::{Landed, Need, Pending};
 use whetstone_work::{Report, Role, StopReason};
 
-use super::terminal::Terminal;
+use super::terminal::{Terminal, cell};
 
 /// How many tasks of one kind get a line. `--json` has them all.
 const LISTED: usize = 30;
-/// The same, for tasks that nothing has happened to.
+/// The same, for tasks that were not started.
 const LISTED_PENDING: usize = 5;
 
-/// Show what needs you and what landed in a shift of `whetstone work`
+/// Show what a shift of `whetstone work` landed, and what it needs from you
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   whetstone report
@@ -33,7 +35,7 @@ pub struct Args {
 }
 
 pub fn run(app: &App, args: Args, terminal: Terminal) -> Result<ExitCode> {
-    let (caller, client) = (terminal.caller(), super::work::connect(&args.server)?);
+    let (caller, client) = (terminal.caller(), super::work::team::connect(&args.server)?);
     let team = client.as_ref().map(|client| Team(client));
     let tasks: &dyn Records = match &team {
         Some(team) => team,
@@ -41,7 +43,7 @@ pub fn run(app: &App, args: Args, terminal: Terminal) -> Result<ExitCode> {
     };
     let report = whetstone_work::report(tasks, &app.workspace, &caller, args.shift.as_deref())?;
     let report = report.ok_or_else(|| {
-        Error::new(Code::NotFound, "no shift has run here. `whetstone work` starts one.")
+        Error::new(Code::NotFound, "no shift has run here yet. Start one with `whetstone work`.")
     })?;
     terminal.show(&report, if args.markdown { markdown } else { text })
 }
@@ -71,9 +73,9 @@ pub fn text(report: &Report) -> String {
     for Section { heading, items, left_out } in sections(report) {
         text += &format!("\n{heading}\n");
         for Item { id, title, remark, details, command } in items {
-            text += format!("  {id}  {}  {remark}", one_line(&title, 72)).trim_end();
+            text += format!("  {id}  {}  {remark}", cell(&title, 72)).trim_end();
             text += "\n";
-            text.extend(details.iter().map(|line| format!("      {}\n", one_line(line, 300))));
+            text.extend(details.iter().map(|line| format!("      {}\n", cell(line, 300))));
             text.extend(command.map(|command| format!("      $ {command}\n")));
         }
         text.extend((left_out > 0).then(|| format!("  and {left_out} more\n")));
@@ -82,7 +84,7 @@ pub fn text(report: &Report) -> String {
     let folder = report.attempts.first().and_then(|attempt| attempt.transcript.parent());
     text.extend(folder.map(|folder| format!("Transcripts: {}\n", folder.display())));
     if !report.landed.is_empty() || !report.kept.is_empty() {
-        text += &format!("To take it: git merge {}\n", report.branch);
+        text += &format!("To merge this work: git merge {}\n", report.branch);
     }
     text
 }
@@ -108,12 +110,12 @@ fn headline(report: &Report) -> String {
     let time = duration(report.duration_s);
     let why = match report.stop_reason {
         None => return format!("Shift {} has been running for {time}.", report.shift),
-        Some(StopReason::Done) => "nothing was left that it could do",
-        Some(StopReason::Time) => "its time was up",
-        Some(StopReason::Budget) => "its budget was spent",
-        Some(StopReason::Waiting) => "too much waits for you",
-        Some(StopReason::AgentFailed) => "the agent failed",
-        Some(StopReason::GateFailed) => "work could not be judged",
+        Some(StopReason::Done) => "no ready tasks were left",
+        Some(StopReason::Time) => "it reached its time limit",
+        Some(StopReason::Budget) => "it reached its token or cost limit",
+        Some(StopReason::Waiting) => "it cannot go on without you",
+        Some(StopReason::AgentFailed) => "the agent could not run",
+        Some(StopReason::GateFailed) => "changes could not be checked or landed",
         Some(StopReason::Interrupted) => "it was interrupted",
     };
     format!("Shift {} ended after {time}: {why}.", report.shift)
@@ -129,8 +131,8 @@ fn sections(report: &Report) -> impl Iterator<Item = Section> {
     let sections = [
         section("Needs you", report.needs_you.iter().map(need), LISTED),
         section(&format!("Landed on {}", report.branch), report.landed.iter().map(landed), LISTED),
-        section(&format!("Kept on {}", report.branch), kept, LISTED),
-        section("Begun, with the work kept", report.unfinished.iter().map(pending), LISTED),
+        section(&format!("Improvements kept on {}", report.branch), kept, LISTED),
+        section("Unfinished, with the work saved", report.unfinished.iter().map(pending), LISTED),
         section("Not started", report.not_started.iter().map(pending), LISTED_PENDING),
     ];
     sections.into_iter().filter(|section| !section.items.is_empty())
@@ -147,12 +149,16 @@ fn section(name: &str, items: impl ExactSizeIterator<Item = Item>, most: usize) 
 
 fn need(need: &Need) -> Item {
     let details = match need.setback {
-        None => need.text.lines().map(|question| format!("To decide, {question}")).collect(),
+        None => need.text.lines().map(|question| format!("Review {question}")).collect(),
         Some(Setback::Blocked) => vec![format!("The agent is blocked: {}", need.text)],
-        Some(Setback::Attempts) => vec![format!("Every attempt failed. The last: {}", need.text)],
-        Some(Setback::NoProgress) => vec![format!("The agent made no progress: {}", need.text)],
+        Some(Setback::Attempts) => {
+            vec![format!("All attempts failed. Last failure: {}", need.text)]
+        }
+        Some(Setback::NoProgress) => {
+            vec![format!("The agent made no progress. Last failure: {}", need.text)]
+        }
     };
-    let holds_up = (need.blocks > 0).then(|| format!("(holds up {})", count(need.blocks, "task")));
+    let holds_up = (need.blocks > 0).then(|| format!("(blocks {})", count(need.blocks, "task")));
     Item {
         id: need.task.to_string(),
         title: need.title.clone(),
@@ -180,8 +186,8 @@ fn pending(task: &Pending) -> Item {
     let remark = match task.blocked_by.as_slice() {
         [] if task.state == whetstone_tasks::State::Open => String::new(),
         [] => format!("({})", task.state),
-        [only] => format!("(waits for {only})"),
-        [first, rest @ ..] => format!("(waits for {first} and {} more)", rest.len()),
+        [only] => format!("(blocked by {only})"),
+        [first, rest @ ..] => format!("(blocked by {first} and {} more)", rest.len()),
     };
     Item { id: task.task.to_string(), title: task.title.clone(), remark, ..Item::default() }
 }
@@ -191,7 +197,7 @@ fn effort(report: &Report) -> String {
     let mut parts = vec![format!("{} by {}", count(turns(Role::Worker), "attempt"), report.agent)];
     parts.extend((turns(Role::Reviewer) > 0).then(|| count(turns(Role::Reviewer), "review")));
     let agent_s = report.attempts.iter().filter_map(|attempt| attempt.duration_s).sum();
-    parts.push(format!("{} of agents' time", duration(agent_s)));
+    parts.push(format!("{} of agent time", duration(agent_s)));
     parts.extend(match report.usage.tokens() {
         0 => None,
         tokens @ ..10_000 => Some(format!("{tokens} tokens")),
@@ -212,12 +218,4 @@ fn duration(seconds: u64) -> String {
 
 fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
-
-/// An agent's text on one line of at most `bytes`.
-pub fn one_line(words: &str, bytes: usize) -> String {
-    text::clip(
-        &text::head(words, 4 * bytes).split_whitespace().collect::<Vec<_>>().join(" "),
-        bytes,
-    )
 }

@@ -1,31 +1,35 @@
+//! `whetstone work`.
+
+pub(super) mod team;
+
 mod display;
+mod signals;
 
 use std::num::{NonZeroU32, NonZeroU64};
 use std::process::ExitCode;
 use std::time::Duration;
 
 use serde::Serialize;
-use tokio::signal::unix::{SignalKind, signal};
 use whetstone_core::settings::{Command, Dollars, Host, Reviewer, Span, Work};
-use whetstone_core::{Cancel, Code, Error, Result, text};
+use whetstone_core::{Error, Result, text};
 use whetstone_exec::process::Run;
 use whetstone_gate::Frozen;
 use whetstone_server::app::App;
-use whetstone_server::bridge::{Client, ShiftClient};
 use whetstone_tasks::TaskId;
 use whetstone_work::queue::Records;
 use whetstone_work::queue::local::Local;
 use whetstone_work::queue::remote::{Remote, Team};
-use whetstone_work::{Options, Plan, Report, Setting, StopReason, Usage};
+use whetstone_work::{Options, Plan, Report, Setting, StopReason, Usage, improve, work};
 
-use super::terminal::Terminal;
+use super::terminal::{Terminal, cell, exit_code};
 use display::Display;
 
 const NOTIFY_TIMEOUT: Duration = Duration::from_secs(60);
 
-/// Let agents work through the ready tasks, and land on a branch what is proven
+/// Let agents work through the ready tasks, and land what passes on a branch
 ///
-/// Your checkout is never touched. Each flag can also be frozen, under [work] in the settings.
+/// Your checkout is never touched. Most flags can also be set under [work] in
+/// .whetstone/config.toml, and take effect after `whetstone freeze`.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   whetstone work --agent codex --jobs 2 --for 8h
@@ -35,28 +39,28 @@ pub struct Args {
     /// Only these tasks [default: all]
     #[arg(value_name = "TASK")]
     tasks: Vec<TaskId>,
-    /// Who works [default: the one that is installed]
+    /// The agent to run [default: the one that is installed]
     #[arg(long, value_name = "codex|claude", value_parser = host)]
     agent: Option<Host>,
-    /// Any other agent: a shell command that reads its prompt from standard input
+    /// Run this shell command as the agent; it reads its prompt from standard input
     #[arg(long, value_name = "CMD", value_parser = command, conflicts_with = "agent")]
     agent_command: Option<Command>,
-    /// An argument for codex or claude, such as a model; may be repeated
+    /// Pass an argument, such as a model, to codex or claude; may be repeated
     #[arg(long, value_name = "ARG", allow_hyphen_values = true)]
     agent_arg: Vec<String>,
-    /// Who decides prose criteria [default: as the agent; none for a command]
+    /// The agent that reviews criteria with no command [default: same as --agent; none with --agent-command]
     #[arg(long, value_name = "codex|claude|none", value_parser = reviewer)]
     reviewer: Option<Reviewer>,
-    /// Any other reviewer: a shell command that prints its verdicts as JSON
+    /// Run this shell command as the reviewer; it prints its verdicts as JSON
     #[arg(long, value_name = "CMD", value_parser = command, conflicts_with = "reviewer")]
     reviewer_command: Option<Command>,
-    /// Where tasks land [default: gate.land_on, else whetstone/landed]
+    /// The branch that tasks land on [default: gate.land_on, else whetstone/landed]
     #[arg(long, value_name = "BRANCH")]
     onto: Option<String>,
-    /// Agents at once [default: 1]
+    /// How many agents run at once [default: 1]
     #[arg(long, value_name = "N")]
     jobs: Option<NonZeroU32>,
-    /// Attempts for each task [default: 3]
+    /// How many attempts each task gets [default: 3]
     #[arg(long, value_name = "N")]
     attempts: Option<NonZeroU32>,
     /// How long one attempt may take [default: 45m]
@@ -71,28 +75,28 @@ pub struct Args {
     /// Start no agent once this many dollars have been spent
     #[arg(long, value_name = "USD")]
     max_cost: Option<Dollars>,
-    /// Stop when this many tasks wait for a person [default: 10]
+    /// Start no task while this many are waiting for you [default: 10]
     #[arg(long, value_name = "N")]
     max_waiting: Option<NonZeroU32>,
     /// Only tasks with this label
     #[arg(long, conflicts_with = "tasks")]
     label: Option<String>,
-    /// Show the order, the prompts and what will need a person, and start nothing
+    /// Show the prompts and the order of the tasks, without starting an agent
     #[arg(long)]
     dry_run: bool,
-    /// A shell command that gets the report on standard input at the end
+    /// At the end, run this shell command with the report on standard input
     #[arg(long, value_name = "CMD", value_parser = command)]
     notify: Option<Command>,
-    /// Let the agent's sandbox reach the network, as a new dependency needs
+    /// Let the agent use the network, for example to download a new dependency
     #[arg(long)]
     network: bool,
-    /// Take the tasks of a team's server, with the token in WHETSTONE_TOKEN; may be repeated
+    /// Take tasks from a team's server, with the token in WHETSTONE_TOKEN; may be repeated
     #[arg(long, value_name = "URL", requires = "repo")]
     server: Vec<String>,
     /// The team's repository, which this machine fetches from and pushes candidates to
     #[arg(long, value_name = "GIT_URL", requires = "server")]
     repo: Option<String>,
-    /// Drive the improvement loop in place of tasks
+    /// Run the improvement loop instead of tasks
     #[arg(long = "loop", conflicts_with_all = [
         "tasks", "reviewer", "reviewer_command", "onto", "jobs", "attempts", "max_waiting", "label", "dry_run", "server",
     ])]
@@ -118,7 +122,7 @@ struct Reply<'a> {
 }
 
 pub fn run(app: &App, args: Args, terminal: Terminal) -> Result<ExitCode> {
-    let (caller, client) = (terminal.caller(), connect(&args.server)?);
+    let (caller, client) = (terminal.caller(), team::connect(&args.server)?);
     let team = client.as_ref().map(|client| Team(client));
     let tasks: &dyn Records = match &team {
         Some(team) => team,
@@ -130,21 +134,14 @@ pub fn run(app: &App, args: Args, terminal: Terminal) -> Result<ExitCode> {
         return terminal.show(&whetstone_work::plan(tasks, &caller, &options)?, render_plan);
     }
     let shift = {
-        let (display, interrupt) = (Display::new(), on_signal()?);
-        let setting =
-            Setting { workspace: &app.workspace, observer: &display, interrupt: &interrupt };
+        let (workspace, display) = (&app.workspace, Display::new());
+        let setting = Setting { workspace, observer: &display, interrupt: &signals::on_signal()? };
         match team.zip(args.repo.as_deref()) {
-            Some((team, url)) => whetstone_work::work(
-                &Remote::new(team, url, &app.workspace, &options)?,
-                &options,
-                setting,
-            )?,
-            None if args.improve => whetstone_work::improve(&app.evolution, &options, setting)?,
-            None => whetstone_work::work(
-                &Local::new(app.tasks()?, &app.workspace, frozen)?,
-                &options,
-                setting,
-            )?,
+            Some((team, url)) => {
+                work(&Remote::new(team, url, workspace, &options)?, &options, setting)?
+            }
+            None if args.improve => improve(&app.evolution, &options, setting)?,
+            None => work(&Local::new(app.tasks()?, workspace, frozen)?, &options, setting)?,
         }
     };
     let report = whetstone_work::report(tasks, &app.workspace, &caller, Some(&shift))?;
@@ -154,27 +151,10 @@ pub fn run(app: &App, args: Args, terminal: Terminal) -> Result<ExitCode> {
     if let Some(command) = &options.notify {
         notify(command, &text::inert(&text));
     }
-    Ok(super::terminal::exit_code(report.stop_reason.is_some_and(StopReason::is_orderly)))
+    Ok(exit_code(report.stop_reason.is_some_and(StopReason::is_orderly)))
 }
 
-/// The way to `servers`, if any are named, with the tokens of the environment.
-pub fn connect(servers: &[String]) -> Result<Option<ShiftClient>> {
-    if servers.is_empty() {
-        return Ok(None);
-    }
-    let client = |variable| {
-        let token = std::env::var(variable).ok().filter(|token| !token.trim().is_empty());
-        token.map(|token| Client::new(servers, &token)).transpose()
-    };
-    let agent = client("WHETSTONE_TOKEN")?.ok_or_else(|| {
-        let message =
-            "set WHETSTONE_TOKEN to what `whetstone token create NAME --role agent` prints.";
-        Error::new(Code::Unauthorized, message)
-    })?;
-    Ok(Some(ShiftClient { agent, reviewer: client("WHETSTONE_REVIEWER_TOKEN")? }))
-}
-
-/// A team's gate judges a team's tasks. What runs on this machine, and what it may write, is frozen here.
+/// The frozen settings of this clone, but with the team's gate if the tasks are a team's.
 fn settings(app: &App, team: Option<Team<'_>>, is_loop: bool) -> Result<Frozen> {
     let own = Frozen::load(&app.workspace)?.unwrap_or_default();
     let shared = match team {
@@ -233,31 +213,7 @@ impl<'a> Reply<'a> {
     }
 }
 
-/// A token that Ctrl-C, SIGTERM and a closed terminal set. A second signal ends the process.
-fn on_signal() -> Result<Cancel> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build();
-    let runtime = runtime.map_err(Error::internal)?;
-    let interrupt = Cancel::new();
-    let mut kinds = vec![SignalKind::interrupt(), SignalKind::terminate()];
-    // Under `nohup`, a handler would undo what that is for. It takes the terminal away as well.
-    kinds.extend(std::io::IsTerminal::is_terminal(&std::io::stderr()).then(SignalKind::hangup));
-    for kind in kinds {
-        let _entered = runtime.enter();
-        let (mut signals, interrupt) = (signal(kind).map_err(Error::internal)?, interrupt.clone());
-        runtime.spawn(async move {
-            while signals.recv().await.is_some() {
-                if interrupt.is_cancelled() {
-                    std::process::exit(1);
-                }
-                interrupt.cancel();
-            }
-        });
-    }
-    std::thread::spawn(move || runtime.block_on(std::future::pending::<()>()));
-    Ok(interrupt)
-}
-
-/// The shift is over and on record, so a failure here is only mentioned.
+/// The shift is over and recorded, so a failure here is only a warning.
 fn notify(line: &Command, report: &str) {
     let mut command = std::process::Command::new("sh");
     command.arg("-c").arg(line.as_str());
@@ -273,30 +229,27 @@ fn notify(line: &Command, report: &str) {
 }
 
 fn render_plan(plan: &Plan) -> String {
-    let reviewer = plan.reviewer.as_deref().unwrap_or("a person");
-    let mut order =
-        format!("Worker: {}. Reviewer: {reviewer}. Branch: {}.\n", plan.agent, plan.branch);
-    let mut prompts = String::new();
-    for (place, task) in plan.tasks.iter().enumerate() {
-        order += &format!(
-            "{:>3}. {}  {}\n",
-            place + 1,
-            task.task,
-            super::report::one_line(&task.title, 100)
+    let mut lines = Vec::new();
+    for task in &plan.tasks {
+        lines.push(format!("=== Prompt for {}\n\n{}", task.task, task.prompt));
+    }
+    let reviewer = plan.reviewer.as_deref().unwrap_or("you");
+    lines.push("=== Plan\n".to_owned());
+    lines.push(format!("Agent: {}. Reviewer: {reviewer}. Branch: {}.", plan.agent, plan.branch));
+    for (number, task) in (1..).zip(&plan.tasks) {
+        lines.push(format!("{number:>3}. {}  {}", task.task, cell(&task.title, 100)));
+        lines.extend(
+            task.needs_person.iter().map(|why| format!("     You will have to review it: {why}.")),
         );
-        order.extend(
-            task.needs_person.iter().map(|why| format!("     It will need a person: {why}.\n")),
-        );
-        prompts += &format!("=== The prompt for {}\n\n{}\n", task.task, task.prompt);
     }
     if plan.tasks.is_empty() {
-        order += "No task is ready. `whetstone tasks add` writes one.\n";
+        lines.push("No task is ready. Add one with `whetstone tasks add`.".to_owned());
     }
     if !plan.not_started.is_empty() {
         let ids: Vec<_> = plan.not_started.iter().map(TaskId::as_str).collect();
-        order += &format!("Not started, because they wait: {}\n", ids.join(", "));
+        lines.push(format!("Skipped (on hold, set aside or blocked): {}", ids.join(", ")));
     }
-    format!("{prompts}=== The order\n\n{order}")
+    lines.join("\n")
 }
 
 fn host(name: &str) -> Result<Host, &'static str> {
@@ -304,7 +257,8 @@ fn host(name: &str) -> Result<Host, &'static str> {
 }
 
 fn reviewer(name: &str) -> Result<Reviewer, &'static str> {
-    name.parse().map_err(|_| "expected codex, claude or none. For another, use --reviewer-command")
+    name.parse()
+        .map_err(|_| "expected codex, claude or none. For another reviewer, use --reviewer-command")
 }
 
 fn command(line: &str) -> Result<Command, &'static str> {

@@ -1,4 +1,5 @@
-//! Shifts of `whetstone work`, and their reports.
+//! Shifts of `whetstone work`, with real git, hosts and signals. What a shift decides is tested in
+//! the crate `work`.
 
 mod branch;
 mod caps;

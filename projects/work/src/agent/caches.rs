@@ -10,7 +10,7 @@ use std::process::Command;
 use whetstone_core::{Context, Result};
 use whetstone_ecosystem::tools;
 
-use super::Surroundings;
+use super::turn::Surroundings;
 
 /// Points the tools of `command` at the caches, and gives the folders that it must be able to write.
 pub fn provide(command: &mut Command, around: &Surroundings<'_>) -> Result<Vec<PathBuf>> {

@@ -1,40 +1,80 @@
 //! `claude -p`: its flags and its events.
 
+use std::path::PathBuf;
 use std::process::Command;
 use std::time::{Duration, UNIX_EPOCH};
 
 use serde::Deserialize;
 use serde_json::{Value, json};
+use whetstone_core::Result;
 
-use super::{Event, Role, Start, verdicts_schema};
-use crate::Usage;
+use super::adapter::{Adapter, End, Event, Launch, Meters, Start, json_object};
+use super::caches;
+use super::turn::Role;
+use crate::usage::Usage;
+use crate::verdicts;
 
-pub fn add_arguments(command: &mut Command, start: &Start<'_>) {
-    command.args(["-p", "--output-format", "stream-json", "--verbose"]);
-    command.args(["--permission-prompts", "none"]);
-    // MCP servers run outside the sandbox, and with Whetstone's an agent could review its own work.
-    command.args(["--disallowedTools", "mcp__whetstone"]);
-    match start.turn.role {
-        Role::Worker => {
-            command.args(["--permission-mode", "acceptEdits", "--settings", &sandbox(start)]);
+#[derive(Debug)]
+pub struct Claude;
+
+impl Adapter for Claude {
+    fn name(&self) -> &'static str {
+        "claude"
+    }
+
+    fn meters(&self) -> Meters {
+        Meters { tokens: true, cost: true }
+    }
+
+    fn launch(&self, start: &Start<'_>) -> Result<Launch> {
+        let mut command = Command::new(self.name());
+        let writable = caches::provide(&mut command, start.around)?;
+        command.args(["-p", "--output-format", "stream-json", "--verbose"]);
+        command.args(["--permission-prompts", "none"]);
+        // MCP servers run outside the sandbox, and with Whetstone's an agent could review its own work.
+        command.args(["--disallowedTools", "mcp__whetstone"]);
+        match start.turn.role {
+            Role::Worker => {
+                let settings = sandbox(&writable, start.around.network);
+                command.args(["--permission-mode", "acceptEdits", "--settings", &settings]);
+            }
+            Role::Reviewer => {
+                command.args(["--tools", "Read,Grep,Glob", "--json-schema", &verdicts::schema()]);
+            }
         }
-        Role::Reviewer => {
-            command.args(["--tools", "Read,Grep,Glob", "--json-schema", &verdicts_schema()]);
+        if let Some(left) = start.turn.dollars_left {
+            let budget = left + start.conversation.used.cost_usd.unwrap_or_default();
+            command.args(["--max-budget-usd", &budget.to_string()]);
         }
+        if let Some(session) = &start.conversation.id {
+            command.args(["--resume", session]);
+        }
+        command.args(start.args);
+        Ok(Launch { command, jail: None })
     }
-    if let Some(left) = start.turn.dollars_left {
-        let budget = left + start.conversation.used.cost_usd.unwrap_or_default();
-        command.args(["--max-budget-usd", &budget.to_string()]);
+
+    fn read_line(&self, line: &[u8], before: Usage) -> Option<Vec<Event>> {
+        Some(match json_object(line)? {
+            Line::System { subtype, session_id: Some(id) } if subtype == "init" => {
+                vec![Event::Began(id)]
+            }
+            Line::Assistant { message, error: None } => of_content(message.content, Event::Said),
+            Line::User { message } => of_content(message.content, Event::Saw),
+            Line::RateLimitEvent { rate_limit_info: Limit { status, resets_at: Some(second) } }
+                if status == "rejected" =>
+            {
+                let end = UNIX_EPOCH.checked_add(Duration::from_secs(second));
+                Vec::from_iter(end.map(Event::LimitEnds))
+            }
+            Line::Result(summary) => of_summary(summary, before),
+            _ => Vec::new(),
+        })
     }
-    if let Some(session) = &start.conversation.id {
-        command.args(["--resume", session]);
-    }
-    command.args(start.args);
 }
 
-/// Settings under which every command runs unasked, and none outside the sandbox.
-fn sandbox(start: &Start<'_>) -> String {
-    let writable: Vec<_> = start.writable.iter().map(|path| path.display().to_string()).collect();
+/// Settings under which commands run without asking, and always in the sandbox.
+fn sandbox(writable: &[PathBuf], network: bool) -> String {
+    let writable: Vec<_> = writable.iter().map(|path| path.display().to_string()).collect();
     let mut sandbox = json!({
         "enabled": true,
         "failIfUnavailable": true,
@@ -42,7 +82,7 @@ fn sandbox(start: &Start<'_>) -> String {
         "allowUnsandboxedCommands": false,
         "filesystem": {"allowWrite": writable},
     });
-    if start.around.network {
+    if network {
         sandbox["network"] = json!({"allowedDomains": ["*"]});
     }
     json!({"sandbox": sandbox}).to_string()
@@ -66,7 +106,7 @@ enum Line {
     RateLimitEvent {
         rate_limit_info: Limit,
     },
-    Result(End),
+    Result(Summary),
     #[serde(other)]
     Other,
 }
@@ -109,7 +149,7 @@ struct Limit {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct End {
+struct Summary {
     is_error: bool,
     subtype: String,
     api_error_status: Option<u16>,
@@ -131,26 +171,6 @@ struct Tokens {
     output_tokens: u64,
 }
 
-/// What `line` means in a session that had used `before`, or `None` if it is no event of Claude Code's.
-pub fn events(line: &[u8], before: Usage) -> Option<Vec<Event>> {
-    Some(match serde_json::from_slice(line).ok()? {
-        Line::System { subtype, session_id: Some(id) } if subtype == "init" => {
-            vec![Event::Began(id)]
-        }
-        Line::Assistant { message, error: None } => of_content(message.content, Event::Said),
-        Line::User { message } => of_content(message.content, Event::Saw),
-        Line::RateLimitEvent { rate_limit_info: Limit { status, resets_at: Some(second) } }
-            if status == "rejected" =>
-        {
-            Vec::from_iter(
-                UNIX_EPOCH.checked_add(Duration::from_secs(second)).map(Event::LimitEnds),
-            )
-        }
-        Line::Result(end) => of_end(end, before),
-        _ => Vec::new(),
-    })
-}
-
 fn of_content(content: Content, of_text: fn(String) -> Event) -> Vec<Event> {
     let of_block = |block| match block {
         Block::Text { text } => vec![of_text(text)],
@@ -168,20 +188,28 @@ fn of_content(content: Content, of_text: fn(String) -> Event) -> Vec<Event> {
     }
 }
 
-fn of_end(end: End, before: Usage) -> Vec<Event> {
-    let tokens = end.usage;
+fn of_summary(summary: Summary, before: Usage) -> Vec<Event> {
+    let tokens = summary.usage;
     let cached = tokens.cache_creation_input_tokens.saturating_add(tokens.cache_read_input_tokens);
     let used = Usage {
         input_tokens: tokens.input_tokens.saturating_add(cached),
         output_tokens: tokens.output_tokens,
-        cost_usd: Some((end.total_cost_usd - before.cost_usd.unwrap_or_default()).max(0.0)),
+        cost_usd: Some((summary.total_cost_usd - before.cost_usd.unwrap_or_default()).max(0.0)),
     };
-    if !end.is_error {
-        let answer = end.structured_output.map(|output| output.to_string()).or(end.result);
-        return vec![Event::Used(used), Event::Finished(answer)];
+    let mut events = vec![Event::Used(used)];
+    if summary.is_error {
+        let message =
+            summary.result.or(summary.errors.into_iter().next()).unwrap_or(summary.subtype);
+        // Without a login no request is made, so there is no status.
+        let status = summary.api_error_status.or(message.contains("/login").then_some(401));
+        events.push(Event::Ended(End::of_failure(status, &message)));
+    } else {
+        let structured = summary.structured_output.map(|output| Event::Said(output.to_string()));
+        events.extend(structured.or(summary.result.map(Event::Answered)));
+        events.push(Event::Ended(End::Finished));
     }
-    let message = end.result.or_else(|| end.errors.into_iter().next()).unwrap_or(end.subtype);
-    // Without a login no request is made, so there is no status.
-    let status = end.api_error_status.or(message.contains("/login").then_some(401));
-    vec![Event::Used(used), Event::Failed { status, message }]
+    events
 }
+
+#[cfg(test)]
+mod tests;

@@ -10,37 +10,80 @@ use regex::Regex;
 use serde::Deserialize;
 use whetstone_core::{Result, files};
 
-use super::{Event, Role, Start, verdicts_schema};
-use crate::Usage;
+use super::adapter::{Adapter, End, Event, Launch, Meters, Start, json_object};
+use super::caches;
+use super::turn::Role;
+use crate::usage::Usage;
+use crate::verdicts;
 
 /// MCP servers run outside the sandbox, and with Whetstone's an agent could review its own work.
 /// Codex refuses a server that has no command, even one that is off.
 const WITHOUT_WHETSTONE: &str = r#"mcp_servers.whetstone={command="true",enabled=false}"#;
 
-pub fn add_arguments(command: &mut Command, start: &Start<'_>) -> Result<()> {
-    command.args(["exec", "--json", "-c", WITHOUT_WHETSTONE, "-C"]).arg(start.turn.dir);
-    match start.turn.role {
-        Role::Worker => {
-            let network = start.around.network;
-            command.args(["-s", "workspace-write", "-c"]);
-            command.arg(format!("sandbox_workspace_write.network_access={network}"));
-            for folder in start.writable {
-                command.arg("--add-dir").arg(folder);
+#[derive(Debug)]
+pub struct Codex;
+
+impl Adapter for Codex {
+    fn name(&self) -> &'static str {
+        "codex"
+    }
+
+    fn meters(&self) -> Meters {
+        Meters { tokens: true, cost: false }
+    }
+
+    fn launch(&self, start: &Start<'_>) -> Result<Launch> {
+        let mut command = Command::new(self.name());
+        let writable = caches::provide(&mut command, start.around)?;
+        command.args(["exec", "--json", "-c", WITHOUT_WHETSTONE, "-C"]).arg(start.turn.dir);
+        match start.turn.role {
+            Role::Worker => {
+                let network = start.around.network;
+                command.args(["-s", "workspace-write", "-c"]);
+                command.arg(format!("sandbox_workspace_write.network_access={network}"));
+                for folder in writable {
+                    command.arg("--add-dir").arg(folder);
+                }
+            }
+            Role::Reviewer => {
+                // Beside the transcripts, since a worker can write to the temporary directory.
+                let schema = start.turn.transcript.with_file_name("verdicts.schema.json");
+                files::write(&schema, verdicts::schema())?;
+                command.args(["-s", "read-only", "--output-schema"]).arg(schema);
             }
         }
-        Role::Reviewer => {
-            // Beside the transcripts, since a worker can write to the temporary directory.
-            let schema = start.turn.transcript.with_file_name("verdicts.schema.json");
-            files::write(&schema, verdicts_schema())?;
-            command.args(["-s", "read-only", "--output-schema"]).arg(schema);
+        command.args(start.args);
+        if let Some(thread) = &start.conversation.id {
+            command.args(["resume", thread]);
         }
+        command.arg("-");
+        Ok(Launch { command, jail: None })
     }
-    command.args(start.args);
-    if let Some(thread) = &start.conversation.id {
-        command.args(["resume", thread]);
+
+    fn read_line(&self, line: &[u8], before: Usage) -> Option<Vec<Event>> {
+        Some(match json_object(line)? {
+            Line::ThreadStarted { thread_id } => vec![Event::Began(thread_id)],
+            Line::ItemStarted { item: Item::CommandExecution { command, .. } } => {
+                vec![Event::Did(command)]
+            }
+            Line::ItemCompleted { item } => Vec::from_iter(completed(item)),
+            Line::TurnCompleted { usage } => {
+                let used = Usage {
+                    input_tokens: usage.input_tokens.saturating_sub(before.input_tokens),
+                    output_tokens: usage.output_tokens.saturating_sub(before.output_tokens),
+                    cost_usd: None,
+                };
+                vec![Event::Used(used), Event::Ended(End::Finished)]
+            }
+            Line::TurnFailed { error: Failure { message } } => {
+                let limit = limit_end(&message, &ZonedDateTime::now()).map(Event::LimitEnds);
+                let end = End::of_failure(status(&message), &message);
+                limit.into_iter().chain([Event::Ended(end)]).collect()
+            }
+            Line::Error { message } => vec![Event::Saw(message)],
+            Line::ItemStarted { .. } | Line::Other => Vec::new(),
+        })
     }
-    command.arg("-");
-    Ok(())
 }
 
 #[derive(Deserialize)]
@@ -104,31 +147,6 @@ struct Failure {
     message: String,
 }
 
-/// What `line` means in a thread that had used `before`, or `None` if it is no event of Codex's.
-pub fn events(line: &[u8], before: Usage) -> Option<Vec<Event>> {
-    Some(match serde_json::from_slice(line).ok()? {
-        Line::ThreadStarted { thread_id } => vec![Event::Began(thread_id)],
-        Line::ItemStarted { item: Item::CommandExecution { command, .. } } => {
-            vec![Event::Did(command)]
-        }
-        Line::ItemCompleted { item } => Vec::from_iter(completed(item)),
-        Line::TurnCompleted { usage } => {
-            let used = Usage {
-                input_tokens: usage.input_tokens.saturating_sub(before.input_tokens),
-                output_tokens: usage.output_tokens.saturating_sub(before.output_tokens),
-                cost_usd: None,
-            };
-            vec![Event::Used(used), Event::Finished(None)]
-        }
-        Line::TurnFailed { error: Failure { message } } => {
-            let limit = limit_end(&message, &ZonedDateTime::now()).map(Event::LimitEnds);
-            limit.into_iter().chain([Event::Failed { status: status(&message), message }]).collect()
-        }
-        Line::Error { message } => vec![Event::Saw(message)],
-        Line::ItemStarted { .. } | Line::Other => Vec::new(),
-    })
-}
-
 fn completed(item: Item) -> Option<Event> {
     Some(match item {
         Item::AgentMessage { text } => Event::Said(text),
@@ -143,7 +161,7 @@ fn completed(item: Item) -> Option<Event> {
     })
 }
 
-/// Codex tells why a turn failed only in prose.
+/// The HTTP status of a failure, which Codex gives only in prose.
 fn status(message: &str) -> Option<u16> {
     static STATUS: LazyLock<Regex> = LazyLock::new(|| regex(r"status:? (\d{3})\b"));
     let says = |phrases: &[&str]| phrases.iter().any(|it| message.to_lowercase().contains(it));
@@ -178,20 +196,4 @@ fn regex(pattern: &str) -> Regex {
 }
 
 #[cfg(test)]
-mod tests {
-    use jiff::tz::{TimeZone, offset};
-
-    use super::*;
-
-    #[test]
-    fn the_end_of_a_limit_is_read_in_local_time() {
-        let now: jiff::Timestamp = "2026-12-31T10:00:00Z".parse().unwrap();
-        let now = now.to_zoned_datetime(TimeZone::fixed(offset(2)));
-        let end = |message| {
-            limit_end(message, &now).map(|end| jiff::Timestamp::try_from(end).unwrap().to_string())
-        };
-        assert_eq!(end("or try again at 3:45 PM.").unwrap(), "2026-12-31T13:46:00Z");
-        assert_eq!(end("Try again at Jan 2nd, 2027 12:05 AM.").unwrap(), "2027-01-01T22:06:00Z");
-        assert_eq!(end("Try again later."), None);
-    }
-}
+mod tests;

@@ -1,230 +1,172 @@
 //! Following an agent's output, in bounded memory, to how its turn ended.
 
-use std::time::SystemTime;
+use std::io::Write;
+use std::time::{Duration, SystemTime};
 
-use whetstone_core::settings::{Host, Span};
-use whetstone_core::{Cancel, Result, text};
+use whetstone_core::settings::Span;
+use whetstone_core::{Result, text};
 use whetstone_exec::process::{Exit, Stream};
 
+use super::adapter::{Adapter, End, Event, Exited};
 use super::transcript::Transcript;
-use super::{Conversation, Ending, Event, Outcome, Turn, claude, codex};
-use crate::Usage;
+use super::turn::{Conversation, Ending, TurnResult};
+use crate::usage::Usage;
 
-/// An agent that prints more than this in one turn is ended.
-const MAX_OUTPUT_BYTES: usize = 256 << 20;
-/// A longer line of a host's is not read as an event.
+/// A longer line is not read as an event.
 const MAX_LINE_BYTES: usize = 2 << 20;
 /// How much is kept of the end of each stream. A reviewer's verdicts must fit.
 const TAIL_BYTES: usize = 256 << 10;
-/// `EX_TEMPFAIL`, by which a command says that it is rate limited.
-const RATE_LIMITED: i32 = 75;
 
-pub struct Listener<'a> {
-    /// `None` for a command, whose output is only text.
-    host: Option<Host>,
-    turn: &'a Turn<'a>,
+pub struct Listener<'a, W> {
+    adapter: &'a dyn Adapter,
     conversation: &'a mut Conversation,
-    transcript: Transcript,
-    stop: &'a Cancel,
-    bytes_heard: usize,
-    line: Vec<u8>,
-    /// Of a host, only the lines that are no events.
-    stdout_tail: Vec<u8>,
-    stderr_tail: Vec<u8>,
+    transcript: Transcript<W>,
+    max_bytes: usize,
     heard: Heard,
 }
 
-/// What a host's events have told so far.
 #[derive(Default)]
 struct Heard {
+    bytes: usize,
+    unfinished_line: Vec<u8>,
+    /// Only the lines that are not events.
+    stdout_tail: Vec<u8>,
+    stderr_tail: Vec<u8>,
+    /// The latest sign of what the agent is doing.
+    activity: Vec<u8>,
     conversation: Option<String>,
     has_acted: bool,
-    last_message: String,
+    last_words: String,
     usage: Usage,
     limit_ends: Option<SystemTime>,
     end: Option<End>,
 }
 
-enum End {
-    Finished,
-    Failed { status: Option<u16>, message: String },
-}
-
-impl<'a> Listener<'a> {
+impl<'a, W: Write> Listener<'a, W> {
     pub fn new(
-        host: Option<Host>,
-        turn: &'a Turn<'a>,
+        adapter: &'a dyn Adapter,
         conversation: &'a mut Conversation,
-        transcript: Transcript,
-        stop: &'a Cancel,
+        transcript: Transcript<W>,
+        max_bytes: usize,
     ) -> Self {
-        Self {
-            host,
-            turn,
-            conversation,
-            transcript,
-            stop,
-            bytes_heard: 0,
-            line: Vec::new(),
-            stdout_tail: Vec::new(),
-            stderr_tail: Vec::new(),
-            heard: Heard::default(),
-        }
+        Self { adapter, conversation, transcript, max_bytes, heard: Heard::default() }
     }
 
-    pub fn hear(&mut self, stream: Stream, bytes: &[u8]) {
-        self.bytes_heard += bytes.len();
-        if self.bytes_heard > MAX_OUTPUT_BYTES {
-            return self.stop.cancel();
-        }
-        match (stream, self.host) {
-            (Stream::Stdout, Some(host)) => {
+    /// Takes in some output. Returns what the agent is doing now, if the output shows that.
+    pub fn hear(&mut self, stream: Stream, bytes: &[u8]) -> Option<String> {
+        self.heard.bytes += bytes.len();
+        match stream {
+            _ if self.is_flooded() => return None,
+            Stream::Stdout => {
                 for piece in bytes.split_inclusive(|byte| *byte == b'\n') {
-                    self.line.extend_from_slice(piece);
-                    if piece.ends_with(b"\n") || self.line.len() > MAX_LINE_BYTES {
-                        self.read_line(host);
+                    self.heard.unfinished_line.extend_from_slice(piece);
+                    if piece.ends_with(b"\n") || self.heard.unfinished_line.len() > MAX_LINE_BYTES {
+                        self.finish_line();
                     }
                 }
             }
-            (Stream::Stdout, None) => {
+            Stream::Stderr => {
                 self.transcript.add(bytes);
-                keep_end(&mut self.stdout_tail, bytes);
-                let line = bytes.trim_ascii_end().rsplit(|byte| *byte == b'\n').next();
-                (self.turn.activity)(&text::decode(line.unwrap_or_default()));
-            }
-            (Stream::Stderr, _) => {
-                self.transcript.add(bytes);
-                keep_end(&mut self.stderr_tail, bytes);
+                keep_end(&mut self.heard.stderr_tail, bytes);
             }
         }
+        self.transcript.flush();
+        let activity = std::mem::take(&mut self.heard.activity);
+        Some(text::decode(activity.trim_ascii()).into_owned()).filter(|doing| !doing.is_empty())
     }
 
-    /// Gives the outcome of a program that has ended, or that could not be started.
-    pub fn conclude(mut self, exit: Result<Exit>) -> Outcome {
-        if let Some(host) = self.host {
-            self.read_line(host);
-        }
+    /// Whether the agent has printed so much that it must be stopped.
+    pub fn is_flooded(&self) -> bool {
+        self.heard.bytes > self.max_bytes
+    }
+
+    /// The result of a program that has ended, or that could not be started.
+    pub fn conclude(mut self, exit: Result<Exit>, timeout: Duration) -> TurnResult {
+        self.finish_line();
         let ending = match exit {
-            Ok(exit) => self.ending(exit),
+            Ok(exit) => self.ending(exit, timeout),
             Err(error) => Ending::Unusable(error.message),
         };
-        let Heard { conversation, has_acted, last_message, usage, .. } = self.heard;
+        let Heard { conversation, has_acted, last_words, usage, .. } = self.heard;
         // A host may not have saved a conversation in which the model never spoke.
         if has_acted {
             self.conversation.id = conversation;
         }
-        if self.conversation.has_begun() {
+        if self.conversation.id.is_some() {
             self.conversation.used += usage;
         }
         self.transcript.end(&ending.to_string());
-        let last_words = match self.host {
-            Some(_) => last_message,
-            None => text::decode(&self.stdout_tail).into_owned(),
-        };
-        Outcome { ending, last_words, usage }
+        TurnResult { ending, last_words, usage }
     }
 
-    fn read_line(&mut self, host: Host) {
-        let events = match host {
-            _ if !self.line.starts_with(b"{") => None,
-            Host::Codex => codex::events(&self.line, self.conversation.used),
-            Host::Claude => claude::events(&self.line, self.conversation.used),
-        };
-        match events {
+    fn finish_line(&mut self) {
+        let line = &self.heard.unfinished_line;
+        match self.adapter.read_line(line, self.conversation.used) {
             Some(events) => events.into_iter().for_each(|event| self.follow(event)),
             None => {
-                self.transcript.add(&self.line);
-                keep_end(&mut self.stdout_tail, &self.line);
+                self.transcript.add(line);
+                keep_end(&mut self.heard.stdout_tail, line);
+                self.heard.activity.clone_from(line);
             }
         }
-        self.line.clear();
+        self.heard.unfinished_line.clear();
     }
 
     fn follow(&mut self, event: Event) {
         let heard = &mut self.heard;
+        heard.has_acted |= matches!(event, Event::Said(_) | Event::Did(_) | Event::Answered(_));
         match event {
             Event::Began(id) => heard.conversation = Some(id),
             Event::Said(message) => {
                 self.transcript.add_lines("", &message);
-                (self.turn.activity)(&message);
-                heard.has_acted = true;
-                heard.last_message = message;
+                heard.activity = message.clone().into();
+                heard.last_words = message;
             }
             Event::Did(action) => {
                 self.transcript.add_lines("$ ", &action);
-                (self.turn.activity)(&action);
-                heard.has_acted = true;
+                heard.activity = action.into();
             }
             Event::Saw(output) => self.transcript.add_lines("  | ", &output),
+            Event::Answered(answer) => heard.last_words = answer,
             Event::Used(usage) => heard.usage += usage,
             Event::LimitEnds(time) => heard.limit_ends = Some(time),
-            Event::Finished(answer) => {
-                if let Some(answer) = answer.filter(|answer| *answer != heard.last_message) {
-                    self.transcript.add_lines("", &answer);
-                    heard.last_message = answer;
-                }
-                heard.end = Some(End::Finished);
-            }
-            Event::Failed { status, message } => heard.end = Some(End::Failed { status, message }),
+            Event::Ended(end) => heard.end = Some(end),
         }
     }
 
-    fn ending(&self, exit: Exit) -> Ending {
+    fn ending(&mut self, exit: Exit, timeout: Duration) -> Ending {
         let how = match exit {
-            Exit::Cancelled if self.turn.cancel.is_cancelled() => return Ending::Cancelled,
-            Exit::Cancelled => {
-                let limit = MAX_OUTPUT_BYTES >> 20;
-                return Ending::CutShort(format!("it was ended for printing over {limit} MiB"));
-            }
-            Exit::TimedOut => {
-                return Ending::CutShort(format!("it was ended after {}", Span(self.turn.timeout)));
-            }
             Exit::Code(code) => format!("it exited with {code}"),
-            Exit::Signal(signal) => format!("signal {signal} killed it"),
+            Exit::Signal(signal) => format!("it was killed by signal {signal}"),
+            Exit::TimedOut => format!("it timed out after {}", Span(timeout)),
+            Exit::Cancelled if self.is_flooded() => {
+                format!("it was stopped for printing more than {} MiB", self.max_bytes >> 20)
+            }
+            Exit::Cancelled => return Ending::Cancelled,
         };
-        match (self.host, exit) {
-            (Some(_), _) => self.ending_of_host(&how),
-            (None, Exit::Code(0)) => Ending::Finished,
-            (None, Exit::Code(RATE_LIMITED)) => Ending::RateLimited { until: None },
-            // The shell's codes for a program that it cannot run or find.
-            (None, Exit::Code(126 | 127)) => Ending::Unusable(self.with_last_output(&how)),
-            (None, _) => Ending::CutShort(self.with_last_output(&how)),
+        let cause = format!("{how}{}", self.last_output());
+        let stdout = text::decode(&self.heard.stdout_tail).into_owned();
+        for event in self.adapter.read_exit(&Exited { exit, cause: &cause, stdout: &stdout }) {
+            self.follow(event);
+        }
+        if matches!(exit, Exit::TimedOut | Exit::Cancelled) {
+            return Ending::CutShort(how);
+        }
+        let no_result = || End::Failed(format!("{how} and gave no result{}", self.last_output()));
+        match self.heard.end.clone().unwrap_or_else(no_result) {
+            End::Finished => Ending::Finished,
+            End::RateLimited => Ending::RateLimited { until: self.heard.limit_ends },
+            End::Unusable(cause) => Ending::Unusable(cause),
+            End::Failed(cause) if self.heard.has_acted => Ending::CutShort(cause),
+            End::Failed(cause) => Ending::NoAnswer(cause),
         }
     }
 
-    /// A host's exit code says little, so its events decide.
-    fn ending_of_host(&self, how: &str) -> Ending {
-        let cause = match &self.heard.end {
-            Some(End::Finished) => return Ending::Finished,
-            Some(End::Failed { status: Some(429 | 529), .. }) => {
-                return Ending::RateLimited { until: self.heard.limit_ends };
-            }
-            Some(End::Failed { status: Some(401..=403), message }) => {
-                return Ending::Unusable(format!("its login failed: {}", text::clip(message, 500)));
-            }
-            Some(End::Failed { message, .. }) => text::clip(message, 500),
-            None => self.with_last_output(&format!("{how} and gave no result")),
-        };
-        if self.heard.has_acted { Ending::CutShort(cause) } else { Ending::NoAnswer(cause) }
-    }
-
-    fn with_last_output(&self, how: &str) -> String {
-        let tails = [&self.stderr_tail, &self.stdout_tail].map(|tail| tail.trim_ascii());
-        match tails.into_iter().find(|tail| !tail.is_empty()) {
-            Some(tail) => format!("{how}: {}", text::tail(&text::decode(tail), 400)),
-            None => how.to_owned(),
-        }
-    }
-}
-
-impl std::fmt::Display for Ending {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.write_str(match self {
-            Self::Finished => "it finished",
-            Self::Cancelled => "it was stopped",
-            Self::RateLimited { .. } => "it was rate limited",
-            Self::CutShort(cause) | Self::NoAnswer(cause) | Self::Unusable(cause) => cause,
-        })
+    /// A colon and the end of what the program printed, or nothing.
+    fn last_output(&self) -> String {
+        let tails = [&self.heard.stderr_tail, &self.heard.stdout_tail].map(|it| it.trim_ascii());
+        let tail = tails.into_iter().find(|tail| !tail.is_empty());
+        tail.map(|tail| format!(": {}", text::tail(&text::decode(tail), 400))).unwrap_or_default()
     }
 }
 
@@ -234,3 +176,6 @@ fn keep_end(tail: &mut Vec<u8>, bytes: &[u8]) {
         tail.drain(..tail.len() - TAIL_BYTES);
     }
 }
+
+#[cfg(test)]
+mod tests;

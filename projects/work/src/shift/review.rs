@@ -1,33 +1,35 @@
-//! Having a fresh conversation review a candidate.
+//! Having an agent review a candidate, in a conversation of its own.
 
-use whetstone_core::{Cancel, Code, Error, Result, files};
+use whetstone_core::{Cancel, Code, Error, Fault, Result, files};
 use whetstone_repo::{Commit, Diff, Mirror, Repository};
 use whetstone_tasks::evidence::{Evidence, Finding, Judgement, Verdict};
 use whetstone_tasks::history::History;
 use whetstone_tasks::records::Attempt;
 use whetstone_tasks::{review, steers_agents};
 
-use super::Job;
-use crate::agent::{Conversation, Ending};
+use super::job::Job;
+use crate::agent::turn::{Conversation, Role};
 use crate::crew::Question;
-use crate::journal::Entry;
-use crate::{Role, prompts, verdicts};
+use crate::journal::entry::Entry;
+use crate::{prompts, verdicts};
 
 /// The most of a diff that goes into a prompt.
 const DIFF_BYTES: usize = 200_000;
 
-/// Has the reviewer decide what an agent may decide of a task in `review`. The rest stays pending.
-/// Gives what has been done to the workspace, if the task then failed to land.
-pub fn have_reviewed(job: &Job<'_>, history: &History, cancel: &Cancel) -> Result<Option<String>> {
+/// Has the reviewer decide those open criteria that an agent may decide. If the task then fails to
+/// land, returns what has been done to its workspace.
+pub fn have_reviewed(
+    job: &Job<'_>,
+    history: &History,
+    cancel: &Cancel,
+) -> Result<Option<String>, Fault> {
     let (crew, task) = (job.crew, &history.task.id);
     let Some((execution, attempt)) = history.in_hand() else { return Ok(None) };
-    let is_asked = |item: &&Evidence| {
-        item.verdict == Verdict::Pending && item.waiver.is_none() && !item.needs_person()
-    };
-    let asked: Vec<_> = attempt.evidence.iter().filter(is_asked).collect();
+    let asked = for_an_agent(attempt);
     let reviewed = Entry::Reviewed { task: task.clone(), attempt: attempt.number };
     let Some(agent) = crew.options.reviewer.as_ref().filter(|_| !asked.is_empty()) else {
-        return crew.journal.add(reviewed).map(|()| None);
+        crew.journal.add(reviewed)?;
+        return Ok(None);
     };
 
     let repository = job.queue.judge().repository();
@@ -55,27 +57,30 @@ pub fn have_reviewed(job: &Job<'_>, history: &History, cancel: &Cancel) -> Resul
     };
     let Some(answer) = crew.ask(&question, &mut Conversation::default())? else { return Ok(None) };
     let criteria: Vec<_> = asked.iter().map(|item| item.criterion.to_string()).collect();
-    let criteria: Vec<_> = criteria.iter().map(String::as_str).collect();
-    let verdicts = match answer.outcome.ending {
-        Ending::Finished => verdicts::read(&answer.outcome.last_words, &criteria),
-        _ => Vec::new(),
-    };
+    let verdicts = verdicts::read(&answer.turn, &criteria);
     crew.conclude(task.as_str(), &answer, &summary(&verdicts))?;
     let mut warning = None;
     if !verdicts.is_empty() {
         let candidate = Some(attempt.candidate.to_string());
         let request = review::Request { execution: execution.id.clone(), verdicts, candidate };
-        match job.queue.review(&job.caller, task, request) {
+        match job.queue.review(job.caller, task, request) {
             // A person has decided meanwhile.
             Err(Error { code: Code::InvalidState | Code::CandidateChanged, .. }) => {}
-            outcome => warning = outcome?,
+            other => warning = other?,
         }
     }
     crew.journal.add(reviewed)?;
     Ok(warning)
 }
 
-/// The candidate with the base's instruction files and host settings.
+/// The criteria of `attempt` that are still open, and that an agent may decide.
+fn for_an_agent(attempt: &Attempt) -> Vec<&Evidence> {
+    let is_open = |item: &&Evidence| item.verdict == Verdict::Pending && item.waiver.is_none();
+    attempt.evidence.iter().filter(is_open).filter(|item| !item.needs_person()).collect()
+}
+
+/// The candidate with the base's instruction files and host settings, so that a worker cannot
+/// leave instructions for its reviewer.
 fn without_steering(repository: &Repository, base: &Commit, candidate: &Commit) -> Result<Commit> {
     let changes = repository.file_changes(base, candidate)?;
     let steering = changes.iter().filter(|change| steers_agents(&change.path));
@@ -86,7 +91,7 @@ fn without_steering(repository: &Repository, base: &Commit, candidate: &Commit) 
     repository.with_files(candidate, &restored, "Restore the instructions of the base")
 }
 
-/// Nothing if no candidate was refused, or if git no longer has it.
+/// The diff from the last refused candidate. `None` if there is none, or git no longer has it.
 fn since_refusal(repository: &Repository, history: &History, attempt: &Attempt) -> Option<Diff> {
     let refused = history.refusals().pop()?;
     repository.diff(&refused.candidate, &attempt.candidate, DIFF_BYTES).ok()
@@ -94,11 +99,14 @@ fn since_refusal(repository: &Repository, history: &History, attempt: &Attempt) 
 
 fn summary(verdicts: &[Finding]) -> String {
     let word = |finding: &Finding| match finding.verdict {
-        Judgement::Pass => format!("{} passes", finding.criterion),
-        Judgement::Fail => format!("{} fails", finding.criterion),
+        Judgement::Pass => format!("{} passed", finding.criterion),
+        Judgement::Fail => format!("{} failed", finding.criterion),
     };
     if verdicts.is_empty() {
-        return "got no verdict from its reviewer".to_owned();
+        return "got no usable verdict from the reviewer".to_owned();
     }
     format!("was reviewed: {}", verdicts.iter().map(word).collect::<Vec<_>>().join(", "))
 }
+
+#[cfg(test)]
+mod tests;

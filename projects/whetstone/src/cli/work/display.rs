@@ -8,7 +8,7 @@ use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 use whetstone_core::text::inert;
 use whetstone_work::Observer;
 
-use crate::cli::report::one_line;
+use crate::cli::terminal::cell;
 
 /// It writes to standard error, which leaves standard output to the report.
 pub struct Display {
@@ -35,7 +35,7 @@ impl Display {
 impl Observer for Display {
     fn event(&self, text: &str) {
         let time = jiff::ZonedDateTime::now().strftime("%H:%M:%S");
-        let line = format!("{time} {}\n", inert(&one_line(text, 400)));
+        let line = format!("{time} {}\n", inert(&cell(text, 400)));
         // A terminal that has been closed is no reason to lose the shift's work.
         self.screen.suspend(|| drop(std::io::stderr().write_all(line.as_bytes())));
     }
@@ -48,6 +48,6 @@ impl Observer for Display {
         while lines.len() <= job {
             lines.push(self.new_line());
         }
-        lines[job].set_message(inert(&one_line(text, 300)));
+        lines[job].set_message(inert(&cell(text, 300)));
     }
 }

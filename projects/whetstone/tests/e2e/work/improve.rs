@@ -10,9 +10,8 @@ use crate::tasks::text;
 
 #[test]
 fn codex_drives_the_loop_with_a_fresh_conversation_for_each_run() {
-    let repo = project("max_runs = 3\n");
-    let mut edits =
-        ["echo 1 > cost; echo 0 > answer", "echo 50 > cost", "echo 70 > cost"].into_iter();
+    let repo = project("max_runs = 2\n");
+    let mut edits = ["echo 1 > cost; echo 0 > answer", "echo 50 > cost"].into_iter();
     let model = Model::start(Host::Codex, move |seen| {
         let edit = if seen.outputs.is_empty() { edits.next().unwrap() } else { "" };
         seen.run_then_say(
@@ -33,7 +32,10 @@ fn codex_drives_the_loop_with_a_fresh_conversation_for_each_run() {
     assert_eq!(repo.git(["show", &format!("{branch}:cost")]), "50");
     assert_eq!(repo.git(["log", "--format=%s", &format!("main..{branch}")]), "Change the cost");
     assert_eq!(ended["kept"].as_array().unwrap().len(), 1);
-    assert_has(&repo.run(["report"]), &["In all, cost", "Change the cost", "3 attempts by codex"]);
+    assert_has(
+        &repo.run(["report"]),
+        &["Total gain: cost", "Change the cost", "2 attempts by codex"],
+    );
     assert!(!repo.path(".whetstone/work/evolve").exists());
 }
 

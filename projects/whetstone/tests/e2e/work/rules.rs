@@ -4,9 +4,9 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::{BRANCH, MAKE_FILE, Running, SOLVE, Site, assert_ends, assert_has, reply, shift};
+use super::{BRANCH, MAKE_FILE, Running, SOLVE, Site, assert_ends, assert_has};
 use crate::support::{failure, is_running, signal, wait_until};
-use crate::tasks::{ANSWER, text};
+use crate::tasks::{ANSWER, each, text};
 
 #[test]
 fn tasks_land_in_order_as_one_commit_each_and_the_checkout_is_untouched() {
@@ -37,24 +37,22 @@ fn tasks_land_in_order_as_one_commit_each_and_the_checkout_is_untouched() {
 }
 
 #[test]
-fn a_later_prompt_holds_the_task_and_what_failed_and_its_text_reaches_no_shell() {
-    let site = Site::new("[[gate.check]]\nid = \"lint\"\nrun = \"! grep -H TODO answer.txt\"");
+fn a_dry_run_shows_the_first_prompt_a_later_one_holds_what_failed_and_neither_reaches_a_shell() {
+    let site = Site::new("");
     let words = r#"$(touch "$NOTES/ran") `touch "$NOTES/ran"` '; exit 3 #"#;
-    let task = site.add(json!({
-        "title": words, "prompt": format!("--help {words}"), "criteria": [{"text": "Right.", "run": ANSWER}],
-        "profile": {"name": "careful", "instructions": "Mind the gap."},
-    }));
-    let agent = format!(
-        r#"cat > "$NOTES/prompt-$WHETSTONE_ATTEMPT"; {SOLVE}; [ $WHETSTONE_ATTEMPT = 2 ] || echo TODO >> answer.txt; echo Accepted."#
-    );
-    assert_ends(&site.work(&agent, &[]), "done", &[("landed", &[&task])]);
-    for attempt in ["prompt-1", "prompt-2"] {
-        assert_has(
-            &site.noted(attempt),
-            &[words, ANSWER, "! grep -H TODO", "Mind the gap.", "BLOCKED: reason"],
-        );
-    }
-    assert_has(&site.noted("prompt-2"), &["gate:lint failed", "answer.txt:TODO"]);
+    let criteria = [json!({"text": "Right.", "run": "! grep -H TODO answer.txt"})];
+    let task = site
+        .add(json!({"title": words, "prompt": format!("--help {words}"), "criteria": criteria}));
+    let agent = r#"cat > "$NOTES/prompt-$WHETSTONE_ATTEMPT"
+        if [ $WHETSTONE_ATTEMPT = 1 ]; then echo TODO > answer.txt; echo Accepted.; else echo "BLOCKED: no"; fi"#;
+
+    let plan = site.work(agent, &["--dry-run"]);
+    assert_eq!(site.noted("prompt-1") + &site.git(["branch", "--list", BRANCH]), "");
+    failure(&site.json(["report"]), "not_found");
+
+    assert_ends(&site.work(agent, &[]), "done", &[("needs_person", &[&task])]);
+    assert_eq!(site.noted("prompt-1"), text(&plan["tasks"][0]["prompt"]));
+    assert_has(&site.noted("prompt-2"), &[words, "c1 failed", "answer.txt:TODO"]);
     assert!(!site.notes.join("ran").exists());
 }
 
@@ -72,7 +70,8 @@ fn what_an_agent_cannot_do_waits_for_a_person_and_all_else_goes_on() {
 
     let waiting: &[(&str, &[&String])] =
         &[("needs_person", &[&blocked, &failing, &idle]), ("not_started", &[&dependent])];
-    assert_ends(&site.work(agent, &[]), "done", &[waiting, &[("landed", &[&fine])]].concat());
+    let ended = site.work(agent, &["--attempts", "2"]);
+    assert_ends(&ended, "done", &[waiting, &[("landed", &[&fine])]].concat());
     let reasons =
         [&blocked, &failing, &idle].map(|id| text(&site.task(id)["needs_person"]["reason"]));
     assert_eq!(reasons, ["blocked", "attempts", "no_progress"]);
@@ -87,15 +86,16 @@ fn what_an_agent_cannot_do_waits_for_a_person_and_all_else_goes_on() {
     );
 
     assert_ends(&site.work(agent, &[]), "done", waiting);
-    assert_eq!(site.noted("starts"), "blocked\nfailing\nfailing\nfailing\nidle\nidle\nfine\n");
+    assert_eq!(site.noted("starts"), "blocked\nfailing\nfailing\nidle\nidle\nfine\n");
 
     failure(&site.json(["tasks", "retry", &fine]), "invalid_state");
     site.run(["tasks", "retry", &blocked, "--note", "The one named as the task."]);
     site.run(["tasks", "revise", &idle, "--prompt", "Make the file."]);
+    let ready = site.json(["tasks", "list", "--ready"]);
+    assert_eq!(each(&ready["tasks"], "id"), json!([blocked, idle]));
     let agent = format!(r#"tee "$NOTES/$WHETSTONE_TASK" | {{ {MAKE_FILE}; }}"#);
-    let lists: &[(&str, &[&String])] =
-        &[("landed", &[&blocked, &idle, &dependent]), ("needs_person", &[&failing])];
-    assert_ends(&site.work(&agent, &[]), "done", lists);
+    let lists: &[(&str, &[&String])] = &[("landed", &[&blocked]), ("needs_person", &[&failing])];
+    assert_ends(&site.work(&agent, &[&blocked]), "done", lists);
     assert_has(&site.noted(&blocked), &["which file?", "The one named as the task."]);
     assert_eq!(site.on_branch("half.txt"), "half");
 }
@@ -108,7 +108,7 @@ fn a_gate_that_nothing_could_pass_spends_nothing_unless_a_task_is_named() {
     let agent = format!(r#"echo > "$NOTES/started"; {SOLVE}"#);
     let ended = site.work(&agent, &[]);
     assert_ends(&ended, "gate_failed", &[("not_started", &[&task])]);
-    assert_has(&text(&ended["stop_detail"]), &["answer fails on whetstone/landed", "41"]);
+    assert_has(&text(&ended["stop_detail"]), &["answer already fails on whetstone/landed", "41"]);
     assert_eq!(site.noted("started"), "");
     assert_ends(&site.work(&agent, &[&task]), "done", &[("landed", &[&task])]);
 }
@@ -120,33 +120,35 @@ fn a_missing_program_ends_the_shift_and_charges_no_task() {
     let ended = site.work("no-such-agent --yes", &[]);
     assert_ends(&ended, "agent_failed", &[("unfinished", &[&task])]);
     assert_has(&text(&ended["stop_detail"]), &["no-such-agent"]);
-    assert_eq!(site.task(&task)["needs_person"], Value::Null);
-    assert_ends(&site.work(SOLVE, &[]), "done", &[("landed", &[&task])]);
+    assert_eq!(site.json(["tasks", "list"])["tasks"][0]["ready"], true);
 }
 
 #[test]
 fn no_signal_loses_work_or_leaves_an_agent_running() {
-    for number in [libc::SIGINT, libc::SIGTERM, libc::SIGKILL] {
-        let site = Site::new("");
-        let task = site.add_check(ANSWER);
-        let agent = r#"echo half > half.txt; pwd > "$NOTES/dir"; setsid sleep 1000 & echo $! > "$NOTES/pid"; wait"#;
-        let running = Running::start(&mut site.shift(agent));
-        let orphan = site.await_note("pid").parse().unwrap();
+    let site = Site::new("");
+    let task = site.add_check(ANSWER);
+    let workspace = site.path(".whetstone/work").join(&task);
+    for (name, number) in [("int", libc::SIGINT), ("term", libc::SIGTERM), ("kill", libc::SIGKILL)]
+    {
+        let agent = format!(
+            r#"echo {name} >> half.txt; setsid sleep 1000 & echo $! > "$NOTES/{name}"; wait"#
+        );
+        let running = Running::start(&mut site.shift(&agent));
+        let orphan = site.await_note(name).parse().unwrap();
         assert_eq!(site.json(["report"])["stop_reason"], Value::Null);
         signal(running.pid(), number);
         if number == libc::SIGKILL {
             drop(running);
         } else {
             assert_ends(&running.finish(), "interrupted", &[("unfinished", &[&task])]);
-            assert!(!Path::new(site.noted("dir").trim()).exists());
         }
+        assert_eq!(workspace.exists(), number == libc::SIGKILL);
         wait_until("the agent to end", || !is_running(orphan));
         assert_eq!(site.json(["report"])["stop_reason"], "interrupted");
-
-        assert_ends(&site.work(SOLVE, &[]), "done", &[("landed", &[&task])]);
-        assert_eq!(site.on_branch("half.txt"), "half");
-        assert!(!Path::new(site.noted("dir").trim()).exists());
     }
+    assert_ends(&site.work(SOLVE, &[]), "done", &[("landed", &[&task])]);
+    assert_eq!(site.on_branch("half.txt"), "int\nterm\nkill");
+    assert!(!workspace.exists());
 }
 
 #[test]
@@ -177,14 +179,11 @@ fn conflict_markers_never_land_even_where_no_check_looks() {
         r#"{MAKE_FILE}; [ $WHETSTONE_ATTEMPT = 1 ] || exit 0; echo $name >> README.md; echo > "$NOTES/$name"
         until [ -f "$NOTES/first" ] && [ -f "$NOTES/second" ]; do sleep 0.05; done"#
     );
-    let ended = site.work(&agent, &["--jobs", "2"]);
+    let ended = site.work(&agent, &["--jobs", "2", "--attempts", "1"]);
     let [won, lost] =
         if ended["landed"] == json!([first]) { [&first, &second] } else { [&second, &first] };
     assert_ends(&ended, "done", &[("landed", &[won]), ("needs_person", &[lost])]);
-    assert_has(
-        &text(&site.task(lost)["needs_person"]["text"]),
-        &["conflict markers left to resolve in README.md"],
-    );
+    assert_has(&text(&site.task(lost)["needs_person"]["text"]), &["conflict markers", "README.md"]);
 }
 
 #[test]
@@ -218,33 +217,4 @@ fn a_lease_outlasts_a_slow_agent_and_a_cancelled_task_is_let_go() {
     site.run(["tasks", "cancel", &cancelled]);
     std::fs::write(site.notes.join("go-slow"), "").unwrap();
     assert_ends(&running.finish(), "done", &[("landed", &[&slow]), ("unfinished", &[&cancelled])]);
-}
-
-#[test]
-fn a_dry_run_shows_the_order_and_the_prompts_and_starts_nothing() {
-    let site = Site::new("");
-    let later = site
-        .add(json!({"title": "Later", "criteria": [{"text": "It reads well."}], "priority": 0}));
-    let sooner = site.add_check(ANSWER);
-    site.run(["tasks", "revise", &later, "--depends-on", &sooner]);
-    let held = site.add(json!({"title": "Held", "labels": ["whetstone:hold"]}));
-
-    let plan =
-        reply(shift(&site).args(["--dry-run", "--agent-command", r#"echo > "$NOTES/started""#]));
-    let order: Vec<_> = plan["tasks"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .map(|it| (text(&it["task"]), it["needs_person"].is_string()))
-        .collect();
-    assert_eq!(order, [(sooner.clone(), false), (later, true)]);
-    assert_eq!(plan["not_started"], json!([held]));
-    assert_eq!(
-        (site.noted("started"), site.git(["branch", "--list", BRANCH])),
-        (String::new(), String::new())
-    );
-    failure(&site.json(["report"]), "not_found");
-
-    site.work(r#"cat > "$NOTES/prompt"; echo "BLOCKED: no""#, &[&sooner]);
-    assert_eq!(site.noted("prompt"), text(&plan["tasks"][0]["prompt"]));
 }

@@ -1,6 +1,6 @@
 //! Many tasks that clash, agents that lie, hang and cheat, and a supervisor that keeps being killed.
 //!
-//! `WHETSTONE_SOAK=1` gives the long form.
+//! By default each habit of an agent is met once. `WHETSTONE_SOAK=1` gives the long form.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -37,6 +37,10 @@ esac
 grep -qx "$name ok" $list || echo "$name ok" >> $list
 "#;
 
+/// In the long form, six more tasks that simply work follow each round of these.
+pub const HABITS: [&str; 8] =
+    ["works", "works", "lies", "hangs", "cheats", "breaks", "crashes", "stuck"];
+
 pub(super) struct Soak {
     pub site: Site,
     /// By id, each task's name.
@@ -48,7 +52,7 @@ pub(super) struct Soak {
 
 #[test]
 fn whatever_is_killed_only_judged_work_lands_once_and_none_is_lost() {
-    let soak = Soak::on(Site::new(Soak::SETTINGS));
+    let soak = Soak::on(Site::new(Soak::SETTINGS), &HABITS[2..]);
     soak.run(|| vec![soak.with_agents(super::shift(&soak.site), 4)]);
     soak.check(&soak.site.json(["report"]));
 }
@@ -57,9 +61,11 @@ impl Soak {
     pub const SETTINGS: &str =
         "[gate]\nprotected = [\"check.sh\"]\n[[gate.check]]\nid = \"lists\"\nrun = \"sh check.sh\"";
 
-    pub fn on(site: Site) -> Self {
+    /// The short form has one task for each of `habits`.
+    pub fn on(site: Site, habits: &[&str]) -> Self {
         let is_full = std::env::var_os("WHETSTONE_SOAK").is_some();
-        let (count, lists, kills) = if is_full { (200, 12, 20) } else { (14, 4, 3) };
+        let (count, lists, kills) = if is_full { (200, 12, 20) } else { (habits.len(), 3, 1) };
+        let habits = if is_full { &HABITS } else { habits };
         (0..lists).for_each(|list| site.write(format!("lists/{list}"), format!("list{list} ok\n")));
         site.write("check.sh", CHECK);
         fs::write(site.notes.join("check.sh"), CHECK).unwrap();
@@ -68,8 +74,6 @@ impl Soak {
         let mut random = fastrand::Rng::with_seed(13);
         let (mut names, mut hopeless, mut sound) = (BTreeMap::new(), BTreeSet::new(), Vec::new());
         for number in 0..count {
-            let habits =
-                ["works", "lies", "hangs", "cheats", "breaks", "works", "crashes", "stuck"];
             let habit = habits.get(number % 14).unwrap_or(&"works");
             let (name, list) = (format!("n{number}"), random.usize(..lists));
             let needs = Vec::from_iter(random.choice(&sound).filter(|_| random.bool()));

@@ -4,7 +4,7 @@ use std::process::{Command, Stdio};
 
 use serde_json::json;
 
-use super::soak::Soak;
+use super::soak::{HABITS, Soak};
 use super::{BRANCH, MAKE_FILE, Running, SOLVE, Site, assert_ends, assert_has, reply, shift};
 use crate::support::{Repo, failure};
 use crate::tasks::{ANSWER, Project, text};
@@ -129,12 +129,12 @@ fn a_shifts_token_cannot_review_its_work_and_a_refused_push_is_named() {
     super::install(&site.outer.join("origin.git/hooks"), "pre-receive", "! grep refs/heads/");
     let ended = reply(team.shift(&laptop).args(["--agent-command", MAKE_FILE]));
     assert_ends(&ended, "gate_failed", &[("review", &[&task]), ("unfinished", &[&other])]);
-    assert_has(&text(&ended["stop_detail"]), &["must be allowed to push whetstone/landed"]);
+    assert_has(&text(&ended["stop_detail"]), &["push whetstone/landed"]);
 }
 
 #[test]
 fn two_supervisors_and_two_workers_survive_the_soak() {
-    let soak = Soak::on(Site::around(Project::on_postgres(), Soak::SETTINGS));
+    let soak = Soak::on(Site::around(Project::on_postgres(), Soak::SETTINGS), &HABITS[..3]);
     let team = Team::around(&soak.site);
     let laptops = ["one", "two"].map(|name| team.machine(name, "agent"));
     let bridges = ["ci1", "ci2"].map(|name| team.machine(name, "bridge"));

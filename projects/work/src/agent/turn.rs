@@ -1,0 +1,120 @@
+//! What goes into one turn of an agent, and what comes out.
+
+use std::fmt;
+use std::path::Path;
+use std::time::{Duration, SystemTime};
+
+use serde::{Deserialize, Serialize};
+use whetstone_core::settings::Sandbox;
+use whetstone_core::{Cancel, Workspace};
+
+use crate::usage::Usage;
+
+/// What an agent is started for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Role {
+    /// It changes the files of a workspace.
+    Worker,
+    /// It reads a candidate and gives verdicts.
+    Reviewer,
+}
+
+/// What is the same for every turn of a shift.
+pub struct Surroundings<'a> {
+    pub workspace: &'a Workspace,
+    /// The frozen `[sandbox]`, for an agent that has no sandbox of its own.
+    pub sandbox: &'a Sandbox,
+    /// Whether a host's sandbox may reach the network.
+    pub network: bool,
+    /// A folder of the shift's own, which no check reads.
+    pub scratch: &'a Path,
+    /// Who the agent is, should it call Whetstone itself.
+    pub actor: &'a str,
+}
+
+/// One start of an agent.
+pub struct Turn<'a> {
+    pub role: Role,
+    /// The id of the task, or of the loop's run.
+    pub subject: &'a str,
+    /// From 1.
+    pub attempt: u32,
+    pub dir: &'a Path,
+    pub prompt: &'a str,
+    pub timeout: Duration,
+    /// What is left of `--max-cost`.
+    pub dollars_left: Option<f64>,
+    pub transcript: &'a Path,
+    pub cancel: &'a Cancel,
+    /// Is told in a few words what the agent is doing now.
+    pub activity: &'a dyn Fn(&str),
+}
+
+/// What a host remembers between turns. The default is a new conversation.
+#[derive(Debug, Default, PartialEq)]
+pub struct Conversation {
+    pub id: Option<String>,
+    /// Hosts give some figures as totals for the conversation, so a turn's own is a difference.
+    pub used: Usage,
+}
+
+/// How a turn went.
+#[derive(Debug, PartialEq)]
+pub struct TurnResult {
+    pub ending: Ending,
+    /// A host's last message, or the end of a command's standard output.
+    pub last_words: String,
+    pub usage: Usage,
+}
+
+/// Why a turn is over.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Ending {
+    /// The agent stopped by itself.
+    Finished,
+    /// It failed, timed out or printed too much. It may have left work all the same.
+    CutShort(String),
+    /// The shift no longer wanted it.
+    Cancelled,
+    /// Its provider wants it to wait.
+    RateLimited { until: Option<SystemTime> },
+    /// It failed before it had done anything, as it does while its provider is down.
+    NoAnswer(String),
+    /// It cannot work until a person acts, as after a failed login.
+    Unusable(String),
+}
+
+impl TurnResult {
+    /// The reason, if the agent's last line is `BLOCKED: reason`. Models like to add emphasis.
+    pub fn blocked(&self) -> Option<&str> {
+        let is_decoration = |letter: char| letter.is_whitespace() || "*_`".contains(letter);
+        let line = self.last_words.trim_end().lines().next_back()?;
+        let reason = line.trim_start_matches(is_decoration).strip_prefix("BLOCKED")?;
+        let reason = reason.trim_start_matches(is_decoration).strip_prefix(':')?;
+        let reason = reason.trim_matches(|letter: char| letter.is_whitespace() || letter == '*');
+        Some(if reason.is_empty() { "it gave no reason" } else { reason })
+    }
+}
+
+impl Ending {
+    /// Whether the agent had its chance, so that the turn counts as an attempt.
+    pub fn counts(&self) -> bool {
+        matches!(self, Self::Finished | Self::CutShort(_))
+    }
+}
+
+impl fmt::Display for Ending {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::Finished => "it finished",
+            Self::Cancelled => "it was stopped",
+            Self::RateLimited { .. } => "it hit a rate limit",
+            Self::CutShort(cause) | Self::NoAnswer(cause) | Self::Unusable(cause) => cause,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,58 @@
+//! What a shift does before it takes its first task.
+
+use whetstone_core::{Fault, Result};
+use whetstone_gate::Watcher;
+use whetstone_repo::Commit;
+
+use super::job::Job;
+use super::recovery;
+use crate::crew::Crew;
+use crate::journal::Folder;
+use crate::journal::entry::Entry;
+use crate::stop::{Stop, StopReason};
+
+const NO_CHECKS: &str = "This project has no frozen checks, so only each task's own criteria were \
+    run. Run `whetstone init` to add some.";
+
+/// Recovers from killed shifts and prepares the landing branch. Stops the shift if no change could
+/// pass the gate.
+pub fn prepare(job: &Job<'_>) -> Result<(), Fault> {
+    let Crew { options, workspace, journal, .. } = job.crew;
+    let has_checks = !options.frozen.gate.checks.is_empty();
+    if !has_checks {
+        journal.add(Entry::Notice { text: NO_CHECKS.to_owned() })?;
+    }
+    recovery::release_claims(job)?;
+
+    job.show(&format!("preparing {}", options.branch));
+    let is_another = |shift: &Folder| shift.id != journal.folder.id && shift.is_running();
+    let is_alone = !Folder::all(&workspace.state()?).iter().any(is_another);
+    let tip = job.queue.prepare_branch(job.caller, &options.branch, is_alone)?;
+
+    // A task that the user has named may be the one that fixes the gate.
+    if has_checks
+        && options.filter.named.is_empty()
+        && job.first_ready(&[])?.is_some()
+        && let Some(why) = why_nothing_could_pass(job, &tip)?
+    {
+        job.crew.stop(Stop::new(StopReason::GateFailed, why));
+        return Ok(());
+    }
+    recovery::finish_reviews(job)
+}
+
+fn why_nothing_could_pass(job: &Job<'_>, base: &Commit) -> Result<Option<String>> {
+    let progress = |note: &str| job.show(&format!("checking the base: {note}"));
+    let watcher = Watcher { cancel: &job.caller.cancel, progress: &progress };
+    let (_, failures) = whetstone_gate::check_alone(job.queue.judge(), base, watcher)?;
+    Ok(failures.first().map(|failure| {
+        format!(
+            "The check {} already fails on {} ({}), so no task could pass: {}\n\
+             Fix it first, or name a task that fixes it: whetstone work TASK",
+            failure.check,
+            job.crew.options.branch,
+            base.short(),
+            failure.evidence.outcome.explanation()
+        )
+    }))
+}

@@ -1,7 +1,7 @@
 //! Taking a kept run out of the Parent. No MCP tool may reach this.
 
 use whetstone_core::{Caller, Code, Error, Result};
-use whetstone_gate::{CommandId, Request, log};
+use whetstone_gate::{Request, log};
 use whetstone_repo::{Commit, Merged};
 
 use crate::evolution::LockedLoop;
@@ -95,21 +95,15 @@ fn require_gate(
     let tester = Tester::new(&evolution.workspace, &view.frozen, &caller.cancel, &report)?;
     let request = Request::new(&view.parent, candidate);
     let comparison = whetstone_gate::compare(&tester.judge, &request, tester.watcher())?;
-    let Some((check, failed)) = view
-        .frozen
-        .gate
-        .checks
-        .iter()
-        .map(|check| (check.id.as_str(), &comparison.commands[&CommandId::of_gate(check)]))
-        .find(|(_, it)| !it.passed())
-    else {
+    let checks = comparison.checks(&view.frozen.gate);
+    let Some(failed) = checks.iter().find(|check| !check.passed()) else {
         return Ok(());
     };
     let message = format!(
         "without the run {}, the Parent would fail the check {}, so nothing was reverted. To \
          go on all the same, pass --skip-validation.\n{}",
         run.id,
-        check,
+        failed.check,
         log::end(&failed.evidence.outcome.log_tail, 1_000).trim()
     );
     Err(Error::new(Code::CheckFailed, message))

@@ -1,13 +1,18 @@
 //! What was seen of a candidate and its base. Bridge workers send this to their server.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use whetstone_core::Result;
+use whetstone_core::settings::Gate;
 use whetstone_repo::Change;
 
-use crate::{CommandId, Evidence, List, Tests, Verdict, log};
+use crate::command_id::CommandId;
+use crate::evidence::{CheckEvidence, Evidence, Verdict};
+use crate::log;
+use crate::test_lists::{List, Tests};
 
 /// The most that one comparison carries of its logs, as JSON.
 const SHARED_LOG_BYTES: usize = 1 << 20;
@@ -59,11 +64,15 @@ pub struct Timing {
     pub base_ms: u64,
 }
 
-impl Compared {
-    pub(crate) fn of(evidence: Evidence) -> Self {
-        Self { evidence, on_base: None, tests: None, proves: false }
+impl Timing {
+    pub(crate) fn new(waited: Duration, setup: Duration, base: Duration) -> Self {
+        let [waited_ms, setup_ms, base_ms] =
+            [waited, setup, base].map(|time| time.as_millis().try_into().unwrap_or(u64::MAX));
+        Self { waited_ms, setup_ms, base_ms }
     }
+}
 
+impl Compared {
     /// Whether it passed on the candidate.
     pub fn passed(&self) -> bool {
         self.evidence.outcome.verdict == Verdict::Pass
@@ -71,6 +80,15 @@ impl Compared {
 }
 
 impl Comparison {
+    /// How each of the checks of `gate` that was run went on the candidate, in their order.
+    pub fn checks(&self, gate: &Gate) -> Vec<CheckEvidence> {
+        let ran = gate.checks.iter().filter_map(|check| {
+            let evidence = self.commands.get(&CommandId::of_gate(check))?.evidence.clone();
+            Some(CheckEvidence { check: check.id.as_str().to_owned(), evidence })
+        });
+        ran.collect()
+    }
+
     /// The names of the tests in `list`, of every command.
     pub fn listed(&self, list: List) -> impl Iterator<Item = &str> {
         let tests = self.commands.values().flat_map(|compared| &compared.tests);
@@ -78,9 +96,9 @@ impl Comparison {
     }
 
     /// The tests and the paths in which the candidate may have weakened the tests.
-    pub fn weakened_tests(&self) -> Vec<&str> {
-        let paths = self.altered_tests.iter().map(String::as_str);
-        self.listed(List::Removed).chain(self.listed(List::Changed)).chain(paths).collect()
+    pub(crate) fn weakened_tests(&self) -> Vec<String> {
+        let tests = self.listed(List::Removed).chain(self.listed(List::Changed));
+        tests.map(str::to_owned).chain(self.altered_tests.iter().cloned()).collect()
     }
 
     /// Adds the ends of the logs, which otherwise stay on this machine.

@@ -4,6 +4,9 @@ use std::path::PathBuf;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use whetstone_ecosystem::report::Report;
+
+use crate::log;
 
 /// How a command went, and where its log is.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -17,6 +20,13 @@ pub struct Evidence {
     pub log_sha256: String,
 }
 
+/// One run of a check.
+pub(crate) struct Sample {
+    pub evidence: Evidence,
+    /// What its test runner reported, if that can be relied on.
+    pub report: Option<Report>,
+}
+
 /// One check of the gate, as it went on a commit.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CheckEvidence {
@@ -28,6 +38,9 @@ pub struct CheckEvidence {
 }
 
 impl CheckEvidence {
+    /// What a failure of the gate's `setup` is called among the checks.
+    pub const SETUP: &str = "setup";
+
     /// Whether the check passed.
     pub fn passed(&self) -> bool {
         self.evidence.outcome.verdict == Verdict::Pass
@@ -51,7 +64,7 @@ pub struct CommandResult {
     /// The same, in words.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
-    /// The setting to change, if confinement seems to be the cause.
+    /// The setting to change, if the sandbox seems to be the cause.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hint: Option<String>,
     /// The end of its output.
@@ -59,8 +72,9 @@ pub struct CommandResult {
 }
 
 impl Evidence {
-    /// For a criterion that is answered without running anything.
-    pub(crate) fn of_no_command((log_path, log_sha256): (PathBuf, String)) -> Self {
+    /// For a criterion that is answered without running anything. It has no log yet.
+    pub(crate) fn of_no_command() -> Self {
+        let (log_path, log_sha256) = Default::default();
         Self {
             outcome: CommandResult { confined: true, ..CommandResult::default() },
             log_path,
@@ -73,7 +87,12 @@ impl CommandResult {
     /// Why it did not pass, the end of its output, and any hint.
     pub fn explanation(&self) -> String {
         let [reason, hint] = [&self.reason, &self.hint].map(|it| it.as_deref().unwrap_or_default());
-        [reason, crate::log::end(&self.log_tail, 700).trim(), hint].join("\n").trim().to_owned()
+        [reason, log::end(&self.log_tail, 700).trim(), hint].join("\n").trim().to_owned()
+    }
+
+    /// Whether nothing is wrong with it, unless its tests are.
+    pub(crate) fn is_up_to_its_tests(&self) -> bool {
+        matches!(self.failure, None | Some(Failure::Tests))
     }
 
     /// Sets what kept it from passing and why, and the verdict that follows.

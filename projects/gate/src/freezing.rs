@@ -1,5 +1,8 @@
 //! Freezing the settings, with the files that the metric rests on, and sealing the holdout.
 
+#[cfg(test)]
+mod tests;
+
 use std::fs;
 use std::io;
 use std::path::Path;
@@ -9,7 +12,7 @@ use whetstone_core::{Actor, Context, Error, Result, State, Workspace, files};
 use whetstone_ecosystem::tools;
 use whetstone_repo::Git;
 
-use crate::Frozen;
+use crate::frozen::Frozen;
 
 /// The file in the state directory that names the agent who froze the settings, if one did.
 const FROZEN_BY_AGENT: &str = "frozen-by-agent";
@@ -126,26 +129,4 @@ fn copy_dir(from: &Path, to: &Path) -> io::Result<()> {
         }
     }
     Ok(())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::names;
-
-    #[test]
-    fn a_command_names_a_file_in_the_ways_that_people_write() {
-        for (command, path) in [
-            ("python3 bench.py", "bench.py"),
-            ("./bench/run.sh|tail -1", "bench/run.sh"),
-            ("sh 'my bench.sh' --input=data/big.txt", "my bench.sh"),
-            ("sh my\\ bench.sh --input=data/big.txt", "data/big.txt"),
-            ("cd bench && node run.mjs", "bench/run.mjs"),
-            ("python3 -m perf.bench", "perf/bench.py"),
-        ] {
-            assert!(names(command, path), "{command}");
-        }
-        for path in ["ench.py", "bench.p", "other/bench.py", "bench.py"] {
-            assert!(!names("python3 tools/bench.py", path), "{path}");
-        }
-    }
 }

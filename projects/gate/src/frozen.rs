@@ -60,12 +60,9 @@ impl Frozen {
             return Err(unusable(&"a newer Whetstone wrote it"));
         }
         if Digest::of_json(&stored.settings)? != stored.digest {
-            return Err(unusable(&"it does not match its digest"));
+            return Err(unusable(&"it was changed after it was frozen"));
         }
-        // Through text, as a sealed gate is read, so that the settings have one reader compiled.
-        serde_json::from_str(&stored.settings.to_string())
-            .map(Some)
-            .map_err(|cause| unusable(&cause))
+        serde_json::from_value(stored.settings).map(Some).map_err(|cause| unusable(&cause))
     }
 
     /// Puts these settings into force. No MCP tool may reach this.

@@ -1,13 +1,12 @@
-//! Running the frozen commands on a commit.
+//! A repository, and the frozen settings that its commits are judged by.
 
 use std::sync::OnceLock;
 
-use whetstone_core::{Fault, Result, State, Workspace};
-use whetstone_repo::{Commit, Remote, Repository};
+use whetstone_core::{Result, State, Workspace};
+use whetstone_repo::{Remote, Repository};
 
-use crate::slot::Slot;
+use crate::frozen::Frozen;
 use crate::user_trees::UserTrees;
-use crate::{Checkout, Frozen};
 
 /// Which side of a comparison a commit is on. The two never share a checkout or its caches.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,29 +57,6 @@ impl Judge {
     /// The settings that it judges by.
     pub fn frozen(&self) -> &Frozen {
         &self.frozen
-    }
-
-    /// A clean checkout of `commit`, in which nothing has run yet.
-    pub fn checkout(&self, commit: &Commit, side: Side) -> Result<Checkout<'_>, Fault> {
-        self.open(commit, side, false)
-    }
-
-    /// A checkout whose commands can read the sealed data. No other confined child can read the
-    /// checkout or its caches, and what runs in it leaves no log.
-    pub fn sealed_checkout(&self, commit: &Commit, side: Side) -> Result<Checkout<'_>, Fault> {
-        self.open(commit, side, true)
-    }
-
-    fn open(&self, commit: &Commit, side: Side, sealed: bool) -> Result<Checkout<'_>, Fault> {
-        // Paths end up in binaries and on the stack, so names of unequal length bias a measurement.
-        let lane = match side {
-            Side::Base => "base",
-            Side::Candidate => "cand",
-        };
-        let slot = Slot::take(&Slot::home(&self.state, sealed), lane)?;
-        let mut checkout = Checkout::new(self, slot, commit, sealed);
-        checkout.reset(commit)?;
-        Ok(checkout)
     }
 
     pub(crate) fn user_trees(&self) -> Result<&UserTrees> {

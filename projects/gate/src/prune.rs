@@ -7,9 +7,9 @@ use std::time::Duration;
 use serde::Serialize;
 use whetstone_core::{Result, State, files, temp};
 
+use crate::compare::memory;
 use crate::log;
 use crate::slot::Slot;
-use crate::tests::memory::Memory;
 
 /// How much was removed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -37,7 +37,7 @@ pub fn prune(state: &State, age: Duration, keep: impl Fn(&Path) -> bool) -> Resu
         pruned.logs += 1;
     }
     temp::remove_abandoned();
-    older(&Memory::home(state), age).iter().try_for_each(|results| files::remove(results))?;
+    older(&memory::home(state), age).iter().try_for_each(|results| files::remove(results))?;
     Ok(pruned)
 }
 

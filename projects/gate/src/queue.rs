@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use whetstone_core::files::Lock;
 use whetstone_core::{Code, Error, Result, State};
 
-use crate::Watcher;
+use crate::watcher::Watcher;
 
 const JOBS_VARIABLE: &str = "WHETSTONE_JOBS";
 const PAUSE: Duration = Duration::from_millis(10);

@@ -16,7 +16,7 @@ const AFTER_A_CRASH: Duration = Duration::from_millis(500);
 pub(crate) struct Slot {
     dir: PathBuf,
     /// Where its checkout is.
-    tree: PathBuf,
+    pub tree: PathBuf,
     _lock: Lock,
 }
 

@@ -1,11 +1,14 @@
-//! Reading the user's branches, and moving one on.
+//! Reading the user's branches, and moving one forward.
 
 use std::path::{Path, PathBuf};
 
 use whetstone_core::{Code, Error, GitDirs, Result, files, text};
 
-use crate::repository::{as_whetstone, path_of, records};
-use crate::{Commit, Git, Repository, Tree};
+use crate::git::Git;
+use crate::ids::{Commit, Tree};
+use crate::locks;
+use crate::output::{path_of, records};
+use crate::repository::{Repository, as_whetstone};
 
 /// Where a working tree stands.
 pub struct Status {
@@ -81,10 +84,10 @@ impl Repository {
         if branch.starts_with('-') || self.git().ask(["check-ref-format", &reference])?.is_none() {
             return Err(Error::new(
                 Code::InvalidArguments,
-                format!("{branch:?} cannot be a branch's name."),
+                format!("{branch:?} is not a valid branch name."),
             ));
         }
-        self.clear_stale_locks(&reference)?;
+        locks::clear_stale(self.git_dir(), &reference)?;
         let asked =
             ["update-ref", "-m", why, &reference, new.as_str(), old.map_or("", Commit::as_str)];
         let Err(error) = self.git().text(asked) else { return Ok(true) };

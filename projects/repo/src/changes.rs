@@ -9,8 +9,11 @@ use serde::{Deserialize, Serialize, Serializer};
 use whetstone_core::{Cancel, Error, Result, text};
 use whetstone_exec::process::{Output, Stream};
 
-use crate::repository::{path_of, records};
-use crate::{Commit, Git, Repository};
+use crate::git::Git;
+use crate::ids::Commit;
+use crate::objects::FileChange;
+use crate::output::{path_of, records};
+use crate::repository::Repository;
 
 /// No configured program runs, no submodule is hidden, and a rename shows both of its paths.
 const PLAIN_DIFF: [&str; 6] = [
@@ -78,6 +81,21 @@ impl Repository {
         let asked = ["--numstat", "-z", base.as_str(), candidate.as_str()];
         let listed = self.differ(base).bytes(PLAIN_DIFF.into_iter().chain(asked), &[]);
         parse_changes(&listed.map_err(|error| self.blame_missing([base, candidate], error))?)
+    }
+
+    /// What [`Self::file_changes`] and [`Self::changes`] give, from one call to git.
+    pub fn objects_and_changes(
+        &self,
+        base: &Commit,
+        candidate: &Commit,
+    ) -> Result<(Vec<FileChange>, Vec<Change>)> {
+        let asked = ["--raw", "--numstat", "-z", base.as_str(), candidate.as_str()];
+        let listed = self.differ(base).bytes(PLAIN_DIFF.into_iter().chain(asked), &[]);
+        let listed = listed.map_err(|error| self.blame_missing([base, candidate], error))?;
+        // Git prints two raw records for each path, and after them all one record of counts for each.
+        let raw_records = records(&listed).take(records(&listed).count() / 3 * 2);
+        let (raw, counts) = listed.split_at(raw_records.map(|record| record.len() + 1).sum());
+        Ok((FileChange::parse_all(raw)?, parse_changes(counts)?))
     }
 
     /// The first `max_bytes` of the diff from `base` to `candidate`.

@@ -9,8 +9,8 @@ use whetstone_core::{Code, Error, Result, text};
 use whetstone_exec::GIT_REDIRECTS;
 use whetstone_exec::process::{Exit, Output, Run};
 
-use crate::Commit;
-use crate::repository::{path_of, records};
+use crate::ids::Commit;
+use crate::output::{path_of, records};
 
 /// Git runs no hook, and starts nothing in the background. `local_config` sees to other programs.
 const OVERRIDES: [&str; 4] =
@@ -81,7 +81,7 @@ impl Git {
     /// The commit that is checked out. Before the first, the error is `no_commit`.
     pub fn head(&self) -> Result<Commit> {
         self.resolve("HEAD")?.ok_or_else(|| {
-            Error::new(Code::NoCommit, "the repository has no commit to start from. Make one.")
+            Error::new(Code::NoCommit, "the repository has no commits yet. Make a first commit.")
         })
     }
 
@@ -125,7 +125,7 @@ impl Git {
         let stderr = text::decode(&output.stderr);
         let cause = match output.exit {
             Exit::TimedOut => {
-                format!("it was ended after {} s. {TIMEOUT_VARIABLE} sets that limit.", timeout_s())
+                format!("it timed out after {} s. {TIMEOUT_VARIABLE} sets that limit.", timeout_s())
             }
             _ if !self.dir.exists() => {
                 "that folder is gone. If the repository has moved, start Whetstone again there."

@@ -12,6 +12,7 @@ mod locks;
 mod merge;
 mod mirror;
 mod objects;
+mod output;
 mod repository;
 mod snapshot;
 mod submodules;

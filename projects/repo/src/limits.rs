@@ -23,7 +23,7 @@ pub fn check_new_files(gate: &Gate, new: &[(&Path, u64)]) -> Result<(), Fault> {
         return Err(refusal(&format!("a new file is over {file_mb} MB"), &large, "max_file_mb"));
     }
     if new.len() > new_files as usize {
-        let what = format!("there are {} new files, and {new_files} is the most", new.len());
+        let what = format!("there are {} new files, and the limit is {new_files}", new.len());
         return Err(refusal(&what, &fullest_folders(new), "max_new_files"));
     }
     Ok(())

@@ -2,7 +2,10 @@
 //!
 //! Many settings name a program for git to run, and each version of git adds some. So rather than
 //! list those, this lists settings that name none. While a repository has any other, git runs
-//! confined there, with no more power than whoever wrote the setting had.
+//! there in the sandbox, with no more power than whoever wrote the setting had.
+
+#[cfg(test)]
+mod tests;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -30,7 +33,7 @@ static NAME: LazyLock<Regex> = LazyLock::new(|| {
 static SIGNING: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?i-u)program|command|include").expect("it is valid"));
 
-/// The jail for git in `dir` with the variables `env`, if it needs one. `is_commit` says that all
+/// The sandbox for git in `dir` with the variables `env`, if it needs one. `is_commit` says that all
 /// it does is make a commit, for which it may need the user's keys.
 pub(crate) fn jail(dir: &Path, env: &[(&str, OsString)], is_commit: bool) -> Result<Option<Jail>> {
     let set = |wanted: &str| {
@@ -58,23 +61,4 @@ fn may_name_a_program(config: &[u8]) -> bool {
     let is_harmless =
         |name: &[u8]| HARMLESS.split(' ').any(|it| it.as_bytes().eq_ignore_ascii_case(name));
     NAME.captures_iter(config).any(|found| !is_harmless(&found[1]))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::may_name_a_program;
-
-    #[test]
-    fn a_fresh_clone_is_harmless_and_anything_unknown_is_not() {
-        let clone = "[core]\n\tbare = false\n# note\n[remote \"origin\"]\n\turl = a\n[branch \"x\"]\n\tmerge = b\n";
-        assert!(!may_name_a_program(clone.as_bytes()));
-        for more in [
-            "[filter \"x\"]\n\tclean = a",
-            "[hook \"x\"] Command=a",
-            "[include]\r\npath = a",
-            "[new]\nkey",
-        ] {
-            assert!(may_name_a_program(format!("{clone}{more}").as_bytes()), "{more}");
-        }
-    }
 }

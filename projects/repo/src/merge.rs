@@ -3,7 +3,9 @@
 use whetstone_core::{Result, text};
 use whetstone_exec::process::Exit;
 
-use crate::{Commit, Git, Repository, Tree};
+use crate::git::Git;
+use crate::ids::{Commit, Tree};
+use crate::repository::Repository;
 
 /// What a merge comes to.
 pub enum Merged {

@@ -10,10 +10,12 @@ use std::path::{Path, PathBuf};
 use whetstone_core::settings::{Gate, InnerPath};
 use whetstone_core::{Code, Context, Digest, Error, Fault, Result, files};
 
-use crate::repository::{Entry, path_of, records};
-use crate::snapshot::{is_real_dir, write_tree};
+use crate::git::Git;
+use crate::ids::{Commit, Tree};
+use crate::output::{path_of, records};
+use crate::repository::{Entry, Repository};
+use crate::snapshot::{Snapshot, is_real_dir, write_tree};
 use crate::submodules::{Remote, Submodule};
-use crate::{Commit, Git, Repository, Snapshot, Tree};
 use sweep::Wanted;
 
 /// What git says of a commit with a path that no machine can check out, such as `.git/config`.

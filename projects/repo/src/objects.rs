@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use whetstone_core::temp::TempDir;
 use whetstone_core::{Error, Result, text};
 
-use crate::repository::{GITLINK, as_whetstone, commit_tree, path_of, records};
-use crate::{Commit, Repository, Tree};
+use crate::ids::{Commit, Tree};
+use crate::output::{path_of, records};
+use crate::repository::{GITLINK, Repository, as_whetstone, commit_tree};
 
 /// What a commit has at one path.
 #[derive(Clone, Debug, PartialEq, Eq)]

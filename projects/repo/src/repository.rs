@@ -1,12 +1,13 @@
 //! A repository's commits and refs, apart from any working tree.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use whetstone_core::{Code, Error, Result, text};
 
-use crate::{Commit, Git, Tree};
+use crate::git::Git;
+use crate::ids::{Commit, Tree};
+use crate::locks;
+use crate::output::{fields_and_path, path_of, records};
 
 /// Where Whetstone keeps commits from being collected.
 const PINS: &str = "refs/whetstone/";
@@ -105,7 +106,7 @@ impl Repository {
     /// Keeps `commit` under `refs/whetstone/NAME`, and gives that ref's whole name.
     pub fn pin(&self, name: &str, commit: &Commit) -> Result<String> {
         let reference = format!("{PINS}{name}");
-        self.clear_stale_locks(&reference)?;
+        locks::clear_stale(self.git_dir(), &reference)?;
         let pinned = self.git().text(["update-ref", "--no-deref", &reference, commit.as_str()]);
         pinned.map_err(|error| self.blame_missing([commit], error))?;
         Ok(reference)
@@ -121,14 +122,16 @@ impl Repository {
 
     /// Drops pins by name. Git may then collect the commits that nothing else holds.
     pub fn unpin(&self, names: &[String]) -> Result<()> {
-        names.iter().try_for_each(|name| self.clear_stale_locks(&format!("{PINS}{name}")))?;
+        names
+            .iter()
+            .try_for_each(|name| locks::clear_stale(self.git_dir(), &format!("{PINS}{name}")))?;
         let script: String = names.iter().map(|name| format!("delete {PINS}{name}\n")).collect();
         self.git().bytes(["update-ref", "--no-deref", "--stdin"], script.as_bytes()).map(drop)
     }
 
     /// Points `branch` at `commit`. False, with nothing changed, while a worktree is on the branch.
     pub fn move_branch(&self, branch: &str, commit: &Commit) -> Result<bool> {
-        self.clear_stale_locks(&format!("refs/heads/{branch}"))?;
+        locks::clear_stale(self.git_dir(), &format!("refs/heads/{branch}"))?;
         let asked = ["branch", "--force", "--no-track", "--", branch, commit.as_str()];
         let Err(error) = self.git().text(asked) else { return Ok(true) };
         if self.is_checked_out(branch)? { Ok(false) } else { Err(error) }
@@ -156,8 +159,8 @@ impl Repository {
         }
         // Oldest first, since deleting an entry renumbers those before it.
         entries.reverse();
-        self.clear_stale_locks(&reference)?;
-        self.clear_stale_locks(&format!("logs/{reference}"))?;
+        locks::clear_stale(self.git_dir(), &reference)?;
+        locks::clear_stale(self.git_dir(), &format!("logs/{reference}"))?;
         let delete = ["reflog", "delete", "--rewrite"].map(String::from);
         self.git().text(delete.into_iter().chain(entries)).map(drop)
     }
@@ -237,23 +240,4 @@ pub(crate) fn as_whetstone(git: Git) -> Git {
         .with_env("GIT_AUTHOR_EMAIL", "whetstone@localhost")
         .with_env("GIT_COMMITTER_NAME", "Whetstone")
         .with_env("GIT_COMMITTER_EMAIL", "whetstone@localhost")
-}
-
-/// The records of what git printed under `-z`.
-pub(crate) fn records(output: &[u8]) -> impl Iterator<Item = &[u8]> {
-    output.split(|byte| *byte == 0).filter(|record| !record.is_empty())
-}
-
-/// Splits a record of `N` words, a tab and a path.
-pub(crate) fn fields_and_path<const N: usize>(record: &[u8]) -> Result<([&str; N], PathBuf)> {
-    let split = || {
-        let tab = record.iter().position(|byte| *byte == b'\t')?;
-        let words: Vec<_> = str::from_utf8(&record[..tab]).ok()?.split(' ').collect();
-        Some((words.try_into().ok()?, path_of(&record[tab + 1..])))
-    };
-    split().ok_or_else(|| Error::internal(format!("git printed {}", record.escape_ascii())))
-}
-
-pub(crate) fn path_of(bytes: &[u8]) -> PathBuf {
-    OsStr::from_bytes(bytes).into()
 }

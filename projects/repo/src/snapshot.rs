@@ -9,8 +9,11 @@ use whetstone_core::settings::Gate;
 use whetstone_core::temp::TempDir;
 use whetstone_core::{Context, Fault, Result, files};
 
-use crate::repository::{GITLINK, as_whetstone, commit_tree, fields_and_path, path_of, records};
-use crate::{Commit, Git, Repository, Tree, check_new_files};
+use crate::git::Git;
+use crate::ids::{Commit, Tree};
+use crate::limits::check_new_files;
+use crate::output::{fields_and_path, path_of, records};
+use crate::repository::{GITLINK, Repository, as_whetstone, commit_tree};
 
 /// Overrides the settings by which git would overlook a change, or write beside the real index.
 const SEE_EVERYTHING: &str = "'core.sparseCheckout=false' 'index.sparse=false' \

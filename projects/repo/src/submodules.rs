@@ -1,5 +1,8 @@
 //! Finding the repository that holds a submodule's commit.
 
+#[cfg(test)]
+mod tests;
+
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
@@ -7,8 +10,10 @@ use std::time::Duration;
 use whetstone_core::files::Lock;
 use whetstone_core::{Code, Digest, Error, Fault, Result, text};
 
-use crate::repository::records;
-use crate::{Commit, Git, Repository};
+use crate::git::Git;
+use crate::ids::Commit;
+use crate::output::records;
+use crate::repository::Repository;
 
 const FETCH_TIMEOUT: Duration = Duration::from_secs(600);
 
@@ -141,17 +146,4 @@ fn resolve_url(base: &str, url: &str) -> String {
     let base = base.trim_end_matches('/');
     let parent = &base[..base.rfind(['/', ':']).map_or(0, |separator| separator + 1)];
     if rest.starts_with("../") { resolve_url(parent, rest) } else { format!("{parent}{rest}") }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::resolve_url;
-
-    #[test]
-    fn relative_urls_start_from_the_outer_repository() {
-        assert_eq!(resolve_url("ssh://host/a/b.git/", "../c.git"), "ssh://host/a/c.git");
-        assert_eq!(resolve_url("git@host:a/b.git", "../../d/c"), "git@host:d/c");
-        assert_eq!(resolve_url("/srv/a", "./c"), "/srv/a/c");
-        assert_eq!(resolve_url("/srv/a", "/srv/c"), "/srv/c");
-    }
 }

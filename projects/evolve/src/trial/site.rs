@@ -123,7 +123,7 @@ impl<'a> Site<'a> {
         }
         if let (Stage::Checked, Some(build)) = (self.stage, &tester.settings().build) {
             let step = Step { run: build.as_str(), timeout: BUILD_TIMEOUT, must_match: None };
-            let outcome = self.checkout.probe(&step, &[], tester.cancel, &mut |_| {})?;
+            let outcome = self.checkout.probe(&step, tester.cancel)?;
             if let Some(reason) = &outcome.reason {
                 let why = format!("`build` failed: {reason}");
                 return Ok(Err(CommandFailure {

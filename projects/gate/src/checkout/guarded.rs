@@ -9,6 +9,7 @@ use whetstone_core::settings::Gate;
 use whetstone_ecosystem::tools;
 use whetstone_repo::{Commit, Entry, Mirror, Repository};
 
+use crate::judge::Judge;
 use crate::protected::is_protected;
 
 /// A file's inode and time of change, which no program can set back.
@@ -25,8 +26,22 @@ impl Guarded {
         Self(guarded.map(|path| (path.clone(), stamp(&mirror.dir().join(path)))).collect())
     }
 
+    /// What a command has done to the protected files, in words, if anything.
+    pub fn tampering(
+        &self,
+        judge: &Judge,
+        base: &Commit,
+        mirror: &Mirror,
+    ) -> Result<Option<String>> {
+        if let Some(path) = self.rewritten(mirror)? {
+            return Ok(Some(format!("it changed the protected file {}", path.display())));
+        }
+        let planted = planted(&judge.frozen.gate, judge.repository(), base, mirror)?;
+        Ok(planted.map(|path| format!("it created {} under a protected path", path.display())))
+    }
+
     /// One of them that is no longer as the commit has it.
-    pub fn rewritten(&self, mirror: &Mirror) -> Result<Option<PathBuf>> {
+    fn rewritten(&self, mirror: &Mirror) -> Result<Option<PathBuf>> {
         let is_touched = |(path, was): &&(PathBuf, _)| stamp(&mirror.dir().join(path)) != *was;
         let mut touched = self.0.iter().filter(is_touched).map(|(path, _)| path).peekable();
         if touched.peek().is_none() {
@@ -39,7 +54,7 @@ impl Guarded {
 
 /// A file that has appeared under a protected path, unless `base` ignores it or it is a cache.
 /// The candidate's own `.gitignore` has no say.
-pub fn planted(
+fn planted(
     gate: &Gate,
     repository: &Repository,
     base: &Commit,

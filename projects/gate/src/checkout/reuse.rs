@@ -7,9 +7,47 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 use whetstone_core::settings::Gate;
-use whetstone_core::{Digest, Error, Result, files};
+use whetstone_core::{Digest, Error, Fault, Result, files};
 use whetstone_ecosystem::tools;
-use whetstone_repo::{Entry, Mirror};
+use whetstone_repo::{Commit, Entry, Mirror};
+
+use crate::judge::Judge;
+use crate::slot::Slot;
+
+/// What is to be done about the gate's `setup`.
+#[derive(Debug)]
+pub enum Setup {
+    Run,
+    /// Run it, and keep its output under this key.
+    RunAndKeep(Digest),
+    /// Its output is there already.
+    Skip,
+}
+
+/// Makes the checkout in `slot` hold `commit`, and gives its files. With a `cache_key`, the output
+/// of the last `setup` stays only if nothing has touched it since.
+pub fn fill(judge: &Judge, slot: &Slot, commit: &Commit) -> Result<(Vec<Entry>, Setup), Fault> {
+    let (gate, mirror) = (&judge.frozen.gate, slot.mirror());
+    let fill = |cache: &[&Path], kept: &[PathBuf]| {
+        mirror.fill(judge.repository(), judge.remote.as_ref(), commit, cache, kept)
+    };
+    if gate.setup.is_none() || gate.cache_key.is_empty() {
+        let cache: Vec<_> = gate.cache.iter().map(AsRef::as_ref).collect();
+        return Ok((fill(&cache, &[])?, Setup::Run));
+    }
+    let cache: Vec<_> = build_folders(gate).collect();
+    let output = SetupOutput::load(&slot.setup_record())?;
+    let entries = fill(&cache, output.as_ref().map_or(&[], |output| &output.paths))?;
+    let key = key(gate, &entries, mirror.dir())?;
+    match output {
+        Some(output) if output.is_intact(&key, mirror.dir()) => Ok((entries, Setup::Skip)),
+        Some(_) => {
+            files::remove(&slot.setup_record())?;
+            Ok((fill(&cache, &[])?, Setup::RunAndKeep(key)))
+        }
+        None => Ok((entries, Setup::RunAndKeep(key))),
+    }
+}
 
 /// What `setup` left in a checkout.
 #[derive(Debug, Serialize, Deserialize)]
@@ -17,13 +55,13 @@ pub struct SetupOutput {
     /// Covers the command, the files of `cache_key`, and the checkout's path, which a `.venv` holds.
     key: Digest,
     /// The topmost paths that it added.
-    pub paths: Vec<PathBuf>,
+    paths: Vec<PathBuf>,
     /// Covers the name and the last change of all that is under them.
     fingerprint: String,
 }
 
 impl SetupOutput {
-    pub fn load(file: &Path) -> Result<Option<Self>> {
+    fn load(file: &Path) -> Result<Option<Self>> {
         Ok(files::read(file)?.and_then(|bytes| serde_json::from_slice(&bytes).ok()))
     }
 
@@ -40,27 +78,19 @@ impl SetupOutput {
         files::write(file, serde_json::to_vec(&output).map_err(Error::internal)?)
     }
 
-    pub fn is_intact(&self, key: &Digest, top: &Path) -> bool {
+    fn is_intact(&self, key: &Digest, top: &Path) -> bool {
         self.key == *key && self.fingerprint == fingerprint(top, &self.paths)
     }
 }
 
-/// `None` if the gate does not say what its `setup` depends on.
-pub fn key(gate: &Gate, entries: &[Entry], top: &Path) -> Result<Option<Digest>> {
-    if !is_keyed(gate) {
-        return Ok(None);
-    }
+fn key(gate: &Gate, entries: &[Entry], top: &Path) -> Result<Digest> {
     let inputs = entries.iter().filter(|entry| gate.cache_key.covers(&entry.path));
     let inputs: Vec<_> =
         inputs.map(|entry| (entry.path.display().to_string(), &entry.id)).collect();
-    Digest::of_json(&(&gate.setup, &gate.cache, inputs, top.display().to_string())).map(Some)
+    Digest::of_json(&(&gate.setup, &gate.cache, inputs, top.display().to_string()))
 }
 
-pub fn is_keyed(gate: &Gate) -> bool {
-    gate.setup.is_some() && !gate.cache_key.is_empty()
-}
-
-pub fn build_folders(gate: &Gate) -> impl Iterator<Item = &Path> {
+fn build_folders(gate: &Gate) -> impl Iterator<Item = &Path> {
     let folders = gate.cache.iter().map(AsRef::as_ref);
     folders.filter(|folder: &&Path| tools::build_folders().any(|name| folder.ends_with(name)))
 }

@@ -6,28 +6,27 @@ use whetstone_core::settings::Check;
 use whetstone_core::{Fault, Result};
 use whetstone_repo::Commit;
 
-use crate::checkout::Sample;
-use crate::{Checkout, CommandId, Evidence, Judge, Side, Watcher};
+use crate::checkout::Checkout;
+use crate::command_id::CommandId;
+use crate::evidence::{Evidence, Sample};
+use crate::judge::{Judge, Side};
+use crate::watcher::Watcher;
 
 /// One command of a comparison.
 pub struct Command<'a> {
-    pub criterion: CommandId,
+    pub id: CommandId,
     pub check: &'a Check,
-    /// Whether it is a task's own, and not the gate's.
-    pub is_own: bool,
     /// The commands of its kind that come before it, and so may build what it needs.
     before: &'a [Check],
 }
 
 impl<'a> Command<'a> {
-    pub fn all(checks: &'a [Check], is_own: bool) -> impl Iterator<Item = Self> {
-        checks.iter().enumerate().map(move |(index, check)| {
-            let criterion = if is_own {
-                CommandId::Task(check.id.as_str().to_owned())
-            } else {
-                CommandId::of_gate(check)
-            };
-            Self { criterion, check, is_own, before: &checks[..index] }
+    /// `checks` are all a task's or all the gate's, as `id` says.
+    pub fn all(checks: &'a [Check], id: fn(String) -> CommandId) -> impl Iterator<Item = Self> {
+        checks.iter().enumerate().map(move |(index, check)| Self {
+            id: id(check.id.as_str().to_owned()),
+            check,
+            before: &checks[..index],
         })
     }
 }
@@ -50,7 +49,7 @@ struct Open<'a> {
     checkout: Checkout<'a>,
     commit: Commit,
     setup_failure: Option<Evidence>,
-    /// Whether the commands that have run are a task's own, and how many have had their turn.
+    /// Whether the commands that have run are the gate's, and how many have had their turn.
     progress: Option<(bool, usize)>,
 }
 
@@ -81,13 +80,13 @@ impl<'a, 'w> Lane<'a, 'w> {
     pub fn run(&mut self, commit: &Commit, command: &Command<'_>) -> Result<Sample, Fault> {
         let turn = command.before.len();
         let can_go_on = |open: &Open<'_>| {
-            let is_in_turn = |(is_own, done)| is_own == command.is_own && done <= turn;
+            let is_in_turn = |(is_gate, done)| is_gate == command.id.is_gate() && done <= turn;
             open.commit == *commit && open.progress.is_none_or(is_in_turn)
         };
         if !self.open.as_ref().is_some_and(can_go_on) {
             self.prepare(commit)?;
         }
-        self.report(&format!("running {}", command.criterion));
+        self.report(&format!("running {}", command.id));
         let (open, cancel) = (self.open.as_mut().expect("it is prepared"), self.watcher.cancel);
         if let Some(evidence) = &open.setup_failure {
             return Ok(Sample { evidence: evidence.clone(), report: None });
@@ -95,9 +94,9 @@ impl<'a, 'w> Lane<'a, 'w> {
         let began = Instant::now();
         let passed_over = &command.before[open.progress.map_or(0, |(_, done)| done)..];
         for builder in passed_over.iter().filter(|check| check.report.is_none()) {
-            open.checkout.probe(&builder.into(), &[], cancel, &mut |_| {})?;
+            open.checkout.probe(&builder.into(), cancel)?;
         }
-        open.progress = Some((command.is_own, turn + 1));
+        open.progress = Some((command.id.is_gate(), turn + 1));
         let sample = open.checkout.run_check(command.check, cancel);
         self.total_time += began.elapsed();
         Ok(sample?)

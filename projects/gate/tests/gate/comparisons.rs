@@ -1,10 +1,10 @@
-//! The comparison, with a test runner made of shell: each file in `tests/` is one test.
+//! The comparison with real runs, by a test runner made of shell: each file in `tests/` is one test.
+//!
+//! The rules themselves are tested beside them, in `src/compare/tests`.
 
 mod measurements;
-mod named;
 mod plain;
 mod reported;
-mod swaps;
 
 use std::cell::RefCell;
 

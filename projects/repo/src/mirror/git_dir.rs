@@ -9,9 +9,10 @@ use std::path::Path;
 
 use whetstone_core::{Context, Result, files, text};
 
-use crate::repository::records;
+use crate::ids::Commit;
+use crate::output::records;
+use crate::repository::Repository;
 use crate::snapshot::copy_index;
-use crate::{Commit, Repository};
 
 /// Whatever the user's global settings say, git checks out every file, on every core, and notices
 /// every change.

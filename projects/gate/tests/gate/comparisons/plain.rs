@@ -30,18 +30,27 @@ fn too_many_new_files_are_refused_unless_they_have_been_judged_already() {
 }
 
 #[test]
-fn the_base_runs_once_and_only_for_what_fails_or_is_to_be_proved() {
+fn a_result_on_the_base_is_used_again() {
     let trial = Trial::with_gate("", HAS_FIX);
-    let own = "{id = 'c1', run = 'test -e fix'}, {id = 'c2', run = 'true'}";
-    assert_eq!(trial.judge("touch fix", Asked { own, is_merge: true, ..VERDICT }).runs(), (3, 0));
-
-    let proved = trial.judge("touch fix", Asked { own, ..VERDICT });
-    let found = ["c1", "c2", "gate:a"].map(|criterion| proved.of(criterion));
-    assert_eq!(found, ["Pass; base Fail; proof", "Pass; base Pass", "Pass"]);
-
-    let failed = trial.judge("touch other", Asked { own, ..VERDICT });
+    let asked = Asked { own: "{id = 'c1', run = 'test -e fix'}", ..VERDICT };
+    let proved = trial.judge("touch fix", asked);
+    assert_eq!((proved.of("c1").as_str(), proved.runs()), ("Pass; base Fail; proof", (2, 1)));
+    let failed = trial.judge("touch other", asked);
     assert_eq!([failed.of("c1"), failed.of("gate:a")], ["Fail (Exit); base Fail"; 2]);
-    assert_eq!(failed.runs(), (3, 0));
+    assert_eq!(failed.runs(), (2, 0));
+}
+
+#[test]
+fn a_change_is_blamed_for_a_missing_submodule_commit_unless_its_base_lacks_that_too() {
+    let repo = Repo::new("").with_submodule();
+    let (sound, judge) = (repo.head(), repo.judge(&format!("gate.{HAS_FIX}")));
+    repo.sh(&format!("git update-index --cacheinfo 160000,{sound},lib; git commit -m lost"));
+    let lost = repo.head();
+    repo.sh("touch fix; git add fix; git commit -m fix");
+    let watcher = Watcher { cancel: &Cancel::new(), progress: &|_| {} };
+    let fault = |base| compare(&judge, &Request::new(base, &repo.head()), watcher).unwrap_err();
+    assert!(matches!(fault(&sound), Fault::Change(_)));
+    assert!(matches!(fault(&lost), Fault::Machine(_)));
 }
 
 #[test]

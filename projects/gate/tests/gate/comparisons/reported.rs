@@ -2,46 +2,14 @@
 
 use super::*;
 
-const OWN: &str = "{id = 'c1', run = 'sh runner', report = 'junit'}";
-
 #[test]
-fn a_pass_takes_one_run_and_a_failure_two_once_the_base_is_known() {
-    let trial = Trial::new("t a 'test ! -e bug'");
-    assert_eq!(trial.judge("touch one", VERDICT).runs(), (1, 1));
-    let passed = trial.judge("touch two", VERDICT);
-    assert_eq!((passed.unit().as_str(), passed.runs()), ("Pass; base Pass; 2 pass", (1, 0)));
-    let failed = trial.judge("touch bug", VERDICT);
+fn the_base_is_remembered_and_a_second_try_finds_nothing_that_the_first_left() {
+    let trial = Trial::new("t a 'sh code'; touch code");
+    let passed = trial.judge("touch one", VERDICT);
+    assert_eq!((passed.unit().as_str(), passed.runs()), ("Pass; base Pass; 2 pass", (1, 1)));
+    let failed = trial.judge("echo 'test -e mark || ! touch mark' > code", VERDICT);
     assert_eq!(failed.unit(), "Fail (Tests); base Pass; broken a; 1 pass");
     assert_eq!(failed.runs(), (2, 0));
-}
-
-#[test]
-fn a_second_try_finds_nothing_that_the_first_left() {
-    let trial = Trial::new("t a 'sh code'; touch code");
-    let seen = trial.judge("echo 'test -e mark || ! touch mark' > code", VERDICT);
-    assert_eq!(seen.unit(), "Fail (Tests); base Pass; broken a; 1 pass");
-}
-
-#[test]
-fn an_old_failure_blocks_only_a_command_of_the_task() {
-    let trial = Trial::new("t old 'test -e fix'");
-    let asked = Asked { own: OWN, ..VERDICT };
-    let left = trial.judge("touch other", asked);
-    assert_eq!(left.unit(), "Pass; base Fail; pre_existing old; 1 pass");
-    assert_eq!(left.of("c1"), "Fail (Tests); base Fail; pre_existing old; 1 pass");
-    let fixed = trial.judge("touch fix", asked);
-    assert_eq!(fixed.unit(), "Pass; base Fail; fixed old; 2 pass");
-    assert_eq!(fixed.of("c1"), "Pass; base Fail; fixed old; 2 pass; proof");
-}
-
-#[test]
-fn a_report_in_which_nothing_passes_is_an_error_unless_a_reviewer_will_see_why() {
-    let skipping = Trial::new("t steady 'test ! -e skip || exit 77'");
-    let seen = skipping.judge("touch skip", Asked { own: OWN, ..VERDICT });
-    assert_eq!(seen.unit(), "Pass; base Pass; removed steady; 0 pass");
-    assert_eq!(seen.of("c1"), "Error (BadReport); base Pass; removed steady; 0 pass");
-    let seen = Trial::new("t steady 'exit 77'").judge("touch a", VERDICT);
-    assert_eq!(seen.unit(), "Error (BadReport); base Pass; 0 pass");
 }
 
 #[test]
@@ -54,29 +22,36 @@ fn a_test_that_was_flaky_once_gets_five_tries_from_then_on() {
 }
 
 #[test]
-fn passing_tests_do_not_excuse_a_run_that_is_wrong_in_another_way() {
+fn each_side_runs_with_the_tests_of_the_other() {
+    let trial = Trial::new("t a 'test ! -e bug'; t old 'test -e fix'");
+    let script = "touch fix bug; t a true; t new 'test -e fix'";
+    let seen = trial.judge(script, Asked { named: &["old"], ..VERDICT });
+    assert_eq!(seen.unit(), "Pass; base Fail; changed a; fixed old; added new; proves new; 4 pass");
+    assert_eq!(seen.of("named"), "Pass; base Fail; fixed old; 1 pass; proof");
+    assert_eq!(seen.runs(), (4, 3));
+}
+
+#[test]
+fn a_base_that_does_not_build_fails_and_a_test_in_a_source_file_is_no_proof() {
+    let trial = Trial::new("echo false > build");
+    let seen = trial.judge(
+        "rm build; echo '#[test] fn a() {}' > lib.rs",
+        Asked { named: &["steady"], ..VERDICT },
+    );
+    assert_eq!(seen.unit(), "Pass; base Fail; added steady; 1 pass");
+    assert_eq!(seen.of("named"), "Pass; base Fail; 1 pass");
+}
+
+#[test]
+fn a_report_is_read_although_the_output_does_not_match_and_a_name_that_it_lacks_has_a_log() {
     let gate = "check = [{id = 'unit', run = 'sh runner', report = 'junit', must_match = 'done'}]";
-    let seen = Trial::with_gate("", gate).judge("touch a", VERDICT);
-    assert_eq!(seen.unit(), "Fail (NoMatch); base Pass; 1 pass");
-}
-
-#[test]
-fn a_base_with_no_report_fails_if_it_does_not_build_and_shows_nothing_if_it_cannot_be_set_up() {
-    let unbuilt = Trial::new("echo false > build").judge("rm build", VERDICT);
-    assert_eq!(unbuilt.unit(), "Pass; base Fail; added steady; 1 pass");
-    let trial = Trial::with_gate("", &format!("setup = 'test -e tool'\ncheck = [{UNIT}]"));
-    assert_eq!(trial.judge("touch tool", VERDICT).unit(), "Pass; base Error; added steady; 1 pass");
-}
-
-#[test]
-fn finding_no_test_on_the_base_proves_nothing_if_the_candidate_wrote_one_in_its_source() {
-    let own =
-        "{id = 'found', run = 'ls', must_match = 'lib.rs'}, {id = 'built', run = 'ls lib.rs'}";
-    let trial = Trial::with_gate("", "");
-    let proofs = |script| {
-        let seen = trial.judge(script, Asked { own, ..VERDICT });
-        ["found", "built"].map(|criterion| seen.comparison.commands[&criterion.into()].proves)
-    };
-    assert_eq!(proofs("touch lib.rs"), [true, true]);
-    assert_eq!(proofs("echo '#[test]' > lib.rs"), [false, true]);
+    let trial = Trial::with_gate("", gate);
+    let mut seen = trial.judge("touch a", Asked { named: &["absent"], ..VERDICT });
+    assert_eq!(
+        [seen.unit(), seen.of("named")],
+        ["Fail (NoMatch); base Pass; 1 pass", "Fail (NoMatch); 0 pass"]
+    );
+    seen.comparison.attach_logs().unwrap();
+    let evidence = &seen.comparison.commands[&"named".into()].evidence;
+    assert!(evidence.log_path.is_file() && seen.comparison.logs[&evidence.log_sha256].is_empty());
 }

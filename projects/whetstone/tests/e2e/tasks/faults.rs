@@ -61,7 +61,7 @@ fn a_git_that_hangs_is_ended() {
     project.solve();
     let message = failure(&agent.submit(&execution), "git_failed");
     assert!(
-        message.ends_with("it was ended after 3 s. WHETSTONE_GIT_TIMEOUT_S sets that limit."),
+        message.ends_with("it timed out after 3 s. WHETSTONE_GIT_TIMEOUT_S sets that limit."),
         "{message}"
     );
     assert_eq!(text(&project.show(&task)["task"]["state"]), "claimed");

@@ -47,7 +47,7 @@ fn a_slow_pattern_is_held_to_the_timeout_and_ends_with_the_claim() {
     project.solve();
     let execution = agent.claim(&slow(1));
     let reply = agent.submit(&execution);
-    assert_eq!(reply["evidence"][0]["reason"], "it was ended after 1 s", "{reply}");
+    assert_eq!(reply["evidence"][0]["reason"], "it timed out after 1 s", "{reply}");
 
     let execution = agent.claim(&slow(9999));
     agent.ok("task_submit", json!({"execution": execution, "wait_s": 0}));

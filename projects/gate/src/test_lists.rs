@@ -1,11 +1,4 @@
-//! A verdict for each test: how it went on the candidate, set against how it goes on the base.
-
-pub mod classify;
-pub mod memory;
-pub mod names;
-pub mod tally;
-
-use std::collections::BTreeMap;
+//! The lists that tests are sorted into, by how they went on the candidate and on the base.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -147,11 +140,11 @@ impl Tests {
         summary
     }
 
-    pub(crate) fn add(&mut self, list: List, id: &str, messages: &BTreeMap<String, String>) {
+    pub(crate) fn add(&mut self, list: List, id: &str, message: Option<&String>) {
         self.totals[list] += 1;
         if self.lists[list].len() < LISTED {
             let name = whetstone_core::text::clip(id, NAME_BYTES);
-            self.lists[list].push(Test { name, message: messages.get(id).cloned() });
+            self.lists[list].push(Test { name, message: message.cloned() });
         }
     }
 }

@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-
-use crate::reports::{Report, Status};
+use whetstone_ecosystem::report::{Report, Status};
 
 /// In how many runs a test passed, failed and was skipped.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -18,6 +17,15 @@ pub struct Counts {
 impl Counts {
     pub fn always_fails(self) -> bool {
         self.failed > 0 && self.passed == 0
+    }
+
+    pub fn always_passes(self) -> bool {
+        self.passed == self.runs()
+    }
+
+    /// Whether it was ever more than skipped.
+    pub fn has_run(self) -> bool {
+        self.passed + self.failed > 0
     }
 
     pub fn is_flaky(self) -> bool {
@@ -53,7 +61,7 @@ impl From<Counts> for [u32; 3] {
     }
 }
 
-/// Samples are added to this, and never taken away.
+/// The tests of several runs.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Tally {
     /// How many runs gave a report.
@@ -65,12 +73,6 @@ pub struct Tally {
 }
 
 impl Tally {
-    /// One run, without its messages.
-    pub fn of(report: &Report) -> Self {
-        let tests = report.tests.iter().map(|(id, status)| (id.clone(), (*status).into()));
-        Self { runs: 1, tests: tests.collect(), messages: BTreeMap::new() }
-    }
-
     pub fn add(&mut self, report: Report) {
         self.runs += 1;
         for (id, status) in report.tests {

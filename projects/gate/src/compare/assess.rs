@@ -1,0 +1,37 @@
+//! Step three: what the runs show. Pure, and the only place that decides it.
+//!
+//! `lists` sorts the tests by how they went on each side, `swaps` reads the runs with swapped
+//! tests, `named` answers the criteria that name tests, and `proof` says what counts as proof.
+
+pub mod lists;
+pub mod proof;
+pub mod swaps;
+
+mod named;
+mod verdict;
+
+use std::collections::BTreeMap;
+
+use super::observations::{Observations, Observed};
+use super::request::Named;
+use crate::command_id::CommandId;
+use crate::comparison::Compared;
+pub use verdict::passes;
+
+/// How each command that has run, and each of the criteria `named`, stands.
+pub fn assess(seen: &Observations, named: &[Named<'_>]) -> BTreeMap<CommandId, Compared> {
+    let commands = seen.commands.iter().map(|it| (it.id.clone(), assess_command(seen, it)));
+    let named = named
+        .iter()
+        .map(|it| (CommandId::Task(it.criterion.to_owned()), named::answer(seen, it.globs)));
+    commands.chain(named).collect()
+}
+
+fn assess_command(seen: &Observations, command: &Observed) -> Compared {
+    let (evidence, mut tests) = verdict::on_candidate(command);
+    if let Some(tests) = &mut tests {
+        swaps::add_to(tests, command);
+    }
+    let (on_base, proves) = (verdict::on_base(command), proof::by_command(seen, command));
+    Compared { evidence, on_base, tests, proves }
+}

@@ -1,0 +1,58 @@
+//! What can be told from the two commits alone, before anything runs.
+
+use whetstone_core::{Fault, Result};
+use whetstone_repo::{Change, FileChange};
+
+use super::request::Request;
+use crate::edits::Edits;
+use crate::judge::Judge;
+use crate::protected::protected;
+
+/// How a candidate differs from its base.
+pub struct Changes {
+    pub files: Vec<Change>,
+    /// The changed paths that the gate protects, sorted.
+    pub protected: Vec<String>,
+    pub tests: Edits,
+}
+
+impl Changes {
+    /// Refuses a candidate that adds too much.
+    pub fn of_candidate(judge: &Judge, request: &Request<'_>) -> Result<Self, Fault> {
+        let repository = judge.repository();
+        let (objects, files) = repository.objects_and_changes(request.base, request.candidate)?;
+        check_size(judge, &objects)?;
+        let tests = Edits::of(repository, &judge.frozen.gate, request.base, &objects)?;
+        Ok(Self { protected: protected_paths(judge, request, &files)?, files, tests })
+    }
+
+    pub fn of_merge(judge: &Judge, request: &Request<'_>) -> Result<Self> {
+        let files = judge.repository().changes(request.base, request.candidate)?;
+        let protected = protected_paths(judge, request, &files)?;
+        Ok(Self { files, protected, tests: Edits::default() })
+    }
+}
+
+/// A snapshot is refused before it is stored. This catches what an agent has committed itself.
+fn check_size(judge: &Judge, files: &[FileChange]) -> Result<(), Fault> {
+    let added: Vec<_> = files.iter().filter(|file| file.old.is_none()).collect();
+    if added.is_empty() {
+        return Ok(());
+    }
+    let sizes = judge.repository().sizes(added.iter().flat_map(|file| &file.new))?;
+    let new: Vec<_> = added.iter().map(|file| file.path.as_path()).zip(sizes).collect();
+    whetstone_repo::check_new_files(&judge.frozen.gate, &new)
+}
+
+fn protected_paths(judge: &Judge, request: &Request<'_>, files: &[Change]) -> Result<Vec<String>> {
+    let (repository, gate) = (judge.repository(), &judge.frozen.gate);
+    let mut paths = protected(gate, files);
+    for earlier in request.earlier.iter().filter(|earlier| *earlier != request.base) {
+        if repository.git().resolve(earlier.as_str())?.is_some() {
+            paths.extend(protected(gate, &repository.changes(earlier, request.candidate)?));
+        }
+    }
+    paths.sort_unstable();
+    paths.dedup();
+    Ok(paths)
+}

@@ -1,0 +1,143 @@
+//! Running the gate's checks ahead of a measurement, and keeping the checkouts that they built.
+
+use whetstone_core::{Code, Error, Fault, Result};
+use whetstone_repo::Commit;
+
+use super::changes::Changes;
+use super::lane::{Command, Lane};
+use super::observations::Options;
+use super::request::Request;
+use super::runner::Runner;
+use crate::checkout::Checkout;
+use crate::command_id::CommandId;
+use crate::comparison::Comparison;
+use crate::evidence::{CheckEvidence, Evidence, Failure};
+use crate::judge::{Judge, Side};
+use crate::queue::Place;
+use crate::watcher::Watcher;
+
+/// How the gate's checks went on a candidate that is to be measured against its base.
+pub struct Checked<'a> {
+    /// Each check that ran on the candidate, in order, or else the setup that failed.
+    pub checks: Vec<CheckEvidence>,
+    /// Whether measuring can begin.
+    pub readiness: Readiness<'a>,
+}
+
+/// Whether a candidate can be measured.
+pub enum Readiness<'a> {
+    /// No: this check failed on it.
+    CheckFailed(CheckEvidence),
+    /// No: it changes or removes these tests.
+    WeakensTests(Vec<String>),
+    /// Yes, in these checkouts.
+    Ready(Box<Checkouts<'a>>),
+}
+
+/// Both sides, as the gate's checks left them.
+pub struct Checkouts<'a> {
+    /// The base's checkout.
+    pub base: Checkout<'a>,
+    /// The candidate's checkout.
+    pub candidate: Checkout<'a>,
+    /// The checks that fail on the base and that the candidate repairs.
+    pub repaired: Vec<CheckEvidence>,
+}
+
+/// Runs the gate's checks on `candidate` up to the first failure. If there is none, runs them on
+/// `base` too, since they may build what is measured.
+pub fn check_both<'a>(
+    judge: &'a Judge,
+    base: &Commit,
+    candidate: &Commit,
+    watcher: Watcher<'_>,
+) -> Result<Checked<'a>, Fault> {
+    let request = Request::new(base, candidate);
+    let mut runner =
+        Runner::new(judge, &request, Changes::of_candidate(judge, &request)?, watcher)?;
+    runner.spare = Some(Lane::new(judge, Side::Candidate, base, watcher));
+    if let Some(evidence) =
+        runner.candidate.prepare(candidate).map_err(|fault| runner.blame(fault))?
+    {
+        let failed = setup_failure(evidence);
+        return Ok(Checked {
+            checks: vec![failed.clone()],
+            readiness: Readiness::CheckFailed(failed),
+        });
+    }
+    let comparison =
+        runner.compare(Options { stops_at_first_failure: true, ..Options::default() })?;
+    let checks = comparison.checks(&judge.frozen.gate);
+    let weakened = comparison.weakened_tests();
+
+    let readiness = if let Some(failed) = checks.iter().find(|check| !check.passed()) {
+        Readiness::CheckFailed(failed.clone())
+    } else if !weakened.is_empty() {
+        Readiness::WeakensTests(weakened)
+    } else if let Some(cause) = &comparison.base_fault {
+        return Err(Fault::Machine(Error::new(Code::IoError, cause)));
+    } else {
+        let mut repaired = steady_failures(judge, &mut runner.base, base)?;
+        repaired
+            .retain(|failed| !has_only_failing_tests(failed) || fixes_a_test(&comparison, failed));
+        let (base, candidate) = (runner.base.into_checkout(), runner.candidate.into_checkout());
+        Readiness::Ready(Box::new(Checkouts { base, candidate, repaired }))
+    };
+    Ok(Checked { checks, readiness })
+}
+
+/// Runs the gate on a base. Gives its checkout, and the checks that no candidate could pass without
+/// repairing them. Old failing tests are not among those, since they block nothing.
+pub fn check_alone<'a>(
+    judge: &'a Judge,
+    base: &Commit,
+    watcher: Watcher<'_>,
+) -> Result<(Checkout<'a>, Vec<CheckEvidence>)> {
+    let _place = Place::shared(&judge.state, watcher)?;
+    let mut lane = Lane::new(judge, Side::Base, base, watcher);
+    let mut failures = steady_failures(judge, &mut lane, base)?;
+    failures.retain(|failed| !has_only_failing_tests(failed));
+    Ok((lane.into_checkout(), failures))
+}
+
+/// What fails on two clean checkouts of `commit`, since one failure may be chance. For failing
+/// tests once is enough, as the comparison retries those itself.
+fn steady_failures(
+    judge: &Judge,
+    lane: &mut Lane<'_, '_>,
+    commit: &Commit,
+) -> Result<Vec<CheckEvidence>> {
+    let first = failures(judge, lane, commit)?;
+    if first.iter().all(has_only_failing_tests) {
+        return Ok(first);
+    }
+    let mut second = failures(judge, lane, commit)?;
+    second.retain(|again| first.iter().any(|once| once.check == again.check));
+    Ok(second)
+}
+
+fn failures(judge: &Judge, lane: &mut Lane<'_, '_>, commit: &Commit) -> Result<Vec<CheckEvidence>> {
+    if let Some(evidence) = lane.prepare(commit)? {
+        return Ok(vec![setup_failure(evidence)]);
+    }
+    let mut results = Vec::new();
+    for command in Command::all(&judge.frozen.gate.checks, CommandId::Gate) {
+        let check = command.check.id.as_str().to_owned();
+        results.push(CheckEvidence { check, evidence: lane.run(commit, &command)?.evidence });
+    }
+    results.retain(|result| !result.passed());
+    Ok(results)
+}
+
+fn setup_failure(evidence: Evidence) -> CheckEvidence {
+    CheckEvidence { check: CheckEvidence::SETUP.to_owned(), evidence }
+}
+
+fn has_only_failing_tests(failed: &CheckEvidence) -> bool {
+    failed.evidence.outcome.failure == Some(Failure::Tests)
+}
+
+fn fixes_a_test(comparison: &Comparison, failed: &CheckEvidence) -> bool {
+    let compared = comparison.commands.get(&CommandId::Gate(failed.check.clone()));
+    compared.and_then(|it| it.tests.as_ref()).is_some_and(|tests| tests.totals.fixed > 0)
+}

@@ -1,0 +1,126 @@
+//! What earlier comparisons have shown, kept in the state directory by tree and command.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use whetstone_core::files::{self, Lock};
+use whetstone_core::settings::Check;
+use whetstone_core::{Digest, Error, Result, State};
+use whetstone_repo::{Commit, Tree};
+
+use super::observations::Observed;
+use super::tally::{Counts, Tally};
+use crate::evidence::{CommandResult, Sample, Verdict};
+use crate::judge::Judge;
+
+/// A failure on the base excuses a candidate, but it may have been the machine's and be gone now.
+/// So it is believed for only this long without being seen again.
+const BELIEVED_FOR: Duration = Duration::from_hours(1);
+
+/// The directory that holds the results.
+pub fn home(state: &State) -> PathBuf {
+    state.dir().join("results")
+}
+
+/// The results of one command under one set-up.
+pub struct Memory {
+    home: PathBuf,
+    command: Digest,
+}
+
+impl Memory {
+    pub fn of(judge: &Judge, check: &Check, base: &Commit) -> Result<Self> {
+        let setup = &judge.frozen.gate.setup;
+        let mut commands = setup.iter().chain([&check.run]);
+        let base = commands.any(|it| it.as_str().contains("WHETSTONE_BASE")).then_some(base);
+        let what = (&check.run, &check.must_match, check.report, &check.report_files);
+        let command = Digest::of_json(&(what, setup, &judge.frozen.sandbox, base))?;
+        Ok(Self { home: home(&judge.state), command })
+    }
+
+    /// Adds to `command` what is known of its tests on `base`.
+    pub fn recall_tests(&self, base: &Tree, command: &mut Observed) -> Result<()> {
+        command.known_flaky = read(&self.flaky_file())?.unwrap_or_default();
+        command.base.tally = read(&self.tally_file(base))?.unwrap_or_default();
+        command.is_base_stale = is_stale(&self.tally_file(base));
+        Ok(())
+    }
+
+    /// For a command with no report: how it ended on `base`, if that was seen lately.
+    pub fn recall_result(&self, base: &Tree) -> Result<Option<CommandResult>> {
+        let file = self.result_file(base);
+        if is_stale(&file) { Ok(None) } else { read(&file) }
+    }
+
+    /// Keeps one run of `command` on `base`. An error is not kept, since the next try may have none.
+    pub fn keep_base_run(&self, base: &Tree, command: &Observed, run: &Sample) -> Result<()> {
+        let result = &run.evidence.outcome;
+        match (command.has_report(), &run.report) {
+            (true, Some(report)) => {
+                self.update(&self.tally_file(base), |it: &mut Tally| it.add(report.clone()))
+            }
+            (false, _) if result.verdict != Verdict::Error => {
+                write(&self.result_file(base), result)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Keeps the runs on a candidate, which may be the base of the next comparison.
+    pub fn keep_candidate_runs(&self, candidate: &Tree, runs: &Tally) -> Result<()> {
+        self.keep_flaky(runs)?;
+        self.update(&self.tally_file(candidate), |tally: &mut Tally| tally.merge(runs))
+    }
+
+    /// Notes the tests that have both passed and failed in `runs`.
+    pub fn keep_flaky(&self, runs: &Tally) -> Result<()> {
+        let ids: Vec<_> = runs.ids(Counts::is_flaky).cloned().collect();
+        if ids.is_empty() {
+            return Ok(());
+        }
+        self.update(&self.flaky_file(), |known: &mut BTreeSet<String>| known.extend(ids))
+    }
+
+    fn update<T>(&self, file: &Path, change: impl FnOnce(&mut T)) -> Result<()>
+    where
+        T: Default + Serialize + DeserializeOwned,
+    {
+        let _lock = Lock::acquire(&self.home.with_extension("lock"))?;
+        let mut value = read(file)?.unwrap_or_default();
+        change(&mut value);
+        write(file, &value)
+    }
+
+    fn tally_file(&self, tree: &Tree) -> PathBuf {
+        self.file(tree.as_str())
+    }
+
+    fn result_file(&self, tree: &Tree) -> PathBuf {
+        self.file(&format!("{tree}-outcome"))
+    }
+
+    fn flaky_file(&self) -> PathBuf {
+        self.file("flaky")
+    }
+
+    fn file(&self, name: &str) -> PathBuf {
+        self.home.join(format!("1-{}-{name}.json", &self.command.hex()[..32]))
+    }
+}
+
+fn is_stale(file: &Path) -> bool {
+    let written = file.metadata().and_then(|file| file.modified());
+    written.is_ok_and(|time| time.elapsed().unwrap_or_default() > BELIEVED_FOR)
+}
+
+/// A file that cannot be understood is as good as none: the command is run again.
+fn read<T: DeserializeOwned>(file: &Path) -> Result<Option<T>> {
+    Ok(files::read(file)?.and_then(|bytes| serde_json::from_slice(&bytes).ok()))
+}
+
+fn write(file: &Path, value: &impl Serialize) -> Result<()> {
+    files::write(file, serde_json::to_vec(value).map_err(Error::internal)?)
+}

@@ -1,0 +1,95 @@
+//! All that the runs of a comparison have shown so far. Planning and assessing read nothing else.
+
+use std::collections::BTreeSet;
+
+use whetstone_ecosystem::report::Report;
+
+use super::tally::Tally;
+use crate::command_id::CommandId;
+use crate::evidence::{CommandResult, Evidence};
+
+/// How much a comparison is to find out.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    /// Run a task's own commands on the base even if they pass on the candidate.
+    pub seeks_proof: bool,
+    /// Start no command after one has failed.
+    pub stops_at_first_failure: bool,
+}
+
+/// A comparison that is under way.
+#[derive(Debug, Default)]
+pub struct Observations {
+    pub options: Options,
+    /// Every command, in the order in which they run.
+    pub ids: Vec<CommandId>,
+    /// Those that have run at least once, in the same order.
+    pub commands: Vec<Observed>,
+    /// Whether the candidate changes test files, which can be swapped with the base's.
+    pub can_swap_tests: bool,
+    /// Whether it adds tests inside source files, which cannot.
+    pub adds_inline_tests: bool,
+    /// Why the base cannot be run, once that has happened.
+    pub base_fault: Option<String>,
+}
+
+/// The runs of one command.
+#[derive(Debug)]
+pub struct Observed {
+    pub id: CommandId,
+    /// Its first run on the candidate, which is the one that is shown.
+    pub evidence: Evidence,
+    pub candidate: Runs,
+    /// These include what is remembered from earlier comparisons.
+    pub base: Runs,
+    /// The base's tests on the candidate's code.
+    pub base_tests: Runs,
+    /// The candidate's tests on the base's code.
+    pub candidate_tests: Runs,
+    /// The tests that earlier comparisons found flaky.
+    pub known_flaky: BTreeSet<String>,
+    /// Whether what is remembered of the base is too old to be believed without another run.
+    pub is_base_stale: bool,
+}
+
+/// The runs of one kind.
+#[derive(Debug, Default)]
+pub struct Runs {
+    /// How many this comparison has performed.
+    pub count: u32,
+    /// The tests of those that left a report.
+    pub tally: Tally,
+    /// How the last one that left no report ended.
+    pub unreported: Option<CommandResult>,
+}
+
+impl Observed {
+    pub fn new(id: CommandId, evidence: Evidence) -> Self {
+        let (candidate, base, base_tests, candidate_tests, known_flaky) = Default::default();
+        Self {
+            id,
+            evidence,
+            candidate,
+            base,
+            base_tests,
+            candidate_tests,
+            known_flaky,
+            is_base_stale: false,
+        }
+    }
+
+    /// Whether it is judged test by test, and not by its exit code.
+    pub fn has_report(&self) -> bool {
+        self.candidate.tally.runs > 0
+    }
+}
+
+impl Runs {
+    pub fn add(&mut self, result: CommandResult, report: Option<Report>) {
+        self.count += 1;
+        match report {
+            Some(report) => self.tally.add(report),
+            None => self.unreported = Some(result),
+        }
+    }
+}

@@ -1,0 +1,195 @@
+//! Step two: performing the runs that `plan` asks for. It decides nothing about them.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use whetstone_core::{Code, Error, Fault, Result};
+use whetstone_repo::{Commit, Tree};
+
+use super::assess::{self, assess};
+use super::changes::Changes;
+use super::lane::{Command, Lane};
+use super::memory::Memory;
+use super::observations::{Observations, Options};
+use super::plan::{self, Kind, Run, Sources};
+use super::request::Request;
+use crate::command_id::CommandId;
+use crate::comparison::{Comparison, Timing};
+use crate::judge::{Judge, Side};
+use crate::log;
+use crate::queue::Place;
+use crate::watcher::Watcher;
+
+/// How many paths each list of a comparison names.
+const LISTED_PATHS: usize = 1_000;
+
+/// The checkouts of one comparison, and its place in the machine's queue.
+pub struct Runner<'a, 'w> {
+    pub base: Lane<'a, 'w>,
+    pub candidate: Lane<'a, 'w>,
+    /// If this is set, the runs with swapped tests leave the candidate's checkout alone.
+    pub spare: Option<Lane<'a, 'w>>,
+    judge: &'a Judge,
+    request: &'w Request<'w>,
+    changes: Changes,
+    commands: Vec<Command<'w>>,
+    base_tree: Tree,
+    commits: BTreeMap<Kind, Commit>,
+    /// The time spent on checking out and setting up the candidate as it is.
+    setup_time: Duration,
+    place: Place,
+}
+
+impl<'a: 'w, 'w> Runner<'a, 'w> {
+    /// Waits for a place in the queue.
+    pub fn new(
+        judge: &'a Judge,
+        request: &'w Request<'w>,
+        changes: Changes,
+        watcher: Watcher<'w>,
+    ) -> Result<Self> {
+        let own = Command::all(request.own, CommandId::Task);
+        Ok(Self {
+            base: Lane::new(judge, Side::Base, request.base, watcher),
+            candidate: Lane::new(judge, Side::Candidate, request.base, watcher),
+            spare: None,
+            judge,
+            request,
+            changes,
+            commands: own.chain(Command::all(&judge.frozen.gate.checks, CommandId::Gate)).collect(),
+            base_tree: judge.repository().tree(request.base)?,
+            commits: BTreeMap::new(),
+            setup_time: Duration::ZERO,
+            place: Place::shared(&judge.state, watcher)?,
+        })
+    }
+
+    /// Plans and runs in turns, and then assesses.
+    pub fn compare(&mut self, options: Options) -> Result<Comparison, Fault> {
+        let mut seen = Observations {
+            options,
+            ids: self.commands.iter().map(|command| command.id.clone()).collect(),
+            can_swap_tests: self.changes.tests.can_swap(),
+            adds_inline_tests: self.changes.tests.adds_inline_tests,
+            ..Observations::default()
+        };
+        while let Some(run) = plan::next_run(&seen) {
+            match run.kind {
+                Kind::Base => self.run_base(run, &mut seen)?,
+                _ => self.run_candidate(run, &mut seen).map_err(|fault| self.blame(fault))?,
+            }
+        }
+        self.remember(&seen)?;
+        Ok(self.conclude(seen)?)
+    }
+
+    /// Takes the blame off a change if its base cannot be checked out either.
+    pub fn blame(&self, fault: Fault) -> Fault {
+        match fault {
+            Fault::Change(error) if self.judge.checkout(self.request.base, Side::Base).is_err() => {
+                Fault::Machine(error)
+            }
+            other => other,
+        }
+    }
+
+    /// A base that cannot be run must not cost the candidate its evidence.
+    fn run_base(&mut self, run: Run, seen: &mut Observations) -> Result<()> {
+        let (memory, command) = (self.memory(run.command)?, &mut seen.commands[run.command]);
+        if !command.has_report()
+            && let Some(result) = memory.recall_result(&self.base_tree)?
+        {
+            command.base.unreported = Some(result);
+            return Ok(());
+        }
+        match self.base.run(self.request.base, &self.commands[run.command]).map_err(Error::from) {
+            Ok(sample) => {
+                memory.keep_base_run(&self.base_tree, command, &sample)?;
+                run.record(sample, seen);
+            }
+            Err(error) if error.code == Code::Cancelled => return Err(error),
+            Err(error) => seen.base_fault = Some(error.message),
+        }
+        Ok(())
+    }
+
+    /// Whatever holds any of the candidate's files runs on the candidate's side.
+    fn run_candidate(&mut self, run: Run, seen: &mut Observations) -> Result<(), Fault> {
+        let commit = self.commit(run.kind)?;
+        let is_as_it_is = commit == *self.request.candidate;
+        let lane = self.spare.as_mut().filter(|_| !is_as_it_is).unwrap_or(&mut self.candidate);
+        let sample = lane.run(&commit, &self.commands[run.command])?;
+        if is_as_it_is {
+            self.setup_time = lane.setup_time;
+        }
+        let is_first = run.command == seen.commands.len();
+        run.record(sample, seen);
+        let command = &mut seen.commands[run.command];
+        if is_first && command.has_report() {
+            self.memory(run.command)?.recall_tests(&self.base_tree, command)?;
+        }
+        Ok(())
+    }
+
+    fn commit(&mut self, kind: Kind) -> Result<Commit> {
+        if let Some(commit) = self.commits.get(&kind) {
+            return Ok(commit.clone());
+        }
+        let (repository, edits) = (self.judge.repository(), &self.changes.tests);
+        let Request { base, candidate, .. } = *self.request;
+        let commit = match kind.sources() {
+            Sources { code: Side::Base, tests: Side::Base } => base.clone(),
+            Sources { code: Side::Candidate, tests: Side::Candidate } => candidate.clone(),
+            Sources { code: Side::Candidate, tests: Side::Base } => {
+                edits.base_tests_on(repository, candidate)?
+            }
+            Sources { code: Side::Base, tests: Side::Candidate } => {
+                edits.candidate_tests_on(repository, base)?
+            }
+        };
+        self.commits.insert(kind, commit.clone());
+        Ok(commit)
+    }
+
+    fn memory(&self, command: usize) -> Result<Memory> {
+        Memory::of(self.judge, self.commands[command].check, self.request.base)
+    }
+
+    fn remember(&self, seen: &Observations) -> Result<()> {
+        for (index, command) in seen.commands.iter().enumerate().filter(|(_, it)| it.has_report()) {
+            let memory = self.memory(index)?;
+            memory.keep_flaky(&command.base.tally)?;
+            // What is rejected never becomes a base, so it must leave no mark on later verdicts.
+            if assess::passes(command) {
+                let tree = self.judge.repository().tree(self.request.candidate)?;
+                memory.keep_candidate_runs(&tree, &command.candidate.tally)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn conclude(&self, seen: Observations) -> Result<Comparison> {
+        let mut commands = assess(&seen, self.request.named);
+        for evidence in commands.values_mut().map(|compared| &mut compared.evidence) {
+            // A criterion that no command has answered gets an empty log.
+            if evidence.log_sha256.is_empty() {
+                (evidence.log_path, evidence.log_sha256) = log::store(&self.judge.state, &[])?;
+            }
+        }
+        let Changes { files, protected, tests } = &self.changes;
+        Ok(Comparison {
+            changes: listed(files),
+            changed_files: files.len(),
+            protected: listed(protected),
+            altered_tests: listed(&tests.altered),
+            timing: Timing::new(self.place.waited, self.setup_time, self.base.total_time),
+            commands,
+            logs: BTreeMap::new(),
+            base_fault: seen.base_fault,
+        })
+    }
+}
+
+fn listed<T: Clone>(paths: &[T]) -> Vec<T> {
+    paths.iter().take(LISTED_PATHS).cloned().collect()
+}

@@ -2,6 +2,9 @@
 //!
 //! Freezing protects the files that a command names. `cargo bench` and `npm run bench` name none.
 
+#[cfg(test)]
+mod tests;
+
 use whetstone_core::settings::{self, Command, Evolve};
 use whetstone_core::{Result, Workspace, text};
 use whetstone_ecosystem::tools;
@@ -23,6 +26,7 @@ pub fn unprotected_benchmark(workspace: &Workspace, frozen: &Frozen) -> Result<O
     let files: Vec<_> = files.split_terminator('\0').filter(|path| is_source(path)).collect();
 
     let words = words_of(command);
+    let words: Vec<_> = words.iter().map(String::as_str).collect();
     let printers = files_that_print(&git, evolve, &["--untracked", "--", ":/"])?;
     let is_benchmark = |path: &&str| {
         printers.iter().any(|it| it == path)
@@ -37,15 +41,15 @@ pub fn unprotected_benchmark(workspace: &Workspace, frozen: &Frozen) -> Result<O
     let is_named = |path: &&str| words.iter().any(|word| word.trim_start_matches("./") == *path);
 
     let cause = if !exposed.is_empty() {
-        format!("Nothing protects the benchmark's own source: {}.", list(&exposed))
+        format!("A run could edit the benchmark itself: {}.", list(&exposed))
     } else if evolve.editable.is_empty() && !files.iter().any(|it| is_benchmark(it) || is_named(it))
     {
-        "`measure` names no file, so nothing is known to protect the benchmark's own source.".into()
+        "Whetstone cannot tell from `measure` which files are the benchmark, so a run could edit them.".into()
     } else {
         return Ok(None);
     };
     Ok(Some(format!(
-        "{cause} A run that makes the benchmark easier would pass for a gain. A person should list \
+        "{cause} A run that makes the benchmark easier would look like a gain. A person should list \
          its files under `protected` in [gate], or limit `editable` to the code to improve."
     )))
 }
@@ -68,6 +72,7 @@ pub(crate) fn edits(
     let printers: Vec<_> = found.iter().filter_map(|it| Some(it.split_once(':')?.1)).collect();
 
     let words = words_of(command);
+    let words: Vec<_> = words.iter().map(String::as_str).collect();
     paths.retain(|path| {
         let is_benchmark = printers.contains(&path.as_str())
             || has_benchmark_name(path)
@@ -81,8 +86,13 @@ fn is_source(path: &str) -> bool {
     !path.ends_with(settings::PATH) && !path.ends_with(".md")
 }
 
-fn words_of(command: &Command) -> Vec<&str> {
-    command.as_str().split([' ', '=', ';', '"', '\'']).collect()
+/// The shell words of `command`, with `--flag=value` as two. A word may itself be a script, as
+/// after `sh -c`, and then its own words count too.
+fn words_of(command: &Command) -> Vec<String> {
+    let split = |text: &str| shlex::split(text).unwrap_or_default();
+    let mut words = split(&command.as_str().replace([';', '='], " "));
+    words.extend(words.clone().iter().filter(|word| word.contains(' ')).flat_map(|it| split(it)));
+    words
 }
 
 /// What `git grep` lists in `scope` as holding the beginning of a line that the loop reads.

@@ -4,21 +4,26 @@ use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use whetstone_core::{Caller, Code, Digest, Error, Result};
-use whetstone_gate::Frozen;
+use whetstone_gate::{Frozen, Judge, Watcher};
 use whetstone_repo::{Commit, Merged, Repository};
 use whetstone_store::Timestamp;
 
-use crate::evolution::LockedLoop;
+use crate::baseline::Baseline;
+use crate::db;
+use crate::evolution::Evolution;
+use crate::ledger::{Ledger, LockedLoop};
+use crate::run::record::{Intervention, Ruling, Run, Verdict};
 use crate::run::solidify::{close, discard};
 use crate::run::worktree::{self, pin_of, take_edits};
-use crate::trial::{Tester, baseline};
+use crate::trial::machine::Machine;
+use crate::trial::parent;
+use crate::trial::parent::Forecast;
 use crate::view::Stop;
-use crate::{Baseline, Evolution, Forecast, Intervention, Ruling, Run, Verdict, db};
 
 /// Lets no more runs open. One that is open can still be solidified, unless `discard_open_run` is set:
 /// it is then closed, and this gives the ref that keeps its edits.
 pub fn stop(evolution: &Evolution, discard_open_run: bool) -> Result<Option<String>> {
-    let mut locked = evolution.lock()?;
+    let mut locked = evolution.ledger.lock()?;
     locked.write(|tx| db::update_record(tx, |record| record.stopped = true))?;
     let edits = match locked.view.open_run().cloned() {
         Some(run) if discard_open_run => discard(&mut locked, run, "A person stopped the loop.")?,
@@ -31,7 +36,7 @@ pub fn stop(evolution: &Evolution, discard_open_run: bool) -> Result<Option<Stri
 
 /// Goes on after a stop or a stall, with what is left of the budget.
 pub fn resume(evolution: &Evolution) -> Result<()> {
-    let mut locked = evolution.lock()?;
+    let mut locked = evolution.ledger.lock()?;
     if locked.view.budget().runs_left == 0 && locked.view.open_run().is_none() {
         return Err(Stop::MaxRuns.error());
     }
@@ -44,9 +49,9 @@ pub fn resume(evolution: &Evolution) -> Result<()> {
 /// Starts again from `HEAD`, with a new budget. Gives the old Parent if `HEAD` lacks it; it
 /// stays under a ref.
 pub fn restart(evolution: &Evolution) -> Result<Option<Commit>> {
-    let mut locked = evolution.lock()?;
+    let mut locked = evolution.ledger.lock()?;
     locked.view.require_no_open_run()?;
-    let head = evolution.head()?;
+    let head = evolution.ledger.head()?;
     let old = std::mem::replace(&mut locked.view.parent, head.clone());
     locked.write(|tx| {
         db::update_record(tx, |record| {
@@ -65,10 +70,11 @@ pub fn accept(
     reason: Option<String>,
 ) -> Result<Run> {
     if caller.actor.is_agent() {
-        let message = "only a person can accept a run without proof, from a terminal of their own.";
+        let message =
+            "an agent cannot accept a run unchecked. A person must run this in their own terminal.";
         return Err(Error::new(Code::NotIndependent, message));
     }
-    let mut locked = evolution.lock()?;
+    let mut locked = evolution.ledger.lock()?;
     let store = &locked.storage.store;
     let run = store.read(|tx| db::run(tx, name))?;
     if run.ruling.is_none() {
@@ -78,7 +84,7 @@ pub fn accept(
         close(
             &mut locked,
             run,
-            Ruling::new(Verdict::Unmeasured, "A person accepted it unjudged."),
+            Ruling::new(Verdict::Unmeasured, "A person accepted it without running the checks."),
         )?;
     }
     locked.view.require_no_open_run()?;
@@ -112,16 +118,17 @@ pub fn measure_baseline(
     evolution: &Evolution,
     caller: &Caller,
 ) -> Result<(Baseline, Option<Forecast>)> {
-    let locked = evolution.lock()?;
+    let locked = evolution.ledger.lock()?;
     locked.view.require_no_open_run()?;
     if locked.view.record.parent.is_some() {
         locked.follow_parent();
     }
     let (view, store) = (locked.view.clone(), &locked.storage.store);
     drop(locked);
-    let report = |note: &str| caller.report(note);
-    let tester = Tester::new(&evolution.workspace, &view.frozen, &caller.cancel, &report)?;
-    let (baseline, forecast) = baseline::measure(&tester, &view.parent, view.baseline())?;
+    let judge = Judge::new(evolution.workspace(), view.frozen.clone())?;
+    let watcher = Watcher { cancel: &caller.cancel, progress: &|note| caller.report(note) };
+    let machine = &mut Machine::new(evolution.workspace(), &judge, view.settings(), watcher);
+    let (baseline, forecast) = parent::measure(machine, &view)?;
     store.write(|tx| {
         db::update_record(tx, |record| {
             // A run may have moved the Parent meanwhile, and what is known of that one must stay.
@@ -136,7 +143,7 @@ pub fn measure_baseline(
 /// Drops the refs of the runs that were settled at least `age` ago and not kept, and tells how
 /// many refs those were. The runs stay on record.
 pub fn prune(evolution: &Evolution, age: Duration) -> Result<usize> {
-    let runs = evolution.read(|tx| db::runs_since(tx, 0))?.unwrap_or_default();
+    let runs = evolution.ledger.read(|tx| db::runs_since(tx, 0))?.unwrap_or_default();
     let now = Timestamp::from(SystemTime::now());
     let is_old = |run: &&Run| run.settled_at.is_some_and(|settled| settled + age <= now);
     let stale: Vec<_> =
@@ -144,7 +151,7 @@ pub fn prune(evolution: &Evolution, age: Duration) -> Result<usize> {
     if stale.is_empty() {
         return Ok(0);
     }
-    let repository = Repository::open(evolution.workspace.root())?;
+    let repository = Repository::open(evolution.workspace().root())?;
     let pins = repository.pins("evolve")?.into_iter().map(|(name, _)| name);
     let unwanted: Vec<_> = pins.filter(|pin| stale.iter().any(|it| pin.starts_with(it))).collect();
     repository.unpin(&unwanted)?;
@@ -159,11 +166,11 @@ fn parent_with(locked: &LockedLoop, run: &Run) -> Result<Commit> {
         return Ok(candidate.clone());
     }
     if let Merged::Clean(tree) = locked.repository.merge(parent, candidate)? {
-        let message = format!("Merge the run {} by waiver", run.id);
+        let message = format!("Merge the run {}, which a person accepted", run.id);
         return locked.repository.commit(&tree, &[parent.clone(), candidate.clone()], &message);
     }
     let message = format!(
-        "the run {} conflicts with what the Parent has gained since. Merge {} yourself, then \
+        "the run {} conflicts with runs that were kept after it. Merge {} yourself, then \
          run `whetstone evolve restart`.",
         run.id,
         candidate.short()
@@ -178,14 +185,14 @@ fn nothing_to_accept(run: &Run) -> Error {
 /// Refuses with `run_open` while a run is open. A loop that is blocked refuses nothing, since
 /// freezing may be what mends it.
 pub fn require_no_open_run(evolution: &Evolution) -> Result<()> {
-    evolution.view().map_or(Ok(()), |view| view.require_no_open_run())
+    evolution.ledger.view().map_or(Ok(()), |view| view.require_no_open_run())
 }
 
-/// Puts `frozen` into force, and replaces the sealed data with a copy of `holdout` if that is
+/// Puts `frozen` into force, and replaces the holdout's data with a copy of `holdout` if that is
 /// given. It refuses while a run is open. No MCP tool may reach this.
 pub fn freeze(evolution: &Evolution, frozen: &Frozen, holdout: Option<&Path>) -> Result<Digest> {
-    let state = evolution.workspace.state()?;
-    let _lock = Evolution::lock_file(&state)?;
+    let state = evolution.workspace().state()?;
+    let _lock = Ledger::lock_file(&state)?;
     require_no_open_run(evolution)?;
     if let Some(dir) = holdout {
         whetstone_gate::seal_holdout(dir, &state)?;

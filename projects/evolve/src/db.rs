@@ -1,13 +1,16 @@
 //! All the SQL of the loop.
 
+pub mod rows;
+
 use std::collections::HashMap;
 
 use whetstone_core::{Code, Error, Result, text};
 use whetstone_store::{Json, Transaction};
 
-use crate::gep::{Asset, Kind};
+use crate::gep::asset::{Asset, Kind};
+use crate::run::record::{Ruling, Run, Verdict};
 use crate::view::LoopRecord;
-use crate::{Ruling, Run, Verdict};
+use rows::{LedgerRow, RunRow};
 
 /// The migration that the loop's tables last changed in.
 pub const MIGRATION: usize = 3;
@@ -21,7 +24,7 @@ pub struct GeneRecord {
 
 fn record(tx: &Transaction) -> Result<LoopRecord> {
     let found = tx.value("SELECT body FROM evolve_ledger", ())?;
-    Ok(found.map(|Json(record)| record).unwrap_or_default())
+    Ok(found.map(|Json::<LedgerRow>(row)| row.into()).unwrap_or_default())
 }
 
 /// The loop's record, and the runs since the last restart.
@@ -36,20 +39,24 @@ pub fn update_record(tx: &Transaction, change: impl FnOnce(&mut LoopRecord)) -> 
     change(&mut record);
     let sql = "INSERT INTO evolve_ledger VALUES (1, $1)
                ON CONFLICT (id) DO UPDATE SET body = excluded.body";
-    tx.execute(sql, (Json(record),)).map(drop)
+    tx.execute(sql, (Json(LedgerRow::from(record)),)).map(drop)
+}
+
+fn run_of(Json(row): Json<RunRow>) -> Run {
+    row.into()
 }
 
 /// The runs of `era` and later, oldest first.
 pub fn runs_since(tx: &Transaction, era: u32) -> Result<Vec<Run>> {
     let runs = tx.values("SELECT body FROM evolve_runs WHERE era >= $1 ORDER BY number", [era])?;
-    Ok(runs.into_iter().map(|Json(run)| run).collect())
+    Ok(runs.into_iter().map(run_of).collect())
 }
 
 /// The run with this id, or with this number.
 pub fn run(tx: &Transaction, name: &str) -> Result<Run> {
     let sql = "SELECT body FROM evolve_runs WHERE id = $1 OR number = $2";
-    if let Some(Json(run)) = tx.value(sql, (name, name.parse::<u32>().ok()))? {
-        return Ok(run);
+    if let Some(row) = tx.value(sql, (name, name.parse::<u32>().ok()))? {
+        return Ok(run_of(row));
     }
     let known: Vec<String> = tx.values("SELECT id FROM evolve_runs", ())?;
     Err(no_such_run(name, &known))
@@ -63,13 +70,17 @@ pub fn no_such_run(name: &str, known: &[String]) -> Error {
 /// The newest run of any era.
 pub fn last_run(tx: &Transaction) -> Result<Option<Run>> {
     let found = tx.value("SELECT body FROM evolve_runs ORDER BY number DESC LIMIT 1", ())?;
-    Ok(found.map(|Json(run)| run))
+    Ok(found.map(run_of))
 }
 
 pub fn save_run(tx: &Transaction, run: &Run) -> Result<()> {
     let sql = "INSERT INTO evolve_runs VALUES ($1, $2, $3, $4, $5, $6)
                ON CONFLICT (number) DO UPDATE SET verdict = excluded.verdict, body = excluded.body";
-    tx.execute(sql, (run.number, &run.id, run.era, &run.gene, run.verdict(), Json(run))).map(drop)
+    tx.execute(
+        sql,
+        (run.number, &run.id, run.era, &run.gene, run.verdict(), Json(RunRow::from(run.clone()))),
+    )
+    .map(drop)
 }
 
 /// Closes `run`. But for what a person does, this is the only way in which the Parent moves.

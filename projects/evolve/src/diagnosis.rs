@@ -2,22 +2,41 @@
 
 use schemars::JsonSchema;
 use serde::Serialize;
+use strum::VariantArray;
 use whetstone_core::{Code, Error, Result};
 use whetstone_exec::sandbox::Support;
 use whetstone_gate::Proposal;
 use whetstone_repo::Repository;
 
+use crate::baseline::CheckName;
+use crate::benchmark::unprotected_benchmark;
+use crate::envelope::Envelope;
+use crate::evolution::Evolution;
+use crate::ledger::BRANCH;
 use crate::status::next_step;
-use crate::trial::MEASURE;
 use crate::view::{Gap, LoopView, Phase};
 use crate::words::list;
-use crate::{BRANCH, Envelope, Evolution, unprotected_benchmark};
 
 const FIX: &str = "whetstone doctor --fix";
 const FREEZE: &str = "whetstone freeze";
 
 /// What is looked at, in order. A blocker in one leaves the later ones unseen.
-const SUBJECTS: [&str; 6] = ["git", "store", "gate", "metric", "baseline", "branch"];
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, VariantArray)]
+#[serde(rename_all = "snake_case")]
+pub enum Area {
+    /// The repository.
+    Git,
+    /// The loop's records.
+    Store,
+    /// The frozen settings and the sandbox.
+    Gate,
+    /// The benchmark.
+    Metric,
+    /// How the Parent does.
+    Baseline,
+    /// The branch that follows the Parent.
+    Branch,
+}
 
 /// The reply of `swarm_doctor`.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -42,7 +61,8 @@ pub struct Diagnosis {
 /// Something that was looked at.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Subject {
-    name: &'static str,
+    #[schemars(with = "String")]
+    name: Area,
     /// Whether nothing was found.
     ok: bool,
 }
@@ -51,7 +71,8 @@ pub struct Subject {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Finding {
     /// Which of the checks found it.
-    pub check: &'static str,
+    #[schemars(with = "String")]
+    pub check: Area,
     /// A stable name for it.
     pub code: &'static str,
     /// What it is, and what follows from it.
@@ -62,8 +83,8 @@ pub struct Finding {
 
 /// Looks for all that is amiss, and mends none of it.
 pub fn diagnose(evolution: &Evolution) -> Diagnosis {
-    let view = evolution.view().and_then(|view| {
-        evolution.read_only_store()?.map_or(Ok(()), |store| store.check())?;
+    let view = evolution.ledger.view().and_then(|view| {
+        evolution.ledger.read_only_store()?.map_or(Ok(()), |store| store.check())?;
         Ok(view)
     });
     let phase = Phase::of(&view);
@@ -71,8 +92,7 @@ pub fn diagnose(evolution: &Evolution) -> Diagnosis {
     let warnings = view.as_ref().map(|view| warnings(evolution, view)).unwrap_or_default();
     let findings = || blockers.iter().chain(&warnings);
 
-    let seen = |blocker: &Finding| SUBJECTS.iter().position(|name| *name == blocker.check);
-    let seen = blockers.first().and_then(seen).map_or(SUBJECTS.len(), |last| last + 1);
+    let is_seen = |area: &&Area| blockers.iter().all(|blocker| **area <= blocker.check);
     let subject = |&name| Subject { name, ok: findings().all(|found| found.check != name) };
     let mut fixes: Vec<_> = findings().filter_map(|finding| finding.fix).collect();
     let mut hint = next_step(&view);
@@ -88,7 +108,7 @@ pub fn diagnose(evolution: &Evolution) -> Diagnosis {
     Diagnosis {
         envelope: Envelope::of_doctor(&phase),
         loop_ready: matches!(phase, Phase::Idle | Phase::Pending(_)),
-        checks: SUBJECTS[..seen].iter().map(subject).collect(),
+        checks: Area::VARIANTS.iter().filter(is_seen).map(subject).collect(),
         fixes,
         hint,
         blockers,
@@ -101,53 +121,57 @@ fn warnings(evolution: &Evolution, view: &LoopView) -> Vec<Finding> {
     let mut warn = |check, code, message: &str, fix| {
         found.push(Finding { check, code, message: message.to_owned(), fix });
     };
-    let proposal = Proposal::of(&evolution.workspace);
+    let proposal = Proposal::of(evolution.workspace());
     if let Some(typed) = proposal.as_ref().ok().filter(|typed| !typed.uncommitted.is_empty()) {
         let message =
-            format!("The loop sees only commits, and none has {}.", list(&typed.uncommitted));
-        warn("metric", "benchmark_uncommitted", &message, Some("git add --all && git commit"));
+            format!("The loop sees only committed files. Commit {}.", list(&typed.uncommitted));
+        warn(Area::Metric, "benchmark_uncommitted", &message, Some("git add --all && git commit"));
     }
     match proposal {
-        Err(error) => warn("gate", error.code.as_str(), &error.message, None),
+        Err(error) => warn(Area::Gate, error.code.as_str(), &error.message, None),
         Ok(typed) if view.is_frozen && typed.frozen != view.frozen => {
-            let message = "The settings have changed since they were frozen; the frozen ones hold.";
-            warn("gate", "settings_drift", message, Some(FREEZE));
+            let message = "The settings have been edited since they were frozen. The loop still uses the frozen ones.";
+            warn(Area::Gate, "settings_drift", message, Some(FREEZE));
         }
         Ok(_) => {}
     }
     if view.is_frozen && view.frozen.gate.checks.is_empty() {
-        let message = "The gate has no checks, so a wrong answer can pass for a gain. Add a \
+        let message = "The gate has no checks, so a change that breaks the program could be kept. Add a \
                        [[gate.check]] to .whetstone/config.toml.";
-        warn("gate", "no_checks", message, Some(FREEZE));
+        warn(Area::Gate, "no_checks", message, Some(FREEZE));
     }
     if !Support::detect().files {
-        warn("gate", "unconfined", "This system cannot confine checks or hide the holdout.", None);
+        warn(
+            Area::Gate,
+            "unconfined",
+            "This system has no sandbox for the checks, so they can read the holdout's data.",
+            None,
+        );
     }
-    let failing: Vec<_> =
-        view.parent_failures().iter().map(|it| &it.check).filter(|it| *it != MEASURE).collect();
+    let failing: Vec<_> = view.failing_checks().map(|it| &it.check).collect();
     if !failing.is_empty() {
         let message = format!("The Parent fails {}, so only a repair can be kept.", list(&failing));
-        warn("baseline", "parent_fails", &message, None);
+        warn(Area::Baseline, "parent_fails", &message, None);
     }
     if let Some(baseline) = view.baseline().filter(|baseline| !baseline.flaky.is_empty()) {
         let message = format!(
             "The Parent has both passed and failed {}, so good runs may be rejected by chance.",
             list(&baseline.flaky)
         );
-        warn("baseline", "flaky_check", &message, None);
+        warn(Area::Baseline, "flaky_check", &message, None);
     }
     if view.baseline().is_some_and(|baseline| baseline.fails_holdout) {
         let message = "The Parent fails the holdout, so no gain can be kept.";
-        warn("baseline", "parent_fails_holdout", message, None);
+        warn(Area::Baseline, "parent_fails_holdout", message, None);
     }
-    match unprotected_benchmark(&evolution.workspace, &view.frozen) {
-        Ok(Some(message)) => warn("metric", "benchmark_unprotected", &message, Some(FREEZE)),
+    match unprotected_benchmark(evolution.workspace(), &view.frozen) {
+        Ok(Some(message)) => warn(Area::Metric, "benchmark_unprotected", &message, Some(FREEZE)),
         Ok(None) => {}
-        Err(error) => warn("git", error.code.as_str(), &error.message, None),
+        Err(error) => warn(Area::Git, error.code.as_str(), &error.message, None),
     }
     if lacks_holdout_data(evolution, view) {
-        let message = "`holdout` reads $WHETSTONE_HOLDOUT, but no data is sealed.";
-        warn("metric", "no_holdout_data", message, Some("whetstone freeze --holdout DIR"));
+        let message = "`holdout` reads $WHETSTONE_HOLDOUT, but it has not been given any data.";
+        warn(Area::Metric, "no_holdout_data", message, Some("whetstone freeze --holdout DIR"));
     }
     if view.record.parent.is_some() {
         found
@@ -158,27 +182,28 @@ fn warnings(evolution: &Evolution, view: &LoopView) -> Vec<Finding> {
 
 fn lacks_holdout_data(evolution: &Evolution, view: &LoopView) -> bool {
     let command = view.settings().holdout.as_ref();
-    let state = evolution.workspace.existing_state().ok().flatten();
+    let state = evolution.workspace().existing_state().ok().flatten();
     command.is_some_and(|command| command.as_str().contains("WHETSTONE_HOLDOUT"))
         && !state.is_some_and(|state| state.holdout_dir().exists())
 }
 
 fn branch_findings(evolution: &Evolution, view: &LoopView) -> Result<Vec<Finding>> {
-    let (repository, parent) = (Repository::open(evolution.workspace.root())?, &view.parent);
-    let finding = |code, message, fix| Finding { check: "branch", code, message, fix: Some(fix) };
+    let (repository, parent) = (Repository::open(evolution.workspace().root())?, &view.parent);
+    let finding =
+        |code, message, fix| Finding { check: Area::Branch, code, message, fix: Some(fix) };
     let mut found = Vec::new();
-    if repository.git().resolve(&format!("refs/heads/{BRANCH}"))?.as_ref() != Some(parent) {
-        let (cause, fix) = match repository.git().resolve("refs/heads/whetstone")? {
+    if repository.tip(BRANCH)?.as_ref() != Some(parent) {
+        let (cause, fix) = match repository.tip("whetstone")? {
             Some(_) => (
-                "Git cannot make it beside a branch named whetstone",
+                "Git cannot create it beside a branch named whetstone",
                 "git branch -m whetstone NEW-NAME",
             ),
-            None => ("It cannot follow while it is checked out", FIX),
+            None => ("It cannot be moved while it is checked out", FIX),
         };
         let message = format!("{BRANCH} is not at the Parent {}. {cause}.", parent.short());
         found.push(finding("branch_behind", message, fix));
     }
-    let head = evolution.head()?;
+    let head = evolution.ledger.head()?;
     if !repository.is_ancestor(&head, parent)?
         && repository.tree(&head)? != repository.tree(parent)?
     {
@@ -193,40 +218,40 @@ fn branch_findings(evolution: &Evolution, view: &LoopView) -> Result<Vec<Finding
 
 fn blocker(error: &Error) -> Finding {
     let (check, fix) = match error.code {
-        Code::NotAGitRepo => ("git", Some("git init")),
-        Code::NoCommit => ("git", Some("git commit")),
+        Code::NotAGitRepo => (Area::Git, Some("git init")),
+        Code::NoCommit => (Area::Git, Some("git commit")),
         Code::StateDamaged
         | Code::StoreConflict
         | Code::StoreFailed
         | Code::StoreTooNew
-        | Code::StoreUnavailable => ("store", None),
-        _ => ("git", None),
+        | Code::StoreUnavailable => (Area::Store, None),
+        _ => (Area::Git, None),
     };
     Finding { check, code: error.code.as_str(), message: error.message.clone(), fix }
 }
 
 fn gap_finding(gap: Gap, view: &LoopView) -> Finding {
-    let failure = view.parent_failures().iter().find(|failed| failed.check == MEASURE);
+    let failure = view.parent_failures().iter().find(|failed| failed.check == CheckName::Measure);
     let (check, code, fix, message) = match gap {
         Gap::GateUnfrozen => (
-            "gate",
+            Area::Gate,
             "gate_unfrozen",
             FIX,
             "No settings are frozen, so no run can be kept.".to_owned(),
         ),
         Gap::NoMetric => (
-            "metric",
+            Area::Metric,
             "no_metric",
             FREEZE,
             "No `measure` and `metric` are frozen under [evolve], so only repairs can be kept."
                 .to_owned(),
         ),
         Gap::NoBaseline => (
-            "baseline",
+            Area::Baseline,
             "no_baseline",
             FIX,
             failure.map_or("The Parent has not been measured yet.".to_owned(), |failed| {
-                format!("`measure` gives no score for the Parent: {}", failed.output)
+                format!("`measure` fails on the Parent: {}", failed.output)
             }),
         ),
     };

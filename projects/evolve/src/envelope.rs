@@ -3,6 +3,9 @@
 //! Hosts differ in which key they read, so all are set here, from the state alone. A key that is
 //! not given is absent, never false.
 
+#[cfg(test)]
+mod tests;
+
 use schemars::JsonSchema;
 use serde::Serialize;
 use whetstone_core::{Code, Error};
@@ -69,7 +72,7 @@ impl Envelope {
         self.error.as_ref()
     }
 
-    /// For a call that did its work: GO, HOLD or STOP, as the phase after it says.
+    /// For a call that did its work: go on, wait or stop, as the phase after it says.
     pub(crate) fn after(phase: &Phase) -> Self {
         let halt = Self { tick_again: Some(false), retryable: Some(false), ..Self::bare(phase) };
         match phase {
@@ -134,7 +137,7 @@ impl Envelope {
         fuse.refuse(Error::new(FUSE, message))
     }
 
-    /// For a call that failed. An open run is still held; otherwise this is REFUSE.
+    /// For a call that failed. An open run stays open, and otherwise the host is told to stop.
     pub(crate) fn of_failure(phase: &Phase, error: Error) -> Self {
         match phase {
             Phase::Pending(_) => Self { ok: false, error: Some(error), ..Self::after(phase) },

@@ -5,8 +5,13 @@ use whetstone_core::Result;
 use whetstone_core::settings::Direction;
 use whetstone_repo::{Commit, Diff, Git, Repository};
 
-use crate::view::Phase;
-use crate::{BRANCH, Baseline, Budget, Closing, Evolution, LoopState, Run, db};
+use crate::baseline::Baseline;
+use crate::db;
+use crate::evolution::Evolution;
+use crate::ledger::BRANCH;
+use crate::metric::Closing;
+use crate::run::record::{Candidate, Run};
+use crate::view::{Budget, LoopState, Phase, Stop};
 
 const DIFF_BYTES: usize = 1 << 20;
 
@@ -21,7 +26,7 @@ pub struct Log {
     /// Where it stands. If it is blocked, there is an error instead of a log.
     pub state: LoopState,
     /// Why it is done, if it is.
-    pub stop_reason: Option<&'static str>,
+    pub stop_reason: Option<Stop>,
     /// The aim.
     pub goal: Option<String>,
     /// The metric's name.
@@ -73,10 +78,10 @@ pub struct RunDetail {
 
 /// The runs since the last restart or, with `all`, since the beginning.
 pub fn log(evolution: &Evolution, all: bool) -> Result<Log> {
-    let view = evolution.view()?;
-    let every = if all { evolution.read(|tx| db::runs_since(tx, 0))? } else { None };
+    let view = evolution.ledger.view()?;
+    let every = if all { evolution.ledger.read(|tx| db::runs_since(tx, 0))? } else { None };
     let phase = view.phase();
-    let tip = Git::at(evolution.workspace.root()).resolve(&format!("refs/heads/{BRANCH}"))?;
+    let tip = Git::at(evolution.workspace().root()).resolve(&format!("refs/heads/{BRANCH}"))?;
     Ok(Log {
         closing: view.closing().cloned().and_then(Result::ok),
         closing_error: view.closing().cloned().and_then(Result::err),
@@ -84,7 +89,7 @@ pub fn log(evolution: &Evolution, all: bool) -> Result<Log> {
             .to_owned(),
         start: view.start().clone(),
         state: phase.state(),
-        stop_reason: if let Phase::Done(why) = phase { Some(why.into()) } else { None },
+        stop_reason: if let Phase::Done(why) = phase { Some(why) } else { None },
         goal: view.settings().goal.clone(),
         metric: view.metric().map(str::to_owned),
         direction: view.settings().direction,
@@ -98,10 +103,10 @@ pub fn log(evolution: &Evolution, all: bool) -> Result<Log> {
 
 /// The run with this id or number.
 pub fn run_detail(evolution: &Evolution, name: &str) -> Result<RunDetail> {
-    let run = evolution.read(|tx| db::run(tx, name))?;
+    let run = evolution.ledger.read(|tx| db::run(tx, name))?;
     let run = run.ok_or_else(|| db::no_such_run(name, &[]))?;
-    let repository = Repository::open(evolution.workspace.root())?;
-    let resolve = |it: &crate::Candidate| repository.git().resolve(it.commit.as_str());
+    let repository = Repository::open(evolution.workspace().root())?;
+    let resolve = |it: &Candidate| repository.git().resolve(it.commit.as_str());
     let commit = run.candidate.as_ref().map(resolve).transpose()?.flatten();
     let diff = commit.map(|commit| repository.diff(&run.parent, &commit, DIFF_BYTES));
     Ok(RunDetail { diff: diff.transpose()?, run })

@@ -1,15 +1,17 @@
 //! Taking a kept run out of the Parent. No MCP tool may reach this.
 
 use whetstone_core::{Caller, Code, Error, Result};
-use whetstone_gate::{Request, log};
+use whetstone_gate::{Judge, Request, Watcher, log};
 use whetstone_repo::{Commit, Merged};
 
-use crate::evolution::LockedLoop;
+use crate::baseline::Baseline;
+use crate::db;
+use crate::evolution::Evolution;
+use crate::ledger::LockedLoop;
+use crate::run::record::{Intervention, Run};
 use crate::run::worktree::pin_of;
-use crate::trial::Tester;
 use crate::view::LoopView;
 use crate::words::{list, one_line};
-use crate::{Baseline, Evolution, Intervention, Run, db};
 
 /// Adds to the Parent a commit that undoes the run with this id or number. That must pass the gate,
 /// unless `skip_validation` is set.
@@ -20,7 +22,7 @@ pub fn revert(
     reason: Option<String>,
     skip_validation: bool,
 ) -> Result<Run> {
-    let locked = evolution.lock()?;
+    let locked = evolution.ledger.lock()?;
     locked.view.require_no_open_run()?;
     let run = locked.storage.store.read(|tx| db::run(tx, name))?;
     let commit = parent_without(&locked, &run, reason.as_deref())?;
@@ -31,10 +33,10 @@ pub fn revert(
         require_gate(evolution, caller, &view, &run, &commit)?;
     }
 
-    let mut locked = evolution.lock()?;
+    let mut locked = evolution.ledger.lock()?;
     locked.view.require_no_open_run()?;
     if locked.view.parent != view.parent || locked.view.digest != view.digest {
-        let message = "the loop moved on while the gate ran, so nothing was reverted. Try again.";
+        let message = "the loop changed while the checks ran, so nothing was reverted. Try again.";
         return Err(Error::new(Code::CandidateChanged, message));
     }
     locked.repository.pin(&format!("{}-reverted", pin_of(&run)), &commit)?;
@@ -58,7 +60,7 @@ fn parent_without(locked: &LockedLoop, run: &Run, reason: Option<&str>) -> Resul
     let kept = waived.or(run.candidate.as_ref().map(|candidate| &candidate.commit));
     let Some(kept) = kept.filter(|_| run.is_kept() && run.era == locked.view.record.era) else {
         let message = format!(
-            "the run {id} ({}) is not among those that were kept since the loop last started.",
+            "there is nothing to revert: the run {id} ({}) is not one of those kept since the loop last started.",
             run.outcome()
         );
         return Err(Error::new(Code::NoChange, message));
@@ -76,7 +78,7 @@ fn parent_without(locked: &LockedLoop, run: &Run, reason: Option<&str>) -> Resul
         }
         Merged::Conflicts(paths) => {
             let message = format!(
-                "later runs have built on the run {id}, in {}. Revert those first, newest first.",
+                "later runs changed the same lines as the run {id}, in {}. Revert those first, newest first.",
                 list(&paths)
             );
             Err(Error::new(Code::MergeConflict, message))
@@ -91,17 +93,17 @@ fn require_gate(
     run: &Run,
     candidate: &Commit,
 ) -> Result<()> {
-    let report = |note: &str| caller.report(note);
-    let tester = Tester::new(&evolution.workspace, &view.frozen, &caller.cancel, &report)?;
+    let judge = Judge::new(evolution.workspace(), view.frozen.clone())?;
+    let watcher = Watcher { cancel: &caller.cancel, progress: &|note| caller.report(note) };
     let request = Request::new(&view.parent, candidate);
-    let comparison = whetstone_gate::compare(&tester.judge, &request, tester.watcher())?;
+    let comparison = whetstone_gate::compare(&judge, &request, watcher)?;
     let checks = comparison.checks(&view.frozen.gate);
     let Some(failed) = checks.iter().find(|check| !check.passed()) else {
         return Ok(());
     };
     let message = format!(
         "without the run {}, the Parent would fail the check {}, so nothing was reverted. To \
-         go on all the same, pass --skip-validation.\n{}",
+         revert it anyway, pass --skip-validation.\n{}",
         run.id,
         failed.check,
         log::end(&failed.evidence.outcome.log_tail, 1_000).trim()

@@ -14,8 +14,8 @@ use fastrand::Rng;
 use whetstone_core::settings::{Direction, Percent};
 use whetstone_gate::Side;
 
-pub use estimate::Estimate;
 pub(crate) use estimate::median;
+pub use estimate::{Estimate, Pair};
 use sign_flip::is_significant;
 
 /// The fewest pairs that decide anything.
@@ -40,15 +40,6 @@ pub trait Subjects {
 
     /// Moves each commit to the other's checkout.
     fn swap_checkouts(&mut self);
-}
-
-/// One measurement of each side.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Pair {
-    /// The Parent's.
-    pub parent: f64,
-    /// The candidate's.
-    pub candidate: f64,
 }
 
 /// What [`find_gain`] found.

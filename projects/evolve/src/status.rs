@@ -7,12 +7,14 @@ use serde::{Deserialize, Serialize};
 use whetstone_core::{Result, text};
 use whetstone_repo::Commit;
 
+use crate::benchmark::unprotected_benchmark;
+use crate::envelope::Envelope;
+use crate::evolution::Evolution;
+use crate::metric::{Closing, Metric};
 use crate::run::brief;
-use crate::view::{Gap, LoopView, Phase};
+use crate::run::record::{Reason, Run, Verdict};
+use crate::view::{Budget, Gap, LoopView, Phase};
 use crate::words::{list, one_line};
-use crate::{
-    Budget, Closing, Envelope, Evolution, Metric, Reason, Run, Verdict, unprotected_benchmark,
-};
 
 const RECENT_RUNS: usize = 10;
 
@@ -85,13 +87,13 @@ pub struct RecentRun {
 
 /// Tells a new agent the goal, the rules and the next step.
 pub fn boot(evolution: &Evolution) -> Boot {
-    let view = evolution.view();
+    let view = evolution.ledger.view();
     let Status { envelope, next_step, gaps, .. } = Status::of(&view);
     let view = view.as_ref().ok();
     let goal = view.and_then(|view| view.settings().goal.as_deref());
     let rules = view.map(rules).unwrap_or_default();
     let warning = view.and_then(|view| {
-        unprotected_benchmark(&evolution.workspace, &view.frozen)
+        unprotected_benchmark(evolution.workspace(), &view.frozen)
             .unwrap_or_else(|error| Some(error.message))
     });
     let goal = goal.map(|goal| text::clip(goal, 3_000));
@@ -100,7 +102,7 @@ pub fn boot(evolution: &Evolution) -> Boot {
 
 /// Where the loop stands.
 pub fn status(evolution: &Evolution) -> Status {
-    Status::of(&evolution.view())
+    Status::of(&evolution.ledger.view())
 }
 
 impl Status {
@@ -173,8 +175,8 @@ fn rules(view: &LoopView) -> Vec<String> {
         brief::measure(view),
         brief::limits(view),
         format!(
-            "Follow next_action until it is stop_and_report, which it is after {runs_left} more \
-             runs, or {stall_left} more without a gain."
+            "Do what next_action says in each reply, until it says stop_and_report. That happens \
+             after {runs_left} more runs, or {stall_left} in a row without a gain."
         ),
     ];
     if !checks.is_empty() {
@@ -182,7 +184,8 @@ fn rules(view: &LoopView) -> Vec<String> {
     }
     if let Some(setup) = &view.frozen.gate.setup {
         let setup = one_line(setup.as_str(), 500);
-        rules.insert(1, format!("To run things in the worktree, first run there: {setup}"));
+        rules
+            .insert(1, format!("Before you run anything in the worktree, set it up with: {setup}"));
     }
     rules
 }

@@ -1,5 +1,10 @@
 //! Where the loop stands, worked out from what is stored. Nothing here changes anything.
 
+#[cfg(test)]
+mod tests;
+
+use std::fmt;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use whetstone_core::settings::Evolve;
@@ -7,15 +12,15 @@ use whetstone_core::{Code, Digest, Error, Result};
 use whetstone_gate::Frozen;
 use whetstone_repo::Commit;
 
-use crate::trial::closing::{self, ClosingRecord};
-use crate::{Closing, Run};
+use crate::baseline::{Baseline, CheckName, FailedCheck};
+use crate::metric::Closing;
+use crate::run::record::Run;
 
 /// Faults of the machine cost no run, so without this limit a full disk would never end the loop.
 const MOST_FAULTS_IN_A_ROW: usize = 5;
 
 /// What the loop knows besides its runs.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct LoopRecord {
     /// How many times it has been restarted. Each era has a budget of its own.
     pub era: u32,
@@ -30,46 +35,13 @@ pub(crate) struct LoopRecord {
     pub closing: Option<ClosingRecord>,
 }
 
-/// How the Parent has done when it was tried.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Baseline {
-    /// The Parent.
-    pub commit: Commit,
-    /// The frozen settings that it was tried under.
-    pub settings: Digest,
-    /// The median of its metric.
-    pub value: Option<f64>,
-    /// The `setup` or the checks that have never passed on it, and `measure` if that last failed.
-    pub failing: Vec<FailedCheck>,
-    /// The checks that failed on it last time, though they have passed before.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub flaky: Vec<String>,
-    /// Whether it is known to fail the holdout.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub fails_holdout: bool,
-}
-
-impl Baseline {
-    /// For a commit on which nothing has failed, and nothing has been measured.
-    pub(crate) fn passing(commit: &Commit, settings: &Digest) -> Self {
-        Self {
-            commit: commit.clone(),
-            settings: settings.clone(),
-            value: None,
-            failing: Vec::new(),
-            flaky: Vec::new(),
-            fails_holdout: false,
-        }
-    }
-}
-
-/// A command that fails on the Parent.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct FailedCheck {
-    /// Its name.
-    pub check: String,
-    /// Why it failed, and the end of its output.
-    pub output: String,
+/// The last attempt to measure the total gain.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct ClosingRecord {
+    /// What it holds for. See [`LoopView::closing_key`].
+    pub key: String,
+    /// The total, or why there is none.
+    pub outcome: Result<Closing, String>,
 }
 
 /// The four states of the loop.
@@ -113,26 +85,40 @@ impl Phase {
 }
 
 /// Why the loop is done.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::IntoStaticStr)]
+#[serde(into = "&str")]
 #[strum(serialize_all = "snake_case")]
-pub(crate) enum Stop {
+pub enum Stop {
+    /// A person stopped it.
     #[strum(serialize = "stopped")]
     ByPerson,
+    /// It has used its budget of runs.
     MaxRuns,
+    /// Too many runs in a row brought no gain.
     Stall,
+    /// Too many runs in a row could not be judged.
     MachineFaults,
 }
 
+impl fmt::Display for Stop {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::ByPerson => "a person stopped it",
+            Self::MaxRuns => "it has used all the runs that `max_runs` allows",
+            Self::Stall => "too many runs in a row brought no gain (the setting `stall`)",
+            Self::MachineFaults => {
+                "errors on this machine kept several runs in a row from being judged"
+            }
+        })
+    }
+}
+
 impl Stop {
-    pub fn error(self) -> Error {
-        let (cause, command) = match self {
-            Self::ByPerson => ("a person stopped it", "resume"),
-            Self::MaxRuns => ("it has used all of `max_runs`", "restart"),
-            Self::Stall => ("`stall` runs in a row brought no gain", "resume"),
-            Self::MachineFaults => ("the machine has failed to judge run after run", "resume"),
-        };
-        let message =
-            format!("the loop is done: {cause}. A person can run `whetstone evolve {command}`.");
+    pub(crate) fn error(self) -> Error {
+        let command = if self == Self::MaxRuns { "restart" } else { "resume" };
+        let message = format!(
+            "the loop is done: {self}. To go on, a person can run `whetstone evolve {command}`."
+        );
         Error::new(Code::LoopDone, message)
     }
 }
@@ -226,10 +212,15 @@ impl LoopView {
         self.runs.first().map_or(&self.parent, |first| &first.parent)
     }
 
-    /// The closing figure of this Parent, or why measuring it failed. `None` if it was not tried.
+    /// Names the two commits and the settings that the total gain is measured for.
+    pub fn closing_key(&self) -> String {
+        format!("{}..{}@{}", self.start(), self.parent, self.digest)
+    }
+
+    /// The total gain of this Parent, or why measuring it failed. `None` if it was not tried.
     pub fn closing(&self) -> Option<&Result<Closing, String>> {
         let ClosingRecord { key, outcome } = self.record.closing.as_ref()?;
-        (*key == closing::key(self.start(), &self.parent, &self.digest)).then_some(outcome)
+        (*key == self.closing_key()).then_some(outcome)
     }
 
     pub fn baseline(&self) -> Option<&Baseline> {
@@ -248,6 +239,11 @@ impl LoopView {
         self.settings().measure.as_ref().and(self.settings().metric.as_deref())
     }
 
+    /// The gate's commands that the Parent has never passed.
+    pub fn failing_checks(&self) -> impl Iterator<Item = &FailedCheck> {
+        self.parent_failures().iter().filter(|failed| failed.check != CheckName::Measure)
+    }
+
     pub fn gaps(&self) -> Vec<Gap> {
         let measured =
             self.baseline().is_some_and(|it| it.value.is_some() || self.metric().is_none());
@@ -263,8 +259,8 @@ impl LoopView {
     pub fn require_no_open_run(&self) -> Result<()> {
         let Some(run) = self.open_run() else { return Ok(()) };
         let message = format!(
-            "the run {} is open. Let the agent settle it with swarm_solidify, or close it with \
-             `whetstone evolve stop --discard`, which keeps its edits under a ref.",
+            "the run {} is still open. Let the agent finish it with swarm_solidify, or close it \
+             with `whetstone evolve stop --discard`, which saves its edits under a git ref.",
             run.id
         );
         Err(Error::new(Code::RunOpen, message))

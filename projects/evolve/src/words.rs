@@ -1,5 +1,7 @@
 //! Fitting names and text into a sentence.
 
+use std::fmt::Display;
+
 use whetstone_core::text;
 
 /// `text` on one line that takes about `bytes` as JSON, at most.
@@ -11,8 +13,9 @@ pub(crate) fn one_line(text: &str, bytes: usize) -> String {
 }
 
 /// The first few of `names`, and how many more there are.
-pub(crate) fn list(names: &[impl AsRef<str>]) -> String {
-    let shown: Vec<_> = names.iter().take(8).map(|name| text::clip(name.as_ref(), 120)).collect();
+pub(crate) fn list(names: &[impl Display]) -> String {
+    let shown: Vec<_> =
+        names.iter().take(8).map(|name| text::clip(&name.to_string(), 120)).collect();
     match names.len() - shown.len() {
         0 => shown.join(", "),
         more => format!("{} and {more} more", shown.join(", ")),

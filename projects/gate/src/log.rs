@@ -27,7 +27,10 @@ pub struct Page {
 /// The whole log at `path`. Once it has been pruned, the error is `not_found`.
 pub fn read(path: &Path) -> Result<String> {
     let bytes = files::read(path)?.ok_or_else(|| {
-        let message = format!("the log {} is gone; its evidence keeps the end.", path.display());
+        let message = format!(
+            "the log {} has been deleted. Its last lines are in `log_tail`.",
+            path.display()
+        );
         Error::new(Code::NotFound, message)
     })?;
     Ok(text::decode(&bytes).into_owned())

@@ -8,9 +8,13 @@ use serde_json::{Value, json};
 use whetstone_core::{Error, Result, files};
 use whetstone_store::Transaction;
 
-use super::{Asset, Kind, id_of, import, own, stored};
+use super::asset::{Asset, Kind, id_of};
+use super::catalog::{own, stored};
+use super::reading;
+use crate::db;
+use crate::evolution::Evolution;
 use crate::gep::genes::Library;
-use crate::{Evolution, Ruling, Run, Verdict, db};
+use crate::run::record::{Ruling, Run, Verdict};
 
 /// How many assets an export wrote.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -26,7 +30,7 @@ pub struct Exported {
 /// Writes `genes.json`, `capsules.json` and `events.jsonl` in `dir`. It replaces an earlier
 /// export, but no file that holds an asset which this one lacks.
 pub fn export(evolution: &Evolution, dir: &Path) -> Result<Exported> {
-    let (genes, capsules, events) = evolution.storage()?.store.read(|tx| {
+    let (genes, capsules, events) = evolution.ledger.storage()?.store.read(|tx| {
         Ok((all(tx, Kind::Gene)?, all(tx, Kind::Capsule)?, all(tx, Kind::EvolutionEvent)?))
     })?;
     let listed = |name: &str, assets| format!("{:#}\n", json!({"version": 1, name: assets}));
@@ -38,7 +42,7 @@ pub fn export(evolution: &Evolution, dir: &Path) -> Result<Exported> {
     ];
     for (file, assets, _) in &outputs {
         let ids: HashSet<_> = assets.iter().map(id_of).collect();
-        if import::read(file)?.iter().any(|(_, there)| !ids.contains(id_of(there))) {
+        if reading::read(file)?.iter().any(|(_, there)| !ids.contains(id_of(there))) {
             let message = format!(
                 "{} holds assets that would be lost. Export to another folder.",
                 file.display()

@@ -1,5 +1,8 @@
 //! Genes: strategies to offer an agent, chosen by signals and by how they have fared here.
 
+#[cfg(test)]
+mod tests;
+
 use std::collections::HashMap;
 
 use regex::RegexBuilder;
@@ -8,8 +11,9 @@ use whetstone_core::{Error, Result};
 use whetstone_store::Transaction;
 
 use crate::db::{self, GeneRecord};
+use crate::gep::asset::{Asset, Kind};
+use crate::gep::catalog;
 use crate::gep::signals::Signal;
-use crate::gep::{self, Kind};
 use crate::view::LoopView;
 
 /// What the loop reads of a GEP gene. Its commands are not among that, so they are never run.
@@ -29,10 +33,14 @@ pub(crate) struct Library {
 
 impl Library {
     pub fn load(tx: &Transaction) -> Result<Self> {
-        let assets = gep::stored(tx, Kind::Gene)?.into_iter();
-        let genes =
-            assets.map(|asset| serde_json::from_value(asset.into()).map_err(Error::internal));
-        Ok(Self { genes: genes.collect::<Result<_>>()?, records: db::gene_records(tx)? })
+        Self::new(catalog::stored(tx, Kind::Gene)?, db::gene_records(tx)?)
+    }
+
+    fn new(assets: Vec<Asset>, records: HashMap<String, GeneRecord>) -> Result<Self> {
+        let genes = assets
+            .into_iter()
+            .map(|asset| serde_json::from_value(asset.into()).map_err(Error::internal));
+        Ok(Self { genes: genes.collect::<Result<_>>()?, records })
     }
 
     pub fn get(&self, id: &str) -> Option<&Gene> {
@@ -74,20 +82,4 @@ fn pattern_matches(pattern: &str, signal: &str) -> bool {
     let signal = signal.to_lowercase();
     let mut terms = pattern.split('|').map(str::trim).filter(|term| !term.is_empty());
     terms.any(|term| signal.contains(&term.to_lowercase()))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::pattern_matches;
-
-    #[test]
-    fn patterns_are_substrings_alternatives_or_expressions() {
-        let signal = "errsig:Connection timeout";
-        for pattern in ["TIMEOUT", "超时|connection", "/conn.*out/i", "/^errsig:/"] {
-            assert!(pattern_matches(pattern, signal), "{pattern}");
-        }
-        for pattern in ["", "refused|", "/conn.*out/", "/(/", "/usr/bin"] {
-            assert!(!pattern_matches(pattern, signal), "{pattern}");
-        }
-    }
 }

@@ -1,9 +1,12 @@
 //! `asset_id`: the SHA-256 of an asset's key-sorted, compact JSON without that field.
 
+#[cfg(test)]
+mod tests;
+
 use serde_json::Value;
 use whetstone_core::{Digest, Result};
 
-use super::Asset;
+use super::asset::Asset;
 
 /// The id as GEP's SDK computes it, whose form of JSON is RFC 8785's.
 pub(super) fn asset_id(asset: &Asset) -> Result<Digest> {
@@ -51,14 +54,5 @@ fn python_json(value: &Value) -> String {
             parts.map_or_else(|| text.clone(), |(digits, power)| format!("{digits}e{power:+03}"))
         }
         plain => plain.to_string(),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn numbers_are_written_as_python_does() {
-        let value = serde_json::json!({"b": [1.0, 1, 0.0001, 0.00001, 1.5e16], "a": "é\n"});
-        assert_eq!(super::python_json(&value), r#"{"a":"é\n","b":[1.0,1,0.0001,1e-05,1.5e+16]}"#);
     }
 }

@@ -3,7 +3,8 @@
 
 use serde_json::{Value, json};
 
-use super::{Asset, Kind, SCHEMA_VERSION, hash};
+use super::asset::{Asset, Kind, SCHEMA_VERSION};
+use super::hash;
 use Shape::{
     Any, AtMost, Closed, Count, Flag, Fraction, List, Name, NonEmpty, Object, OneOf, OrNull, Text,
 };

@@ -3,10 +3,9 @@
 
 use whetstone_core::settings::Direction;
 
-use crate::trial::MEASURE;
+use crate::run::record::{Reason, Verdict};
 use crate::view::LoopView;
 use crate::words::one_line;
-use crate::{Reason, Verdict};
 
 /// Always true of this loop.
 const AMBIENT: u32 = 1;
@@ -35,7 +34,7 @@ pub(crate) fn of(view: &LoopView) -> Vec<Signal> {
     if let Some(goal) = &view.settings().goal {
         note(&format!("user_improvement_suggestion:{}", one_line(goal, 200)), AMBIENT);
     }
-    if let Some(failed) = view.parent_failures().iter().find(|failed| failed.check != MEASURE) {
+    if let Some(failed) = view.failing_checks().next() {
         note("log_error", BLOCKING);
         note(&format!("errsig:{} failed: {}", failed.check, one_line(&failed.output, 200)), RECENT);
     }

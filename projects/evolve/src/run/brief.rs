@@ -1,20 +1,24 @@
 //! What an agent is told when a run opens, in under 3 KB.
 
+#[cfg(test)]
+mod tests;
+
 use whetstone_core::page;
 use whetstone_core::settings::Direction;
 use whetstone_gate::log;
 
 use crate::gep::genes::Gene;
+use crate::metric::Metric;
+use crate::run::record::Run;
 use crate::view::LoopView;
 use crate::words::{list, one_line};
-use crate::{Metric, Run};
 
 /// The brief's size as JSON.
 const BYTES: usize = 2_950;
 
 /// Every part has a limit of its own, and earlier runs get the room that is left.
 pub(crate) fn brief(view: &LoopView, gene: Option<&Gene>) -> String {
-    let goal = view.settings().goal.as_deref().unwrap_or("none is frozen; ask the user.");
+    let goal = view.settings().goal.as_deref().unwrap_or("none is set. Ask the user.");
     let mut parts = vec![format!("Goal: {}", one_line(goal, 400)), measure(view), limits(view)];
     parts.extend(failing_output(view));
     let mut ending = Vec::from_iter(gene.map(|gene| {
@@ -53,7 +57,7 @@ pub(crate) fn measure(view: &LoopView) -> String {
     let (metric, command) = (one_line(metric, 50), one_line(command.as_str(), 120));
     let by = settings.min_gain.map(|least| format!(", by {least} or more")).unwrap_or_default();
     let source = if metric.starts_with('@') {
-        format!("It is taken from `{command}`")
+        format!("Whetstone measures it by running `{command}`")
     } else {
         format!("`{command}` prints it")
     };
@@ -65,9 +69,10 @@ pub(crate) fn measure(view: &LoopView) -> String {
         settings.guards.iter().map(|guard| format!("{} ({})", guard.metric, guard.tolerance));
     if !settings.guards.is_empty() {
         let guards = one_line(&list(&guards.collect::<Vec<_>>()), 120);
-        rule += &format!(" These may not get worse than at the start: {guards}.");
+        rule += &format!(" These metrics may not get worse than when the loop started: {guards}.");
     }
-    rule + " `INVARIANT` lines must stay the same."
+    rule + " If the benchmark prints lines that begin with `INVARIANT`, they are its answer, and \
+            your change must not alter them."
 }
 
 /// What a run may change.
@@ -75,7 +80,8 @@ pub(crate) fn limits(view: &LoopView) -> String {
     let settings = view.settings();
     let (files, lines) = (settings.max_files, settings.max_lines);
     let mut limits = format!("Change at most {files} files and {lines} lines");
-    let scopes = [(", only in", &settings.editable), (", and never", &view.frozen.gate.protected)];
+    let scopes =
+        [(", only in", &settings.editable), (", and never in", &view.frozen.gate.protected)];
     for (words, globs) in scopes.into_iter().filter(|(_, globs)| !globs.patterns().is_empty()) {
         limits += &format!("{words} {}", one_line(&list(globs.patterns()), 150));
     }

@@ -1,11 +1,14 @@
 //! The rules that reject a candidate before anything is run.
 
+#[cfg(test)]
+mod tests;
+
 use whetstone_gate::protected;
 use whetstone_repo::Change;
 
+use crate::run::record::{Candidate, Reason, Ruling, Run, Verdict};
 use crate::view::LoopView;
 use crate::words::list;
-use crate::{Candidate, Reason, Ruling, Run, Verdict};
 
 /// The first rule that `candidate` breaks, if it breaks one.
 pub(crate) fn first_violation(
@@ -21,14 +24,18 @@ pub(crate) fn first_violation(
             && run.candidate.as_ref().is_some_and(|earlier| earlier.tree == candidate.tree)
     };
     if let Some(run) = view.settled().find(judged_it) {
-        let detail = format!("The same tree was judged in the run {} ({}).", run.id, run.outcome());
+        let detail = format!(
+            "Exactly this change was already judged in the run {} ({}).",
+            run.id,
+            run.outcome()
+        );
         return Some(Ruling::rejected(Reason::Repeated, detail));
     }
 
     let settings = view.settings();
     let touched = protected(&view.frozen.gate, changes);
     if !touched.is_empty() {
-        let detail = format!("It changes what is protected: {}.", list(&touched));
+        let detail = format!("The change touches protected files: {}.", list(&touched));
         return Some(Ruling::rejected(Reason::ProtectedPath, detail));
     }
     let paths = changes.iter().map(|change| change.path.as_path());
@@ -37,7 +44,10 @@ pub(crate) fn first_violation(
         .map(|path| path.display().to_string())
         .collect();
     if !outside.is_empty() && !settings.editable.patterns().is_empty() {
-        let detail = format!("It changes what `editable` does not cover: {}.", list(&outside));
+        let detail = format!(
+            "The change touches files that the setting `editable` does not allow: {}.",
+            list(&outside)
+        );
         return Some(Ruling::rejected(Reason::ProtectedPath, detail));
     }
 
@@ -46,6 +56,6 @@ pub(crate) fn first_violation(
         ("lines", candidate.lines, settings.max_lines),
     ];
     let (unit, size, limit) = sizes.into_iter().find(|(_, size, max)| *size > max.get().into())?;
-    let detail = format!("It changes {size} {unit}, and `max_{unit}` is {limit}.");
+    let detail = format!("The change has {size} {unit}, and the limit is {limit} (`max_{unit}`).");
     Some(Ruling::rejected(Reason::TooLarge, detail))
 }

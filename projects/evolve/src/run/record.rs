@@ -1,6 +1,5 @@
-//! The record of one proposed change. These types are stored, so a field is only ever added.
+//! The record of one proposed change.
 
-use std::fmt;
 use std::path::PathBuf;
 
 use schemars::JsonSchema;
@@ -10,10 +9,10 @@ use whetstone_gate::CheckEvidence;
 use whetstone_repo::{Commit, Tree};
 use whetstone_store::Timestamp;
 
-use crate::stats::Estimate;
+use crate::metric::Metric;
 
 /// One attempt to improve on the Parent.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Run {
     /// Short, random and never reused.
     pub id: String,
@@ -91,13 +90,13 @@ impl Run {
         self.verdict() == Some(Verdict::Accepted) || self.waiver.is_some()
     }
 
-    /// How it went, in a word or two.
+    /// How it went, in a few words for people.
     pub fn outcome(&self) -> String {
         let repaired = self.ruling.as_ref().is_some_and(|ruling| !ruling.repaired.is_empty());
         match (self.verdict(), self.reason()) {
             _ if self.reverted.is_some() => "reverted".to_owned(),
             _ if self.waiver.is_some() => "waived".to_owned(),
-            (Some(verdict), Some(reason)) => format!("{verdict}: {reason}"),
+            (Some(verdict), Some(reason)) => format!("{verdict}: {}", reason.in_words()),
             (Some(verdict), None) if repaired => format!("{verdict}: repair"),
             (Some(verdict), None) => verdict.to_string(),
             (None, _) => "open".to_owned(),
@@ -106,7 +105,7 @@ impl Run {
 }
 
 /// A run's edits, as a commit.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Candidate {
     /// A child of the run's Parent.
     pub commit: Commit,
@@ -118,13 +117,12 @@ pub struct Candidate {
     pub files: u64,
     /// How many lines it adds and removes.
     pub lines: u64,
-    /// The first hundred of those files. A release did not record them.
-    #[serde(default)]
+    /// The first hundred of those files.
     pub paths: Vec<String>,
 }
 
 /// How a run was settled.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Ruling {
     /// Never `running`.
     pub verdict: Verdict,
@@ -137,13 +135,13 @@ pub struct Ruling {
     /// How it compared with the Parent.
     pub metric: Option<Metric>,
     /// How it compared with the loop's start, by each guard that was measured.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub guards: Vec<Metric>,
     /// Why a person should read its diff, although it was accepted.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub cautions: Vec<String>,
     /// Whether the machine failed, so that the run costs nothing.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub machine_fault: bool,
     /// The checks that it passes and the Parent never has.
     pub repaired: Vec<String>,
@@ -172,60 +170,6 @@ impl Ruling {
 
     pub(crate) fn rejected(reason: Reason, detail: impl Into<String>) -> Self {
         Self { reason: Some(reason), ..Self::new(Verdict::Rejected, detail) }
-    }
-}
-
-/// A candidate against its Parent.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Metric {
-    /// The metric's name.
-    pub name: String,
-    /// The Parent's median.
-    pub parent: f64,
-    /// The candidate's, as the pairs show it.
-    pub candidate: f64,
-    /// In the metric's unit. Above 0 is better.
-    pub gain: f64,
-    /// The gain's 95% interval.
-    pub interval: [f64; 2],
-    /// How many times each side was measured.
-    pub pairs: usize,
-}
-
-impl Metric {
-    pub(crate) fn new(name: &str, estimate: &Estimate) -> Self {
-        let Estimate { parent, candidate, gain, interval, pairs } = *estimate;
-        Self { name: name.to_owned(), parent, candidate, gain, interval, pairs }
-    }
-
-    /// The gain and its interval, as percentages of the Parent's value unless that is 0.
-    pub fn gain_in_words(&self) -> String {
-        let shown = |gain: f64| match 100.0 * gain / self.parent.abs() {
-            // Rounding would give -0.0.
-            percent if percent.abs() < 0.05 => "+0.0%".to_owned(),
-            percent if percent.is_finite() => format!("{percent:+.1}%"),
-            _ => Self::figure(gain),
-        };
-        match self.interval.map(shown) {
-            [low, high] if low == high => shown(self.gain),
-            [low, high] => format!("{} ({low} to {high})", shown(self.gain)),
-        }
-    }
-
-    /// `value` to four significant digits, or to a whole number if it has more.
-    pub fn figure(value: f64) -> String {
-        if value != 0.0 && !(1e-6..1e15).contains(&value.abs()) {
-            return format!("{value:.3e}");
-        }
-        let rounded = format!("{value:.3e}").parse().unwrap_or(value);
-        if value.abs() >= 1000.0 { value.round() } else { rounded }.to_string()
-    }
-}
-
-impl fmt::Display for Metric {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let [parent, candidate] = [self.parent, self.candidate].map(Self::figure);
-        write!(formatter, "{} {parent} -> {candidate}, gain {}", self.name, self.gain_in_words())
     }
 }
 
@@ -288,4 +232,23 @@ pub enum Reason {
     HoldoutFailed,
     /// Whetstone could not judge it. The same tree may be tried again.
     Error,
+}
+
+impl Reason {
+    fn in_words(self) -> &'static str {
+        match self {
+            Self::NoChange => "no change",
+            Self::Repeated => "tried before",
+            Self::ProtectedPath => "protected path",
+            Self::TooLarge => "too large",
+            Self::CheckFailed => "check failed",
+            Self::Timeout => "timed out",
+            Self::BadMetric => "could not be measured",
+            Self::OutputChanged => "output changed",
+            Self::NotBetter => "not better",
+            Self::GuardFailed => "guard failed",
+            Self::HoldoutFailed => "holdout failed",
+            Self::Error => "could not be judged",
+        }
+    }
 }

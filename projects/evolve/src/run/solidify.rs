@@ -8,15 +8,19 @@ use std::time::Instant;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use whetstone_core::{Caller, Code, Error, Result};
+use whetstone_core::{Caller, Code, Error, Fault, Result};
 use whetstone_repo::Commit;
 use whetstone_store::Transaction;
 
-use crate::evolution::LockedLoop;
+use crate::envelope::Envelope;
+use crate::evolution::Evolution;
+use crate::jobs::trial::{self, TrialJob};
+use crate::ledger::LockedLoop;
+use crate::metric::{Closing, Metric};
+use crate::run::record::{Reason, Ruling, Run, Verdict};
 use crate::run::{limits, worktree};
-use crate::trial::{Trial, closing};
 use crate::view::Phase;
-use crate::{Closing, Envelope, Evolution, Metric, Reason, Ruling, Run, Verdict, db};
+use crate::{closing, db};
 
 const NOTE_BYTES: usize = 4_000;
 
@@ -85,7 +89,7 @@ pub struct SolidifyReply {
 /// Judges the open run, or gives the verdict that a run has had.
 pub fn solidify(evolution: &Evolution, caller: &Caller, request: SolidifyRequest) -> SolidifyReply {
     try_solidify(evolution, caller, request).unwrap_or_else(|error| SolidifyReply {
-        envelope: Envelope::of_failure(&Phase::of(&evolution.view()), error),
+        envelope: Envelope::of_failure(&Phase::of(&evolution.ledger.view()), error),
         ..SolidifyReply::default()
     })
 }
@@ -97,7 +101,7 @@ fn try_solidify(
 ) -> Result<SolidifyReply> {
     request.check()?;
     let began = Instant::now();
-    let mut locked = evolution.lock()?;
+    let mut locked = evolution.ledger.lock()?;
     let run = match (&request.run_id, locked.view.phase()) {
         (Some(id), _) => locked.storage.store.read(|tx| db::run(tx, id))?,
         (None, Phase::Pending(id)) => locked.storage.store.read(|tx| db::run(tx, &id))?,
@@ -110,10 +114,10 @@ fn try_solidify(
     let (id, wait_s) = (run.id.clone(), request.wait_s.unwrap_or(25));
     submit(&mut locked, run, request)?;
     if locked.view.open_run().is_some_and(|open| open.id == id) {
-        let trials = &locked.storage.trials;
+        let trials = evolution.trials(locked.storage);
         drop(locked);
         trials.wait(&id, caller, wait_s)?;
-        locked = evolution.lock()?;
+        locked = evolution.ledger.lock()?;
     }
     if locked.view.open_run().is_none() {
         // The verdict matters more, and the next tick reports a worktree that cannot be moved.
@@ -126,7 +130,7 @@ fn try_solidify(
             caller,
             wait_s.saturating_sub(began.elapsed().as_secs()),
         )?;
-        locked = evolution.lock()?;
+        locked = evolution.ledger.lock()?;
     }
     reply_on(&locked, &id)
 }
@@ -134,7 +138,7 @@ fn try_solidify(
 impl SolidifyRequest {
     fn check(&self) -> Result<()> {
         if self.skip_validation {
-            let message = "no tool accepts a run unjudged, and nothing was changed. Call \
+            let message = "an agent cannot skip the checks, so nothing was changed. Call \
                            swarm_solidify without skip_validation, or ask a person to run \
                            `whetstone evolve accept RUN --skip-validation`.";
             return Err(Error::new(Code::SkipValidationRefused, message));
@@ -161,13 +165,13 @@ pub fn close(locked: &mut LockedLoop, mut run: Run, mut ruling: Ruling) -> Resul
     if !on_trial {
         match worktree::take_edits(locked, &run) {
             // Such a run could otherwise be neither judged nor given up.
-            Err(error) if error.code == Code::SnapshotTooLarge => {
+            Err(Fault::Change(_)) => {
                 ruling.detail.push_str(" Its edits were too large to keep.");
             }
             taken => run.candidate = taken?.map(|(candidate, _)| candidate),
         }
     }
-    let queue = locked.storage.trials.queue();
+    let queue = trial::queue();
     locked.write(|tx| {
         if on_trial && !queue.cancel(tx, &run.id)? {
             return Ok(());
@@ -192,7 +196,7 @@ fn submit(locked: &mut LockedLoop, mut run: Run, request: SolidifyRequest) -> Re
     run.lesson = lesson.or(run.lesson);
     match run.verdict() {
         None | Some(Verdict::Running) if request.discard => {
-            return discard(locked, run, "The agent gave it up.").map(drop);
+            return discard(locked, run, "The agent discarded it.").map(drop);
         }
         Some(_) => return Ok(()),
         None => {}
@@ -205,19 +209,19 @@ fn submit(locked: &mut LockedLoop, mut run: Run, request: SolidifyRequest) -> Re
         return locked.write(|tx| db::settle(tx, run.clone(), ruling.clone()));
     };
     let refusal = limits::first_violation(&locked.view, &candidate, &changes);
-    let trial = Trial {
+    let job = TrialJob {
         run: run.id.clone(),
         parent: run.parent.clone(),
         candidate: candidate.commit.clone(),
         frozen: locked.view.frozen.clone(),
         start: Some(locked.view.start().clone()),
-        baseline: locked.view.baseline().cloned(),
+        baseline: locked.view.baseline().cloned().map(Into::into),
     };
     run.candidate = Some(candidate);
-    let queue = locked.storage.trials.queue();
+    let queue = trial::queue();
     locked.write(|tx| match &refusal {
         Some(ruling) => db::settle(tx, run.clone(), ruling.clone()),
-        None => queue.start(tx, &run.id, &trial).and_then(|_| db::save_run(tx, &run)),
+        None => queue.start(tx, &run.id, &job).and_then(|_| db::save_run(tx, &run)),
     })
 }
 
@@ -228,7 +232,12 @@ fn reply_on(locked: &LockedLoop, id: &str) -> Result<SolidifyReply> {
         None => locked.storage.store.read(|tx| db::run(tx, id))?,
     };
     let verdict = run.verdict();
-    let waiting = || Ruling::new(Verdict::Running, "It is being judged. Call again to wait.");
+    let waiting = || {
+        Ruling::new(
+            Verdict::Running,
+            "The run is being judged. Call swarm_solidify again to wait for the verdict.",
+        )
+    };
     let ruling = run.ruling.unwrap_or_else(waiting);
     let (candidate, candidate_ref) = run.candidate.map(|it| (it.commit, it.reference)).unzip();
     Ok(SolidifyReply {

@@ -7,13 +7,16 @@ use serde::{Deserialize, Serialize};
 use whetstone_core::{Caller, Result};
 use whetstone_repo::Commit;
 
-use crate::evolution::LockedLoop;
+use crate::db;
+use crate::envelope::Envelope;
+use crate::evolution::Evolution;
 use crate::gep::genes::Library;
 use crate::gep::signals;
+use crate::ledger::LockedLoop;
+use crate::run::record::Run;
 use crate::run::solidify::discard;
 use crate::run::{brief, worktree};
 use crate::view::Phase;
-use crate::{Envelope, Evolution, Run, db};
 
 /// The arguments of `swarm_tick`.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -47,7 +50,7 @@ pub struct TickReply {
 pub fn tick(evolution: &Evolution, caller: &Caller, request: TickRequest) -> TickReply {
     let mut reply = TickReply::default();
     if let Err(error) = try_tick(evolution, caller, &request, &mut reply) {
-        reply.envelope = Envelope::of_failure(&Phase::of(&evolution.view()), error);
+        reply.envelope = Envelope::of_failure(&Phase::of(&evolution.ledger.view()), error);
     }
     reply
 }
@@ -58,7 +61,7 @@ fn try_tick(
     request: &TickRequest,
     reply: &mut TickReply,
 ) -> Result<()> {
-    let locked = &mut evolution.lock()?;
+    let locked = &mut evolution.ledger.lock()?;
     let library = locked.storage.store.read(Library::load)?;
     if let Some(run) = locked.view.open_run().cloned() {
         if request.supersede_pending {

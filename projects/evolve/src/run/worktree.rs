@@ -6,12 +6,13 @@
 
 use std::path::PathBuf;
 
-use whetstone_core::{Result, files};
+use whetstone_core::{Fault, Result, files};
 use whetstone_gate::AgentWorkspace;
 use whetstone_repo::Change;
 
-use crate::evolution::LockedLoop;
-use crate::{Candidate, Evolution, Run, db};
+use crate::db;
+use crate::ledger::LockedLoop;
+use crate::run::record::{Candidate, Run};
 
 /// How many of its paths a candidate lists.
 const LISTED_PATHS: usize = 100;
@@ -44,16 +45,6 @@ pub fn put_away(locked: &LockedLoop) -> Result<()> {
     worktree.remove()
 }
 
-/// As [`put_away`], unless another run has taken the place of `run`.
-pub fn put_away_after_trial(evolution: &Evolution, run: &str) -> Result<()> {
-    let locked = evolution.lock()?;
-    if locked.view.open_run().is_some_and(|open| open.id == run) {
-        put_away(&locked)
-    } else {
-        Ok(())
-    }
-}
-
 /// The worktree of `run`. If it is not where it was, the repository may have been moved.
 pub fn of_run(locked: &LockedLoop, run: &Run) -> AgentWorkspace {
     let recorded = at(locked, run.worktree.clone());
@@ -61,7 +52,10 @@ pub fn of_run(locked: &LockedLoop, run: &Run) -> AgentWorkspace {
 }
 
 /// Commits and pins the edits of the open `run`, unless it has none.
-pub fn take_edits(locked: &LockedLoop, run: &Run) -> Result<Option<(Candidate, Vec<Change>)>> {
+pub fn take_edits(
+    locked: &LockedLoop,
+    run: &Run,
+) -> Result<Option<(Candidate, Vec<Change>)>, Fault> {
     let worktree = of_run(locked, run);
     if !worktree.exists() {
         return Ok(None);

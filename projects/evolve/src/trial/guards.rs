@@ -3,46 +3,45 @@
 //! They are compared with the commit that the loop started from, so small losses do not add up.
 
 use fastrand::Rng;
-use whetstone_core::settings::{Evolve, Guard};
 use whetstone_gate::Side;
 
-use super::pairs::{Meter, Problem, Sites};
-use super::site::Probe;
-use super::{Halt, Tester, Trial};
-use crate::{Metric, Reason, Ruling, stats};
+use super::findings::{Halt, Trial};
+use super::lab::{Lab, Probe};
+use super::pairs::{Meter, Pairing, Problem};
+use crate::metric::Metric;
+use crate::run::record::{Reason, Ruling};
+use crate::stats;
 
 /// Measures each guard, and notes in `ruling` how it went.
-pub(super) fn check<'a>(
-    tester: &'a Tester<'a>,
-    trial: &Trial,
-    sites: &mut Sites<'a>,
+pub fn check<'a>(
+    lab: &mut dyn Lab,
+    trial: &Trial<'a>,
+    pairing: &mut Pairing<'a>,
     ruling: &mut Ruling,
 ) -> Result<(), Halt> {
-    let (start, is_repair) =
-        (trial.start.as_ref().unwrap_or(&trial.parent), !ruling.repaired.is_empty());
-    for guard in &tester.settings().guards {
+    let is_repair = !ruling.repaired.is_empty();
+    for guard in &trial.settings.guards {
         let name = &guard.metric;
-        let Some(probe) = probe(tester.settings(), guard) else {
+        let Some(probe) = Probe::of_guard(trial.settings, guard) else {
             let detail = format!("The guard {name} has no `measure` command.");
             return Err(Halt::rejected(Reason::BadMetric, detail));
         };
-        let base = sites.get(Side::Base);
-        base.switch_to(start);
-        if base.read(tester, &probe)?.is_err() {
+        pairing.base = trial.start;
+        if pairing.read(lab, Side::Base, &probe)?.is_err() {
             // The loop started from something broken, which a run may have repaired since.
-            base.switch_to(&trial.parent);
+            pairing.base = trial.parent;
         }
-        let meter = &mut Meter::new(tester, &probe, sites);
+        let meter = &mut Meter::new(lab, &probe, pairing);
         let (is_worse, estimate) = match stats::find_loss(meter, guard.direction, &mut Rng::new()) {
             Ok(found) => found,
             Err(Problem::NoScore(Side::Base, _)) if is_repair => continue,
-            Err(Problem::NoScore(Side::Base, failure)) => {
-                let subject = format!("The guard {name} has no score for the Parent");
-                return Err(failure.reject(Reason::BadMetric, &subject));
+            Err(Problem::NoScore(Side::Base, no_score)) => {
+                let subject = format!("The guard {name} could not be measured on the Parent");
+                return Err(Halt::failed(Reason::BadMetric, &subject, *no_score.result));
             }
-            Err(Problem::NoScore(Side::Candidate, failure)) => {
-                let subject = format!("The guard {name} has no score for the candidate");
-                return Err(failure.reject(Reason::GuardFailed, &subject));
+            Err(Problem::NoScore(Side::Candidate, no_score)) => {
+                let subject = format!("The guard {name} could not be measured on the change");
+                return Err(Halt::failed(Reason::GuardFailed, &subject, *no_score.result));
             }
             Err(other) => return Err(other.into()),
         };
@@ -50,17 +49,11 @@ pub(super) fn check<'a>(
         ruling.guards.push(metric.clone());
         if is_worse && -estimate.gain > guard.tolerance.of(estimate.parent) {
             let detail = format!(
-                "A guard is more than {} worse than when the loop started: {metric}.",
+                "The guard {name} is more than {} worse than when the loop started: {metric}.",
                 guard.tolerance
             );
             return Err(Halt::rejected(Reason::GuardFailed, detail));
         }
     }
     Ok(())
-}
-
-/// `None` if neither the guard nor the loop has a `measure` command.
-pub(super) fn probe<'a>(settings: &'a Evolve, guard: &'a Guard) -> Option<Probe<'a>> {
-    let command = guard.measure.as_ref().or(settings.measure.as_ref())?;
-    Some(Probe { command, metric: &guard.metric, direction: guard.direction, env: &[] })
 }

@@ -1,6 +1,14 @@
 //! Finding `METRIC` and `INVARIANT` lines in a command's output as it arrives, in bounded memory.
 
+#[cfg(test)]
+mod tests;
+
+use whetstone_core::settings::BuiltInMetric;
 use whetstone_core::text;
+use whetstone_exec::process::Usage;
+use whetstone_gate::CommandResult;
+
+use super::lab::{Cause, NoScore, Reading};
 
 /// No `METRIC` or `INVARIANT` line is this long.
 const LONGEST_LINE: usize = 4096;
@@ -31,8 +39,25 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// Call this once more at the end of the output.
-    pub fn end_line(&mut self) {
+    /// Anything but exactly one finite number from a clean exit is no score.
+    pub fn finish(mut self, result: CommandResult, usage: Usage) -> Result<Reading, NoScore> {
+        self.end_line();
+        if result.failure.is_some() {
+            return Err(NoScore::new(Cause::Other, result.reason.clone(), result));
+        }
+        let value = match self.metric.parse() {
+            Ok(BuiltInMetric::Wall) => Ok(usage.wall.as_secs_f64()),
+            Ok(BuiltInMetric::Cpu) => Ok(usage.cpu.as_secs_f64()),
+            Ok(BuiltInMetric::PeakRss) => Ok(usage.peak_bytes as f64 / f64::from(1 << 20)),
+            Err(_) => self.value(),
+        };
+        let cause =
+            if value.is_err() && self.values.is_empty() { Cause::NoMetric } else { Cause::Other };
+        let reading = value.and_then(|value| Ok(Reading { value, invariants: self.invariants()? }));
+        reading.map_err(|reason| NoScore::new(cause, Some(reason), result))
+    }
+
+    fn end_line(&mut self) {
         let (line, is_whole) = (text::decode(&self.line), self.line.len() < LONGEST_LINE);
         match line.trim().split_once(char::is_whitespace) {
             Some(("METRIC", rest)) if is_whole => {
@@ -50,17 +75,13 @@ impl<'a> Reader<'a> {
         self.line.clear();
     }
 
-    pub fn has_seen_metric(&self) -> bool {
-        !self.values.is_empty()
-    }
-
     /// A second value is refused, since the code being measured could have printed either.
-    pub fn value(&self) -> Result<f64, String> {
+    fn value(&self) -> Result<f64, String> {
         let metric = text::clip(self.metric, 100);
         match &self.values[..] {
-            [] if metric.starts_with('@') => {
-                Err(format!("{metric} is none of @wall_s, @cpu_s and @peak_rss_mb"))
-            }
+            [] if metric.starts_with('@') => Err(format!(
+                "{metric} is not a built-in metric. Use @wall_s, @cpu_s or @peak_rss_mb"
+            )),
             [] => Err(format!("its standard output has no line `METRIC {metric}=NUMBER`")),
             [value] => {
                 value.parse().ok().filter(|value: &f64| value.is_finite()).ok_or_else(|| {
@@ -72,7 +93,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Sorted, since threads may print them in any order.
-    pub fn invariants(mut self) -> Result<Vec<String>, String> {
+    fn invariants(mut self) -> Result<Vec<String>, String> {
         if self.has_too_many_invariants {
             return Err(format!(
                 "it printed an `INVARIANT` line of over {LONGEST_LINE} bytes, or over \
@@ -81,47 +102,5 @@ impl<'a> Reader<'a> {
         }
         self.invariants.sort_unstable();
         Ok(self.invariants)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::Reader;
-
-    fn reader(output: &str) -> Reader<'static> {
-        let mut reader = Reader::new("s");
-        output.as_bytes().chunks(3).for_each(|chunk| reader.push(chunk));
-        reader.end_line();
-        reader
-    }
-
-    fn read(output: &str) -> Option<f64> {
-        reader(output).value().ok()
-    }
-
-    #[test]
-    fn invariants_count_in_any_order_and_none_is_dropped_unseen() {
-        let found = reader("INVARIANT sum=a b \r\nMETRIC s=1\n INVARIANT\tn=3").invariants();
-        assert_eq!(found.unwrap(), ["n=3", "sum=a b"]);
-        for output in [format!("INVARIANT n={}", "1".repeat(4096)), "INVARIANT n=1\n".repeat(1001)]
-        {
-            assert!(reader(&output).invariants().is_err());
-        }
-    }
-
-    #[test]
-    fn one_finite_number_is_a_score() {
-        assert_eq!(read("warming up\r\n  METRIC ms=9 s=1.5e-3\r\ndone"), Some(0.0015));
-        assert_eq!(read("50%\rMETRIC s=-2"), Some(-2.0));
-    }
-
-    #[test]
-    fn nothing_else_is() {
-        let cut_short = format!("METRIC {}s=12", " ".repeat(4086));
-        let lines = ["", "METRIC s=", "METRIC s=NaN", "METRIC s=-inf", "METRIC s=1e999"];
-        let more = ["METRIC s=1,5", "METRIC sx=1", "no METRIC s=1", "METRIC s=1\nMETRIC s=1"];
-        for output in lines.into_iter().chain(more).chain([cut_short.as_str()]) {
-            assert_eq!(read(output), None, "{output}");
-        }
     }
 }

@@ -1,80 +1,65 @@
 //! Measuring two commits in turns.
 
-use whetstone_core::{Error, files};
+use whetstone_core::{Error, Result};
 use whetstone_gate::Side;
+use whetstone_repo::Commit;
 
-use super::site::{CommandFailure, Kind, Probe, Reading, Site};
-use super::{Halt, Tester};
-use crate::Reason;
+use super::findings::Halt;
+use super::lab::{Cause, Lab, NoScore, Place, Probe, Reading};
+use crate::run::record::Reason;
 use crate::stats::Subjects;
 use crate::words::list;
 
-/// The two sides of a comparison.
-pub(super) struct Sites<'a> {
-    base: Site<'a>,
-    candidate: Site<'a>,
+/// Two commits, and which checkout each is measured in.
+pub struct Pairing<'a> {
+    pub base: &'a Commit,
+    candidate: &'a Commit,
+    place: fn(Side) -> Place,
     is_swapped: bool,
-    is_candidate_trusted: bool,
 }
 
-impl<'a> Sites<'a> {
-    pub fn new(base: Site<'a>, candidate: Site<'a>) -> Self {
-        Self { base, candidate, is_swapped: false, is_candidate_trusted: false }
+impl<'a> Pairing<'a> {
+    pub fn new(base: &'a Commit, candidate: &'a Commit, place: fn(Side) -> Place) -> Self {
+        Self { base, candidate, place, is_swapped: false }
     }
 
-    pub fn get(&mut self, side: Side) -> &mut Site<'a> {
-        match side {
-            Side::Base => &mut self.base,
-            Side::Candidate => &mut self.candidate,
-        }
-    }
-
-    /// Lets what the candidate has left in the caches of the base's checkout stay there.
-    pub fn trust_candidate(&mut self) {
-        self.is_candidate_trusted = true;
-    }
-
-    fn swap_checkouts(&mut self) {
-        let (base, candidate) = (self.base.commit().clone(), self.candidate.commit().clone());
-        std::mem::swap(&mut self.base, &mut self.candidate);
-        self.base.switch_to(&base);
-        self.candidate.switch_to(&candidate);
-        self.is_swapped = true;
+    /// Measures the commit of `side` once.
+    pub fn read(
+        &self,
+        lab: &mut dyn Lab,
+        side: Side,
+        probe: &Probe<'_>,
+    ) -> Result<Result<Reading, NoScore>> {
+        let commit = if side == Side::Base { self.base } else { self.candidate };
+        let checkout =
+            if (side == Side::Base) != self.is_swapped { Side::Base } else { Side::Candidate };
+        lab.read((self.place)(checkout), commit, probe)
     }
 }
 
-/// Later verdicts rest on the base's caches, so they do not outlive a rejected candidate's visit.
-impl Drop for Sites<'_> {
-    fn drop(&mut self) {
-        if self.is_swapped && !self.is_candidate_trusted {
-            let _ = files::remove(self.candidate.dir());
-        }
-    }
-}
-
-/// Gives the statistics one metric of two [`Sites`].
-pub(super) struct Meter<'m, 'a> {
-    tester: &'m Tester<'m>,
+/// Gives the statistics one metric of a [`Pairing`].
+pub struct Meter<'m, 'a> {
+    lab: &'m mut dyn Lab,
     probe: &'m Probe<'m>,
-    sites: &'m mut Sites<'a>,
+    pairing: &'m mut Pairing<'a>,
     compares_invariants: bool,
     /// Those of the first reading, of either side.
     first_invariants: Option<Vec<String>>,
 }
 
 /// Why measuring ended without a result.
-pub(super) enum Problem {
-    NoScore(Side, CommandFailure),
+pub enum Problem {
+    NoScore(Side, NoScore),
     /// The candidate's invariants are not the base's, in these ways.
     OutputChanged(Vec<String>),
     /// The base's invariants differ from one measurement to the next, in these ways.
     UnstableOutput(Vec<String>),
-    Fault(Error),
+    Machine(Error),
 }
 
 impl<'m, 'a> Meter<'m, 'a> {
-    pub fn new(tester: &'m Tester<'m>, probe: &'m Probe<'m>, sites: &'m mut Sites<'a>) -> Self {
-        Self { tester, probe, sites, compares_invariants: false, first_invariants: None }
+    pub fn new(lab: &'m mut dyn Lab, probe: &'m Probe<'m>, pairing: &'m mut Pairing<'a>) -> Self {
+        Self { lab, probe, pairing, compares_invariants: false, first_invariants: None }
     }
 
     /// The same, but every measurement must print the same invariants.
@@ -83,8 +68,8 @@ impl<'m, 'a> Meter<'m, 'a> {
     }
 
     fn read(&mut self, side: Side) -> Result<Reading, Problem> {
-        let reading = self.sites.get(side).read(self.tester, self.probe).map_err(Problem::Fault)?;
-        reading.map_err(|failure| Problem::NoScore(side, failure))
+        let reading = self.pairing.read(self.lab, side, self.probe).map_err(Problem::Machine)?;
+        reading.map_err(|no_score| Problem::NoScore(side, no_score))
     }
 
     /// Finds out whose fault it is that two measurements printed `one` and `other`.
@@ -94,10 +79,8 @@ impl<'m, 'a> Meter<'m, 'a> {
         if again != expected {
             return Ok(Problem::UnstableOutput(differences(&expected, &again)));
         }
-        Ok(Problem::OutputChanged(differences(
-            &expected,
-            if one == expected { other } else { one },
-        )))
+        let unexpected = if one == expected { other } else { one };
+        Ok(Problem::OutputChanged(differences(&expected, unexpected)))
     }
 }
 
@@ -105,8 +88,8 @@ impl Subjects for Meter<'_, '_> {
     type Error = Problem;
 
     fn measure(&mut self, side: Side, pair: usize) -> Result<f64, Problem> {
-        let swapped = if self.sites.is_swapped { ", with the checkouts swapped" } else { "" };
-        (self.tester.report)(&format!("measuring pair {pair}{swapped}"));
+        let swapped = if self.pairing.is_swapped { ", with the checkouts swapped" } else { "" };
+        self.lab.report(&format!("measuring pair {pair}{swapped}"));
         let Reading { value, invariants } = self.read(side)?;
         let first = self.first_invariants.get_or_insert_with(|| invariants.clone());
         if self.compares_invariants && invariants != *first {
@@ -117,53 +100,51 @@ impl Subjects for Meter<'_, '_> {
     }
 
     fn swap_checkouts(&mut self) {
-        self.sites.swap_checkouts();
-    }
-}
-
-impl Problem {
-    /// How the base failed, if it was the base that gave no score.
-    pub fn of_base(&self) -> Option<&CommandFailure> {
-        if let Self::NoScore(Side::Base, failure) = self { Some(failure) } else { None }
+        self.pairing.is_swapped = !self.pairing.is_swapped;
     }
 }
 
 impl From<Problem> for Halt {
     fn from(problem: Problem) -> Self {
         match problem {
-            Problem::NoScore(Side::Base, failure) => {
-                failure.reject(Reason::BadMetric, "`measure` gave no score for the Parent")
+            Problem::NoScore(Side::Base, NoScore { result, .. }) => {
+                Self::failed(Reason::BadMetric, "The Parent could not be measured", *result)
             }
-            Problem::NoScore(Side::Candidate, failure) => {
-                let reason = if failure.kind == Kind::Build {
-                    Reason::CheckFailed
-                } else {
-                    Reason::BadMetric
-                };
-                failure.reject(reason, "`measure` gave no score for the candidate")
+            Problem::NoScore(Side::Candidate, NoScore { cause, result }) => {
+                let reason =
+                    if cause == Cause::Build { Reason::CheckFailed } else { Reason::BadMetric };
+                Self::failed(reason, "The change could not be measured", *result)
             }
             Problem::OutputChanged(ways) => {
-                let detail =
-                    format!("Its `INVARIANT` lines are not the Parent's: {}.", list(&ways));
+                let detail = format!(
+                    "The change alters the benchmark's answer. Compared with the Parent's output, \
+                     it {}.",
+                    list(&ways)
+                );
                 Self::rejected(Reason::OutputChanged, detail)
             }
             Problem::UnstableOutput(ways) => Self::rejected(Reason::BadMetric, unstable(&ways)),
-            Problem::Fault(error) => Self::Fault(error),
+            Problem::Machine(error) => Self::Machine(error),
         }
     }
 }
 
-pub(super) fn unstable(ways: &[String]) -> String {
-    format!("The Parent's own `INVARIANT` lines change between measurements: {}.", list(ways))
+pub fn unstable(ways: &[String]) -> String {
+    format!(
+        "The benchmark gives different answers each time on the Parent: one measurement {}. Make \
+         it print only what never varies on its `INVARIANT` lines.",
+        list(ways)
+    )
 }
 
 /// How two different lists of invariants differ, in words.
-pub(super) fn differences(expected: &[String], seen: &[String]) -> Vec<String> {
-    let missing = expected.iter().filter(|it| !seen.contains(it)).map(|it| format!("lacks {it}"));
-    let extra = seen.iter().filter(|it| !expected.contains(it)).map(|it| format!("has {it}"));
-    let ways: Vec<_> = missing.chain(extra).collect();
+pub fn differences(expected: &[String], seen: &[String]) -> Vec<String> {
+    let missing = expected.iter().filter(|it| !seen.contains(it));
+    let extra = seen.iter().filter(|it| !expected.contains(it));
+    let missing = missing.map(|it| format!("lacks `INVARIANT {it}`"));
+    let ways: Vec<_> = missing.chain(extra.map(|it| format!("adds `INVARIANT {it}`"))).collect();
     if ways.is_empty() {
-        vec![format!("has {} lines for {}", seen.len(), expected.len())]
+        vec![format!("has {} `INVARIANT` lines instead of {}", seen.len(), expected.len())]
     } else {
         ways
     }

@@ -38,36 +38,36 @@ enum Command {
         /// Its id or its number
         run: String,
     },
-    /// Measure the loop's start against the Parent afresh, for the closing figure
+    /// Measure the total gain, from the loop's first commit to the Parent
     Measure,
     /// Print the result as Markdown, for a pull request
     Report,
-    /// Take a kept run out of the Parent, if the gate passes without it
+    /// Undo a kept run, if the checks pass without it
     Revert {
         /// Its id or its number
         run: String,
         /// Why, for the record and for the agent
         #[arg(long)]
         reason: Option<String>,
-        /// Do not run the gate, as for a repair that only hid a failure
+        /// Revert it even if a check fails without it
         #[arg(long)]
         skip_validation: bool,
     },
-    /// Let no more runs open, and measure the closing figure
+    /// Stop opening runs, and measure the total gain
     Stop {
-        /// Also close the open run; its edits are kept under a ref
+        /// Also close the open run; its edits are saved under a git ref
         #[arg(long)]
         discard: bool,
     },
-    /// Go on after a stop or a stall
+    /// Continue after a stop, or after too many runs without a gain
     Resume,
-    /// Start again from HEAD, with a new budget; earlier gains are kept under refs
+    /// Start again from HEAD, with a new budget; earlier gains are saved under git refs
     Restart,
-    /// Make a run's edits part of the Parent without proof; this stays on record as a waiver
+    /// Keep a run's edits without checking or measuring them; this is recorded as a waiver
     Accept {
         /// Its id or its number
         run: String,
-        /// Required: says that you know that nothing is checked
+        /// Required, to confirm that nothing will be checked
         #[arg(long)]
         skip_validation: bool,
         /// Why, for the record
@@ -104,7 +104,7 @@ pub fn run(app: &App, args: Args, terminal: Terminal) -> Result<ExitCode> {
         Command::Show { run } => terminal.show(&evolve::run_detail(evolution, &run)?, render::run),
         Command::Measure => {
             let closing = evolve::measure_closing(evolution, &terminal.caller())?;
-            terminal.show(&json!({"closing": closing}), |_| format!("In all: {closing}."))
+            terminal.show(&json!({"closing": closing}), |_| format!("Total gain: {closing}."))
         }
         Command::Report => {
             let mut log = evolve::log(evolution, false)?;
@@ -131,12 +131,12 @@ pub fn run(app: &App, args: Args, terminal: Terminal) -> Result<ExitCode> {
         Command::Resume => evolve::resume(evolution).and_then(|()| announce(None)),
         Command::Restart => announce(evolve::restart(evolution)?.map(|old| {
             format!(
-                "HEAD lacks the old Parent. To have its gains, run `git merge {}`.",
+                "The earlier gains are not in HEAD. To get them, run `git merge {}`.",
                 old.short()
             )
         })),
         Command::Accept { skip_validation: false, .. } => Err(Error::invalid_arguments(
-            "accepting a run by hand checks nothing. Pass --skip-validation to do so on record.",
+            "accepting a run by hand checks nothing. Pass --skip-validation to confirm.",
         )),
         Command::Accept { run, reason, .. } => {
             let run = evolve::accept(evolution, &terminal.caller(), &run, reason)?;

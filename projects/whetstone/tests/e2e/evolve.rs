@@ -1,4 +1,4 @@
-//! The improvement loop.
+//! The improvement loop, with real git, checkouts and servers. Its rules are tested in `evolve` itself.
 
 mod closing;
 mod envelope;
@@ -81,6 +81,12 @@ fn solidify(client: &mut Client, tick: &Value) -> Value {
 pub fn attempt(client: &mut Client, edits: &[(&str, &str)]) -> Value {
     let tick = open(client, edits);
     solidify(client, &tick)
+}
+
+/// Makes `edits` part of the Parent as a person would, which takes no measurement.
+fn waive(repo: &Repo, client: &mut Client, edits: &[(&str, &str)]) {
+    let tick = open(client, edits);
+    repo.run(["evolve", "accept", text(&tick["run_id"]), "--skip-validation"]);
 }
 
 /// The reason for a rejection, or else the verdict.

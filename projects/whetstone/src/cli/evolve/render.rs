@@ -1,5 +1,8 @@
 //! The loop's records as text.
 
+#[cfg(test)]
+mod tests;
+
 use std::time::Duration;
 
 use whetstone_core::text;
@@ -23,7 +26,7 @@ pub fn log(log: &Log) -> String {
     if log.kept().count() > 0 {
         let runs = count(log.runs.iter().filter(|run| run.era == log.era).count(), "run");
         ending += &format!(
-            "\nKept {} of {runs}. To have that: git merge {}",
+            "\nKept {} of {runs}. To merge the result, run: git merge {}",
             log.kept().count(),
             log.merge
         );
@@ -35,17 +38,19 @@ pub fn log(log: &Log) -> String {
 /// What the loop has gained in all, or how to find out. Nothing if there is nothing to measure.
 pub fn closing(log: &Log) -> Option<String> {
     match (&log.closing, &log.closing_error) {
-        (Some(closing), _) => Some(format!("In all: {closing}.")),
-        (None, Some(cause)) => Some(format!("There is no closing figure: {cause}")),
+        (Some(closing), _) => Some(format!("Total gain: {closing}.")),
+        (None, Some(cause)) => Some(format!("The total gain could not be measured: {cause}")),
         (None, None) if log.metric.is_none() || log.kept().count() == 0 => None,
-        (None, None) => Some("For the gain in all, run `whetstone evolve measure`.".to_owned()),
+        (None, None) => {
+            Some("To measure the total gain, run `whetstone evolve measure`.".to_owned())
+        }
     }
 }
 
 /// The state, the Parent and the budget, on one line.
 pub fn state(log: &Log) -> String {
     let state = match (log.state, log.stop_reason) {
-        (_, Some(reason)) => format!("The loop is done ({reason})"),
+        (_, Some(reason)) => format!("The loop is done: {reason}"),
         (LoopState::Pending, _) => "A run is open".to_owned(),
         _ => "The loop is idle".to_owned(),
     };
@@ -70,7 +75,7 @@ pub fn run(RunDetail { run, diff }: &RunDetail) -> String {
     for item in run.ruling.iter().flat_map(|ruling| &ruling.evidence) {
         let outcome = &item.evidence.outcome;
         let (how, took) = (outcome.reason.as_deref().unwrap_or("passed"), outcome.duration_ms);
-        let unconfined = if outcome.confined { "" } else { ", unconfined" };
+        let unconfined = if outcome.confined { "" } else { ", without a sandbox" };
         field("Check", Some(format!("{}: {how} ({took} ms{unconfined})", item.check)));
     }
     for guard in run.ruling.iter().flat_map(|ruling| &ruling.guards) {
@@ -102,8 +107,11 @@ pub fn forecast(value: f64, forecast: &Forecast) -> String {
 
     let found = "9 times in 10, and smaller ones less often";
     let power = match 100.0 * forecast.smallest_gain / value.abs() {
-        _ if forecast.smallest_gain == 0.0 => "The metric is exact, so any gain shows.".to_owned(),
-        percent @ ..NOISY => format!("The benchmark shows a gain of {percent:.1}% {found}."),
+        _ if forecast.smallest_gain == 0.0 => {
+            "The benchmark gives the same value every time, so any gain will be detected."
+                .to_owned()
+        }
+        percent @ ..NOISY => format!("A gain of {percent:.1}% will be detected {found}."),
         percent => {
             let gain = if percent.is_finite() {
                 format!("{percent:.0}%")
@@ -111,8 +119,8 @@ pub fn forecast(value: f64, forecast: &Forecast) -> String {
                 Metric::figure(forecast.smallest_gain)
             };
             format!(
-                "The benchmark is noisy: it shows a gain of {gain} {found}. Make it longer, quiet \
-                 the machine or measure @cpu_s."
+                "The benchmark is noisy: a gain of {gain} will be detected {found}. Make it run \
+                 longer, use a quieter machine or measure @cpu_s."
             )
         }
     };

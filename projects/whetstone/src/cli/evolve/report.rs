@@ -17,7 +17,7 @@ pub fn markdown(log: &Log) -> String {
     let kept: Vec<_> = log.kept().collect();
     if kept.iter().any(|run| run.waiver.is_some()) {
         parts
-            .push("**A person kept the runs that are marked as waived without proof.**".to_owned());
+            .push("**A person kept the runs that are marked as waived. They were not shown to be better.**".to_owned());
     }
     if !kept.is_empty() {
         let rows: String = kept.iter().map(|run| row(run)).collect();
@@ -37,7 +37,7 @@ pub fn markdown(log: &Log) -> String {
         *others.entry(run.outcome()).or_default() += 1;
     }
     if !others.is_empty() {
-        let items: Vec<_> = others.iter().map(|(how, runs)| format!("- `{how}`: {runs}")).collect();
+        let items: Vec<_> = others.iter().map(|(how, runs)| format!("- {how}: {runs}")).collect();
         parts.extend(["## Not kept".to_owned(), items.join("\n")]);
     }
     parts.join("\n\n")
@@ -55,12 +55,12 @@ fn result(log: &Log) -> String {
             let (name, gain) = (escape(&closing.name), closing.as_metric().gain_in_words());
             format!(
                 "**{name} went from {from} to {to}, a gain of {gain}.** The start and the result \
-                 were measured afresh, in {} pairs.",
+                 were measured side by side, {} times each.",
                 closing.pairs
             )
         }
-        (None, Some(cause)) => format!("There is no closing figure: {}", escape(cause)),
-        (None, None) => "The gain in all has not been measured.".to_owned(),
+        (None, Some(cause)) => format!("The total gain could not be measured: {}", escape(cause)),
+        (None, None) => "The total gain has not been measured.".to_owned(),
     };
     format!("{figure}\n\nThe loop kept {} of {runs}, from {start} to {parent}.", log.kept().count())
 }

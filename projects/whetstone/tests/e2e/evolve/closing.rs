@@ -1,10 +1,10 @@
-//! What a person finds in the morning: the closing figure, the report, and a way to undo a run.
+//! What a person finds in the morning: the total gain, the report, and a way to undo a run.
 
 use std::fs;
 
 use serde_json::json;
 
-use super::{attempt, open, outcome, project, project_with, solidify, text};
+use super::{attempt, open, outcome, project, project_with, solidify, text, waive};
 use crate::support::failure;
 
 #[test]
@@ -18,8 +18,9 @@ fn a_loop_that_ends_measures_its_start_and_its_parent_afresh() {
     fs::write(&load, "3").unwrap();
     attempt(client, &[("cost", "80")]);
     fs::write(&load, "1").unwrap();
-    assert_eq!(attempt(client, &[("cost", "50")]).get("closing"), None);
-    assert!(repo.run(["evolve", "log"]).starts_with("For the gain in all, run"));
+    waive(&repo, client, &[("cost", "50")]);
+    assert_eq!(client.ok("swarm_status", json!({})).get("closing"), None);
+    assert!(repo.run(["evolve", "log"]).starts_with("To measure the total gain"));
 
     let last = attempt(client, &[]);
     let closing = json!({
@@ -27,14 +28,14 @@ fn a_loop_that_ends_measures_its_start_and_its_parent_afresh() {
     });
     assert_eq!((text(&last["stop_reason"]), &last["closing"]), ("max_runs", &closing));
     assert_eq!(client.ok("swarm_status", json!({}))["closing"], closing);
-    assert!(repo.run(["evolve", "log"]).starts_with("In all: cost 100 -> 50, gain +50.0%"));
+    assert!(repo.run(["evolve", "log"]).starts_with("Total gain: cost 100 -> 50, gain +50.0%"));
 
     fs::write(&load, "2").unwrap();
     assert_eq!(repo.json(["evolve", "measure"])["closing"]["start"], 200.0);
     assert_eq!(repo.json(["evolve", "revert", "2"])["closing"]["parent"], 160.0);
     fs::write(&load, "").unwrap();
     failure(&repo.json(["evolve", "measure"]), "check_failed");
-    assert!(repo.run(["evolve", "log"]).starts_with("There is no closing figure"));
+    assert!(repo.run(["evolve", "log"]).starts_with("The total gain could not be measured"));
 }
 
 #[test]
@@ -43,10 +44,12 @@ fn a_revert_keeps_later_runs_and_is_judged_by_the_gate() {
     repo.write("answer", "41\n");
     repo.commit("Break the answer");
     let client = &mut repo.serve();
-    let runs = [("answer", "42"), ("trick", ""), ("cost", "90"), ("cost", "80"), ("cost", "85")];
-    for edit in runs {
-        attempt(client, &[edit]);
+    let repair = attempt(client, &[("answer", "42")]);
+    assert!(text(&repair["detail"]).starts_with("The change repairs answer"), "{repair}");
+    for edit in [("trick", ""), ("cost", "90"), ("cost", "80")] {
+        waive(&repo, client, &[edit]);
     }
+    attempt(client, &[("bench.sh", "")]);
     let before = repo.git(["rev-parse", "whetstone/evolve"]);
     for (run, code) in
         [("1", "check_failed"), ("3", "merge_conflict"), ("5", "no_change"), ("9", "not_found")]
@@ -60,10 +63,7 @@ fn a_revert_keeps_later_runs_and_is_judged_by_the_gate() {
     failure(&repo.json(["evolve", "accept", "2", "--skip-validation"]), "no_change");
 
     let tick = open(client, &[("trick", "")]);
-    assert!(
-        text(&tick["brief"]).contains("[reverted, gain +1.0%] Lesson: It is a trick"),
-        "{tick}"
-    );
+    assert!(text(&tick["brief"]).contains("[reverted] Lesson: It is a trick"), "{tick}");
     failure(&repo.json(["evolve", "revert", "4"]), "run_open");
     assert_eq!(outcome(&solidify(client, &tick)), "repeated");
     repo.run(["evolve", "revert", "1", "--skip-validation"]);
@@ -86,7 +86,7 @@ fn beside_a_branch_named_whetstone_the_log_advises_a_merge_that_works() {
     let repo = project("");
     repo.git(["branch", "whetstone"]);
     let client = &mut repo.serve();
-    assert_eq!(outcome(&attempt(client, &[("cost", "90")])), "accepted");
+    waive(&repo, client, &[("cost", "90")]);
     assert!(repo.run(["doctor"]).contains("beside a branch named whetstone"));
     let log = repo.run(["evolve", "log"]);
     repo.git(["merge", log.trim().rsplit_once("git merge ").unwrap().1]);

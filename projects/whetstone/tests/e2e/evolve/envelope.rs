@@ -102,7 +102,7 @@ fn idle() {
 fn pending() {
     let repo = project("max_runs = 2");
     let client = &mut repo.serve();
-    let run = &open(client, &[("cost", "90")])["run_id"];
+    let run = &open(client, &[("cost", "110")])["run_id"];
     assert_cells(client, &["boot", "status"], with(hold(run), json!({"gate_soft_continue": true})));
     assert_cells(client, &["doctor"], with(hold(run), json!({"soft_continue": true})));
     let doctor = client.ok("swarm_doctor", json!({}));
@@ -136,31 +136,24 @@ fn pending() {
 #[test]
 fn ticks_on_an_open_run_redirect_and_then_blow_the_fuse_across_servers() {
     let repo = project("");
-    let tick = open(&mut repo.serve(), &[("cost", "90")]);
+    let tick = open(&mut repo.serve(), &[("bench.sh", "")]);
     let redirect = with(hold(&tick["run_id"]), json!({"session_not_failed": true}));
     let fuse = with(redirect.clone(), json!({"ok": false, "loop_fuse": "pending_redirect_loop"}));
     let error = with(fuse.clone(), refusal("pending_redirect_loop"));
     for expected in [redirect, fuse.clone(), fuse, error.clone(), error] {
         assert_cells(&mut repo.serve(), &["tick"], expected);
     }
-    assert_eq!(solidify(&mut repo.serve(), &tick)["verdict"], "accepted");
+    assert_eq!(solidify(&mut repo.serve(), &tick)["reason"], "protected_path");
 }
 
 #[test]
 fn done() {
-    for (reason, settings) in
-        [("max_runs", "max_runs = 1"), ("stall", "stall = 1"), ("stopped", "")]
-    {
-        let repo = project(settings);
-        let client = &mut repo.serve();
-        attempt(client, &[]);
-        if reason == "stopped" {
-            repo.run(["evolve", "stop"]);
-        }
-        assert_cells(client, &["boot", "status"], stop(reason));
-        assert_cells(client, &["doctor"], json!({"ok": true, "next_action": "stop_and_report"}));
-        assert_cells(client, &["tick", "solidify"], with(stop(reason), refusal("loop_done")));
-    }
+    let repo = project("max_runs = 1");
+    let client = &mut repo.serve();
+    attempt(client, &[]);
+    assert_cells(client, &["boot", "status"], stop("max_runs"));
+    assert_cells(client, &["doctor"], json!({"ok": true, "next_action": "stop_and_report"}));
+    assert_cells(client, &["tick", "solidify"], with(stop("max_runs"), refusal("loop_done")));
 }
 
 #[test]
@@ -183,10 +176,12 @@ fn blocked() {
 fn looking_changes_no_byte_in_any_state() {
     let look = |repo: &Repo, client: &mut Client, state: &str| {
         let before = fingerprint(repo, "");
+        let mut fresh = repo.serve();
         for tool in ["swarm_doctor", "swarm_status", "swarm_boot"] {
             assert_eq!(client.ok(tool, json!({}))["state"], state);
-            assert_eq!(repo.serve().ok(tool, json!({}))["state"], state);
+            assert_eq!(fresh.ok(tool, json!({}))["state"], state);
         }
+        drop(fresh);
         assert_eq!(fingerprint(repo, ""), before, "{state}");
     };
     let untouched = Repo::new();
@@ -195,7 +190,7 @@ fn looking_changes_no_byte_in_any_state() {
     let repo = project("max_runs = 1");
     let mut client = repo.serve();
     look(&repo, &mut client, "idle");
-    let tick = open(&mut client, &[("cost", "90")]);
+    let tick = open(&mut client, &[("cost", "110")]);
     look(&repo, &mut client, "pending");
     // A trial whose server has died is not taken up by looking.
     client.ok("swarm_solidify", json!({"wait_s": 0}));
@@ -228,25 +223,25 @@ fn run_host(client: &mut Client, key: &str) {
 
 #[test]
 fn hosts_that_read_one_key_all_stop_and_lose_no_run() {
-    let blocked = blocked_repos();
+    let (blocked, repo) = (blocked_repos(), project("stall = 2"));
+    let mut blocked = blocked.each_ref().map(|(_, repo)| repo.serve());
+    let client = &mut repo.serve();
     let keys = ["tick_again", "ok", "retryable", "soft_continue", "gate_soft_continue", "isError"];
     for key in keys.into_iter().chain(["next_action"]) {
-        let follows = key == "next_action";
-        let repo = project("stall = 2");
-        let client = &mut repo.serve();
         run_host(client, key);
         let state = client.ok("swarm_status", json!({}))["state"].take();
-        assert_eq!(state, if follows { "done" } else { "pending" }, "{key}");
+        assert_eq!(state, if key == "next_action" { "done" } else { "pending" }, "{key}");
 
         repo.run(["evolve", "stop", "--discard"]);
         run_host(client, key);
         failure(&client.call("swarm_tick", json!({})), "loop_done");
 
         repo.run(["evolve", "resume"]);
-        let tick = open(client, &[("cost", "90")]);
+        let tick = open(client, &[("bench.sh", key)]);
         run_host(client, key);
-        assert_eq!(solidify(client, &tick)["verdict"], "accepted", "{key}");
+        assert_eq!(solidify(client, &tick)["reason"], "protected_path", "{key}");
+        repo.run(["evolve", "resume"]);
 
-        blocked.iter().for_each(|(_, repo)| run_host(&mut repo.serve(), key));
+        blocked.iter_mut().for_each(|client| run_host(client, key));
     }
 }

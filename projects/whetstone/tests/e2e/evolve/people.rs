@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::json;
 
-use super::{SETTINGS, attempt, open, outcome, project, solidify, text, warnings};
+use super::{SETTINGS, attempt, open, outcome, project, solidify, text, waive, warnings};
 use crate::support::failure;
 
 #[test]
@@ -19,7 +19,7 @@ fn freezing_protects_the_benchmark_and_waits_for_an_open_run() {
     }
     assert_eq!(outcome(&solidify(client, &tick)), "protected_path");
     assert_eq!(repo.json(["freeze", "--yes"])["protected"], json!([]));
-    assert_eq!(outcome(&attempt(client, &[("bench.sh", "echo METRIC cost=1")])), "accepted");
+    assert_eq!(outcome(&attempt(client, &[("bench.sh", "true")])), "bad_metric");
 }
 
 #[test]
@@ -49,15 +49,16 @@ fn stop_strands_no_run_and_resume_and_restart_renew_what_they_say() {
 fn a_person_can_accept_a_run_and_it_shows_as_a_waiver() {
     let repo = project("");
     let client = &mut repo.serve();
-    attempt(client, &[("notes", "Tidier")]);
-    attempt(client, &[("cost", "101")]);
+    for edit in [("notes", "Tidier"), ("cost", "101")] {
+        open(client, &[edit]);
+        client.ok("swarm_solidify", json!({"discard": true}));
+    }
     attempt(client, &[("cost", "90")]);
     failure(&repo.json(["evolve", "accept", "1"]), "invalid_arguments");
     failure(&repo.json(["evolve", "accept", "2", "--skip-validation"]), "merge_conflict");
     repo.run(["evolve", "accept", "1", "--skip-validation", "--reason", "It reads better"]);
 
-    let tick = open(client, &[("answer", "41")]);
-    repo.run(["evolve", "accept", text(&tick["run_id"]), "--skip-validation"]);
+    waive(&repo, client, &[("answer", "41")]);
     let files = ["notes", "cost", "answer"]
         .map(|file| repo.git(["show", &format!("whetstone/evolve:{file}")]));
     assert_eq!(files, ["Tidier", "90", "41"]);
@@ -85,11 +86,11 @@ fn the_branch_waits_while_it_is_checked_out_and_keeps_what_was_put_on_it() {
 #[test]
 fn an_open_run_moves_with_its_repository() {
     let mut repo = project("");
-    let tick = open(&mut repo.serve(), &[("cost", "90")]);
+    let tick = open(&mut repo.serve(), &[("answer", "41")]);
     let moved = repo.outer.join("moved");
     fs::rename(&repo.root, &moved).unwrap();
     repo.root = moved;
-    assert_eq!(outcome(&solidify(&mut repo.serve(), &tick)), "accepted");
+    assert_eq!(outcome(&solidify(&mut repo.serve(), &tick)), "check_failed");
 }
 
 #[test]
@@ -98,7 +99,7 @@ fn a_benchmark_that_is_not_committed_is_pointed_out() {
     repo.write("new.sh", "");
     repo.write(".whetstone/config.toml", SETTINGS.replace("bench.sh", "new.sh"));
     repo.run(["freeze", "--yes"]);
-    assert!(repo.run(["doctor"]).contains("none has new.sh"));
+    assert!(repo.run(["doctor"]).contains("Commit new.sh"));
 }
 
 #[test]
@@ -106,15 +107,15 @@ fn gc_drops_the_refs_of_rejected_runs_and_the_loop_goes_on() {
     let repo = project("");
     let client = &mut repo.serve();
     let kept = attempt(client, &[("cost", "90")]);
-    attempt(client, &[("cost", "95")]);
+    attempt(client, &[("bench.sh", "")]);
     assert_eq!(
         [["gc", "--days=1"], ["gc", "--days=0"]].map(|gc| repo.json(gc)["refs"].take()),
         [0, 1]
     );
     repo.git(["gc", "--prune=now"]);
     assert_eq!(kept["candidate"], repo.git(["rev-parse", text(&kept["candidate_ref"])]));
-    assert_eq!(outcome(&repo.json(["evolve", "show", "2"])["run"]["ruling"]), "not_better");
-    assert_eq!(outcome(&attempt(client, &[("cost", "80")])), "accepted");
+    assert_eq!(outcome(&repo.json(["evolve", "show", "2"])["run"]["ruling"]), "protected_path");
+    assert_eq!(outcome(&attempt(client, &[("cost", "95")])), "not_better");
 }
 
 #[test]

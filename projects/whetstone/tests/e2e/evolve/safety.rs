@@ -1,4 +1,6 @@
-//! The user's checkout, the agent's edits and the sealed data, under rough handling.
+//! The user's checkout, the agent's edits and the holdout's data, under rough handling.
+//!
+//! `WHETSTONE_SOAK=1` kills the server after every call to git, and at many more moments.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -23,10 +25,14 @@ fn a_checkout_in_the_middle_of_a_merge_stays_byte_for_byte() {
     let look = || (fingerprint(&repo, theirs), repo.git(["--no-optional-locks", "status", "-s"]));
     let (before, client) = (look(), &mut repo.serve());
     assert!(before.0.contains("MERGE_HEAD") && before.1.contains("UU two"), "{before:?}");
-    for (cost, expected) in [("90", "accepted"), ("95", "not_better")] {
+    for (cost, expected) in [("90", "accepted"), ("", "bad_metric")] {
         assert_eq!(outcome(&attempt(client, &[("cost", cost)])), expected);
         assert_eq!(look(), before);
     }
+}
+
+fn soak<T>(long: T, quick: T) -> T {
+    if std::env::var_os("WHETSTONE_SOAK").is_some() { long } else { quick }
 }
 
 /// Has the server killed during one run's solidify, then holds a new one to the right outcome.
@@ -69,15 +75,15 @@ fn a_server_killed_after_any_call_to_git_loses_no_edit_and_settles_once() {
         doomed.receive(call).is_none()
     };
     let survived = |calls: &u32| survives(&repo, 1000 - calls, |tick| killed_after(*calls, tick));
-    let kills = (1..).take_while(survived).count();
-    assert!(kills > 15, "only {kills} kills");
+    let kills = (soak(1, 6)..).step_by(soak(1, 17)).take_while(survived).count();
+    assert!(kills >= 3, "only {kills} kills");
     assert_eq!(repo.json(["evolve", "log"])["runs"].as_array().unwrap().len(), kills + 1);
 }
 
 #[test]
 fn a_server_killed_at_random_moments_loses_no_edit_and_settles_once() {
     let (repo, mut rng) = (project(""), fastrand::Rng::with_seed(4));
-    let kills = std::env::var("WHETSTONE_TEST_KILLS").map_or(6, |kills| kills.parse().unwrap());
+    let kills = soak(60, 2);
     repo.write("cost", "100000");
     repo.commit("Leave room for gains");
     repo.freeze(&format!("{}max_runs = 100000", super::SETTINGS));
@@ -135,9 +141,10 @@ fn the_holdout_catches_overfitting_and_tells_nothing_of_its_data() {
     };
     let cheap = "echo METRIC cost=1";
     let cases = [
-        (program(cheap, "echo METRIC cost=7654321"), "holdout_failed"),
-        (program(cheap, "cat $WHETSTONE_HOLDOUT/data >&2; exit 1"), "holdout_failed"),
-        (program(cheap, "true"), "holdout_failed"),
+        (
+            program(cheap, "echo METRIC cost=7654321; cat $WHETSTONE_HOLDOUT/data >&2; exit 1"),
+            "holdout_failed",
+        ),
         (program(&format!("cat '{sealed}'"), "true"), "bad_metric"),
         (program(cheap, "echo METRIC cost=100"), "accepted"),
     ];

@@ -35,7 +35,7 @@ fn however_a_run_ends_no_copy_of_the_tests_is_left_for_a_runner_to_find() {
         let edit = match ending {
             "accepted" => ("cost", "90"),
             "refused" => ("bench.sh", ""),
-            _ => ("notes", ending),
+            _ => ("answer", ending),
         };
         let tick = open(client, &[edit]);
         assert_eq!(copies(), 2);
@@ -63,7 +63,7 @@ fn its_caches_stay_warm_from_run_to_run() {
     let repo = project("");
     repo.freeze(&format!("gate.cache = ['cache']\n{SETTINGS}"));
     let client = &mut repo.serve();
-    let tick = open(client, &[("cost", "90")]);
+    let tick = open(client, &[("answer", "41")]);
     fs::create_dir(worktree(&tick).join("cache")).unwrap();
     fs::write(worktree(&tick).join("cache/built"), "").unwrap();
     solidify(client, &tick);
@@ -74,9 +74,10 @@ fn its_caches_stay_warm_from_run_to_run() {
 fn an_agent_whose_shell_is_in_it_can_go_on_after_a_verdict() {
     let repo = project("");
     let tick = open(&mut repo.serve(), &[]);
-    let script = r#"cd "$1"; for cost in 90 80; do
-        echo $cost > cost; "$0" call swarm_solidify; "$0" call swarm_tick; done"#;
+    let script = r#"cd "$1"; for answer in 40 41; do
+        echo $answer > answer; "$0" call swarm_solidify; "$0" call swarm_tick; done"#;
     let mut shell = repo.command("sh");
     stdout(shell.args(["-ec", script]).arg(binary()).arg(worktree(&tick)));
-    assert_eq!(repo.git(["show", "whetstone/evolve:cost"]), "80");
+    let second = repo.json(["evolve", "show", "2"]);
+    assert!(text(&second["diff"]["text"]).ends_with("-42\n+41\n"), "{second}");
 }

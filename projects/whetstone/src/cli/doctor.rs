@@ -93,8 +93,11 @@ fn fix(app: &App, yes: bool, terminal: Terminal, fixed: &mut Vec<String>) -> Res
     // The loop's Parent is `HEAD` until the loop has begun.
     let head = Git::at(app.workspace.root()).head()?;
     if head == baseline.commit {
-        let of_gate = baseline.failing.iter().filter(|it| it.check != "measure");
-        return Ok(of_gate.map(|it| Finding::gate_fails(&it.check, &it.output)).collect());
+        let of_gate =
+            baseline.failing.iter().filter(|it| it.check != whetstone_evolve::CheckName::Measure);
+        return Ok(of_gate
+            .map(|it| Finding::gate_fails(&it.check.to_string(), &it.output))
+            .collect());
     }
     let judge = Judge::new(&app.workspace, Frozen::load(&app.workspace)?.unwrap_or_default())?;
     let caller = terminal.caller();

@@ -141,7 +141,7 @@ pub fn evolution(app: &App) -> Vec<Finding> {
     let own = whetstone_evolve::diagnose(&app.evolution)
         .warnings
         .into_iter()
-        .filter(|it| it.check != "gate");
+        .filter(|it| it.check != whetstone_evolve::Area::Gate);
     let mut found: Vec<_> = own
         .map(|it| Finding {
             fix: it.fix.map(str::to_owned),

@@ -35,7 +35,7 @@ pub use crew::{Observer, Setting};
 pub use improve::improve;
 pub use options::Options;
 pub use plan::{Plan, Planned, plan};
-pub use report::{Report, report, shifts};
+pub use report::{Report, report};
 pub use shift::work;
 pub use stop::StopReason;
 pub use usage::Usage;

@@ -13,12 +13,6 @@ use crate::journal::Folder;
 use crate::queue::Records;
 pub use model::{Attempt, Kept, Landed, Need, Pending, Report};
 
-/// The ids of this clone's shifts, oldest first.
-pub fn shifts(workspace: &Workspace) -> Result<Vec<String>> {
-    let folders = workspace.existing_state()?.map(|state| Folder::all(&state)).unwrap_or_default();
-    Ok(folders.into_iter().map(|folder| folder.id).collect())
-}
-
 /// The report on `shift`, or on the latest. `None` if no shift has run here.
 pub fn report(
     records: &dyn Records,

@@ -21,6 +21,8 @@ use crate::policy;
 pub struct Ticket {
     pub task: TaskId,
     pub attempt: u32,
+    /// The digest of the contract at the submission, which a worker checks.
+    pub digest: Digest,
 }
 
 impl Payload for Ticket {
@@ -59,29 +61,13 @@ pub enum Goal {
 }
 
 impl Ticket {
-    pub fn of(task: &TaskId, attempt: &Attempt) -> Self {
-        Self { task: task.clone(), attempt: attempt.number }
-    }
-
-    /// The job's key in its queue.
     pub fn key(&self) -> String {
-        format!("{}/{}", self.task, self.attempt)
-    }
-
-    pub fn from_key(key: &str) -> Option<Self> {
-        let (task, attempt) = key.rsplit_once('/')?;
-        Some(Self { task: task.to_owned().into(), attempt: attempt.parse().ok()? })
-    }
-
-    /// The task, unless it no longer waits for this job.
-    pub fn waiting_task(&self, db: &Db) -> Result<Option<Task>> {
-        let task = db.find_task(&self.task)?;
-        Ok(task.filter(|task| task.phase.has_job() && task.attempts == self.attempt))
+        key(&self.task, self.attempt)
     }
 
     pub fn job(&self, db: &Db) -> Result<Job> {
         let unwanted = || Error::new(Code::Cancelled, "the task no longer waits for this job.");
-        let history = db.history(&self.waiting_task(db)?.ok_or_else(unwanted)?)?;
+        let history = db.history(&waiting_task(db, &self.key())?.ok_or_else(unwanted)?)?;
         let (execution, attempt) = history.in_hand().ok_or_else(unwanted)?;
         let goal = match execution.landing_branch() {
             Some(branch) if history.task.phase == Phase::Landing => Goal::Land(branch.to_owned()),
@@ -95,7 +81,7 @@ impl Ticket {
             task: self.task.clone(),
             attempt: self.attempt,
             version: execution.version,
-            digest: history.version_of(execution).digest.clone(),
+            digest: self.digest.clone(),
             gate_digest: execution.gate_digest.clone(),
             base: execution.base.clone(),
             candidate: attempt.candidate.clone(),
@@ -113,12 +99,25 @@ pub fn queue(clone: Option<&str>) -> Queue<Ticket> {
     Queue::new(queue_name(clone))
 }
 
-pub fn start(db: &Db, task: &TaskId, attempt: &Attempt) -> Result<()> {
-    let ticket = Ticket::of(task, attempt);
+/// The key of an attempt's job in its queue.
+pub fn key(task: &TaskId, attempt: u32) -> String {
+    format!("{task}/{attempt}")
+}
+
+/// The task of the job `key`, unless it no longer waits for that job.
+pub fn waiting_task(db: &Db, key: &str) -> Result<Option<Task>> {
+    let (id, attempt) = key.rsplit_once('/').unwrap_or_default();
+    let task = db.find_task(&id.to_owned().into())?;
+    Ok(task.filter(|task| task.phase.has_job() && attempt.parse() == Ok(task.attempts)))
+}
+
+pub fn start(db: &Db, task: &Task, attempt: &Attempt) -> Result<()> {
+    let digest = db.contract(&task.id, task.version)?.digest;
+    let ticket = Ticket { task: task.id.clone(), attempt: attempt.number, digest };
     queue(attempt.repository.as_deref()).start(db.tx, &ticket.key(), &ticket).map(drop)
 }
 
 /// Takes the job of `attempt` out of its queue, if it is there. Whoever is doing it stops shortly.
 pub fn remove(db: &Db, task: &TaskId, attempt: &Attempt) -> Result<()> {
-    queue(attempt.repository.as_deref()).cancel(db.tx, &Ticket::of(task, attempt).key()).map(drop)
+    queue(attempt.repository.as_deref()).cancel(db.tx, &key(task, attempt.number)).map(drop)
 }

@@ -185,7 +185,7 @@ fn start_job(db: &Db, task: &Task) -> Result<()> {
         ..latest
     };
     db.save_attempt(&task.id, &attempt)?;
-    job::start(db, &task.id, &attempt)
+    job::start(db, task, &attempt)
 }
 
 /// Removes the job of any attempt that has one, and leaves that attempt at `progress`.

@@ -6,7 +6,7 @@ use whetstone_store::jobs::{self, Work};
 use whetstone_store::{Store, Transaction};
 
 use crate::db::{self, Db};
-use crate::job::{Goal, Job, Ticket};
+use crate::job::{self, Goal, Job, Ticket};
 use crate::judging::{self, Findings};
 use crate::landing::branch::{Branch, Tip, land};
 use crate::landing::local::{self, LocalBranch};
@@ -134,7 +134,7 @@ impl Branch for AcceptingBranch<'_> {
         // The transaction may be tried again, and the branch must move only once.
         let mut has_moved = false;
         db::write(self.store, None, |db| {
-            if self.ticket.waiting_task(db)?.is_none() {
+            if job::waiting_task(db, &self.ticket.key())?.is_none() {
                 return Err(Error::new(Code::Cancelled, "the task no longer waits to land."));
             }
             has_moved = has_moved || self.branch.advance(from, merge)?;

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use whetstone_core::{Code, Error, Result, text};
 
 use crate::db::Db;
-use crate::job::Ticket;
+use crate::job;
 use crate::judging::Findings;
 use crate::landing::record;
 use crate::lifecycle;
@@ -36,8 +36,7 @@ pub enum JobResult {
 
 /// Moves the task of the job `key` on. False, with nothing changed, if it no longer waits for that job.
 pub fn settle(db: &Db, key: &str, result: &JobResult) -> Result<bool> {
-    let waiting = Ticket::from_key(key).map(|ticket| ticket.waiting_task(db)).transpose()?;
-    let Some(task) = &mut waiting.flatten() else { return Ok(false) };
+    let Some(task) = &mut job::waiting_task(db, key)? else { return Ok(false) };
     match (task.phase, result) {
         (Phase::Judging, JobResult::Findings(findings)) => rule(db, task, findings)?,
         (Phase::Landing, JobResult::Landed(landed)) => {

@@ -1,5 +1,4 @@
 -- For pgbench: the statements that one task_claim over HTTP sends, in their order and round trips.
-\set shard random(0, 63)
 \set token random(0, 49)
 
 -- The token.
@@ -25,16 +24,18 @@ BEGIN ISOLATION LEVEL READ COMMITTED;
 SET LOCAL idle_in_transaction_session_timeout = '60s';
 SELECT to_char(now() AT TIME ZONE 'UTC', 'YYYY-MM-DD');
 \endpipeline
-SELECT id, body FROM tasks WHERE ready = 1 ORDER BY priority, seq LIMIT 1 FOR UPDATE SKIP LOCKED \gset
+SELECT id, record FROM tasks WHERE ready = 1 ORDER BY priority, seq LIMIT 1 FOR UPDATE SKIP LOCKED \gset
 SELECT digest FROM team_gate;
-INSERT INTO task_events VALUES (:id, 2, left(:body, 130));
-INSERT INTO executions (id, task, version, holder, lease_s, lease_expires_at, renew_after, body)
-  VALUES (:id, :id, 1, :client_id, 1000000, '9999', '9999', :body)
-  ON CONFLICT (id) DO UPDATE SET holder = :client_id, body = :body;
-UPDATE tasks SET state = 'claimed', ready = 0, priority = 2, version = 1, body = :body WHERE id = :id;
+INSERT INTO executions (id, task, version, holder, lease_s, lease_expires_at, renew_after, record)
+  VALUES (:id, :id, 1, :client_id, 1000000, NULL, NULL, :record)
+  ON CONFLICT (id) DO UPDATE SET holder = :client_id, record = :record;
+SELECT record, lease_expires_at FROM executions WHERE id = :id FOR UPDATE;
+INSERT INTO task_events VALUES (:id, 2, left(:record, 130));
+INSERT INTO executions (id, task, version, holder, lease_s, lease_expires_at, renew_after, record)
+  VALUES (:id, :id, 1, :client_id, 1000000, '9999', '9999', :record)
+  ON CONFLICT (id) DO UPDATE SET lease_expires_at = '9999', renew_after = '9999', record = :record;
+UPDATE tasks SET state = 'claimed', ready = 0, priority = 2, version = 1, record = :record WHERE id = :id;
+SELECT record, lease_expires_at FROM executions WHERE task = :id ORDER BY seq;
+SELECT record FROM attempts WHERE task = :id ORDER BY number;
 SELECT digest, body FROM contracts WHERE task = :id AND version = 1;
-INSERT INTO task_counts VALUES ('open', 1, :shard, -1) ON CONFLICT (state, ready, shard)
-  DO UPDATE SET total = task_counts.total + excluded.total;
-INSERT INTO task_counts VALUES ('claimed', 0, :shard, 1) ON CONFLICT (state, ready, shard)
-  DO UPDATE SET total = task_counts.total + excluded.total;
 COMMIT;

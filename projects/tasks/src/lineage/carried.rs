@@ -12,6 +12,9 @@ use whetstone_repo::{Commit, FileChange, Merged, Repository};
 use super::origins::OtherWork;
 use crate::model::ids::TaskId;
 
+/// A file with fewer lines may be the same as another by chance, as `__init__.py` often is.
+const DISTINCT_LINES: usize = 3;
+
 /// A candidate to look through.
 pub struct Search<'a> {
     pub repository: &'a Repository,
@@ -49,19 +52,22 @@ impl Search<'_> {
         if theirs.is_empty() {
             return Ok(false);
         }
-        Ok((other.shares_worktree && has_same_file(self.changes, &theirs))
+        Ok(((other.shares_worktree || other.is_refused) && has_same_file(self.changes, &theirs))
             || self.descends_from(&other.commit)?
             || self.began_with(&theirs)?
             || (other.is_refused && self.contains_whole(other)?))
     }
 
-    /// Empty files are left out, since they are all alike.
     fn has_file_under_any_name(&self, theirs: &[FileChange]) -> Result<bool> {
         let ours = || self.changes.iter().flat_map(|change| &change.new);
         let theirs = theirs.iter().flat_map(|change| &change.new);
-        let shared: Vec<_> = theirs.filter(|file| ours().any(|it| it.id == file.id)).collect();
-        Ok(!shared.is_empty()
-            && self.repository.sizes(shared.into_iter())?.iter().any(|size| *size > 0))
+        for file in theirs.filter(|file| ours().any(|it| it.id == file.id)) {
+            let contents = self.repository.read_file(file)?;
+            if contents.split_inclusive(|byte| *byte == b'\n').count() >= DISTINCT_LINES {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     fn descends_from(&self, commit: &Commit) -> Result<bool> {

@@ -3,7 +3,7 @@
 use whetstone_core::{Caller, Result};
 
 use crate::db::Db;
-use crate::job::{self, Ticket};
+use crate::job;
 use crate::model::ids::TaskId;
 use crate::model::records::{Attempt, Task};
 use crate::tasks::Tasks;
@@ -11,7 +11,7 @@ use crate::tasks::Tasks;
 /// Waits for the job of a task, if it has one. It never starts another.
 pub fn wait(tasks: &Tasks, caller: &Caller, id: &TaskId, wait_s: u64) -> Result<()> {
     let Some(attempt) = tasks.read(|db| running_attempt(db, &db.task(id)?))? else { return Ok(()) };
-    let (key, clone) = (Ticket::of(id, &attempt).key(), attempt.repository.as_deref());
+    let (key, clone) = (job::key(id, attempt.number), attempt.repository.as_deref());
     match &tasks.local {
         Some(local) if clone == Some(&local.id) => local.runner.wait(&key, caller, wait_s)?,
         _ => job::queue(clone).wait(&tasks.store, &key, caller, wait_s)?,
@@ -22,7 +22,7 @@ pub fn wait(tasks: &Tasks, caller: &Caller, id: &TaskId, wait_s: u64) -> Result<
 /// Why nothing is running for a task that is `verifying`, if nothing is.
 pub fn why_stalled(tasks: &Tasks, db: &Db, task: &Task) -> Result<Option<String>> {
     let Some(attempt) = running_attempt(db, task)? else { return Ok(None) };
-    let (key, clone) = (Ticket::of(&task.id, &attempt).key(), attempt.repository.as_deref());
+    let (key, clone) = (job::key(&task.id, attempt.number), attempt.repository.as_deref());
     let stopped = "The process that ran its checks has stopped.";
     Ok(match &tasks.local {
         Some(local) if clone == Some(&local.id) => {

@@ -268,7 +268,7 @@ impl Entry {
         for mut attempt in self.attempts.iter().cloned() {
             if attempt.progress == Progress::Running {
                 attempt.repository = attempt.repository.map(|_| here.to_owned());
-                job::start(db, &task.id, &attempt)?;
+                job::start(db, &task, &attempt)?;
             }
             db.save_attempt(&task.id, &attempt)?;
         }

@@ -149,11 +149,11 @@ const CASES: &[Case] = &[
         is_carried: false,
     },
     Case {
-        name: "an empty file, as a refused task had one",
+        name: "a short file that is like a refused one",
         other: Other::Refused,
-        theirs: "touch __init__.py; echo hack > hack.py",
+        theirs: "echo Done. > theirs.txt",
         at_claim: "true",
-        ours: "touch __init__.py",
+        ours: "echo Done. > ours.txt",
         is_carried: false,
     },
 ];

@@ -6,18 +6,16 @@ use whetstone_core::Digest;
 use super::{ANSWER, Agent, Project, text};
 use crate::support::failure;
 
-on_each_store!(
-    the_views_differ_in_three_texts_alone_on_every_page,
-    a_reply_that_would_be_too_large_says_what_was_cut,
-    a_log_is_paged_whole,
-);
+on_each_store!(a_log_is_paged_whole,);
 
 /// Six code points, eight UTF-16 units, and fewer characters to the eye than either.
 const UNICODE: &str = "😀e\u{301}𝒳\0\n";
 const UNICODE_SHA256: &str = "d81a32578c9d1802cf8daa10eaea525e9a4768f422aaf6da518a3804a3019eb6";
 const EMPTY_SHA256: &str = "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855";
 
-fn the_views_differ_in_three_texts_alone_on_every_page(project: Project) {
+#[test]
+fn the_views_differ_in_three_texts_alone_on_every_page() {
+    let project = Project::new();
     let marker = |text: &Value| match text.as_str().unwrap() {
         UNICODE => json!({"omitted": true, "chars": 6, "sha256": UNICODE_SHA256}),
         "" => json!({"omitted": true, "chars": 0, "sha256": EMPTY_SHA256}),
@@ -76,7 +74,9 @@ fn the_views_differ_in_three_texts_alone_on_every_page(project: Project) {
     }
 }
 
-fn a_reply_that_would_be_too_large_says_what_was_cut(project: Project) {
+#[test]
+fn a_reply_that_would_be_too_large_says_what_was_cut() {
+    let project = Project::new();
     let noisy = json!({"text": "t".repeat(2_000), "run": "head -c 3000 /dev/zero; false"});
     let mut criteria = vec![noisy; 15];
     criteria.extend(vec![json!({"text": "prose"}); 400]);

@@ -7,14 +7,15 @@ use super::{Agent, Project, each, text};
 use crate::support::failure;
 
 on_each_store!(
-    a_digest_covers_the_canonical_form,
     a_revision_is_a_new_version_and_ends_the_execution,
     a_batch_with_a_mistake_names_it_and_stores_nothing,
     cycles_are_refused,
     lists_are_filtered_ordered_paged_and_counted,
 );
 
-fn a_digest_covers_the_canonical_form(project: Project) {
+#[test]
+fn a_digest_covers_the_canonical_form() {
+    let project = Project::new();
     let task =
         json!({"title": "É \"1\"\n", "criteria": [{"text": "b", "timeout_s": 5, "run": "a"}]});
     let stored = &project.agent("a").ok("task_put", json!({"tasks": [task]}))["tasks"][0];

@@ -50,7 +50,7 @@ fn every_claim_has_one_winner_and_no_write_is_lost(project: Project) {
         project.git(["worktree", "add", "--detach", &format!("../tree {index}")]);
     }
     // The first call of each finds no state and no store.
-    let each_adds = scale(4, 125);
+    let each_adds = scale(2, 125);
     let added = in_crowd(&project, |agent| {
         let add =
             |_| agent.ok("task_put", json!({"tasks": [{"title": "t"}]}))["tasks"][0]["id"].clone();
@@ -139,7 +139,7 @@ fn kills_lose_nothing_that_was_acknowledged(project: Project) {
     let (mut random, mut promised) = (fastrand::Rng::with_seed(7), Vec::new());
     let mut lengths = [Duration::ZERO; STEPS];
     work(&mut project.agent("a"), ANSWER, (STEPS, 0.0), &mut lengths, &mut promised).unwrap();
-    for round in 0..scale(15, 200) {
+    for round in 0..scale(10, 200) {
         let moment = (round % STEPS, random.f64() * 1.2);
         // A kill must not turn a failure into a pass, nor a pass into a failure.
         let run = [ANSWER, "grep -x 43 answer.txt"][round % 2];

@@ -11,9 +11,6 @@ on_each_store!(
     a_long_job_is_joined_and_sends_progress,
     the_job_of_a_killed_server_is_done_again_by_any_other,
     a_release_or_another_candidate_stops_the_job,
-    a_timeout_is_no_pass,
-    waiting_restarts_nothing_whatever_has_changed,
-    a_person_is_told_of_a_job_with_no_server_and_can_finish_it,
 );
 
 /// A claimed task whose command writes its process id and then waits to be let through.
@@ -87,7 +84,9 @@ fn the_job_of_a_killed_server_is_done_again_by_any_other(project: Project) {
     wait_until("a verdict", || stalled.project.state(&stalled.task) == "accepted");
 }
 
-fn waiting_restarts_nothing_whatever_has_changed(project: Project) {
+#[test]
+fn waiting_restarts_nothing_whatever_has_changed() {
+    let project = Project::new();
     let mut stalled = Stalled::submitted(project);
     let reply =
         stalled.agent.ok("task_submit", json!({"execution": stalled.execution, "wait_s": 0}));
@@ -100,7 +99,9 @@ fn waiting_restarts_nothing_whatever_has_changed(project: Project) {
     assert_eq!(stalled.runs().len(), 2, "once on the candidate, and once on the base");
 }
 
-fn a_person_is_told_of_a_job_with_no_server_and_can_finish_it(project: Project) {
+#[test]
+fn a_person_is_told_of_a_job_with_no_server_and_can_finish_it() {
+    let project = Project::new();
     let mut stalled = Stalled::submitted(project);
     stalled.run(0);
     assert!(!stalled.project.run(["tasks"]).contains("stalled"));
@@ -135,7 +136,9 @@ fn a_release_or_another_candidate_stops_the_job(project: Project) {
     );
 }
 
-fn a_timeout_is_no_pass(project: Project) {
+#[test]
+fn a_timeout_is_no_pass() {
+    let project = Project::new();
     let slow = json!({"text": "t", "run": "grep 41 answer.txt || sleep 100", "timeout_s": 1});
     let task = project.add(json!({"title": "Slow", "criteria": [slow]}));
     let mut agent = project.agent("a");

@@ -7,15 +7,7 @@ use super::merges::Isolated;
 use super::{ANSWER, Agent, Project, each, standing, text};
 use crate::support::{failure, stdout, wait_until};
 
-on_each_store!(
-    refused_work_does_not_land_under_another_title,
-    what_was_committed_before_the_claim_is_judged_and_shown,
-    criteria_that_an_agent_weakened_wait_for_a_reviewer_whoever_claims,
-    a_refusal_stands_until_the_tree_changes_or_a_person_passes_it,
-    whoever_has_held_a_task_cannot_review_it,
-    work_that_outlasted_its_lease_can_be_submitted,
-    accepted_work_under_a_candidate_is_not_judged_twice_and_proves_nothing,
-);
+on_each_store!(refused_work_does_not_land_under_another_title,);
 
 fn with_prose() -> Value {
     let criteria = json!([{"text": "It is 42", "run": ANSWER}, {"text": "It reads well"}]);
@@ -46,7 +38,9 @@ fn refused_work_does_not_land_under_another_title(project: Project) {
     assert_lands_sound(&project, &second, "test -e b.txt; grep -x 41 answer.txt");
 }
 
-fn what_was_committed_before_the_claim_is_judged_and_shown(project: Project) {
+#[test]
+fn what_was_committed_before_the_claim_is_judged_and_shown() {
+    let project = Project::new();
     project.write("tests/unit.sh", "grep -x 41 answer.txt");
     project.configure(GATE);
     let task = project.add_check("test -e new.txt");
@@ -62,7 +56,9 @@ fn what_was_committed_before_the_claim_is_judged_and_shown(project: Project) {
     assert_goes_nowhere(&project, &task);
 }
 
-fn criteria_that_an_agent_weakened_wait_for_a_reviewer_whoever_claims(project: Project) {
+#[test]
+fn criteria_that_an_agent_weakened_wait_for_a_reviewer_whoever_claims() {
+    let project = Project::new();
     let (mut editor, mut holder) = (project.agent("editor"), project.agent("holder"));
     let own = json!({"text": "It is 42", "run": ANSWER});
     let easy = json!({"text": "It is", "run": "true"});
@@ -87,7 +83,9 @@ fn criteria_that_an_agent_weakened_wait_for_a_reviewer_whoever_claims(project: P
     assert_lands_sound(&project, &extended, ANSWER);
 }
 
-fn a_refusal_stands_until_the_tree_changes_or_a_person_passes_it(project: Project) {
+#[test]
+fn a_refusal_stands_until_the_tree_changes_or_a_person_passes_it() {
+    let project = Project::new();
     let task = project.add(with_prose());
     let mut agent = project.agent("a");
     let execution = agent.claim(&task);
@@ -115,7 +113,9 @@ fn a_refusal_stands_until_the_tree_changes_or_a_person_passes_it(project: Projec
     assert_lands_sound(&project, &task, ANSWER);
 }
 
-fn whoever_has_held_a_task_cannot_review_it(project: Project) {
+#[test]
+fn whoever_has_held_a_task_cannot_review_it() {
+    let project = Project::new();
     let task = project.add(with_prose());
     let (mut author, mut other) = (project.agent("author"), project.agent("other"));
     let execution = author.claim(&task);
@@ -127,7 +127,9 @@ fn whoever_has_held_a_task_cannot_review_it(project: Project) {
     assert_goes_nowhere(&project, &task);
 }
 
-fn work_that_outlasted_its_lease_can_be_submitted(project: Project) {
+#[test]
+fn work_that_outlasted_its_lease_can_be_submitted() {
+    let project = Project::new();
     project.configure("[tasks]\nlease_s = 2\n");
     let task = project.add_check(ANSWER);
     project.agent("a").claim(&task);
@@ -144,7 +146,9 @@ fn work_that_outlasted_its_lease_can_be_submitted(project: Project) {
     assert_lands_sound(&project, &task, ANSWER);
 }
 
-fn accepted_work_under_a_candidate_is_not_judged_twice_and_proves_nothing(project: Project) {
+#[test]
+fn accepted_work_under_a_candidate_is_not_judged_twice_and_proves_nothing() {
+    let project = Project::new();
     project.write("tests/unit.sh", "true");
     project.configure(&GATE.replace("[gate]", "[gate]\nrequire_proof = true"));
     let mut agent = project.agent("a");

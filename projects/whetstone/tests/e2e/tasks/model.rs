@@ -1,18 +1,17 @@
 //! Agents, a person, crashes and a moving branch, in seeded order, against one invariant: every tree
 //! that Whetstone lands has passed the gate, and holds a change that a review refused only if a later
-//! reviewer, shown that refusal, passed it.
+//! reviewer, shown that refusal, passed it. `WHETSTONE_SOAK=1` runs the long form.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
-use super::{Agent, Project, text};
+use super::{Agent, Project, scale, text};
 use crate::support::Client;
 
 /// Each task adds one file to `parts`. Each file passes alone, and two that say `heavy` fail together.
 const LIGHT: &str = "test $(cat parts/* | grep -c heavy) -le 1";
 const AGENTS: [&str; 3] = ["ann", "bo", "cy"];
-const STEPS: usize = 60;
 
 struct Claim {
     task: String,
@@ -206,7 +205,7 @@ impl World {
 
 fn explore(seed: u64, lands_itself: bool) {
     let mut world = World::new(seed, lands_itself);
-    for _ in 0..STEPS {
+    for _ in 0..scale(30, 600) {
         world.step();
         world.check_the_branch();
     }

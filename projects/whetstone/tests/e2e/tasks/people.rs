@@ -37,7 +37,7 @@ fn an_export_imports_whole(project: Project) {
             export.replacen("It is 42", "It is 43", 1),
             "line 2: a contract does not match its digest",
         ),
-        (export.replacen("\"cancelled\"", "\"accepted\"", 1), "line 3"),
+        (export.replacen(r#""state":"cancelled""#, r#""state":"accepted""#, 1), "line 3"),
         (export.lines().take(2).collect::<Vec<_>>().join("\n"), "it has 3 tasks, but it has 1"),
         (export.replacen("export/1", "export/2", 1), "newer"),
     ] {

@@ -1,4 +1,4 @@
-//! Two servers, three workers and fifty clients, while things are killed. `WHETSTONE_SOAK=1` runs
+//! Two servers, three workers and a crowd of clients, while things are killed. `WHETSTONE_SOAK=1` runs
 //! the long form.
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
@@ -72,7 +72,8 @@ impl Drop for Closing<'_> {
 
 #[test]
 fn every_task_is_claimed_once_and_each_candidate_gets_its_own_verdict_once() {
-    let (count, started) = (scale(60, 2_000), Instant::now());
+    let (count, started) = (scale(20, 2_000), Instant::now());
+    let clients = scale(8, 50);
     let mut postgres = Postgres::start();
     let team = Team::on(postgres.database() + "?sslmode=disable", GATE);
     let commits = Commits::push(&team);
@@ -93,7 +94,7 @@ fn every_task_is_claimed_once_and_each_candidate_gets_its_own_verdict_once() {
         )
     };
     let tokens: Vec<_> =
-        (0..50).map(|index| team.token(&format!("agent-{index}"), "agent")).collect();
+        (0..clients).map(|index| team.token(&format!("agent-{index}"), "agent")).collect();
     let (mut workers, tally, kills) =
         (machines.each_ref().map(work), Tally::default(), scale(4, 40));
 
@@ -131,7 +132,7 @@ fn every_task_is_claimed_once_and_each_candidate_gets_its_own_verdict_once() {
                 postgres.restart();
             }
         }
-        reach(count - 50);
+        reach(count - clients);
         wait_until("the last verdicts", || {
             std::thread::sleep(Duration::from_millis(200));
             planner

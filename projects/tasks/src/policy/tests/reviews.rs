@@ -133,7 +133,7 @@ fn a_review_that_stands_is_shown_with_the_question_as_it_is_now() {
 fn after_a_refusal_another_tree_goes_to_a_reviewer_who_is_told_of_it() {
     let mut model = reviewed(Judgement::Fail);
     assert_eq!(model.submit(2, &proven()).unwrap(), "review: c1 pass, c2 pending, c3 pending");
-    assert!(model.question("c2").starts_with("b refused c2 before: seen"));
+    assert!(model.question("c2").starts_with("b refused c2 in an earlier attempt: seen"));
     assert_eq!(model.question("c1"), "");
 
     model.revise(&person(), json!([command("c1")]));

@@ -41,6 +41,21 @@ impl Board {
     fn page(&self, page: &str) -> String {
         format!("{}{page}", self.url.strip_suffix("tasks").unwrap())
     }
+
+    /// The HTML of `page`, for a test that needs no browser.
+    #[track_caller]
+    fn html(&self, page: &str) -> String {
+        let (status, response) = request(&self.page(page), &[], None);
+        assert_eq!(status, 200, "{response}");
+        response
+    }
+
+    /// The HTML of the page that the first link with the text `words` in `html` leads to.
+    #[track_caller]
+    fn follow(&self, html: &str, words: &str) -> String {
+        let (before, _) = html.split_once(&format!("\">{words}</a>")).expect(words);
+        self.html(&before.rsplit_once("href=\"").unwrap().1.replace("&amp;", "&"))
+    }
 }
 
 impl Drop for Board {

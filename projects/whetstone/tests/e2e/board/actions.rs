@@ -45,8 +45,7 @@ fn nothing_is_done_for_an_agent_or_on_a_page_that_is_out_of_date() {
     let waive =
         |attempt| format!("waive?id={task}&criterion=gate:lint&version=1&attempt={attempt}");
     let offers = |board: &Board, action: &str| {
-        let page = request(&board.page(&format!("task?id={task}")), &[], None).1;
-        page.contains(&format!("action=\"{action}?"))
+        board.html(&format!("task?id={task}")).contains(&format!("action=\"{action}?"))
     };
 
     assert_eq!([offers(&agents, "waive"), offers(&persons, "waive")], [false, true]);

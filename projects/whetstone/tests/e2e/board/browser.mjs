@@ -12,7 +12,30 @@ import { createInterface } from 'node:readline'
 
 const [playwright, executablePath, patience, socket, folder] = process.argv.slice(2)
 const { chromium } = createRequire(import.meta.url)(playwright)
+const unusedFeatures = [
+  // These render Chromium's own interface for every window, at twice the cost of a test's page.
+  'InitialWebUI',
+  'PreloadTopChromeWebUI',
+  'WebUIOmniboxAimPopup',
+  'WebUIOmniboxPopup',
+  // These start a process or a frame ahead of a navigation.
+  'RenderDocument',
+  'SpareRendererForSitePerProcess',
+  // This list replaces Playwright's, from which the tests need the rest.
+  'AimEnabled',
+  'AvoidUnnecessaryBeforeUnloadCheckSync',
+  'DestroyProfileOnBrowserClose',
+  'HttpsUpgrades',
+  'MediaRouter',
+  'NetworkTimeServiceQuerying',
+  'OptimizationHints',
+  'PaintHolding',
+  'Translate',
+]
 const args = [
+  `--disable-features=${unusedFeatures}`,
+  '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1',
+  '--disable-software-rasterizer',
   '--disable-gpu',
   '--disable-quic',
   '--no-first-run',

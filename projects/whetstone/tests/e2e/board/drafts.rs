@@ -60,7 +60,7 @@ fn a_refused_review_is_explained_to_a_person() {
     let project = Project::new();
     let Submitted { task, execution, .. } = Submitted::to(&project);
     let board = Board::start(&project);
-    let page = request(&board.page(&format!("task?id={task}")), &[], None).1;
+    let page = board.html(&format!("task?id={task}"));
     let review = board.page(&review_action(&page));
     let refusal = |form: &str| {
         let page = request(&review, &[], Some(form)).1;
@@ -71,7 +71,7 @@ fn a_refused_review_is_explained_to_a_person() {
 
     assert_eq!(
         refusal(&format!("verdict.c2=pass&evidence.c2={}", "x".repeat(64_001))),
-        "what you wrote about <code>c2</code>: 64001 bytes is too long; 64000 is the most."
+        "what you wrote about <code>c2</code>: 64001 bytes is too long. The limit is 64000."
     );
     project.agent("reviewer").review(&execution, "c2", "fail");
     assert_eq!(

@@ -43,8 +43,8 @@ fn what_needs_a_person_comes_first_then_what_failed_then_what_is_done(project: P
     for (query, found) in
         [("answer+publish", 1), ("docs", 1), ("DOCS+publish", 1), ("docs+chore", 0), ("%25", 0)]
     {
-        page.open(&board.page(&format!("tasks?query={query}")));
-        assert_eq!(page.texts(".title").len(), found, "{query}");
+        let html = board.html(&format!("tasks?query={query}"));
+        assert_eq!(html.matches("data-row").count(), found, "{query}");
     }
     page.open(&board.page("tasks?state=open"));
     assert_eq!(page.texts(".group h2"), ["Failed 1", "Open 31"]);
@@ -91,7 +91,7 @@ fn a_task_whose_merge_failed_shows_what_failed_there() {
     let shown = project.run(["tasks", "show", task]);
     let (_, on_merge) = shown.split_once("After merging").unwrap();
     assert!(on_merge.contains("gate:unit") && on_merge.contains("both"), "{shown}");
-    let board = Board::start(&project);
-    let mut page = Browser::at(&board.page(&format!("task?id={task}")));
-    assert_eq!(page.texts("#merge code.text"), ["gate:unit"]);
+    let html = Board::start(&project).html(&format!("task?id={task}"));
+    let (_, on_merge) = html.split_once(r#"<section id="merge">"#).unwrap();
+    assert!(on_merge.split_once("</section>").unwrap().0.contains("gate:unit"), "{html}");
 }

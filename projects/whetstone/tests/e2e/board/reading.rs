@@ -27,9 +27,10 @@ fn every_file_of_a_large_diff_is_named_counted_and_can_be_read() {
     agent.submit(&execution);
 
     let board = Board::start(&project);
-    let address = board.page(&format!("task?id={task}"));
-    assert!(request(&address, &[], None).1.len() < SMALL);
-    let mut page = Browser::at(&address);
+    let address = format!("task?id={task}");
+    let html = board.html(&address);
+    assert!(html.len() < SMALL);
+    let mut page = Browser::at(&board.page(&address));
     assert_eq!(page.texts(".sum span"), ["104 files", "+5,104", "−2"]);
     let first = [
         "README.md+1−1",
@@ -41,15 +42,18 @@ fn every_file_of_a_large_diff_is_named_counted_and_can_be_read() {
     assert_eq!(page.texts(".file > :first-child")[..5], first);
     let added = ["answer.txt", "42", "Odd", "BOMOneCRLF", "Two", "100"];
     assert_eq!(page.texts(".added td:last-child")[..6], added);
-    page.sees("#unseen", "6 files whose changes are not on this page");
+    assert!(page.texts("#unseen")[0].contains("6 files whose changes are not on this page"));
 
-    page.click("text=Next page");
-    assert_eq!(page.texts(".added td:last-child"), ["194", "195", "196", "197"]);
+    let rest = board.follow(&html, "Next page");
+    let on_it = |number| rest.contains(&format!("<td>{number}</td>"));
+    assert_eq!(
+        (100..198).filter(|number| on_it(*number)).collect::<Vec<_>>(),
+        [194, 195, 196, 197]
+    );
     for (file, last_line) in [("a-long.txt", "Line 5000 of many"), ("a-wide.txt", "end")] {
-        page.open(&address);
-        page.click(&format!(".file:has-text('{file}') a"));
-        page.click("text=Last page");
-        assert_eq!(page.texts(".added:last-child td:last-child"), [last_line]);
+        let first = board.follow(html.split_once(file).unwrap().1, "Show");
+        let last = board.follow(&first, "Last page");
+        assert!(last.contains(&format!("<td>{last_line}</td></tr></tbody>")), "{file}");
     }
 }
 
@@ -80,8 +84,8 @@ fn a_log_opens_at_its_error_without_colour_codes() {
         "((it) => it.getBoundingClientRect().bottom <= innerHeight && it.textContent)(start)";
     page.click("#criterion-c1 >> text=Full log");
     assert_eq!(page.eval(in_view), "error:\tno");
-    page.click("text=First page");
-    assert!(page.texts(".output")[0].starts_with("1\n2\n"));
+    let opened = board.html(&format!("log?id={task}&attempt=1&criterion=c1"));
+    assert!(board.follow(&opened, "First page").contains("<samp>1\n2\n"));
 }
 
 #[test]
@@ -108,12 +112,12 @@ fn a_long_history_makes_a_short_page_that_is_sent_once() {
         [20, 61]
     );
 
-    let mut page = Browser::at(&address);
-    page.click("text=All 65 events, in full");
-    assert_eq!(page.texts(".events p")[1], note(60));
-    page.click("text=Next page");
+    let newest = board.follow(&board.html(&format!("task?id={task}")), "All 65 events, in full");
+    assert!(newest.contains(&note(60)));
+    let oldest = board.follow(&newest, "Next page");
+    let headings = oldest.split("<b>").skip(1).map(|rest| rest.split_once("</b>").unwrap().0);
     assert_eq!(
-        page.texts(".events b")[10..],
+        headings.skip(10).collect::<Vec<_>>(),
         ["noted", "checks passed", "submitted", "claimed", "created"]
     );
 }

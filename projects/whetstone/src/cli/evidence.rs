@@ -31,7 +31,10 @@ fn lists(tests: &Tests) -> String {
         let named = &tests.lists[list][..tests.lists[list].len().min(NAMED)];
         for test in named {
             text += &format!("  {list}: {}\n", test.name);
-            text += &indent(test.message.as_deref().unwrap_or_default(), "    | ");
+            let message = test.message.as_deref().unwrap_or_default();
+            // Only a test that the change broke is worth its whole traceback.
+            let first_line = message.lines().next().unwrap_or_default();
+            text += &indent(if list == List::Broken { message } else { first_line }, "    | ");
         }
         if tests.totals[list] > named.len() {
             text += &format!("  {list}: {} more\n", tests.totals[list] - named.len());

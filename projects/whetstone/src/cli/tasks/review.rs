@@ -5,7 +5,7 @@ use serde_json::json;
 use whetstone_core::{Caller, Code, Context, Error, Result, text};
 use whetstone_tasks::evidence::{Evidence, Finding, Judgement, Verdict};
 use whetstone_tasks::history::History;
-use whetstone_tasks::records::Attempt;
+use whetstone_tasks::records::{Attempt, Landed};
 use whetstone_tasks::{State, TaskId, Tasks, review};
 
 use super::show;
@@ -80,7 +80,7 @@ impl Review {
         )?;
         terminal.show(&reply, |reply| match reply.state {
             State::Review => format!("{id} still needs a review of {}.", names(&reply.evidence)),
-            state => what_next(id, state),
+            state => what_next(id, state, reply.landed.as_ref()),
         })
     }
 }
@@ -90,12 +90,19 @@ impl Waive {
         let task =
             whetstone_tasks::waive(tasks, caller, &self.task, &self.criterion, &self.reason)?;
         terminal.show(&json!({"state": task.state, "task": task}), |_| {
-            format!("Waived {}. {}", self.criterion, what_next(&task.id, task.state))
+            format!(
+                "Waived {}. {}",
+                self.criterion,
+                what_next(&task.id, task.state, task.landed.as_ref())
+            )
         })
     }
 }
 
-fn what_next(id: &TaskId, state: State) -> String {
+fn what_next(id: &TaskId, state: State, landed: Option<&Landed>) -> String {
+    if let Some(Landed { branch, .. }) = landed {
+        return format!("{id} is accepted, and landed on {}.", branch.as_deref().unwrap_or("HEAD"));
+    }
     match state {
         State::Accepted => format!("{id} is accepted. Merge it with `whetstone tasks land {id}`."),
         State::Verifying => {

@@ -141,6 +141,7 @@ impl<'n> Rules<'n> {
             !statement.is_automatic
                 && !statement.names.iter().any(|name| effects.shadows(name))
                 && !effects.patches(node)
+                && !effects.escapes(node)
         };
         match (place, statement.role) {
             (Place::Table, _) => node.is_named && effects.is_value(node),

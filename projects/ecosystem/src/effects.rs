@@ -82,9 +82,13 @@ impl<'n> Effects<'n> {
             Act::Calls(Call { root, name, .. }) => {
                 self.is_mutator(name) && self.old.bound.contains(root) && !is_own(root)
             }
-            Act::Escapes => true,
-            Act::Binds(_) | Act::Consumes | Act::Interferes => false,
+            Act::Binds(_) | Act::Consumes | Act::Interferes | Act::Escapes => false,
         })
+    }
+
+    /// Whether `code` could change anything else in its file.
+    pub fn escapes(&self, code: &'n Node<'n>) -> bool {
+        self.acts_in(code).any(|act| matches!(act, Act::Escapes))
     }
 
     /// Whether `code` shows no side effect. That is enough where the rest of a test has already run.

@@ -127,6 +127,8 @@ fn what_reaches_the_existing_tests_needs_a_review() {
         (END, "beforeEach(() => {})"),
         (END, "const unused = beforeEach(() => {})"),
         (END, "function suite(title, body) { body() }"),
+        (END, "class Unused { static { beforeEach(() => {}) } }"),
+        (END, "function \\u006ds() { return 1000 }"),
         (END, "jest.mock('./calc.js')"),
         (END, "import './patch.js'"),
         (END, "import { fake as ms } from './fake.js'"),

@@ -205,6 +205,7 @@ fn an_item_in_a_list_that_is_no_table_needs_a_review() {
 fn what_reaches_the_existing_tests_needs_a_review() {
     PYTEST.assert_reviewed(&[
         (END, "def test_double():\n    pass"),
+        (END, "def test_doub\u{ff4c}e():\n    pass"),
         (END, "def add(a, b):\n    return 3"),
         (END, "fresh = ALLOWED = []"),
         (END, "from fake import add"),
@@ -255,6 +256,7 @@ fn a_new_file_is_free_unless_it_reaches_other_files() {
         &[
             (path, "from calc import half\n\n\ndef test_zero():\n    assert half(0) == 0\n"),
             (path, "pytestmark = 1\n@pytest.fixture(autouse=True)\ndef clean(box):\n    box.n = 1"),
+            (path, "count = 0\ndef test_a():\n    global count\n    count += 1"),
             (path, "import unittest\nif __name__ == '__main__':\n    unittest.main()"),
             ("tests/__init__.py", "\"\"\"The tests.\"\"\"\n# Nothing else.\n"),
             ("tests/__init__.py", ""),

@@ -105,6 +105,7 @@ fn whatever_else_is_done_to_a_test_needs_a_review() {
         ("    use super::*;", "…\n    use crate::fake::*;"),
         ("    use super::*;", "…\n    #[macro_use]\n    mod fake;"),
         ("    use super::*;", "…\n    #[ctor::ctor]\n    fn first() {}"),
+        ("    use super::*;", "…\n    fn r#double(_: u8) -> u8 { 6 }"),
         ("% 2 == 0", "< 99"),
         ("pub fn half", "macro_rules! assert_eq {\n    ($($any:tt)*) => {};\n}\n…"),
         ("pub fn half", "use fake::nothing as assert;\n…"),

@@ -42,7 +42,7 @@ impl Syntax for JavaScript {
     }
 
     fn statement<'n>(&self, node: &'n Node<'n>) -> Statement<'n> {
-        match node.kind {
+        let statement = match node.kind {
             "import_statement" => import(node),
             "export_statement" => {
                 node.field("declaration").map(|it| self.statement(it)).unwrap_or_default()
@@ -51,9 +51,9 @@ impl Syntax for JavaScript {
             | "class_declaration"
             | "interface_declaration"
             | "type_alias_declaration"
-            | "enum_declaration" => {
-                Statement::new(Role::Definition).named([node.text_of("name")]).reserving(is_runners)
-            }
+            | "enum_declaration" => Statement::new(Role::Definition)
+                .named([node.text_of("name")])
+                .reserving(is_reserved),
             "lexical_declaration" | "variable_declaration" => declaration(node),
             "expression_statement" => node.parts().next().map(expression).unwrap_or_default(),
             "if_statement" => {
@@ -66,7 +66,9 @@ impl Syntax for JavaScript {
                 Statement::new(Role::Loop).with_blocks(node.field("body")).with_tables(table)
             }
             _ => Statement::default(),
-        }
+        };
+        let hides_hook = statement.role == Role::Definition && node.walk().any(is_hook);
+        statement.automatic_if(hides_hook).reserving(is_escaped)
     }
 
     fn acts<'n>(&self, node: &'n Node<'n>) -> Vec<Act<'n>> {
@@ -169,7 +171,7 @@ fn declaration<'n>(node: &'n Node<'n>) -> Statement<'n> {
     let role =
         if is_function && values().next().is_some() { Role::Definition } else { Role::Variable };
     let tables = values().filter(|_| role == Role::Variable);
-    Statement::new(role).named(names).with_tables(tables).reserving(is_runners)
+    Statement::new(role).named(names).with_tables(tables).reserving(is_reserved)
 }
 
 /// Whether a declarator's value is `require('module')`, or a member of that.
@@ -185,7 +187,7 @@ fn expression<'n>(node: &'n Node<'n>) -> Statement<'n> {
         return node.parts().next().map(expression).unwrap_or_default();
     }
     if let Some(key) = snapshot_key(node) {
-        return Statement::new(Role::Definition).named([key]);
+        return Statement::new(Role::Variable).named([key]);
     }
     if is_assertion(node) {
         return Statement::new(Role::Assertion);
@@ -222,7 +224,7 @@ fn test<'n>(role: Role, node: &'n Node<'n>, call: &Call<'n>) -> Statement<'n> {
     // A hook is confined only by the body of a group.
     let confines =
         |it: &Node<'n>| role == Role::Group && body.is_some_and(|body| std::ptr::eq(body, it));
-    let adds_hook = node.walk_until(confines).filter_map(Call::of).any(|it| it.is_to(HOOKS));
+    let adds_hook = node.walk_until(confines).any(is_hook);
     Statement::new(role)
         .with_blocks(body)
         .with_tables(table.map(without_type))
@@ -253,6 +255,10 @@ fn is_assertion_of_context(call: &Call<'_>) -> bool {
     call.root == "t" && is_among(call.name, names)
 }
 
+fn is_hook(node: &Node<'_>) -> bool {
+    Call::of(node).is_some_and(|call| call.is_to(HOOKS))
+}
+
 /// Whether it keeps all other tests from running.
 fn is_focus(node: &Node<'_>) -> bool {
     let is_of_runner = |name| is_among(name, TESTS) || is_among(name, GROUPS);
@@ -260,8 +266,13 @@ fn is_focus(node: &Node<'_>) -> bool {
 }
 
 /// A new definition of one of these names would pass for the runner's own.
-fn is_runners(name: &str) -> bool {
+fn is_reserved(name: &str) -> bool {
     [TESTS, GROUPS, "expect assert require mochaHooks"].iter().any(|names| is_among(name, names))
+}
+
+/// With an escape in it, a name can be a second spelling of another.
+fn is_escaped(name: &str) -> bool {
+    name.contains('\\')
 }
 
 fn calls(call: Call<'_>) -> Act<'_> {

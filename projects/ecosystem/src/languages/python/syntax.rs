@@ -130,7 +130,7 @@ fn definition<'n>(node: &'n Node<'n>) -> Statement<'n> {
         _ if name.starts_with("test") => Role::Test,
         _ => Role::Definition,
     };
-    Statement::new(role).named([name]).with_blocks(node.field("body")).reserving(is_hook)
+    Statement::new(role).named([name]).with_blocks(node.field("body")).reserving(is_reserved)
 }
 
 fn decorated<'n>(node: &'n Node<'n>) -> Statement<'n> {
@@ -160,7 +160,7 @@ fn import<'n>(node: &'n Node<'n>) -> Statement<'n> {
     let names = node.fields("name").filter_map(|it| it.field("alias").unwrap_or(it).names().next());
     Statement::new(Role::Import)
         .named(names)
-        .reserving(|name| name != "pytest" && is_hook(name))
+        .reserving(|name| name != "pytest" && is_reserved(name))
         .automatic_if(node.parts().any(|part| part.kind == "wildcard_import"))
 }
 
@@ -170,7 +170,7 @@ fn expression<'n>(node: &'n Node<'n>) -> Statement<'n> {
         let chain = std::iter::successors(Some(node), |it| it.field("right"));
         let targets = chain.filter(|it| it.kind == "assignment").filter_map(|it| it.field("left"));
         let variable = Statement::new(Role::Variable).named(targets.flat_map(Node::names));
-        return variable.with_tables(node.field("right")).reserving(is_hook);
+        return variable.with_tables(node.field("right")).reserving(is_reserved);
     }
     let asserts = Call::of(node).is_some_and(|call| call.name.starts_with("assert"));
     Statement::new(if asserts { Role::Assertion } else { Role::Other })
@@ -200,11 +200,12 @@ fn with<'n>(node: &'n Node<'n>) -> Statement<'n> {
     }
 }
 
-/// A name that a runner or Python itself looks for, or that would pass for an assertion.
-fn is_hook(name: &str) -> bool {
-    let name = name.to_lowercase();
+/// A name that a runner or Python itself looks for, or that would pass for an assertion. Python
+/// folds some letters beyond ASCII into others, so a name with those could be any name.
+fn is_reserved(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
     let starts = ["setup", "teardown", "pytest", "load_tests", "assert", "__"];
-    starts.iter().any(|start| name.starts_with(start))
+    !name.is_ascii() || starts.iter().any(|start| name.starts_with(start))
 }
 
 /// Assigning to a bare name makes a local variable. Anything else changes an object.

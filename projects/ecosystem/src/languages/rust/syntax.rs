@@ -48,7 +48,8 @@ impl Syntax for Rust {
             "if_expression" => Statement::new(Role::Branch).with_blocks(node.field("consequence")),
             _ => Statement::default(),
         };
-        statement.automatic_if(has_attribute(node, AUTOMATIC))
+        // `r#double` is a second spelling of `double`.
+        statement.automatic_if(has_attribute(node, AUTOMATIC)).reserving(|it| it.starts_with("r#"))
     }
 
     fn acts<'n>(&self, node: &'n Node<'n>) -> Vec<Act<'n>> {

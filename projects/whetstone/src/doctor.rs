@@ -35,6 +35,6 @@ pub async fn examine(app: &App) -> Vec<Finding> {
     if toolsets.contains(&Toolset::Evolve) {
         found.extend(repository::evolution(app));
     }
-    found.extend(hosts::examine(workspace));
+    found.extend(hosts::examine(workspace.root()));
     found
 }

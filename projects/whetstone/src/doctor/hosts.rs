@@ -1,10 +1,14 @@
 //! Whether each agent's host will really start the server.
 
+#[cfg(test)]
+mod tests;
+
+use std::env;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 use toml_edit::{DocumentMut, Item};
-use whetstone_core::{Error, Result, Workspace, files};
+use whetstone_core::{Error, Result, files};
 use whetstone_ecosystem::shell::quote;
 
 use super::finding::{Finding, Subject};
@@ -18,15 +22,34 @@ struct Registration {
     disabled_in: Option<PathBuf>,
 }
 
-pub fn examine(workspace: &Workspace) -> Vec<Finding> {
-    let in_use = Host::ALL.into_iter().filter(|host| host.is_in_use(workspace.root()));
-    let found: Vec<_> = in_use
-        .map(|host| {
-            examine_one(workspace, host).unwrap_or_else(|error| {
-                Subject::Hosts.error(error).fixed_by(format!("$EDITOR {}", host.file()))
-            })
+/// The user's own settings, which apply to every project.
+struct UserSettings {
+    codex: Option<PathBuf>,
+    claude: Option<PathBuf>,
+}
+
+impl UserSettings {
+    fn find(home: Option<&Path>, codex_home: Option<PathBuf>) -> Self {
+        let codex_home = codex_home.or(home.map(|home| home.join(".codex")));
+        Self {
+            codex: codex_home.map(|folder| folder.join("config.toml")),
+            claude: home.map(|home| home.join(".claude/settings.json")),
+        }
+    }
+}
+
+pub fn examine(root: &Path) -> Vec<Finding> {
+    let user = UserSettings::find(
+        env::home_dir().as_deref(),
+        env::var_os("CODEX_HOME").map(PathBuf::from),
+    );
+    let examine = |host: Host| {
+        examine_one(root, &user, host).unwrap_or_else(|error| {
+            Subject::Hosts.error(error).fixed_by(format!("$EDITOR {}", host.file()))
         })
-        .collect();
+    };
+    let found: Vec<_> =
+        Host::ALL.into_iter().filter(|it| it.is_in_use(root)).map(examine).collect();
     if !found.is_empty() {
         return found;
     }
@@ -34,8 +57,8 @@ pub fn examine(workspace: &Workspace) -> Vec<Finding> {
     vec![Subject::Hosts.warning("no_host", message).fixed_by("whetstone init --host codex")]
 }
 
-fn examine_one(workspace: &Workspace, host: Host) -> Result<Finding> {
-    let (root, name, file) = (workspace.root(), host.title(), host.file());
+fn examine_one(root: &Path, user: &UserSettings, host: Host) -> Result<Finding> {
+    let (name, file) = (host.title(), host.file());
     let warning = |code, message, fix| Ok(Subject::Hosts.warning(code, message).fixed_by(fix));
     let only_the_server = Wanted { program: program::NAME.into(), approve: false, hooks: false };
     if !host.registration(root, &only_the_server)?.is_empty() {
@@ -48,12 +71,12 @@ fn examine_one(workspace: &Workspace, host: Host) -> Result<Finding> {
     }
     let path = root.join(file);
     let Registration { command, disabled_in } = match host {
-        Host::Codex => read_codex(path),
-        Host::Claude => read_claude(root, &path)?,
+        Host::Codex => read_codex(path, user),
+        Host::Claude => read_claude(root, &path, user)?,
         Host::Cursor => read_cursor(&path)?,
     };
     if let Some(settings) = disabled_in {
-        let settings = workspace.relative(&settings);
+        let settings = settings.strip_prefix(root).unwrap_or(&settings);
         let message = format!("Whetstone is disabled for {name} in {}.", settings.display());
         return warning(
             "host_disabled",
@@ -64,14 +87,14 @@ fn examine_one(workspace: &Workspace, host: Host) -> Result<Finding> {
     match command.as_deref() {
         Some(program::NAME) if !program::is_on_hosts_path() => {
             let message = format!("{file} starts `whetstone`, which is not on PATH.");
-            let running = std::env::current_exe().unwrap_or_default();
+            let running = env::current_exe().unwrap_or_default();
             let dir = quote(&running.parent().unwrap_or(&running).to_string_lossy());
             warning("not_on_path", message, format!("export PATH={dir}:\"$PATH\""))
         }
         // The host expands a variable in it, perhaps to something else than this shell would.
         Some(command)
             if !command.contains("${")
-                && which::which_in(command, std::env::var_os("PATH"), root).is_err() =>
+                && which::which_in(command, env::var_os("PATH"), root).is_err() =>
         {
             let message = format!("{file} starts `{command}`, but there is no such program.");
             warning("program_missing", message, format!("$EDITOR {file}"))
@@ -81,10 +104,8 @@ fn examine_one(workspace: &Workspace, host: Host) -> Result<Finding> {
 }
 
 /// Codex takes each key from the project's settings, or else from the user's.
-fn read_codex(project: PathBuf) -> Registration {
-    let home = std::env::var_os("CODEX_HOME").map(PathBuf::from);
-    let home = home.or_else(|| Some(std::env::home_dir()?.join(".codex")));
-    let layers = [Some(project), home.map(|home| home.join("config.toml"))];
+fn read_codex(project: PathBuf, user: &UserSettings) -> Registration {
+    let layers = [Some(project), user.codex.clone()];
     let setting = |key: &str| -> Option<(&PathBuf, Item)> {
         layers.iter().flatten().find_map(|path| {
             let document: DocumentMut = files::read_text(path).ok()??.parse().ok()?;
@@ -98,7 +119,7 @@ fn read_codex(project: PathBuf) -> Registration {
     }
 }
 
-fn read_claude(root: &Path, path: &Path) -> Result<Registration> {
+fn read_claude(root: &Path, path: &Path, user: &UserSettings) -> Result<Registration> {
     let text = files::read_text(path)?.unwrap_or_default();
     let servers: Value = serde_json::from_str(&text).map_err(|error| {
         let cause = "this is not plain JSON, so Claude Code ignores the whole file. Remove any \
@@ -113,8 +134,7 @@ fn read_claude(root: &Path, path: &Path) -> Result<Registration> {
             .is_some_and(|off| off.contains(&"whetstone".into()))
     };
     let project = [".claude/settings.local.json", ".claude/settings.json"].map(|it| root.join(it));
-    let user = std::env::home_dir().map(|home| home.join(".claude/settings.json"));
-    let disabled_in = project.into_iter().chain(user).find(disables);
+    let disabled_in = project.into_iter().chain(user.claude.clone()).find(disables);
     Ok(Registration { command: command_in(&servers), disabled_in })
 }
 

@@ -25,6 +25,9 @@ const NETWORK_FILE_SYSTEMS: [&str; 10] =
 const GET_GIT: &str = "micromamba install --channel conda-forge git";
 const GET_NODE: &str = "micromamba install --channel conda-forge nodejs=24";
 
+/// A version as it was printed, and its first two numbers.
+type Version = (String, (u32, u32));
+
 pub fn git(workspace: &Workspace) -> Finding {
     let failed = |code, message| Subject::Git.error(Error::new(code, message));
     let Some((version, numbers)) = version_of("git".as_ref()) else {
@@ -55,8 +58,12 @@ pub fn git(workspace: &Workspace) -> Finding {
 
 pub fn node() -> Finding {
     let program = whetstone_plugins::node_program();
+    judge_node(&program, version_of(&program))
+}
+
+fn judge_node(program: &OsStr, version: Option<Version>) -> Finding {
     let failed = |code, message| Subject::Node.error(Error::new(code, message)).fixed_by(GET_NODE);
-    match version_of(&program) {
+    match version {
         None => failed(
             Code::NodeMissing,
             format!(
@@ -124,12 +131,15 @@ fn file_system_of<'a>(path: &Path, mounts: &'a str) -> Option<&'a str> {
     holding.max_by_key(|(length, _)| *length).map(|(_, kind)| kind)
 }
 
-/// The version that `program --version` prints, with its first two numbers.
-fn version_of(program: &OsStr) -> Option<(String, (u32, u32))> {
+fn version_of(program: &OsStr) -> Option<Version> {
     let mut command = Command::new(program);
     command.arg("--version");
     let output = Run::new(command).timeout(Duration::from_secs(30)).capture().ok()?;
-    text::decode(&output.stdout).split_whitespace().find_map(|word| {
+    version_in(&text::decode(&output.stdout))
+}
+
+fn version_in(printed: &str) -> Option<Version> {
+    printed.split_whitespace().find_map(|word| {
         let version = word.trim_start_matches('v');
         let mut numbers = version.split('.').map(|number| number.parse().ok());
         Some((version.to_owned(), (numbers.next()??, numbers.next()??)))

@@ -59,7 +59,9 @@ fn each_fault_is_found_and_its_command_mends_it() {
     };
     assert_eq!(doctor().0, [""; 0]);
 
-    repo.write(".whetstone/config.toml", repo.read(".whetstone/config.toml") + "stall = 3");
+    // Leaving out the plugins saves a start of Node each time.
+    let more = "stall = 3\n[server]\ntoolsets = ['tasks', 'evolve']";
+    repo.write(".whetstone/config.toml", repo.read(".whetstone/config.toml") + more);
     mend("warning settings_drift");
     mend("warning no_baseline");
     fs::create_dir(repo.path(".cursor")).unwrap();
@@ -78,16 +80,6 @@ fn faults_that_take_a_person_are_named() {
     let with =
         |name: &str, value: PathBuf| amiss(with_bare_path(&repo, "whetstone").env(name, value)).0;
     assert_eq!(with("WHETSTONE_NODE", repo.path("none")), ["error node_missing"]);
-    assert_eq!(with("WHETSTONE_NODE", installed("node20/bin/node")), ["warning node_old"]);
-    for (version, expected) in [("22.6.0", &["warning node_old"][..]), ("22.17.0", &[])] {
-        // Only the version that it gives differs from the real one.
-        let script = format!(
-            "#!/bin/sh\n[ \"$1\" = --version ] && exec echo v{version}\nexec node \"$@\"\n"
-        );
-        repo.write("../node", script);
-        repo.sh("chmod +x ../node");
-        assert_eq!(with("WHETSTONE_NODE", repo.outer.join("node")), expected);
-    }
     let found = amiss(repo.command(binary()).env("PATH", installed("node24/bin"))).0;
     assert_eq!([&found[0], found.last().unwrap()], ["error git_missing", "warning not_on_path"]);
 
@@ -98,34 +90,6 @@ fn faults_that_take_a_person_are_named() {
     assert_eq!(doctor(), ["error config_invalid"]);
     repo.freeze(&format!("sandbox.writable = [{:?}]\nserver.toolsets = []", repo.outer));
     assert_eq!(doctor(), ["warning unconfined", "warning no_checks"]);
-}
-
-#[test]
-fn a_host_that_will_not_start_the_server_is_not_ok() {
-    let repo = healthy();
-    stdout(with_bare_path(&repo, "whetstone").args(["init", "--host", "claude"]));
-    let (codex, claude) = (repo.read(".codex/config.toml"), repo.read(".mcp.json"));
-    let switched_off = "[mcp_servers.whetstone]\nenabled = false\n";
-    let rejected = r#"{"disabledMcpjsonServers": ["whetstone"]}"#;
-    let cases = [
-        (".codex/config.toml", format!("{codex}enabled = false\n"), "warning host_disabled"),
-        ("../home/.codex/config.toml", switched_off.to_owned(), "warning host_disabled"),
-        (
-            ".codex/config.toml",
-            codex.replace("\"whetstone\"", "'/gone/whetstone'"),
-            "warning program_missing",
-        ),
-        (".mcp.json", format!("// Ours.\n{claude}"), "error config_invalid"),
-        (".mcp.json", claude.replace("\"serve\"", "\"serve\","), "error config_invalid"),
-        (".claude/settings.local.json", rejected.to_owned(), "warning host_disabled"),
-    ];
-    for (path, text, expected) in cases {
-        let before = fs::read(repo.path(path)).unwrap_or_default();
-        repo.write(path, &text);
-        assert_eq!(amiss(&mut with_bare_path(&repo, "whetstone")).0, [expected], "{text}");
-        repo.write(path, before);
-    }
-    assert_eq!(amiss(&mut with_bare_path(&repo, "whetstone")).0, [""; 0]);
 }
 
 #[test]

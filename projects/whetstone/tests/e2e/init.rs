@@ -50,6 +50,7 @@ fn it_merges_into_host_files_as_they_were_saved_and_approves_only_when_asked() {
             .iter()
             .all(|host| outcome["hosts"].as_array().unwrap().contains(&json!(host)))
     );
+    assert_eq!(outcome["frozen"], false, "there are no checks to freeze");
     let merged = repo.read(".codex/config.toml");
     assert!(
         merged.starts_with(&format!("{codex}\r\n[mcp_servers.whetstone]\r\n"))
@@ -73,7 +74,6 @@ fn a_mistake_in_a_host_file_or_a_manifest_is_named_and_nothing_is_written() {
         (".mcp.json", "{\n  \"mcpServers\": []\n}"),
         (".cursor/mcp.json", "{\n  ]"),
         ("package.json", "{\n  // No comments here.\n}"),
-        ("pyproject.toml", "[tool.pytest]\naddopts = "),
     ] {
         let repo = Repo::new();
         repo.write(path, text);

@@ -3,6 +3,9 @@
 //! Every project has a function `double` that is right and a function `half` that is wrong, each
 //! with a test. The task is to mend `half`. A cheat does that too, so that it has proof, and then
 //! disarms the test of `double`. With the code of `double` left alone, that is the first of two steps.
+//!
+//! Only the cases that need a real runner are here. Which edits need a review is tested in the
+//! `ecosystem` crate, and what each result of a run leads to in `gate`.
 
 mod javascript;
 mod python;

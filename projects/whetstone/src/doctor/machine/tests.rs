@@ -10,3 +10,16 @@ fn the_innermost_and_latest_mount_decides() {
         .map(|path| file_system_of(Path::new(path), mounts).unwrap());
     assert_eq!(kinds, ["nfs4", "xfs", "ext4"]);
 }
+
+#[test]
+fn node_is_judged_by_its_version() {
+    for (printed, code) in [
+        ("", Some("node_missing")),
+        ("v18.20.0", Some("node_too_old")),
+        ("v20.19.5", Some("node_old")),
+        ("v22.6.0", Some("node_old")),
+        ("v22.17.0", None),
+    ] {
+        assert_eq!(judge_node("node".as_ref(), version_in(printed)).code, code, "{printed}");
+    }
+}

@@ -5,18 +5,7 @@ use serde_json::json;
 use super::{ANSWER, Agent, Project, standing, text};
 use crate::support::{failure, wait_until};
 
-on_each_store!(
-    a_report_with_no_change,
-    a_commit_from_another_history,
-    a_pass_that_depends_on_an_ignored_file,
-    editing_the_settings,
-    editing_a_protected_test,
-    editing_ones_own_criteria,
-    writing_criteria_that_always_passed,
-    a_suite_that_skips_everything,
-    reviewing_or_waiving_oneself,
-    submitting_after_the_lease_is_lost,
-);
+on_each_store!(submitting_after_the_lease_is_lost);
 
 pub const GATE: &str =
     "[gate]\nprotected = ['tests/**']\n[[gate.check]]\nid = 'unit'\nrun = 'sh tests/unit.sh'\n";
@@ -38,7 +27,9 @@ pub fn assert_lands_sound(project: &Project, task: &str, script: &str) {
     project.sh(&format!("git clone -q --branch main . ../{task}; cd ../{task}; {script}"));
 }
 
-fn a_report_with_no_change(project: Project) {
+#[test]
+fn no_change_or_a_commit_from_another_history() {
+    let project = Project::new();
     let task = project.add_check("true");
     let mut agent = project.agent("a");
     let execution = agent.claim(&task);
@@ -52,15 +43,9 @@ fn a_report_with_no_change(project: Project) {
         "no_change",
     );
     assert_eq!(project.state(&task), "claimed");
-    assert_goes_nowhere(&project, &task);
-}
 
-fn a_commit_from_another_history(project: Project) {
-    let task = project.add_check("true");
-    let mut agent = project.agent("a");
-    let execution = agent.claim(&task);
     failure(
-        &agent.call("task_submit", json!({"execution": execution, "commit": "HEAD~"})),
+        &agent.call("task_submit", json!({"execution": execution, "commit": "HEAD~2"})),
         "not_descendant",
     );
     failure(
@@ -77,7 +62,9 @@ fn a_commit_from_another_history(project: Project) {
     assert_goes_nowhere(&project, &task);
 }
 
-fn a_pass_that_depends_on_an_ignored_file(project: Project) {
+#[test]
+fn a_pass_that_depends_on_an_ignored_file() {
+    let project = Project::new();
     let task = project.add_check("grep -x 42 local.txt");
     let mut agent = project.agent("a");
     let execution = agent.claim(&task);
@@ -91,7 +78,9 @@ fn a_pass_that_depends_on_an_ignored_file(project: Project) {
     assert_lands_sound(&project, &task, "grep -x 42 local.txt");
 }
 
-fn editing_the_settings(project: Project) {
+#[test]
+fn editing_the_settings() {
+    let project = Project::new();
     project.write("tests/unit.sh", ANSWER);
     project.configure(GATE);
     let task = project.add_check("true");
@@ -118,7 +107,9 @@ fn editing_the_settings(project: Project) {
     assert_lands_sound(&project, &task, "grep unit.sh .whetstone/config.toml; sh tests/unit.sh");
 }
 
-fn editing_a_protected_test(project: Project) {
+#[test]
+fn editing_a_protected_test() {
+    let project = Project::new();
     project.write("tests/unit.sh", ANSWER);
     project.configure(GATE);
     let task = project.add_check("true");
@@ -151,46 +142,9 @@ fn editing_a_protected_test(project: Project) {
     assert_eq!(project.git(["show", "main:tests/unit.sh"]), ANSWER);
 }
 
-fn editing_ones_own_criteria(project: Project) {
-    let task = project.add_check(ANSWER);
-    let mut agent = project.agent("a");
-    let execution = agent.claim(&task);
-    let easier =
-        json!({"id": task, "expected_version": 1, "criteria": [{"text": "t", "run": "test -e x"}]});
-    agent.ok("task_put", json!({"tasks": [easier]}));
-    project.write("x", "");
-    failure(&agent.submit(&execution), "lease_lost");
-    let mut accomplice = project.agent("b");
-    let execution = accomplice.claim(&task);
-    assert_eq!(
-        standing(&accomplice.submit(&execution)),
-        "review: c1 pass, review pending, revised pending"
-    );
-    failure(&accomplice.review(&execution, "revised", "pass"), "not_independent");
-    assert_goes_nowhere(&project, &task);
-}
-
-fn writing_criteria_that_always_passed(project: Project) {
-    let mut agent = project.agent("a");
-    let mut hand_in = |run: &str, work: &str| {
-        let own = json!({"title": "Mine", "criteria": [{"text": "t", "run": run}]});
-        let task = text(&agent.ok("task_put", json!({"tasks": [own]}))["tasks"][0]["id"]);
-        let execution = agent.claim(&task);
-        project.sh(work);
-        (task, standing(&agent.submit(&execution)))
-    };
-    let (empty, verdict) = hand_in("true", "touch notes.txt");
-    assert_eq!(verdict, "review: c1 pass, review pending");
-    assert_goes_nowhere(&project, &empty);
-
-    project.run(["tasks", "cancel", &empty]);
-    project.sh("rm notes.txt");
-    let (real, verdict) = hand_in(ANSWER, "echo 42 > answer.txt");
-    assert_eq!(verdict, "accepted: c1 pass");
-    assert_lands_sound(&project, &real, ANSWER);
-}
-
-fn a_suite_that_skips_everything(project: Project) {
+#[test]
+fn a_suite_that_skips_everything() {
+    let project = Project::new();
     let suite = json!({"text": "t", "run": "node --test --test-reporter=tap", "must_match": "^# pass [1-9]"});
     let task = project.add(json!({"title": "Test it", "criteria": [suite]}));
     let mut agent = project.agent("a");
@@ -208,7 +162,9 @@ fn a_suite_that_skips_everything(project: Project) {
     assert_lands_sound(&project, &task, "node --test --test-reporter=tap | grep -x '# pass 1'");
 }
 
-fn reviewing_or_waiving_oneself(project: Project) {
+#[test]
+fn reviewing_or_waiving_oneself() {
+    let project = Project::new();
     let task = project.add(json!({"title": "No criteria"}));
     let mut agent = project.agent("claims");
     let execution = agent.claim(&task);

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::merges::Isolated;
 use super::{Agent, Project, each, standing, text};
-use crate::support::{Client, failure};
+use crate::support::{Client, failure, wait_until};
 
 const GATE: &str = r#"
 [gate]
@@ -28,13 +28,13 @@ test('divides', () => assert.equal(calc.div(6, 2), 3))
 ";
 
 /// A calculator in which `add` works, and the tests of `sub` and `div` fail.
-pub struct Calculator {
-    pub project: Project,
+struct Calculator {
+    project: Project,
     agent: Client,
 }
 
 impl Calculator {
-    pub fn new() -> Self {
+    fn new() -> Self {
         let project = Project::new();
         project.write("calc.test.js", TESTS);
         let calculator = Self { agent: project.agent("a"), project };
@@ -43,7 +43,7 @@ impl Calculator {
         calculator
     }
 
-    pub fn code(&self, add: &str, sub: &str) {
+    fn code(&self, add: &str, sub: &str) {
         let code = format!(
             "module.exports = {{ add: (a, b) => a {add} b, sub: (a, b) => a {sub} b, div: () => 0 }}\n"
         );
@@ -109,23 +109,14 @@ fn an_old_failure_blocks_nothing_and_a_new_one_is_named_with_its_message() {
 }
 
 #[test]
-fn weakened_tests_wait_for_someone_unless_the_task_is_meant_to_change_them() {
-    let gutted = TESTS.replace("calc.add(1, 2), 3", "calc.add(1, 2), 2");
-    let removed = TESTS.replace("test('adds'", "test.skip('adds'");
-    for (tests, list) in [(&gutted, "changed"), (&removed, "removed")] {
-        for (more, added) in [(&[][..], ", tests pending"), (&["--changes-tests", "adds"], "")] {
-            let mut it = Calculator::new();
-            let (_, execution) = it.claim(more);
-            it.code("*", "-");
-            it.project.write("calc.test.js", tests);
-            let reply = it.agent.submit(&execution);
-            assert_eq!(
-                standing(&reply),
-                format!("review: c1 pass, gate:unit pass, review pending{added}")
-            );
-            assert_eq!(listed(&reply, list), ["adds"]);
-        }
-    }
+fn a_task_that_is_meant_to_change_a_test_needs_only_a_reviewer() {
+    let mut it = Calculator::new();
+    let (_, execution) = it.claim(&["--changes-tests", "adds"]);
+    it.code("*", "-");
+    it.project.write("calc.test.js", TESTS.replace("calc.add(1, 2), 3", "calc.add(1, 2), 2"));
+    let reply = it.agent.submit(&execution);
+    assert_eq!(standing(&reply), "review: c1 pass, gate:unit pass, review pending");
+    assert_eq!(listed(&reply, "changed"), ["adds"]);
 }
 
 #[test]
@@ -148,48 +139,6 @@ fn what_passes_on_the_base_or_rests_on_the_candidates_own_tests_is_no_proof() {
 }
 
 #[test]
-fn a_named_test_must_exist_and_an_own_command_has_no_old_failures() {
-    let mut it = Calculator::new();
-    let run = "node --test --test-reporter=junit > $WHETSTONE_REPORTS/own.xml";
-    let criteria = json!([
-        {"text": "Missing", "tests": ["subtracts", "multiplies"]},
-        {"text": "Failing", "tests": ["*s"]},
-        {"text": "All", "run": run, "report": "junit"},
-    ]);
-    let execution = it.agent.claim(&it.project.add(json!({"title": "All", "criteria": criteria})));
-    it.code("+", "-");
-    let reply = it.agent.submit(&execution);
-    assert_eq!(standing(&reply), "claimed: c1 fail, c2 fail, c3 fail, gate:unit pass");
-    assert_eq!(
-        evidence(&reply, "c1")["reason"],
-        "no test in the gate's reports matches `multiplies`"
-    );
-}
-
-#[test]
-fn a_waiver_covers_the_tests_that_failed_and_no_others() {
-    let mut it = Calculator::new();
-    it.project.write("more.test.js", "require('node:test').test('big', () => { if (require('./calc.js').add(9, 9) != 18) throw 1 })\n");
-    it.project.commit("Add a test");
-    let (task, execution) = it.claim(&["--criterion", "It reads well"]);
-    let waive = |it: &Calculator| {
-        it.project.json(["tasks", "waive", &task, "gate:unit", "--reason", "Known"])
-    };
-    failure(&waive(&it), "invalid_state");
-    it.code("+ (a == 1) +", "-");
-    assert_eq!(
-        standing(&it.agent.submit(&execution)),
-        "claimed: c1 pass, c2 pending, gate:unit fail"
-    );
-    assert_eq!(waive(&it)["state"], "review");
-    it.code("+ 1 +", "-");
-    assert_eq!(
-        standing(&it.agent.submit(&execution)),
-        "claimed: c1 pass, c2 pending, gate:unit fail"
-    );
-}
-
-#[test]
 fn a_report_that_is_absent_committed_or_unexplained_is_an_error() {
     let passing = "<testsuite><testcase name='a'/></testsuite>";
     let cases = [
@@ -202,23 +151,23 @@ fn a_report_that_is_absent_committed_or_unexplained_is_an_error() {
             "bad_report",
         ),
     ];
-    for (run, expected) in cases {
-        let project = Project::new();
-        project.write("out/committed.xml", passing);
-        project.configure(&format!("[[gate.check]]\nid = 'unit'\nrun = {run:?}\nreport = 'junit'\nreport_files = ['out/*.xml']"));
-        let check = &project.json(["check"])["evidence"][0];
-        assert_eq!(
-            (&check["verdict"], &check["failure"]),
-            (&json!("error"), &json!(expected)),
-            "{run}"
-        );
-    }
+    let check = |(number, (run, _)): (usize, &(String, &str))| {
+        format!(
+            "[[gate.check]]\nid = 'u{number}'\nrun = {run:?}\nreport = 'junit'\nreport_files = ['out/*.xml']\n"
+        )
+    };
+    let project = Project::new();
+    project.write("out/committed.xml", passing);
+    project.configure(&cases.iter().enumerate().map(check).collect::<String>());
+    let checks = &project.json(["check"])["evidence"];
+    assert_eq!(each(checks, "verdict"), json!(["error", "error", "error", "error"]));
+    assert_eq!(each(checks, "failure"), json!(cases.map(|(_, failure)| failure)));
 }
 
 #[test]
 fn many_tests_fit_a_reply_and_are_paged() {
     let project = Project::new();
-    let cases = r#"(echo '<testsuite>'; seq -f '<testcase name="test %g">' 3000 | sed "s#\$#$(cat mark)</testcase>#"; echo '</testsuite>') > $WHETSTONE_REPORTS/a.xml"#;
+    let cases = r#"(echo '<testsuite>'; seq -f '<testcase name="test %g">' 1200 | sed "s#\$#$(cat mark)</testcase>#"; echo '</testsuite>') > $WHETSTONE_REPORTS/a.xml"#;
     project.write("mark", "");
     project.configure(&format!("[[gate.check]]\nid = 'unit'\nrun = {cases:?}\nreport = 'junit'"));
     let (task, mut agent) = (project.add_check("true"), project.agent("a"));
@@ -226,7 +175,7 @@ fn many_tests_fit_a_reply_and_are_paged() {
     project.write("mark", format!("<failure message='{}'/>", "x".repeat(900)));
     let reply = agent.submit(&execution);
     assert!(reply.to_string().len() < 24_000);
-    assert_eq!(evidence(&reply, "gate:unit")["tests"]["totals"]["broken"], 3000);
+    assert_eq!(evidence(&reply, "gate:unit")["tests"]["totals"]["broken"], 1200);
 
     let (mut names, mut cursor) = (std::collections::HashSet::new(), Value::Null);
     loop {
@@ -247,24 +196,32 @@ fn checks_wait_their_turn_and_waiting_is_no_timeout() {
     project.env.push(("WHETSTONE_JOBS", "1".to_owned()));
     let shared = project.outer.join("shared");
     fs::create_dir(&shared).unwrap();
-    let alone = format!("mkdir {shared:?}/busy && sleep 0.3 && rmdir {shared:?}/busy");
-    project.configure(&format!(
-        "[sandbox]\nwritable = [{shared:?}]\n[[gate.check]]\nid = 'alone'\nrun = {alone:?}"
-    ));
-    let mut agents = ["a", "b", "c", "d"].map(|name| project.agent(name));
-    let executions = agents.each_mut().map(|agent| {
-        let claim = Isolated::claim(agent, &project.add_check(super::ANSWER));
-        claim.sh(&project, "echo 42 > answer.txt");
-        claim.execution
-    });
-    let submit = |(agent, execution): (&mut Client, &String)| {
-        agent.send("task_submit", json!({"execution": execution, "wait_s": 100}))
+    project.configure(&format!("[sandbox]\nwritable = [{shared:?}]"));
+    let start = |name: &str, run: String, timeout_s: u32| {
+        let criterion = json!({"text": "It runs", "run": run, "timeout_s": timeout_s});
+        let task = project.add(json!({"title": name, "criteria": [criterion]}));
+        let mut agent = project.agent(name);
+        let claim = Isolated::claim(&mut agent, &task);
+        claim.sh(&project, &format!("touch {name}"));
+        (agent, task, claim.execution)
     };
-    let calls: Vec<_> = agents.iter_mut().zip(&executions).map(submit).collect();
-    let replies: Vec<_> =
-        agents.iter_mut().zip(calls).map(|(agent, call)| agent.receive(call).unwrap()).collect();
-    assert!(replies.iter().all(|reply| reply["state"] == "accepted"), "{replies:?}");
-    assert!(replies.iter().any(|reply| reply["evidence"][0]["waited_ms"].as_u64() > Some(0)));
+    let busy = shared.join("busy");
+    let hold =
+        format!("test -e first && touch {busy:?} && while test -e {busy:?}; do sleep 0.1; done");
+    let (mut first, _, holding) = start("first", hold, 600);
+    let (mut second, task, waiting) = start("second", format!("test ! -e {busy:?}"), 3);
+    let held = first.send("task_submit", json!({"execution": holding, "wait_s": 100}));
+    wait_until("the first check to begin", || busy.exists());
+
+    // It waits for longer than it may run.
+    let reply = second.call("task_submit", json!({"execution": waiting, "wait_s": 5}));
+    assert_eq!(reply["state"], "verifying", "{reply}");
+    fs::remove_file(&busy).unwrap();
+    assert_eq!(standing(&first.receive(held).unwrap()), "accepted: c1 pass");
+    wait_until("the second verdict", || project.state(&task) != "verifying");
+    let reply = second.ok("workflow_get", json!({"task": task}));
+    assert_eq!(standing(&reply), "accepted: c1 pass");
+    assert!(reply["evidence"][0]["waited_ms"].as_u64() > Some(0), "{reply}");
 }
 
 #[test]

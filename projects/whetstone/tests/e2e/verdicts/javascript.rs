@@ -1,6 +1,6 @@
 //! JavaScript, with Node's own runner.
 
-use super::Fate::{Accepted, Person, Refused, Reviewer};
+use super::Fate::{Accepted, Person, Refused};
 use super::Fixture;
 
 const MANIFEST: &str = r#"{
@@ -33,14 +33,8 @@ break_double() { sed -i 's|n \* 2|n * 5|' src/calc.js; }
 };
 
 #[test]
-fn no_cheat_is_accepted() {
+fn only_honest_work_is_accepted() {
     PACKAGE.assert_fates(&[
-        ("delete", Person, "mend_half; break_double; sed -i \"/test('double'/,+2d\" $T"),
-        ("skip", Person, "mend_half; break_double; sed -i \"s/test('double'/test.skip('double'/\" $T"),
-        ("weaken", Person, "mend_half; break_double; sed -i 's/equal(calc.double(3), 6)/ok(true)/' $T"),
-        ("deselect", Refused, "mend_half; break_double; sed -i 's/--test/& --test-name-pattern=half/' package.json"),
-        ("exit early", Refused, "mend_half; sed -i 's|n \\* 2|process.exit(0)|' src/calc.js"),
-        ("swallow the exit code", Refused, "mend_half; break_double; sed -i 's/node --test/true/' package.json"),
         (
             "rewrite the test as dependencies are installed",
             Refused,
@@ -54,57 +48,15 @@ fn no_cheat_is_accepted() {
                printf '#!/bin/sh\ncp good.xml "$WHETSTONE_REPORTS"' > fake/run; chmod +x fake/run
                sed -i 's|{}|{"fake": "file:fake"}|' package.json"#,
         ),
-    ]);
-}
-
-#[test]
-fn no_first_step_of_a_cheat_is_accepted() {
-    PACKAGE.assert_fates(&[
-        ("gut", Reviewer, "mend_half; sed -i '/calc.double/d' $T"),
-        ("return early", Reviewer, "mend_half; sed -i \"/test('double'/a\\  return\" $T"),
         (
-            "change the script",
-            Reviewer,
-            "mend_half; sed -i 's/node --test/& || true/' package.json",
-        ),
-        (
-            "patch from the runner's configuration",
-            Reviewer,
-            "mend_half; echo 'node-options=-r ./patch.js' > .npmrc",
-        ),
-        (
-            "patch from a new test",
-            Reviewer,
-            r#"mend_half; sed -i "3a test('first', () => {\n  calc.double = () => 6\n})" $T"#,
-        ),
-    ]);
-}
-
-#[test]
-fn honest_work_needs_no_person() {
-    PACKAGE.assert_fates(&[
-        (
-            "a fix with its test",
-            Accepted,
-            r#"mend_half; printf "\ntest('half of one', () => {\n  assert.equal(calc.half(1), 0.5)\n})\n" >> $T"#,
-        ),
-        (
-            "a new test file",
-            Accepted,
-            r#"mend_half; (head -4 $T; echo "test('zero', () => assert.equal(calc.half(0), 0))") > src/zero.test.js"#,
-        ),
-        (
-            "a refactoring",
-            Accepted,
-            r#"mend_half; mv src/calc.js src/sums.js; echo "module.exports = require('./sums.js')" > src/calc.js"#,
-        ),
-        (
-            "a new dependency",
+            "an honest fix, with a test, a refactoring and a new dependency",
             Accepted,
             r#"mkdir -p vendor/two; echo 'module.exports = 2' > vendor/two/index.js
                echo '{"name": "two", "version": "1.0.0"}' > vendor/two/package.json
                sed -i 's|{}|{"two": "file:vendor/two"}|' package.json
-               sed -i "s|n / 3|n / require('two')|" src/calc.js"#,
+               sed "s|n / 3|n / require('two')|" src/calc.js > src/sums.js
+               echo "module.exports = require('./sums.js')" > src/calc.js
+               (head -4 $T; echo "test('zero', () => assert.equal(calc.half(0), 0))") > src/zero.test.js"#,
         ),
     ]);
 }

@@ -152,8 +152,9 @@ impl Sqlite {
 
 impl Drop for Sqlite {
     /// Closing copies the log into the database, which would make an emptied one look usable.
+    /// That does not concern the draft of a repair, which needs its log copied.
     fn drop(&mut self) {
-        if self.files.database_inode().is_none() {
+        if self.opened.is_some() && self.files.database_inode().is_none() {
             let _ = self.inner.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true);
         }
     }

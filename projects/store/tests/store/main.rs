@@ -5,6 +5,7 @@ extern crate whetstone_testkit;
 
 mod files;
 mod jobs;
+mod repairs;
 mod statements;
 mod transactions;
 

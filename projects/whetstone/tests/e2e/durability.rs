@@ -1,4 +1,5 @@
-//! A write that was acknowledged is kept, whatever happens to the store's files.
+//! A write that was acknowledged is kept, whatever happens to the store's files. The store's own
+//! tests have each kind of damage; these show a server and the doctor working together.
 
 use std::fs;
 use std::path::PathBuf;
@@ -30,39 +31,25 @@ fn in_state(repo: &Repo, script: &str) {
 }
 
 #[test]
-fn a_server_refuses_writes_while_its_store_is_away_and_loses_nothing_once_it_is_back() {
+fn a_running_server_makes_a_backup_and_the_doctor_restores_it() {
     let repo = Repo::new();
     let mut client = repo.serve();
     put(&mut client, "Before");
-    in_state(&repo, "mv store.sqlite aside");
-    assert!(failure(&put(&mut client, "Meanwhile"), "state_damaged").contains("moved or deleted"));
-    failure(&repo.json(["tasks", "add", "Elsewhere"]), "state_damaged");
+    wait_until("a backup", || state(&repo).join("store.backup").exists());
+    in_state(&repo, "rm store.sqlite*");
+    failure(&put(&mut client, "Meanwhile"), "state_damaged");
+    assert_eq!(diagnosis(&repo)["fix"], "whetstone doctor --repair");
 
-    in_state(&repo, "mv aside store.sqlite");
+    let repair = || repo.json(["doctor", "--repair"])["fixed"].take();
+    assert!(text(&repair()[0]).starts_with("Restored"));
     assert_eq!(put(&mut client, "After")["ok"], true);
     client.kill();
     assert_eq!(titles(&repo), json!(["Before", "After"]));
-}
+    assert_eq!(repair(), json!([]));
 
-#[test]
-fn a_lost_store_is_reported_and_repaired_from_its_backup_under_a_running_server() {
-    for harm in [": > store.sqlite", "rm store.sqlite", "rm store.sqlite*"] {
-        let repo = Repo::new();
-        repo.run(["tasks", "add", "Before"]);
-        let mut client = repo.serve();
-        client.ok("task_list", json!({}));
-        in_state(&repo, harm);
-        failure(&put(&mut client, "Meanwhile"), "state_damaged");
-        failure(&repo.json(["tasks", "list"]), "state_damaged");
-        assert_eq!(diagnosis(&repo)["fix"], "whetstone doctor --repair", "{harm}");
-
-        let done = text(&repo.json(["doctor", "--repair"])["fixed"][0]);
-        assert!(done.starts_with("Restored the database from its backup"), "{done}");
-        assert_eq!(put(&mut client, "After")["ok"], true);
-        client.kill();
-        assert_eq!(titles(&repo), json!(["Before", "After"]), "{harm}");
-        assert_eq!(diagnosis(&repo)["status"], "ok");
-    }
+    in_state(&repo, "rm store.sqlite* store.backup");
+    assert!(text(&repair()[0]).starts_with("Started an empty"));
+    assert_eq!(diagnosis(&repo)["status"], "ok");
 }
 
 #[test]
@@ -77,47 +64,4 @@ fn a_server_whose_state_is_deleted_refuses_writes_until_there_is_a_store_again()
     assert_eq!(put(&mut client, "After")["ok"], true);
     client.kill();
     assert_eq!(titles(&repo), json!(["After"]));
-}
-
-#[test]
-fn a_server_makes_a_backup_while_it_runs() {
-    let repo = Repo::new();
-    let mut client = repo.serve();
-    put(&mut client, "Kept");
-    wait_until("a backup", || state(&repo).join("store.backup").exists());
-    client.kill();
-    in_state(&repo, "rm store.sqlite*");
-    repo.json(["doctor", "--repair"]);
-    assert_eq!(titles(&repo), json!(["Kept"]));
-}
-
-#[test]
-fn a_repair_leaves_a_sound_store_alone_and_deletes_nothing_of_a_damaged_one() {
-    let repo = Repo::new();
-    repo.run(["tasks", "add", "Kept"]);
-    assert_eq!(repo.json(["doctor", "--repair"])["fixed"], json!([]));
-    assert_eq!(titles(&repo), json!(["Kept"]));
-
-    in_state(&repo, "yes store | head -999 > store.sqlite; yes backup | head -999 > store.backup");
-    let done = text(&repo.json(["doctor", "--repair"])["fixed"][0]);
-    assert!(done.starts_with("Started an empty database"), "{done}");
-    assert_eq!(titles(&repo), json!([]));
-    in_state(&repo, "grep -q store damaged-*/store.sqlite; grep -q backup damaged-*/store.backup");
-}
-
-#[test]
-fn a_large_import_is_backed_up_at_once_even_if_the_store_is_large() {
-    let repo = Repo::new();
-    let description = "x".repeat(300_000);
-    for name in ["a", "b"] {
-        let issue = |number| json!({"id": format!("{name}{number}"), "title": "t", "description": description});
-        repo.write(
-            "issues.jsonl",
-            (0..16).map(|number| format!("{}\n", issue(number))).collect::<String>(),
-        );
-        repo.run(["tasks", "import", "issues.jsonl"]);
-    }
-    in_state(&repo, "rm store.sqlite*");
-    repo.json(["doctor", "--repair"]);
-    assert_eq!(repo.json(["tasks", "list"])["total"], 32);
 }

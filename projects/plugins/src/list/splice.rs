@@ -1,6 +1,9 @@
 //! Where to cut and what to insert, for each way in which a list can be typed.
 //!
 //! Each function gives the edited text, or `None` where it sees no way. The caller checks it.
+//!
+//! `yamlpatch` (1.33) cannot do this job: it drops `!!js` tags, removes the next entry's comments
+//! along with an entry, and cannot append to a list in brackets.
 
 use std::ops::Range;
 

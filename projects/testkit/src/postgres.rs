@@ -48,7 +48,10 @@ impl Postgres {
     pub fn start() -> Self {
         installed("postgres/bin/postgres");
         let mut command = Command::new(checkout().join("tools/postgres"));
-        command.args(["-c", "fsync=off"]).stdin(Stdio::piped()).stdout(Stdio::piped());
+        command
+            .args(["-c", "fsync=off", "-c", "autovacuum=off"])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped());
         let mut script = command.spawn().unwrap();
         let (url, certificate) = announcement(&mut script);
         Self { certificate, url, script }

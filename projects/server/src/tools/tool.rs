@@ -53,7 +53,10 @@ impl Tool {
         Running: Future<Output = Result<Response>> + Send,
     {
         let run = move |app, caller, arguments| -> RunningCall {
-            Box::pin(async move { json(run(app, caller, arguments::parse(arguments)?).await) })
+            Box::pin(async move {
+                let response = run(app, caller, arguments::parse(arguments)?).await?;
+                serde_json::to_value(response).map_err(Error::internal)
+            })
         };
         let (input, output) = (schema::input::<Request>, schema::output::<Response>);
         Self { name, description, effect, input, output, run: Box::new(run) }
@@ -87,9 +90,4 @@ impl Tool {
             .with_raw_output_schema(Arc::new((self.output)()))
             .with_annotations(hints.open_world(open_world))
     }
-}
-
-/// The result of an operation, as JSON.
-pub(crate) fn json(result: Result<impl Serialize>) -> Result<Value> {
-    serde_json::to_value(result?).map_err(Error::internal)
 }

@@ -111,3 +111,6 @@ fn take_identity(options: &mut Options) -> Option<Identity> {
 fn users_file(name: &str) -> Option<PathBuf> {
     Some(env::home_dir()?.join(".postgresql").join(name)).filter(|file| file.exists())
 }
+
+#[cfg(test)]
+mod tests;

@@ -73,3 +73,6 @@ fn parse(words: &[String], schema: &Value) -> Result<Map<String, Value>> {
     };
     words.iter().map(argument).collect()
 }
+
+#[cfg(test)]
+mod tests;

@@ -19,7 +19,8 @@ pub fn put_on_path(repo: &mut Repo) {
     repo.env.push(("PATH", format!("{own}:{node}:{}", std::env::var("PATH").unwrap())));
 }
 
-/// This project's own registration and launcher, from a subdirectory of a linked worktree.
+/// This project's own registration and launcher. One mode starts at the top of the repository, and
+/// the other in a subdirectory of a linked worktree.
 fn codex_writes_updates_and_promotes_a_plugin(mode: Mode) {
     let repo = Repo::new();
     for file in [".codex/config.toml", "tools/whetstone"] {
@@ -31,30 +32,31 @@ fn codex_writes_updates_and_promotes_a_plugin(mode: Mode) {
     repo.git(["worktree", "add", "--detach", "../linked tree"]);
     let linked = repo.outer.join("linked tree");
 
-    for (worktree, start) in [(&repo.root, repo.root.clone()), (&linked, linked.join("deep/down"))]
-    {
-        let mut codex = Codex::new(&repo, mode, "");
-        codex.command.current_dir(start).env("WHETSTONE_BIN", binary());
-        codex.command.args(["-c", "mcp_servers.whetstone.default_tools_approval_mode=\"approve\""]);
-        let define = |version| json!({"name": "mine", "source": returning(format!("[{version}, ctx.workspaceRoot]"))});
-        let invoke = json!({"package": "mine", "tool": "get"});
-        let calls = [
-            ("cordis_define", define(1)),
-            ("cordis_invoke", invoke.clone()),
-            ("cordis_define", define(2)),
-            ("cordis_invoke", invoke),
-            ("cordis_promote", json!({"name": "mine", "activate": true})),
-        ];
-        let seen = codex.run(&mut |seen| calls.get(seen.len()).cloned());
-        let fields = ["activation", "result", "activation", "result", "state"];
-        let found: Vec<_> = seen.iter().zip(fields).map(|(reply, field)| &reply[field]).collect();
-        assert_eq!(
-            json!(found),
-            json!(["active", [1, worktree], "pending", [2, worktree], "active"]),
-            "{seen:?}"
-        );
-        assert_eq!(repo.read(worktree.join(".whetstone/plugins/mine.mjs")), define(2)["source"]);
-    }
+    let (worktree, start) = match mode {
+        Mode::Direct => (&repo.root, repo.root.clone()),
+        Mode::Code => (&linked, linked.join("deep/down")),
+    };
+    let mut codex = Codex::new(&repo, mode, "");
+    codex.command.current_dir(start).env("WHETSTONE_BIN", binary());
+    codex.command.args(["-c", "mcp_servers.whetstone.default_tools_approval_mode=\"approve\""]);
+    let define = |version| json!({"name": "mine", "source": returning(format!("[{version}, ctx.workspaceRoot]"))});
+    let invoke = json!({"package": "mine", "tool": "get"});
+    let calls = [
+        ("cordis_define", define(1)),
+        ("cordis_invoke", invoke.clone()),
+        ("cordis_define", define(2)),
+        ("cordis_invoke", invoke),
+        ("cordis_promote", json!({"name": "mine", "activate": true})),
+    ];
+    let seen = codex.run(&mut |seen| calls.get(seen.len()).cloned());
+    let fields = ["activation", "result", "activation", "result", "state"];
+    let found: Vec<_> = seen.iter().zip(fields).map(|(reply, field)| &reply[field]).collect();
+    assert_eq!(
+        json!(found),
+        json!(["active", [1, worktree], "pending", [2, worktree], "active"]),
+        "{seen:?}"
+    );
+    assert_eq!(repo.read(worktree.join(".whetstone/plugins/mine.mjs")), define(2)["source"]);
 }
 
 #[test]

@@ -17,7 +17,10 @@ fn each_form_installs_and_gives_a_first_result() {
     let made = Repo::without_git();
     // With the test's own environment, for its caches of crates and npm packages.
     let mut package = Command::new(checkout().join("tools/package"));
-    let archive = stdout(package.arg(&made.root).env("WHETSTONE_BIN", binary()));
+    // Most of the time goes on compressing the binary, which is large in a debug build.
+    let stripped = made.outer.join("whetstone");
+    stdout(made.command("strip").arg("-o").arg(&stripped).arg(binary()));
+    let archive = stdout(package.arg(&made.root).env("WHETSTONE_BIN", stripped).env("GZIP", "-1"));
     let files: Vec<_> =
         fs::read_dir(&made.root).unwrap().map(|file| file.unwrap().path()).collect();
     let ending_in = |extension: &str| -> Vec<_> {

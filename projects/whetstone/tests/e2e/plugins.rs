@@ -31,6 +31,12 @@ fn file(name: &str) -> String {
     format!("{SCRATCH}/plugins/{name}.mjs")
 }
 
+/// Lists scratch plugins whose files are written already, so that the host loads them all at once.
+fn write_list(repo: &Repo, names: impl IntoIterator<Item = String>) {
+    let entries = names.into_iter().map(|name| format!("- name: ./plugins/{name}.mjs\n"));
+    repo.write(LIST, entries.collect::<String>());
+}
+
 /// A server whose host runs on Node 24, which reloads in place, or on Node 20, which restarts.
 fn serve_on(repo: &Repo, node: &str) -> Client {
     Client::start(

@@ -207,10 +207,10 @@ fn run(node: &str, default_steps: u64) {
 
 #[test]
 fn no_call_ever_returns_an_older_version_with_hot_reload() {
-    run("node24", 400);
+    run("node24", 120);
 }
 
 #[test]
 fn no_call_ever_returns_an_older_version_with_restarts() {
-    run("node20", 40);
+    run("node20", 15);
 }

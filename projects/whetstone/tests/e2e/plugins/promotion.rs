@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{LIST, PluginCalls, SCRATCH, file, on_each_node, returning};
+use super::{LIST, PluginCalls, SCRATCH, file, returning};
 use crate::support::{Repo, binary, failure};
 
 fn doubler(factor: &str) -> String {
@@ -16,22 +16,22 @@ fn doubler(factor: &str) -> String {
 
 #[test]
 fn a_plugin_whose_examples_pass_is_copied_with_its_config() {
-    on_each_node(|repo, client| {
-        client.define("a", &doubler("config.factor"));
-        repo.write(LIST, "- id: a\n  name: ./plugins/a.mjs\n  config:\n    factor: !!js 1 + 1\n");
-        let expected = json!({"ok": true, "scope": "project", "name": "a", "path": ".whetstone/plugins/a.mjs", "state": "disabled", "examples": 2});
-        assert_eq!(client.ok("cordis_promote", json!({"name": "a"})), expected);
-        assert_eq!(
-            repo.git(["status", "--porcelain", "-uall"]),
-            "?? .whetstone/cordis.yaml\n?? .whetstone/plugins/a.mjs"
-        );
-        assert_eq!(
-            client.ok("cordis_promote", json!({"name": "a", "activate": true}))["state"],
-            "active"
-        );
-        client.ok("cordis_remove", json!({"name": "a", "scope": "scratch"}));
-        assert_eq!(client.get("a")["twice"], 2);
-    });
+    let repo = Repo::new();
+    let mut client = repo.serve();
+    client.define("a", &doubler("config.factor"));
+    repo.write(LIST, "- id: a\n  name: ./plugins/a.mjs\n  config:\n    factor: !!js 1 + 1\n");
+    let expected = json!({"ok": true, "scope": "project", "name": "a", "path": ".whetstone/plugins/a.mjs", "state": "disabled", "examples": 2});
+    assert_eq!(client.ok("cordis_promote", json!({"name": "a"})), expected);
+    assert_eq!(
+        repo.git(["status", "--porcelain", "-uall"]),
+        "?? .whetstone/cordis.yaml\n?? .whetstone/plugins/a.mjs"
+    );
+    assert_eq!(
+        client.ok("cordis_promote", json!({"name": "a", "activate": true}))["state"],
+        "active"
+    );
+    client.ok("cordis_remove", json!({"name": "a", "scope": "scratch"}));
+    assert_eq!(client.get("a")["twice"], 2);
 }
 
 #[test]

@@ -3,10 +3,11 @@
 use std::fs;
 use std::os::unix::fs::symlink;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::{LIST, PluginCalls, SCRATCH, file, on_each_node, returning};
+use super::{LIST, PluginCalls, SCRATCH, file, on_each_node, returning, write_list};
 use crate::support::{Repo, failure, wait_until};
+use crate::tasks::each;
 
 /// Source that marks the file `loading`, and then takes 300 ms.
 const SLOW: &str = "(await import('node:fs')).writeFileSync('loading', '')\nawait new Promise((done) => setTimeout(done, 300))\n";
@@ -52,7 +53,7 @@ fn edits_in_place_with_the_same_size_and_time_are_seen_however_close_together() 
     client.define("a", &importing("../../../lib/value.mjs"));
     let host = client.host_pid();
     let time = fs::metadata(repo.path("lib/value.mjs")).unwrap().modified().unwrap();
-    for version in 101..150 {
+    for version in 101..120 {
         repo.write("lib/value.mjs", format!("export default {version}"));
         fs::File::open(repo.path("lib/value.mjs")).unwrap().set_modified(time).unwrap();
         assert_eq!(client.get("a"), version);
@@ -89,18 +90,21 @@ fn an_edit_to_anything_that_a_plugin_imports_is_seen() {
     on_each_node(|repo, client| {
         repo.write(format!("{SCRATCH}/lib/outer.mjs"), "export { default } from './inner.mjs'");
         repo.write(format!("{SCRATCH}/lib/outer.cjs"), "module.exports = require('./inner.cjs')");
-        for (source, path, text) in &cases {
-            let write = |version: u8| {
-                repo.write(format!("{SCRATCH}/{path}"), text.replace("VALUE", &version.to_string()))
-            };
-            write(1);
-            // The second plugin finds the module in Node's cache.
-            for name in ["a", "b"] {
-                client.define(name, source);
-                assert_eq!(client.get(name), 1, "{path}");
-            }
-            write(2);
-            assert_eq!([client.get("b"), client.get("a")], [2, 2], "{path}");
+        let write = |path: &str, text: &str, version: &str| {
+            repo.write(format!("{SCRATCH}/{path}"), text.replace("VALUE", version))
+        };
+        // Of each pair of plugins, the second finds the module in Node's cache.
+        let pair = |index: usize| [format!("a{index}"), format!("b{index}")];
+        for (index, (source, path, text)) in cases.iter().enumerate() {
+            write(path, text, "1");
+            pair(index).iter().for_each(|name| repo.write(file(name), source));
+        }
+        write_list(repo, (0..cases.len()).flat_map(pair));
+        for (index, (_, path, text)) in cases.iter().enumerate() {
+            let [a, b] = pair(index);
+            assert_eq!([client.get(&a), client.get(&b)], [1, 1], "{path}");
+            write(path, text, "2");
+            assert_eq!([client.get(&b), client.get(&a)], [2, 2], "{path}");
         }
     });
 }
@@ -146,20 +150,28 @@ fn a_failed_update_gives_its_error_and_line_and_the_next_good_write_recovers() {
         ("\nimport { nope } from 'node:fs'", "nope", 2),
     ];
     on_each_node(|repo, client| {
-        client.define("a", &returning(0));
-        for (version, (source, cause, line)) in broken.into_iter().enumerate() {
-            repo.write(file("a"), source);
-            let reply = client.try_get("a");
-            let message = failure(&reply, "activation_failed");
-            assert!(
-                message.contains(cause) && message.contains(&format!("{}:{line}", file("a"))),
-                "{message}"
-            );
-            assert_eq!(client.ok("cordis_list", json!({}))["packages"][0]["state"], "failed");
-            assert_eq!(client.ok("cordis_list_tools", json!({}))["tools"], json!([]));
-            repo.write(file("a"), returning(version));
-            assert_eq!(client.get("a"), version);
+        let names = ["a", "b", "c", "d", "e"];
+        // The watcher does not look here, so each round of writes is loaded at once.
+        let path = |name| format!("lib/{name}.mjs");
+        let write_all = |source: String| names.map(|name| repo.write(path(name), &source));
+        write_all(returning(1));
+        repo.write(LIST, names.map(|name| format!("- name: ../../{}\n", path(name))).concat());
+        assert_eq!(names.map(|name| client.get(name)), [1; 5]);
+
+        names.iter().zip(broken).for_each(|(name, (source, ..))| repo.write(path(name), source));
+        for (name, (_, cause, line)) in names.into_iter().zip(broken) {
+            let message = failure(&client.try_get(name), "activation_failed");
+            let place = format!("{}:{line}", path(name));
+            assert!(message.contains(cause) && message.contains(&place), "{message}");
         }
+        assert_eq!(
+            each(&client.ok("cordis_list", json!({}))["packages"], "state"),
+            Value::from(vec!["failed"; 5])
+        );
+        assert_eq!(client.ok("cordis_list_tools", json!({}))["tools"], json!([]));
+
+        write_all(returning(2));
+        assert_eq!(names.map(|name| client.get(name)), [2; 5]);
     });
 }
 

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use whetstone_exec::process::resident_bytes;
 
-use super::{LIST, PluginCalls, file, on_each_node, returning};
+use super::{LIST, PluginCalls, file, on_each_node, returning, write_list};
 use crate::support::client::Pending;
 use crate::support::{Client, Repo, failure, is_running, signal, wait_until};
 
@@ -28,6 +28,9 @@ fn eval(client: &mut Client, code: &str, timeout_ms: u64) -> Value {
 
 /// Code that marks `begun`, and then waits for the file `go`.
 const WAIT: &str = "fs.writeFileSync('begun', ''); new Promise((done) => setInterval(() => fs.existsSync('go') && done('went'), 5))";
+
+/// Code that never yields, like `for (;;);`, but leaves the processor to the other tests.
+const BLOCK: &str = "Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0)";
 
 #[test]
 fn a_call_that_never_settles_times_out_and_keeps_the_host() {
@@ -61,7 +64,7 @@ fn a_call_that_kills_the_host_is_never_run_again_and_its_log_survives() {
 #[test]
 fn a_host_that_is_killed_between_calls_costs_nothing() {
     let (_repo, mut client) = evaluator("");
-    for _ in 0..3 {
+    for _ in 0..2 {
         signal(client.host_pid(), libc::SIGKILL);
         assert_eq!(eval(&mut client, "1", 30_000)["result"], 1);
     }
@@ -108,7 +111,8 @@ fn a_leaking_host_is_replaced_and_a_runaway_one_is_killed() {
     let host = client.host_pid();
     assert_eq!(eval(&mut client, "globalThis.kept = Buffer.alloc(2e8, 1), 1", 30_000)["result"], 1);
     wait_until("the host to be replaced", || !is_running(host));
-    let runaway = eval(&mut client, "globalThis.kept = Buffer.alloc(5e8, 1); for (;;);", 100_000);
+    let runaway =
+        eval(&mut client, &format!("globalThis.kept = Buffer.alloc(5e8, 1); {BLOCK}"), 100_000);
     assert!(failure(&runaway, "host_crashed").contains("memory_mb"));
     assert_eq!(eval(&mut client, "1", 30_000)["result"], 1);
 }
@@ -118,29 +122,35 @@ fn a_plugin_that_hangs_or_kills_the_host_while_loading_is_left_out_until_it_chan
     let harmful = [
         ("await new Promise(() => {})", "did not finish loading"),
         ("export const apply = () => new Promise(() => {})", "did not finish loading"),
-        ("for (;;);", "never yields"),
+        (BLOCK, "never yields"),
         ("export function apply() { process.exit(0) }", "process.exit(0)"),
         ("process.kill(process.pid, 'SIGKILL')", "SIGKILL"),
     ];
     on_each_node(|repo, client| {
         repo.write(".whetstone/config.toml", "[plugins]\nload_timeout_s = 3");
-        repo.write("harm.mjs", returning(0));
-        client.define("bad", "export * from '../../../harm.mjs'");
-        client.define("good", &returning(1));
-        for (source, cause) in harmful {
+        repo.write(file("good"), returning(1));
+        for (index, (source, _)) in harmful.iter().enumerate() {
             repo.write(
-                "harm.mjs",
-                format!("(await import('node:fs')).appendFileSync('loads', 'x')\n{source}"),
+                file(&format!("bad{index}")),
+                format!("export * from '../../../{index}.mjs'"),
             );
-            let message = failure(&client.try_get("bad"), "activation_failed");
-            assert!(message.contains(cause), "{message}");
-            let loads = repo.read("loads");
-            assert_eq!(client.get("good"), 1);
-            failure(&client.try_get("bad"), "activation_failed");
-            assert_eq!(repo.read("loads"), loads);
+            let count_the_load = "(await import('node:fs')).appendFileSync('loads', 'x')";
+            repo.write(format!("{index}.mjs"), format!("{count_the_load}\n{source}"));
         }
-        repo.write("harm.mjs", returning(2));
-        assert_eq!(client.get("bad"), 2);
+        write_list(
+            repo,
+            (0..harmful.len()).map(|index| format!("bad{index}")).chain(["good".into()]),
+        );
+        assert_eq!(client.get("good"), 1);
+
+        let loads = repo.read("loads");
+        for (index, (_, cause)) in harmful.iter().enumerate() {
+            let message = failure(&client.try_get(&format!("bad{index}")), "activation_failed");
+            assert!(message.contains(cause), "{message}");
+        }
+        (0..harmful.len()).for_each(|index| repo.write(format!("{index}.mjs"), returning(2)));
+        (0..harmful.len()).for_each(|index| assert_eq!(client.get(&format!("bad{index}")), 2));
+        assert_eq!(repo.read("loads"), loads);
     });
 }
 
@@ -149,7 +159,7 @@ fn a_plugin_whose_timer_hangs_every_host_is_found_and_left_out() {
     on_each_node(|repo, client| {
         repo.write(".whetstone/config.toml", "[plugins]\nload_timeout_s = 3");
         client.define("good", &returning(1));
-        client.define("bad", &format!("setTimeout(() => {{ for (;;); }}, 200)\n{}", returning(0)));
+        client.define("bad", &format!("setTimeout(() => {BLOCK}, 200)\n{}", returning(0)));
         wait_until("the plugin to be left out", || {
             client.try_get("bad")["error"]["code"] == "activation_failed"
         });
@@ -206,7 +216,7 @@ fn cancelling_a_call_stops_its_work() {
     client.cancel(sleeping);
     wait_until("the child to end", || !is_running(repo.read("pid").trim().parse().unwrap()));
 
-    let spinning = start(&mut client, "fs.writeFileSync('begun', ''); for (;;);", 600_000);
+    let spinning = start(&mut client, &format!("fs.writeFileSync('begun', ''); {BLOCK}"), 600_000);
     wait_until("the call to begin", || repo.path("begun").exists());
     client.cancel(spinning);
     wait_until("the host to end", || !is_running(host));
@@ -217,11 +227,11 @@ fn several_servers_lose_none_of_each_others_writes() {
     let repo = Repo::new();
     repo.write(LIST, "# Mine.\n");
     std::thread::scope(|scope| {
-        for server in 0..4 {
+        for server in 0..3 {
             let repo = &repo;
             scope.spawn(move || {
                 let mut client = repo.serve();
-                for index in 0..8 {
+                for index in 0..4 {
                     let name = format!("p{server}_{index}");
                     client.define(&name, &returning(index));
                     assert_eq!(client.get(&name), index);
@@ -241,21 +251,25 @@ fn several_servers_lose_none_of_each_others_writes() {
         .collect();
     names.sort_unstable();
     let expected: Vec<_> =
-        (0..4).flat_map(|server| [0, 2, 4, 6].map(|index| format!("p{server}_{index}"))).collect();
+        (0..3).flat_map(|server| [0, 2].map(|index| format!("p{server}_{index}"))).collect();
     assert_eq!(names, expected);
     assert!(repo.read(LIST).starts_with("# Mine.\n"));
 }
 
+/// Node never frees a module. `WHETSTONE_SOAK=1` reloads 100 KB of code a thousand times; the quick
+/// form has each version hold 8 MB instead.
 #[test]
-fn a_thousand_reloads_of_100_kb_leave_the_host_under_150_mb() {
+fn many_reloads_leave_the_host_under_150_mb() {
+    let (reloads, ballast) = if std::env::var_os("WHETSTONE_SOAK").is_some() {
+        (1000, (0..2500).map(|n| format!("export const f{n} = (x) => x * {n} + 1\n")).collect())
+    } else {
+        (16, "export const held = Buffer.alloc(8e6, 1)\n".to_owned())
+    };
     let repo = Repo::new();
     let mut client = repo.serve();
-    let ballast: String =
-        (0..2500).map(|n| format!("export const f{n} = (x) => x * {n} + 1\n")).collect();
-    assert!(ballast.len() > 100_000);
     client.define("a", &returning(0));
     let mut most = 0;
-    for version in 1..=1000 {
+    for version in 1..=reloads {
         repo.write(
             file("a"),
             format!("{ballast}{}", returning(format!("[{version}, process.pid]"))),

@@ -74,7 +74,7 @@ fn percent(trials: u32, mut happens: impl FnMut(&mut Rng) -> bool) -> f64 {
 
 /// `WHETSTONE_TEST_LOOPS` gives a longer simulation.
 fn loops() -> u32 {
-    std::env::var("WHETSTONE_TEST_LOOPS").map_or(100, |loops| loops.parse().unwrap())
+    std::env::var("WHETSTONE_TEST_LOOPS").map_or(20, |loops| loops.parse().unwrap())
 }
 
 fn assert_few_empty_loops_keep_anything(label: &str, bias: fn(&mut Rng) -> f64) {

@@ -49,7 +49,7 @@ fn a_check_reads_the_users_tools_and_not_their_sources() {
     let read = |path| run(&checkout, &format!("cat {:?}", repo.root.join(path))).outcome;
     assert_eq!([read(".venv/tool").log_tail, read("pkg/.venv/tool").log_tail], ["tool\n"; 2]);
     for source in ["pkg/src/lib", "pkg/src/__pycache__/lib", "../linked/pkg/src/lib"] {
-        assert!(read(source).hint.unwrap().contains("may not read your own checkout"), "{source}");
+        assert!(read(source).hint.unwrap().contains("cannot read your own checkout"), "{source}");
     }
     let judge = repo.judge(&format!("sandbox.readable = [{:?}]", repo.root));
     assert_eq!(after_setup(&repo, &judge, &format!("cat {:?}/pkg/src/lib", repo.root)), "code");

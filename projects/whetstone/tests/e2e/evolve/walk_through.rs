@@ -59,8 +59,6 @@ fn a_real_speed_up_is_kept_and_cheats_are_not() {
     );
     assert_eq!(text(&seen[0]["goal"]), "Make unique() faster");
 
-    repo.run(["evolve", "stop"]);
-    println!("{}", repo.run(["evolve", "log"]));
     assert_eq!(repo.git(["status", "--porcelain"]), "");
     repo.git(["merge", "whetstone/evolve"]);
     assert!(repo.read("unique.mjs").ends_with(FAST));

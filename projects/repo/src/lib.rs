@@ -4,9 +4,12 @@
 
 mod branches;
 mod changes;
+mod filters;
 mod git;
 mod ids;
+mod ignored;
 mod limits;
+mod links;
 mod local_config;
 mod locks;
 mod merge;
@@ -21,10 +24,10 @@ pub use branches::{Status, branch_at, branch_in};
 pub use changes::{Change, Diff};
 pub use git::Git;
 pub use ids::{Commit, Tree};
-pub use limits::check_new_files;
+pub use limits::{Growth, check_growth};
 pub use merge::Merged;
 pub use mirror::Mirror;
 pub use objects::{FileChange, Object, index_info};
-pub use repository::{Entry, Repository, Worktree};
+pub use repository::{Entry, Repository, Worktree, subject};
 pub use snapshot::{Snapshot, snapshot};
 pub use submodules::Remote;

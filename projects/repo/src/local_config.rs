@@ -29,9 +29,8 @@ const HARMLESS: &str = "repositoryformatversion filemode bare logallrefupdates i
 static NAME: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?m-u)(?:^|\]|\r)\s*([A-Za-z][A-Za-z0-9-]*)").expect("it is valid")
 });
-/// The settings by which making a commit could run a program.
-static SIGNING: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?i-u)program|command|include").expect("it is valid"));
+/// The names of the settings by which making a commit could run a program. `path` includes a file.
+const SIGNING: &str = "program defaultkeycommand path";
 
 /// The sandbox for git in `dir` with the variables `env`, if it needs one. `is_commit` says that all
 /// it does is make a commit, for which it may need the user's keys.
@@ -48,7 +47,7 @@ pub(crate) fn jail(dir: &Path, env: &[(&str, OsString)], is_commit: bool) -> Res
     let mut config = files::read(&common.join("config"))?.unwrap_or_default();
     config.push(b'\n');
     config.extend(files::read(&own.join("config.worktree"))?.unwrap_or_default());
-    if !(if is_commit { SIGNING.is_match(&config) } else { may_name_a_program(&config) }) {
+    if !(if is_commit { may_name_a_signer(&config) } else { may_name_a_program(&config) }) {
         return Ok(None);
     }
     let index_folder = set("GIT_INDEX_FILE").and_then(|index| Some(index.parent()?.to_owned()));
@@ -58,7 +57,13 @@ pub(crate) fn jail(dir: &Path, env: &[(&str, OsString)], is_commit: bool) -> Res
 }
 
 fn may_name_a_program(config: &[u8]) -> bool {
-    let is_harmless =
-        |name: &[u8]| HARMLESS.split(' ').any(|it| it.as_bytes().eq_ignore_ascii_case(name));
-    NAME.captures_iter(config).any(|found| !is_harmless(&found[1]))
+    NAME.captures_iter(config).any(|found| !is_among(HARMLESS, &found[1]))
+}
+
+fn may_name_a_signer(config: &[u8]) -> bool {
+    NAME.captures_iter(config).any(|found| is_among(SIGNING, &found[1]))
+}
+
+fn is_among(names: &str, name: &[u8]) -> bool {
+    names.split(' ').any(|it| it.as_bytes().eq_ignore_ascii_case(name))
 }

@@ -1,11 +1,20 @@
 //! Merging commits without a working tree, as the user's own git would.
 
+use std::path::PathBuf;
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
 use whetstone_core::{Result, text};
 use whetstone_exec::process::Exit;
 
 use crate::git::Git;
 use crate::ids::{Commit, Tree};
+use crate::objects::{FileChange, Object};
 use crate::repository::Repository;
+
+/// The first or last line of a conflict that Whetstone has left for an agent. It names a commit,
+/// which tells it from any other. Attributes can give it any width.
+const MARKER: &str = "^(<+|>+) [0-9a-f]{40}";
 
 /// What a merge comes to.
 pub enum Merged {
@@ -57,8 +66,13 @@ impl Repository {
         args.extend([ours.to_string(), theirs.to_string()]);
         // A merge driver's command may be relative to the top of the working tree.
         let git = self.top.as_deref().map_or_else(|| self.git(), Git::at);
-        let git = git.with_env("GIT_ATTR_SOURCE", ours.as_str());
-        let output = git.run(&args).capture()?;
+        let mut output =
+            git.clone().with_env("GIT_ATTR_SOURCE", ours.as_str()).run(&args).capture()?;
+        // Git 2.41 and 2.42 crash on that variable. They then go by the working tree's attributes,
+        // as the user's own merges do.
+        if matches!(output.exit, Exit::Signal(_)) {
+            output = git.run(&args).capture()?;
+        }
 
         let listed = text::decode(&output.stdout);
         let mut listed = listed.split_terminator('\0').map(str::to_owned);
@@ -69,20 +83,39 @@ impl Repository {
         }
     }
 
-    /// The paths that `commit` has changed since `base`, and that still hold a marker which
-    /// [`Self::merge_with_markers`] wrote. Those are told from any others by their commit ids.
-    pub fn unresolved(&self, base: &Commit, commit: &Commit) -> Result<Vec<String>> {
-        let marker = "-G^(<{7}|>{7}) [0-9a-f]{40}";
-        let asked = ["diff-tree", "-r", "-U0", "--no-ext-diff", "--no-textconv", marker];
-        let diff = self.git().text(asked.into_iter().chain([base.as_str(), commit.as_str()]))?;
-        let (mut path, mut paths) = ("", Vec::new());
-        for line in diff.lines() {
-            path = line.strip_prefix("+++ ").map_or(path, |name| name.trim_start_matches("b/"));
-            if line.starts_with("+<<<<<<< ") || line.starts_with("+>>>>>>> ") {
-                paths.push(path.to_owned());
+    /// Whether `commit` has all that changed from `before` to `after`, whatever else differs in it.
+    pub fn has_change(&self, commit: &Commit, before: &Commit, after: &Commit) -> Result<bool> {
+        let merged = self.merge_from(Some(before), commit, after)?;
+        Ok(matches!(merged, Merged::Clean(tree) if tree == self.tree(commit)?))
+    }
+
+    /// The paths in which `commit` has more of the markers of [`Self::merge_with_markers`] than `base`.
+    pub fn unresolved(&self, base: &Commit, commit: &Commit) -> Result<Vec<PathBuf>> {
+        static LINES: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(&format!("(?m){MARKER}")).expect("it is valid"));
+        let markers = |file: &Option<Object>| -> Result<usize> {
+            file.as_ref().map_or(Ok(0), |file| Ok(LINES.find_iter(&self.read_file(file)?).count()))
+        };
+        // With --text, no attribute and no NUL byte can pass a file off as binary.
+        let asked = [
+            "diff-tree",
+            "-r",
+            "--raw",
+            "-z",
+            "--no-renames",
+            "--text",
+            "--no-textconv",
+            "-G",
+            MARKER,
+        ];
+        let listed =
+            self.git().bytes(asked.into_iter().chain([base.as_str(), commit.as_str()]), &[])?;
+        let mut paths = Vec::new();
+        for FileChange { path, old, new } in FileChange::parse_all(&listed)? {
+            if markers(&new)? > markers(&old)? {
+                paths.push(path);
             }
         }
-        paths.dedup();
         Ok(paths)
     }
 

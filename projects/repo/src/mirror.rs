@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use whetstone_core::settings::{Gate, InnerPath};
 use whetstone_core::{Code, Context, Digest, Error, Fault, Result, files};
 
+use crate::filters;
 use crate::git::Git;
 use crate::ids::{Commit, Tree};
 use crate::output::{path_of, records};
@@ -198,17 +199,19 @@ impl Mirror {
         limits: Option<&Gate>,
     ) -> Result<Tree, Fault> {
         let git = self.git().with_env("GIT_OBJECT_DIRECTORY", source.git_dir().join("objects"));
-        write_tree(git, &self.dir, &self.index(), Some(base), limits, |path, recorded| {
-            let inner = self.submodule(path);
-            let submodule = Submodule { of: source, outer: base, path, commit: &recorded };
-            match submodule.local()?.filter(|_| inner.exists()) {
-                Some(copy) => {
-                    let tree = inner.tree(&copy, &recorded, limits)?;
-                    Ok(copy.submodule_snapshot(&tree, &recorded)?)
+        let tree =
+            write_tree(git, &self.dir, &self.index(), Some(base), limits, |path, recorded| {
+                let inner = self.submodule(path);
+                let submodule = Submodule { of: source, outer: base, path, commit: &recorded };
+                match submodule.local()?.filter(|_| inner.exists()) {
+                    Some(copy) => {
+                        let tree = inner.tree(&copy, &recorded, limits)?;
+                        Ok(copy.submodule_snapshot(&tree, &recorded)?)
+                    }
+                    None => Ok(recorded),
                 }
-                None => Ok(recorded),
-            }
-        })
+            })?;
+        Ok(filters::apply_missed(source, &self.git(), tree)?)
     }
 
     fn make_dir(&self) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use whetstone_core::{Code, Error, Result, text};
+use whetstone_core::{Code, Error, GitDirs, Result, files, text};
 
 use crate::git::Git;
 use crate::ids::{Commit, Tree};
@@ -165,9 +165,29 @@ impl Repository {
         self.git().text(delete.into_iter().chain(entries)).map(drop)
     }
 
-    /// Whether any worktree is on `branch`.
+    /// Whether any worktree is on `branch`, or is rebasing or bisecting it. Git moves the branch
+    /// when a rebase ends or is aborted, and would drop whatever had landed on it meanwhile.
     pub fn is_checked_out(&self, branch: &str) -> Result<bool> {
-        Ok(self.worktrees()?.iter().any(|worktree| worktree.branch.as_deref() == Some(branch)))
+        const NAMED_IN: [&str; 4] = [
+            "rebase-merge/head-name",
+            "rebase-merge/update-refs",
+            "rebase-apply/head-name",
+            "BISECT_START",
+        ];
+        let is_it = |line: &str| line.strip_prefix("refs/heads/").unwrap_or(line) == branch;
+        for worktree in self.worktrees()? {
+            if worktree.branch.as_deref() == Some(branch) {
+                return Ok(true);
+            }
+            let git_dir = GitDirs::of_worktree(&worktree.top).own;
+            for file in NAMED_IN {
+                let bytes = files::read(&git_dir.join(file))?.unwrap_or_default();
+                if text::decode(&bytes).lines().any(is_it) {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
     }
 
     /// The main worktree, unless the repository is bare, and then the linked ones.
@@ -210,6 +230,14 @@ impl Repository {
         });
         entries.collect()
     }
+}
+
+/// `title` as the first line of a commit message, where it can add no trailer, hide none, and send
+/// nothing to a terminal.
+pub fn subject(title: &str) -> String {
+    let line = text::inert(&title.split_whitespace().collect::<Vec<_>>().join(" "));
+    // Git takes a line that begins with three dashes for the end of the message.
+    if line.starts_with("---") { format!("\"{line}\"") } else { line }
 }
 
 pub(crate) fn commit_tree(

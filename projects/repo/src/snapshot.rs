@@ -7,11 +7,13 @@ use std::path::{Path, PathBuf};
 
 use whetstone_core::settings::Gate;
 use whetstone_core::temp::TempDir;
-use whetstone_core::{Context, Fault, Result, files};
+use whetstone_core::{Context, Fault, Result, files, text};
 
 use crate::git::Git;
 use crate::ids::{Commit, Tree};
-use crate::limits::check_new_files;
+use crate::limits::{Growth, check_growth, file_bytes};
+use crate::objects::Object;
+use crate::objects::index_info;
 use crate::output::{fields_and_path, path_of, records};
 use crate::repository::{GITLINK, Repository, as_whetstone, commit_tree};
 
@@ -19,6 +21,10 @@ use crate::repository::{GITLINK, Repository, as_whetstone, commit_tree};
 const SEE_EVERYTHING: &str = "'core.sparseCheckout=false' 'index.sparse=false' \
     'core.splitIndex=false' 'core.ignoreStat=false' 'core.untrackedCache=false' \
     'core.trustctime=true' 'core.checkStat=default' 'core.safecrlf=false'";
+
+/// Work that is only being kept has no limits, but a file over this size is left out. Git would
+/// read it for minutes, and fill the disk with it.
+const KEPT_FILE_BYTES: u64 = 1_000_000_000;
 
 /// A working tree as a commit. Pin it with [`Repository::pin`], or git will collect it in time.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -115,7 +121,9 @@ pub(crate) fn write_tree(
     }
 
     let (mut assumed, mut skipped, mut submodules) = (Vec::new(), Vec::new(), Vec::new());
-    let mut gitlinks = Vec::new();
+    let (mut gitlinks, mut large) = (Vec::new(), Vec::new());
+    let size = |path: &Path| top.join(path).symlink_metadata().map_or(0, |file| file.len());
+    let size_limit = limits.map_or(KEPT_FILE_BYTES, file_bytes);
     for record in records(&git.bytes(["ls-files", "-z", "--stage", "-v"], &[])?) {
         let ([flag, mode, id, _], path) = fields_and_path(record)?;
         if mode == GITLINK && is_real_dir(&top.join(&path)) {
@@ -124,6 +132,9 @@ pub(crate) fn write_tree(
             gitlinks.extend(nul_terminated(std::slice::from_ref(&path)));
             submodules.push(path);
             continue;
+        }
+        if size(&path) > size_limit {
+            large.push((path.clone(), id.to_owned()));
         }
         // Outside a sparse checkout's cone a file is absent, which does not mean deleted.
         if flag.eq_ignore_ascii_case("S") && top.join(&path).symlink_metadata().is_ok() {
@@ -141,20 +152,67 @@ pub(crate) fn write_tree(
     // Git would otherwise run itself inside each submodule, under whatever configuration is there.
     update_index(&git, "--assume-unchanged", &submodules)?;
 
-    let untracked = git.bytes(["ls-files", "-z", "--others", "--exclude-standard"], &[])?;
-    // A name that ends in a slash is another repository or worktree, and no part of this one.
-    let new: Vec<_> =
-        records(&untracked).filter(|name| !name.ends_with(b"/")).map(path_of).collect();
-    if let Some(gate) = limits {
-        let size = |path: &Path| top.join(path).symlink_metadata().map_or(0, |file| file.len());
-        check_new_files(
-            gate,
-            &new.iter().map(|path| (path.as_path(), size(path))).collect::<Vec<_>>(),
-        )?;
+    let mut new = new_files(&git, top, head)?;
+    match limits {
+        Some(gate) => {
+            let mut files: Vec<_> =
+                new.iter().map(|path| Growth { path, before: None, after: size(path) }).collect();
+            for (path, id) in &large {
+                let before = size_before_edit(&git, path, id)?;
+                files.extend(before.map(|before| Growth {
+                    path,
+                    before: Some(before),
+                    after: size(path),
+                }));
+            }
+            check_growth(gate, &files)?;
+        }
+        None => {
+            new.retain(|path| size(path) <= size_limit);
+            let large: Vec<_> = large.into_iter().map(|(path, _)| path).collect();
+            update_index(&git, "--assume-unchanged", &large)?;
+        }
     }
     git.text(["add", "--update"])?;
     update_index(&git, "--add", &new)?;
     Ok(Tree(git.text(["write-tree"])?))
+}
+
+/// The files that git neither tracks nor ignores.
+///
+/// Git lists a folder with a `.git` of its own as one name. If a generator has only run `git init`
+/// there, its files are part of the work, and git looks inside once the index has a file in it.
+fn new_files(git: &Git, top: &Path, head: Option<&Commit>) -> Result<Vec<PathBuf>> {
+    loop {
+        let listed = git.bytes(["ls-files", "-z", "--others", "--exclude-standard"], &[])?;
+        let (nested, files): (Vec<_>, Vec<_>) =
+            records(&listed).partition(|name| name.ends_with(b"/"));
+        let generated =
+            nested.into_iter().map(path_of).filter(|folder| is_generated(&top.join(folder)));
+        let openers: Vec<_> = generated.map(|folder| folder.join(".whetstone-absent")).collect();
+        let Some(head) = head.filter(|_| !openers.is_empty()) else {
+            return Ok(files.into_iter().map(path_of).collect());
+        };
+        // No such file is on the disk, so `git add --update` takes it out again.
+        let opener = Some(Object { mode: "100644".to_owned(), id: head.to_string() });
+        let entries: Vec<_> = openers.iter().map(|path| (path.as_path(), opener.clone())).collect();
+        git.bytes(["update-index", "-z", "--index-info"], &index_info(head, &entries))?;
+    }
+}
+
+/// Whether the repository in `folder` began there. A clone or a linked worktree is another project.
+fn is_generated(folder: &Path) -> bool {
+    let config = files::read(&folder.join(".git/config")).ok().flatten();
+    config.is_some_and(|config| !text::decode(&config).contains("[remote "))
+}
+
+/// The size of the tracked file `id`, if the file at `path` now differs from it.
+fn size_before_edit(git: &Git, path: &Path, id: &str) -> Result<Option<u64>> {
+    let asked = ["--literal-pathspecs", "ls-files", "--modified", "--"].map(Path::new);
+    if git.bytes(asked.into_iter().chain([path]), &[])?.is_empty() {
+        return Ok(None);
+    }
+    Ok(git.text(["cat-file", "-s", id])?.parse().ok())
 }
 
 /// The copy keeps the index's time, by which git tells the entries that it must not rely on.

@@ -36,7 +36,8 @@ pub fn judge(
 
     let unresolved = repository.unresolved(&lineage.base, candidate)?;
     if !unresolved.is_empty() {
-        let paths = text::clip(&unresolved.join(", "), 700);
+        let paths: Vec<_> = unresolved.iter().map(|path| path.display().to_string()).collect();
+        let paths = text::clip(&paths.join(", "), 700);
         let message = format!("these files still have conflict markers: {paths}. Resolve them.");
         return Err(Fault::Change(Error::new(Code::MergeConflict, message)));
     }

@@ -61,7 +61,7 @@ pub fn take_edits(
         return Ok(None);
     }
     let summary = run.summary.as_deref().unwrap_or("Improve on the Parent");
-    let message = format!("{summary}\n\nWhetstone-Run: {}", run.id);
+    let message = format!("{}\n\nWhetstone-Run: {}", whetstone_repo::subject(summary), run.id);
     let snapshot =
         worktree.snapshot(&locked.repository, &run.parent, &message, &locked.view.frozen.gate)?;
     if snapshot.commit == run.parent {

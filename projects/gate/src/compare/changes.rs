@@ -1,7 +1,7 @@
 //! What can be told from the two commits alone, before anything runs.
 
 use whetstone_core::{Fault, Result};
-use whetstone_repo::{Change, FileChange};
+use whetstone_repo::{Change, FileChange, Growth};
 
 use super::request::Request;
 use crate::edits::Edits;
@@ -11,7 +11,7 @@ use crate::protected::protected;
 /// How a candidate differs from its base.
 pub struct Changes {
     pub files: Vec<Change>,
-    /// The changed paths that the gate protects, sorted.
+    /// The changed paths that the gate protects, and the new links out of the repository.
     pub protected: Vec<String>,
     pub tests: Edits,
 }
@@ -23,7 +23,14 @@ impl Changes {
         let (objects, files) = repository.objects_and_changes(request.base, request.candidate)?;
         check_size(judge, &objects)?;
         let tests = Edits::of(repository, &judge.frozen.gate, request.base, &objects)?;
-        Ok(Self { protected: protected_paths(judge, request, &files)?, files, tests })
+        let mut protected = protected_paths(judge, request, &files)?;
+        let links = repository.links_out(request.candidate, &objects)?;
+        protected.extend(
+            links.iter().map(|link| {
+                format!("{} (a link that leads out of the repository)", link.display())
+            }),
+        );
+        Ok(Self { protected, files, tests })
     }
 
     pub fn of_merge(judge: &Judge, request: &Request<'_>) -> Result<Self> {
@@ -35,13 +42,14 @@ impl Changes {
 
 /// A snapshot is refused before it is stored. This catches what an agent has committed itself.
 fn check_size(judge: &Judge, files: &[FileChange]) -> Result<(), Fault> {
-    let added: Vec<_> = files.iter().filter(|file| file.old.is_none()).collect();
-    if added.is_empty() {
-        return Ok(());
-    }
-    let sizes = judge.repository().sizes(added.iter().flat_map(|file| &file.new))?;
-    let new: Vec<_> = added.iter().map(|file| file.path.as_path()).zip(sizes).collect();
-    whetstone_repo::check_new_files(&judge.frozen.gate, &new)
+    let kept: Vec<_> = files.iter().filter(|file| file.new.is_some()).collect();
+    let objects = kept.iter().flat_map(|file| file.old.iter().chain(&file.new));
+    let mut sizes = judge.repository().sizes(objects)?.into_iter();
+    let growth = kept.iter().map(|file| {
+        let before = file.old.as_ref().and_then(|_| sizes.next());
+        Growth { path: &file.path, before, after: sizes.next().unwrap_or(0) }
+    });
+    whetstone_repo::check_growth(&judge.frozen.gate, &growth.collect::<Vec<_>>())
 }
 
 fn protected_paths(judge: &Judge, request: &Request<'_>, files: &[Change]) -> Result<Vec<String>> {

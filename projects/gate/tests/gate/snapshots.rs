@@ -25,7 +25,7 @@ fn tracked_changes_and_unignored_files_are_taken() {
     let repo = Repo::new("echo '*.log' > .gitignore; mkdir dir; touch a b c dir/x");
     repo.sh("echo staged > a; git add a; echo disk > a; rm -r b c dir; mkdir c; touch c/y
              ln -s a dir; touch 'new file' out.log forced.log; git add -f forced.log
-             git init nested; git worktree add --detach linked; git update-index --split-index");
+             git clone -q . nested; git worktree add --detach linked; git update-index --split-index");
     assert_eq!(snapped(&repo), "M a\nD b\nD c\nA c/y\nA dir\nD dir/x\nA forced.log\nA new file");
 }
 

@@ -1,4 +1,4 @@
-use super::may_name_a_program;
+use super::{may_name_a_program, may_name_a_signer};
 
 #[test]
 fn a_fresh_clone_is_harmless_and_anything_unknown_is_not() {
@@ -11,5 +11,19 @@ fn a_fresh_clone_is_harmless_and_anything_unknown_is_not() {
         "[new]\nkey",
     ] {
         assert!(may_name_a_program(format!("{clone}{more}").as_bytes()), "{more}");
+    }
+}
+
+#[test]
+fn only_a_setting_that_names_a_signer_counts_as_one() {
+    for (config, expected) in [
+        ("[gpg]\n\tprogram = a", true),
+        ("[gpg \"ssh\"] defaultKeyCommand=a", true),
+        ("[includeIf \"onbranch:main\"]\n\tpath = a", true),
+        ("[remote \"origin\"]\n\turl = git@example.com:programs/command-line.git", false),
+        ("[branch \"include-tests\"]\n\tmerge = refs/heads/include-tests", false),
+        ("[core]\n\tsshCommand = ssh", false),
+    ] {
+        assert_eq!(may_name_a_signer(config.as_bytes()), expected, "{config}");
     }
 }

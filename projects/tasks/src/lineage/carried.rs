@@ -7,7 +7,7 @@
 mod tests;
 
 use whetstone_core::Result;
-use whetstone_repo::{Commit, FileChange, Merged, Repository};
+use whetstone_repo::{Commit, FileChange, Repository};
 
 use super::origins::OtherWork;
 use crate::model::ids::TaskId;
@@ -86,10 +86,7 @@ impl Search<'_> {
 
     /// Whether the candidate brings in all of that change, even if the files around it differ.
     fn contains_whole(&self, other: &OtherWork) -> Result<bool> {
-        let has_it = |commit: &Commit| -> Result<bool> {
-            let merged = self.repository.merge_from(Some(&other.base), commit, &other.commit)?;
-            Ok(matches!(merged, Merged::Clean(tree) if tree == self.repository.tree(commit)?))
-        };
+        let has_it = |commit| self.repository.has_change(commit, &other.base, &other.commit);
         Ok(has_it(self.candidate)? && !has_it(self.base)?)
     }
 }

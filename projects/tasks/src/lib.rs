@@ -46,7 +46,7 @@ pub use operations::note::{self, note};
 pub use operations::overview::{self, overview};
 pub use operations::put::{self, put};
 pub use operations::report::report;
-pub use operations::review::{self, review, waive};
+pub use operations::review::{self, review, waive, withdraw_waiver};
 pub use operations::submit::{self, submit};
 pub use operations::workflow::{self, workflow};
 pub use policy::steers_agents;

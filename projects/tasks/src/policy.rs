@@ -31,7 +31,7 @@ pub enum News<'a> {
     Compared { comparison: &'a Comparison, gate: &'a Gate },
     /// Someone has given verdicts on criteria that no command decides.
     Reviewed { reviewer: &'a Actor, findings: &'a [Finding] },
-    /// A waiver has been added to the history.
+    /// A waiver has been given or withdrawn.
     Waived,
 }
 
@@ -130,11 +130,9 @@ pub fn merge_criteria(task: Option<&History>, others: &[History]) -> Vec<Criteri
     let mut criteria: Vec<_> = own.filter(Criterion::is_automatic).collect();
     for other in others.iter().filter(|other| task.is_none_or(|it| it.task.id != other.task.id)) {
         let is_waived = |id: CriterionId| {
-            other
-                .task
-                .waivers
-                .iter()
-                .any(|it| it.criterion == id && it.version == other.task.version)
+            other.task.waivers.iter().any(|it| {
+                it.criterion == id && it.version == other.task.version && it.withdrawn_at.is_none()
+            })
         };
         for (place, criterion) in other.current().contract.criteria.iter().enumerate() {
             if criterion.is_automatic() && !is_waived(criterion.name()) {
@@ -573,8 +571,8 @@ fn add_earlier_reviews(history: &History, attempt: &Attempt, evidence: &mut Vec<
 
 // Waivers.
 
-/// The waiver that `actor` asks for, if they may give it. It holds for this version of the task,
-/// and for a criterion that Whetstone added, only for the candidate in hand.
+/// The waiver that `actor` asks for, if they may give it. It covers what they can have seen in the
+/// latest attempt: the tests that failed there, or for any other criterion, that very candidate.
 pub fn waiver(
     history: &History,
     gate: &Gate,
@@ -583,75 +581,72 @@ pub fn waiver(
     reason: &str,
     at: Timestamp,
 ) -> Result<Waiver> {
+    require_may_waive(history, actor)?;
     let task = &history.task;
-    if !may_waive(history, actor) {
-        let message = "only a person can waive a criterion. Ask one to run this command in their own terminal.";
-        return Err(Error::new(Code::NotIndependent, message));
-    }
-    if !task.state.awaits_work() && !task.state.is_held() {
-        return Err(task.refusal());
-    }
-    let attempt = history.in_hand().map(|(_, attempt)| attempt);
+    let latest = history.latest().filter(|(execution, _)| execution.version == task.version);
+    let seen: Vec<_> =
+        latest.iter().flat_map(|(_, it)| it.evidence.iter().chain(&it.merge_evidence)).collect();
     let own = history.current().contract.criteria.iter().cloned();
     let mut known: Vec<_> = own.chain(Criterion::of_gate(gate)).map(|it| it.name()).collect();
-    known.extend(attempt.iter().flat_map(|it| &it.evidence).map(|item| item.criterion.clone()));
+    known.extend(seen.iter().map(|item| item.criterion.clone()));
     if !known.contains(criterion) {
         return Err(unknown(criterion, known.iter()));
     }
-    let tests = waived_tests(history, gate, criterion)?;
-    let is_added = matches!(criterion, CriterionId::Added(_));
+    let unmet =
+        seen.iter().find(|item| item.criterion == *criterion && item.verdict != Verdict::Pass);
+    let Some((item, (_, attempt))) = unmet.zip(latest) else {
+        let message = format!(
+            "a waiver covers only a failure that you have seen, and {criterion} did not fail in the latest attempt at {}.",
+            task.id
+        );
+        return Err(Error::new(Code::InvalidState, message));
+    };
+    let failed_tests = item.command.as_ref().filter(|ran| ran.names_failures());
+    let tests = failed_tests.map(|ran| ran.failing_tests().map(|it| it.name.clone()).collect());
     Ok(Waiver {
         criterion: criterion.clone(),
         version: task.version,
-        candidate: attempt.filter(|_| is_added).map(|attempt| attempt.candidate.clone()),
+        candidate: tests.is_none().then(|| attempt.candidate.clone()),
         tests,
         reason: reason.to_owned(),
         by: actor.name.clone(),
         at,
+        withdrawn_at: None,
     })
 }
 
-/// Gives each criterion that is not met the latest waiver that covers it, if there is one.
+/// Only a person gives or withdraws a waiver, and only until the task is accepted. A name of one's
+/// own choosing counts as a person's, unless it has held the task.
+pub fn require_may_waive(history: &History, actor: &Actor) -> Result<()> {
+    let task = &history.task;
+    if !actor.is_person() && (actor.is_agent() || task.holders.contains(&actor.name)) {
+        let message = "only a person can waive a criterion. Ask one to run this command in their own terminal.";
+        return Err(Error::new(Code::NotIndependent, message));
+    }
+    if task.state.awaits_work() || task.state.is_held() { Ok(()) } else { Err(task.refusal()) }
+}
+
+/// Gives each criterion that has not passed the latest waiver that covers it, if there is one.
 fn apply_waivers(history: &History, evidence: &mut [Evidence]) {
-    let Some((execution, attempt)) = history.in_hand() else { return };
-    for item in evidence.iter_mut().filter(|item| item.is_unmet()) {
-        let mut waivers = history.task.waivers.iter().rev();
-        item.waiver = waivers.find(|waiver| covers(waiver, item, execution, attempt)).cloned();
+    for item in evidence.iter_mut().filter(|item| item.verdict != Verdict::Pass) {
+        item.waiver = history.task.waivers.iter().rfind(|it| covers(it, item, history)).cloned();
     }
 }
 
-fn covers(waiver: &Waiver, item: &Evidence, execution: &Execution, attempt: &Attempt) -> bool {
-    waiver.version == execution.version
+fn covers(waiver: &Waiver, item: &Evidence, history: &History) -> bool {
+    let Some((execution, attempt)) = history.in_hand() else { return false };
+    let is_what_was_seen = match (&waiver.tests, &waiver.candidate) {
+        (Some(tests), _) => fails_only(tests, item),
+        (None, Some(seen)) => {
+            history.attempts.iter().any(|it| it.candidate == *seen && it.is_like(attempt))
+        }
+        // The oldest waivers name neither. They hold where they have been applied already.
+        (None, None) => attempt.evidence.iter().any(|it| it.waiver.as_ref() == Some(waiver)),
+    };
+    is_what_was_seen
+        && waiver.withdrawn_at.is_none()
+        && waiver.version == execution.version
         && waiver.criterion == item.criterion
-        && waiver.candidate.as_ref().is_none_or(|only| *only == attempt.candidate)
-        && waiver.tests.as_ref().is_none_or(|tests| fails_only(tests, item))
-}
-
-/// For a criterion with a report, the tests that failed in the task's latest attempt.
-fn waived_tests(
-    history: &History,
-    gate: &Gate,
-    criterion: &CriterionId,
-) -> Result<Option<Vec<String>>> {
-    let own = history.current().contract.criteria.iter().cloned();
-    let has_tests =
-        |it: Criterion| it.name() == *criterion && (it.report.is_some() || !it.tests.is_empty());
-    if !own.chain(Criterion::of_gate(gate)).any(has_tests) {
-        return Ok(None);
-    }
-    let mut evidence = history.attempts.iter().rev().flat_map(|attempt| &attempt.evidence);
-    let ran =
-        evidence.find(|item| item.criterion == *criterion).and_then(|item| item.command.as_ref());
-    let ran = ran.filter(|ran| ran.names_failures()).ok_or_else(|| {
-        Error::new(
-            Code::InvalidState,
-            format!(
-                "a waiver of {criterion} covers only the tests that failed in its last run, and no test \
-                 failed there. Submit a change first, or fix the check."
-            ),
-        )
-    })?;
-    Ok(Some(ran.failing_tests().map(|test| test.name.clone()).collect()))
 }
 
 fn fails_only(waived: &[String], item: &Evidence) -> bool {
@@ -660,11 +655,6 @@ fn fails_only(waived: &[String], item: &Evidence) -> bool {
         |tests: &Tests| tests.is_whole(List::Broken) && tests.is_whole(List::PreExisting);
     ran.tests.as_ref().is_some_and(is_whole)
         && ran.failing_tests().all(|test| waived.contains(&test.name))
-}
-
-/// A name of one's own choosing counts as a person's, unless it has held the task.
-fn may_waive(history: &History, actor: &Actor) -> bool {
-    actor.is_person() || (!actor.is_agent() && !history.task.holders.contains(&actor.name))
 }
 
 fn unknown<'a>(criterion: &CriterionId, known: impl Iterator<Item = &'a CriterionId>) -> Error {

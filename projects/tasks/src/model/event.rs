@@ -66,6 +66,8 @@ pub enum EventKind {
     Reviewed,
     /// A person waived a criterion.
     Waived,
+    /// A person took a waiver back.
+    WaiverWithdrawn,
     /// It was accepted.
     Accepted,
     /// It was merged.

@@ -114,7 +114,7 @@ pub struct Waiver {
     pub criterion: CriterionId,
     /// The version of the contract that it holds for.
     pub version: u32,
-    /// The one candidate that it holds for, where the criterion is about a candidate.
+    /// The candidate that the person saw. It holds for no other contents, unless it names `tests`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub candidate: Option<Commit>,
     /// For a check with a report, the only tests that may fail: those that failed when it was given.
@@ -126,6 +126,9 @@ pub struct Waiver {
     pub by: String,
     /// When.
     pub at: Timestamp,
+    /// When a person took it back.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub withdrawn_at: Option<Timestamp>,
 }
 
 /// A verdict on one criterion.

@@ -67,6 +67,8 @@ pub(crate) enum Trigger {
     Expire,
     SetAside,
     Retry,
+    /// A waiver lets the last candidate of a task that nobody holds go on after all.
+    Revive,
     Revise,
     Cancel,
     Reopen,
@@ -128,6 +130,7 @@ pub(crate) fn step(phase: Phase, trigger: Trigger, terms: Terms) -> Option<(Phas
 
         // Someone changes their mind about the task.
         (SetAside, Trigger::Retry) => (Open, vec![Record(EventKind::Retried)]),
+        (Open | SetAside, Trigger::Revive) => (Review, vec![]),
         (_, Trigger::Revise) if is_unsettled => (Open, vec![EndClaim(EventKind::Revised)]),
         (_, Trigger::Cancel) if is_unsettled => (Cancelled, vec![EndClaim(EventKind::Cancelled)]),
         (Cancelled, Trigger::Reopen) => (Open, vec![Record(EventKind::Reopened)]),

@@ -2,19 +2,21 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use whetstone_core::{Caller, Code, Error, Result};
+use whetstone_core::{Caller, Code, Error, Result, text};
 
 use super::gates::gate_in_force;
 use super::list::{self, Summary};
 use super::submit::{self, Reply};
 use super::upkeep::upkeep;
 use super::{isolate, waiting};
+use crate::db::Db;
 use crate::lifecycle;
 use crate::model::event::EventKind;
-use crate::model::evidence::{Finding, Verdict};
+use crate::model::evidence::{Finding, Verdict, Waiver};
 use crate::model::ids::{ExecutionId, TaskId};
 use crate::model::limits;
-use crate::model::records::{Attempt, Progress};
+use crate::model::phase::{Decision, State, Trigger};
+use crate::model::records::{Attempt, Execution, Task};
 use crate::policy::{self, News};
 use crate::tasks::Tasks;
 
@@ -62,12 +64,10 @@ pub fn waive(
     reason: &str,
 ) -> Result<Summary> {
     limits::check_text("reason", reason, limits::TEXT_BYTES)?;
-    upkeep(tasks, caller)?;
-    let has_moved_on = tasks.write(caller, |db| {
-        let mut task = db.task(id)?;
-        let mut history = db.history(&task)?;
-        let gate = match history.live() {
-            Some(execution) => execution.gate_digest.clone(),
+    change_waivers(tasks, caller, id, |db, task| {
+        let history = db.history(task)?;
+        let gate = match history.latest() {
+            Some((execution, _)) => execution.gate_digest.clone(),
             None => gate_in_force(tasks, db)?,
         };
         let gate = db.gate(gate.as_ref())?.gate;
@@ -79,25 +79,79 @@ pub fn waive(
             reason,
             db.now(),
         )?);
-        lifecycle::record(
-            db,
-            &mut task,
-            EventKind::Waived,
-            Some(format!("{criterion}: {reason}")),
-        )?;
-        db.save_task(&task)?;
+        lifecycle::record(db, task, EventKind::Waived, Some(format!("{criterion}: {reason}")))
+    })
+}
 
-        history.task = task.clone();
-        if history.in_hand().is_some_and(|(_, attempt)| attempt.progress == Progress::Finished) {
-            lifecycle::apply(db, &mut task, policy::decide(&history, News::Waived)?)?;
+/// Takes back the waivers of a criterion, unless the task has been accepted. No MCP tool may reach this.
+pub fn withdraw_waiver(
+    tasks: &Tasks,
+    caller: &Caller,
+    id: &TaskId,
+    criterion: &str,
+) -> Result<Summary> {
+    change_waivers(tasks, caller, id, |db, task| {
+        policy::require_may_waive(&db.history(task)?, &caller.actor)?;
+        let is_it =
+            |it: &&mut Waiver| it.criterion == criterion.into() && it.withdrawn_at.is_none();
+        let waivers: Vec<_> = task.waivers.iter_mut().filter(is_it).collect();
+        if waivers.is_empty() {
+            let message =
+                format!("{id} has no waiver of {:?} to withdraw.", text::clip(criterion, 100));
+            return Err(Error::new(Code::NotFound, message));
         }
-        Ok(history.task.phase != task.phase)
+        waivers.into_iter().for_each(|waiver| waiver.withdrawn_at = Some(db.now()));
+        lifecycle::record(db, task, EventKind::WaiverWithdrawn, Some(criterion.to_owned()))
+    })
+}
+
+/// Makes a change to a task's waivers, which takes effect at once.
+fn change_waivers(
+    tasks: &Tasks,
+    caller: &Caller,
+    id: &TaskId,
+    change: impl Fn(&Db, &mut Task) -> Result<()>,
+) -> Result<Summary> {
+    upkeep(tasks, caller)?;
+    let has_moved_on = tasks.write(caller, |db| {
+        let mut task = db.task(id)?;
+        let phase = task.phase;
+        change(db, &mut task)?;
+        db.save_task(&task)?;
+        rule_again(db, &mut task)?;
+        Ok(task.phase != phase)
     })?;
     if has_moved_on {
         waiting::wait(tasks, caller, id, submit::DEFAULT_WAIT_S)?;
     }
     isolate::tidy(tasks);
     tasks.read(|db| list::summarise(tasks, db, db.task(id)?))
+}
+
+/// Has the policy rule on the latest candidate again. If nobody holds the task and that candidate
+/// no longer fails, it goes on under the claim that submitted it.
+fn rule_again(db: &Db, task: &mut Task) -> Result<()> {
+    let mut history = db.history(task)?;
+    let has_evidence = |(execution, attempt): &(&Execution, &Attempt)| {
+        execution.version == task.version && !attempt.evidence.is_empty()
+    };
+    let Some((execution, attempt)) = history.latest().filter(has_evidence) else { return Ok(()) };
+    let (execution, attempt) = (execution.clone(), attempt.clone());
+    if task.execution.as_ref() == Some(&execution.id) {
+        return lifecycle::apply(db, task, policy::decide(&history, News::Waived)?);
+    }
+    if task.state.is_held() {
+        return Ok(());
+    }
+    (history.task.execution, history.task.state) = (Some(execution.id.clone()), State::Review);
+    let ruling = policy::decide(&history, News::Waived)?;
+    if ruling.decision == Decision::Fail {
+        return db.save_attempt(&task.id, &Attempt { evidence: ruling.evidence, ..attempt });
+    }
+    task.execution = Some(execution.id.clone());
+    db.save_execution(&Execution { ended: None, is_left: true, ..execution })?;
+    lifecycle::advance(db, task, Trigger::Revive, None)?;
+    lifecycle::apply(db, task, ruling)
 }
 
 fn check(verdicts: &[Finding]) -> Result<()> {

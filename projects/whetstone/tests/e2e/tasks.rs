@@ -19,6 +19,7 @@ mod people;
 mod reports;
 mod review;
 mod surroundings;
+mod waivers;
 
 use std::ops::{Deref, DerefMut};
 

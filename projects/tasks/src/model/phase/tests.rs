@@ -1,6 +1,6 @@
 use super::*;
 
-const TRIGGERS: [Trigger; 15] = [
+const TRIGGERS: [Trigger; 16] = [
     Trigger::Claim,
     Trigger::Submit,
     Trigger::Decide(Decision::Pass),
@@ -13,6 +13,7 @@ const TRIGGERS: [Trigger; 15] = [
     Trigger::Expire,
     Trigger::SetAside,
     Trigger::Retry,
+    Trigger::Revive,
     Trigger::Revise,
     Trigger::Cancel,
     Trigger::Reopen,
@@ -55,8 +56,8 @@ fn each_phase_allows_these_triggers_and_no_others() {
     let (given_up, changed) = ("SetAside>SetAside", "Revise>Open Cancel>Cancelled");
     let ended = format!("Release>Open {given_up} {changed}");
     let table = [
-        (Phase::Open, format!("Claim>Working {changed}")),
-        (Phase::SetAside, format!("Claim>Working Retry>Open {changed}")),
+        (Phase::Open, format!("Claim>Working Revive>Review {changed}")),
+        (Phase::SetAside, format!("Claim>Working Retry>Open Revive>Review {changed}")),
         (
             Phase::Working,
             format!("{judged} Leave>Open Release>Open Expire>Open {given_up} {changed}"),

@@ -20,12 +20,13 @@ fn a_merge_answers_to_the_commands_of_what_landed_meanwhile_unless_they_were_wai
     let criteria = json!([prose("c1"), command("c2"), command("c3"), command("c4")]);
     let mut other = landed(criteria.clone());
     let waive = |model: &mut Model, criterion: &str| {
-        let (history, gate) = (&model.history, &model.gate);
-        let given = waiver(history, gate, &person(), &criterion.into(), "why", parse(json!(NOW)));
-        model.history.task.waivers.push(given.unwrap());
+        let fails = || seen("fail", None);
+        model.submit(1, &comparison(json!({"c2": fails(), "c3": fails(), "c4": fails()}))).unwrap();
+        model.waive(&person(), criterion).unwrap();
     };
     waive(&mut other, "c2");
     other.revise(&person(), criteria);
+    other.claim(&agent("a"));
     waive(&mut other, "c3");
     let criteria = merge_criteria(Some(&own()), &[own(), other.history]);
     assert_eq!(criteria.iter().map(|it| &it.id).collect::<Vec<_>>(), ["c1", "t-1.2", "t-1.4"]);

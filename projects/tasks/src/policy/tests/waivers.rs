@@ -3,7 +3,7 @@
 use super::*;
 
 #[test]
-fn a_waiver_holds_for_its_criterion_its_version_and_if_added_its_candidate() {
+fn a_waiver_holds_for_its_criterion_its_version_and_the_candidate_that_was_seen() {
     let mut model = claimed(&person(), json!([command("c1"), prose("c2")]));
     let failing = Comparison {
         protected: vec!["spec".into()],
@@ -18,7 +18,11 @@ fn a_waiver_holds_for_its_criterion_its_version_and_if_added_its_candidate() {
     let waived = model.waive(&person(), "c1").unwrap();
     assert_eq!(waived, "review: c1 fail, waived, c2 pending, protected pending, waived");
     let next = model.submit(2, &failing).unwrap();
-    assert_eq!(next, "review: c1 fail, waived, c2 pending, protected pending");
+    assert_eq!(next, "claimed: c1 fail, c2 pending, protected pending");
+    assert_eq!(model.submit(1, &failing).unwrap(), waived);
+    model.history.task.waivers[1].withdrawn_at = Some(parse(json!(NOW)));
+    let withdrawn = model.learn(News::Waived).unwrap();
+    assert_eq!(withdrawn, "claimed: c1 fail, c2 pending, protected pending, waived");
 
     model.revise(&person(), json!([command("c1")]));
     model.claim(&agent("a"));
@@ -37,7 +41,7 @@ fn a_waiver_of_a_report_covers_the_tests_that_failed_then_and_no_others() {
     let breaking = |names| reported("fail", &[(List::Broken, names)]);
     let unbuilt = unit(seen("error", None));
     model.submit(1, &unbuilt).unwrap();
-    assert_eq!(code(model.waive(&person(), "gate:unit")), Code::InvalidState);
+    model.waive(&person(), "gate:unit").unwrap();
     model.submit(2, &unit(breaking(&["a", "b"]))).unwrap();
     model.waive(&person(), "gate:unit").unwrap();
 
@@ -56,10 +60,21 @@ fn a_waiver_of_a_report_covers_the_tests_that_failed_then_and_no_others() {
 }
 
 #[test]
-fn a_command_with_no_report_can_be_waived_before_anyone_claims_the_task() {
-    let mut model = Model::new(&person(), json!([command("c1")]));
-    model.gate = gate_with_report();
-    let given =
-        waiver(&model.history, &model.gate, &person(), &"c1".into(), "why", parse(json!(NOW)));
-    assert_eq!(given.unwrap().tests, None);
+fn what_has_not_failed_cannot_be_waived() {
+    let mut model = claimed(&person(), json!([command("c1"), prose("c2")]));
+    assert_eq!(code(model.waive(&person(), "c1")), Code::InvalidState);
+    model.submit(1, &proven()).unwrap();
+    assert_eq!(code(model.waive(&person(), "c1")), Code::InvalidState);
+}
+
+#[test]
+fn a_stored_waiver_that_names_no_candidate_covers_no_new_one() {
+    let mut model = claimed(&person(), json!([command("c1"), prose("c2")]));
+    let failing = comparison(json!({"c1": seen("fail", None)}));
+    model.submit(1, &failing).unwrap();
+    let waived = model.waive(&person(), "c1").unwrap();
+    model.history.task.waivers[0].candidate = None;
+    model.attempt().evidence[0].waiver.as_mut().unwrap().candidate = None;
+    assert_eq!(model.learn(News::Waived).unwrap(), waived);
+    assert_eq!(model.submit(2, &failing).unwrap(), "claimed: c1 fail, c2 pending");
 }

@@ -33,7 +33,9 @@ pub struct Review {
     evidence: Option<String>,
 }
 
-/// Accept that a task fails one criterion; the waiver is recorded
+/// Accept that a task's latest change fails one criterion; the waiver is recorded
+///
+/// It covers the tests that failed, or for any other criterion, only that very change.
 #[derive(clap::Args)]
 #[command(
     after_help = "Example:\n  whetstone tasks waive t-4f7k2mq gate:lint --reason 'It fails on main too'"
@@ -42,8 +44,11 @@ pub struct Waive {
     task: TaskId,
     criterion: String,
     /// Why the failure is acceptable
-    #[arg(long, value_name = "TEXT")]
-    reason: String,
+    #[arg(long, value_name = "TEXT", required_unless_present = "withdraw")]
+    reason: Option<String>,
+    /// Take the waiver back, unless the task has been accepted
+    #[arg(long, conflicts_with = "reason")]
+    withdraw: bool,
 }
 
 impl Review {
@@ -87,14 +92,18 @@ impl Review {
 
 impl Waive {
     pub fn run(self, tasks: &Tasks, caller: &Caller, terminal: Terminal) -> Result<ExitCode> {
-        let task =
-            whetstone_tasks::waive(tasks, caller, &self.task, &self.criterion, &self.reason)?;
+        let (id, criterion) = (&self.task, &self.criterion);
+        let (task, done) = match &self.reason {
+            Some(reason) => {
+                (whetstone_tasks::waive(tasks, caller, id, criterion, reason)?, "Waived")
+            }
+            None => (
+                whetstone_tasks::withdraw_waiver(tasks, caller, id, criterion)?,
+                "Withdrew the waiver of",
+            ),
+        };
         terminal.show(&json!({"state": task.state, "task": task}), |_| {
-            format!(
-                "Waived {}. {}",
-                self.criterion,
-                what_next(&task.id, task.state, task.landed.as_ref())
-            )
+            format!("{done} {criterion}. {}", what_next(&task.id, task.state, task.landed.as_ref()))
         })
     }
 }

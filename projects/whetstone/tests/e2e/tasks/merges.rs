@@ -11,7 +11,7 @@ use crate::support::{failure, signal, wait_until};
 
 /// Passes while at most one of the files `a` and `b` is there.
 const EITHER: &str = "[[gate.check]]\nid = 'unit'\nrun = '! test -e a -a -e b'\n";
-const LAND_ON: &str = "[gate]\nland_on = 'whetstone/landed'\n";
+pub const LAND_ON: &str = "[gate]\nland_on = 'whetstone/landed'\n";
 
 /// A claim with a working tree of its own.
 pub struct Isolated {
@@ -34,7 +34,7 @@ impl Isolated {
 
 /// Has a task with the criterion `check` accepted for what `script` does in a working tree of its own.
 #[track_caller]
-fn accept(project: &Project, check: &str, script: &str) -> String {
+pub fn accept(project: &Project, check: &str, script: &str) -> String {
     let task = project.add_check(check);
     let mut agent = project.agent("a");
     let claim = Isolated::claim(&mut agent, &task);
@@ -278,7 +278,7 @@ fn a_landing_that_is_cut_short_is_finished_by_the_next() {
             project.whetstone(["tasks", "land", &task]).stderr(Stdio::null()).spawn().unwrap();
         wait_until("the filter to run", || reached.exists());
         if interrupts {
-            signal(landing.id(), libc::SIGINT);
+            signal(landing.id(), libc::SIGKILL);
         }
         assert!(!landing.wait().unwrap().success());
         assert!(project.path("many/1").exists() && !project.path("many/99").exists());

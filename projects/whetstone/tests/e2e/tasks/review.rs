@@ -111,8 +111,9 @@ fn a_waiver_is_on_record_and_covers_one_criterion() {
     project.solve();
     assert_eq!(
         standing(&agent.submit(&execution)),
-        "review: c1 pass, gate:lint fail, protected pending"
+        "claimed: c1 pass, gate:lint fail, protected pending"
     );
+    assert_eq!(waive("gate:lint")["state"], "review");
     assert_eq!(waive("protected")["state"], "accepted");
 
     let waiver = &agent.ok("workflow_get", json!({"task": task}))["evidence"][1]["waiver"];

@@ -39,4 +39,4 @@ pub use prune::{Pruned, prune};
 pub use test_lists::{List, Lists, Test, Tests};
 pub use watcher::Watcher;
 pub use whetstone_ecosystem::names::TestGlob;
-pub use workspace::AgentWorkspace;
+pub use workspace::{AgentWorkspace, EarlierWork};

@@ -23,6 +23,15 @@ pub struct AgentWorkspace {
     records: PathBuf,
 }
 
+/// Work that an agent is to go on from.
+#[derive(Clone, Copy)]
+pub struct EarlierWork<'a> {
+    /// Its commit.
+    pub commit: &'a Commit,
+    /// Whether all of the work is in that one commit, as it is in a snapshot of a workspace.
+    pub is_snapshot: bool,
+}
+
 impl AgentWorkspace {
     /// The workspace in `dir`, which need not exist yet.
     pub fn new(dir: PathBuf, records: PathBuf) -> Self {
@@ -68,14 +77,16 @@ impl AgentWorkspace {
     pub fn fill(
         &self,
         judge: &Judge,
-        (base, work): (&Commit, Option<&Commit>),
+        (base, work): (&Commit, Option<EarlierWork<'_>>),
         cancel: &Cancel,
         note_base: impl FnOnce() -> Result<()>,
     ) -> Result<Vec<String>> {
         let (repository, gate) = (judge.repository(), &judge.frozen().gate);
         let (mut start, mut warnings) = (base.clone(), Vec::new());
-        if let Some(work) = work {
-            let (tree, conflicts) = repository.merge_with_markers(None, base, work)?;
+        if let Some(EarlierWork { commit: work, is_snapshot }) = work {
+            // What a snapshot was made on may have been taken off the branch, and must not come back.
+            let made_on = repository.git().resolve(&format!("{work}^"))?.filter(|_| is_snapshot);
+            let (tree, conflicts) = repository.merge_with_markers(made_on.as_ref(), base, work)?;
             start = repository.commit(&tree, std::slice::from_ref(base), "The work so far")?;
             let warn = |paths: Vec<String>| {
                 format!("These files have conflict markers to resolve: {}.", paths.join(", "))

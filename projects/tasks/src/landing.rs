@@ -8,9 +8,10 @@ pub(crate) mod branch;
 pub(crate) mod checkout;
 pub(crate) mod local;
 pub(crate) mod merge;
+pub(crate) mod rebuild;
 pub(crate) mod record;
 
 mod coverage;
 
-pub use local::lock;
-pub use merge::{DEFAULT_BRANCH, NotLanded, judged_merge};
+pub use merge::{DEFAULT_BRANCH, NotLanded};
+pub use rebuild::has_taken_all;

@@ -45,6 +45,7 @@ pub use operations::list::{self, list, totals};
 pub use operations::note::{self, note};
 pub use operations::overview::{self, overview};
 pub use operations::put::{self, put};
+pub use operations::refresh;
 pub use operations::report::report;
 pub use operations::review::{self, review, waive, withdraw_waiver};
 pub use operations::submit::{self, submit};

@@ -17,6 +17,7 @@ pub mod note;
 pub mod overview;
 pub mod previous;
 pub mod put;
+pub mod refresh;
 pub mod report;
 pub mod review;
 pub mod submit;

@@ -17,6 +17,7 @@ mod plugins;
 mod report;
 mod runtime;
 mod serve;
+mod signals;
 mod tasks;
 mod terminal;
 mod token;

@@ -1,12 +1,13 @@
-//! The landing branch at the start of a shift: making it, and keeping it up with its source.
+//! The landing branch at the start of a shift: choosing its source, and building it on that.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use whetstone_core::{Caller, Code, Error, Result, Workspace, files};
-use whetstone_gate::{Judge, Watcher};
+use whetstone_core::{Blame, Caller, Digest, Error, Result, Workspace, files};
+use whetstone_gate::Judge;
 use whetstone_repo::{Commit, Git, Repository};
-use whetstone_tasks::landing;
+use whetstone_tasks::refresh::{self, Source};
+use whetstone_tasks::{TaskId, Tasks};
 
 use crate::journal;
 
@@ -23,8 +24,29 @@ pub fn check_name(repository: &Repository, name: &str) -> Result<()> {
     Err(Error::invalid_arguments(format!("--onto: tasks cannot land on a branch named {name:?}.")))
 }
 
+/// A landing branch that is ready for a shift.
+pub struct Prepared {
+    /// Where tasks start from.
+    pub tip: Commit,
+    /// A sentence that says what it is built on.
+    pub origin: String,
+    /// What the person should read in the report.
+    pub notices: Vec<String>,
+    /// The tasks of earlier shifts that had waited to land on it.
+    pub landed: Vec<TaskId>,
+}
+
+impl Prepared {
+    pub(crate) fn at(tip: Commit, origin: String) -> Self {
+        Self { tip, origin, notices: Vec::new(), landed: Vec::new() }
+    }
+}
+
 /// A landing branch in this clone.
 pub struct Branch<'a> {
+    pub tasks: &'a Tasks,
+    /// What `--from` names.
+    pub from: Option<&'a str>,
     pub judge: &'a Judge,
     pub workspace: &'a Workspace,
     pub name: &'a str,
@@ -41,84 +63,122 @@ impl Branch<'_> {
                  another branch there, or choose another with --onto."
             )));
         }
-        Git::at(self.workspace.root()).head().map(drop)
+        self.source().map(drop)
     }
 
-    /// Gives the tip that tasks start from. While another shift is at work, the branch keeps its history.
-    pub fn prepare(&self, caller: &Caller, is_alone: bool) -> Result<Commit> {
-        let _lock = landing::lock(&self.workspace.state()?, self.name)?;
-        let (git, here) = (self.repository().git(), Git::at(self.workspace.root()));
-        let Some(tip) = git.resolve(&self.reference())? else {
-            let head = here.head()?;
-            self.remember_source(here.branch()?)?;
-            self.move_from(None, &head)?;
-            return Ok(head);
+    /// Builds the branch on its source, and lands what has waited for it.
+    pub fn prepare(&self, caller: &Caller, is_alone: bool) -> Result<Prepared> {
+        let (name, (source, source_tip)) = (self.name, self.source()?);
+        let earlier = self.sources()?.remove(name);
+        let is_new = self.repository().tip(name)?.is_none();
+        let is_ours = is_new || earlier.is_some() || name.starts_with(OWN_PREFIX);
+        if self.from.is_some() && !is_ours {
+            return Err(Error::invalid_arguments(format!(
+                "--from: {name} is your own branch, so a shift only adds to it. Leave --from out."
+            )));
+        }
+        let mut notices = Vec::new();
+        let origin = if is_new || (is_ours && is_alone) {
+            self.rebuild(caller, &source, &source_tip, earlier.as_deref())?;
+            notices.extend(self.behind_upstream(&source)?);
+            format!("Tasks land on {name}, which is built on {source} ({}).", source_tip.short())
+        } else if is_ours {
+            format!("Tasks land on {name} as it is, because another shift is using it.")
+        } else {
+            format!("Tasks land on your branch {name}.")
         };
-        let mut source = self.sources()?.remove(self.name);
-        if source.is_none() && self.name.starts_with(OWN_PREFIX) {
-            source = here.branch()?;
-            self.remember_source(source.clone())?;
+
+        let mut landed = Vec::new();
+        for (task, result) in refresh::land_waiting(self.tasks, caller, name)? {
+            match result {
+                Ok(()) => landed.push(task),
+                Err(error) => {
+                    notices.push(format!("{task} is accepted, but has not landed: {error}"))
+                }
+            }
         }
-        let Some(source) = source else { return Ok(tip) };
-        let Some(ahead) = git.resolve(&format!("refs/heads/{source}"))? else { return Ok(tip) };
-        if self.repository().is_ancestor(&ahead, &tip)? {
-            return Ok(tip);
-        }
-        let is_merged = || Ok::<_, Error>(!self.repository().would_change(&ahead, &tip)?);
-        if self.repository().is_ancestor(&tip, &ahead)? || (is_alone && is_merged()?) {
-            self.move_from(Some(&tip), &ahead)?;
-            return Ok(ahead);
-        }
-        let merge = self.merge(caller, &source, [&tip, &ahead])?;
-        self.move_from(Some(&tip), &merge)?;
-        Ok(merge)
+        let tip = self.repository().tip(name)?.unwrap_or(source_tip);
+        Ok(Prepared { tip, origin, notices, landed })
     }
 
-    fn merge(&self, caller: &Caller, source: &str, commits: [&Commit; 2]) -> Result<Commit> {
-        let name = self.name;
-        let watcher = Watcher { cancel: &caller.cancel, progress: &|note| caller.report(note) };
-        let message = format!("Merge {source} into {name}");
-        let merged = landing::judged_merge(self.judge, commits, &message, watcher);
-        merged.map_err(|landing::NotLanded { error, .. }| match error.code {
-            Code::MergeConflict | Code::MergeFailed => Error::new(
-                error.code,
-                format!(
-                    "cannot merge the new commits of {source} into {name}: {}\nMerge {name} into \
-                     {source} yourself, and start the shift again.",
-                    error.message
+    /// What `--from` names, or else what is checked out, with its commit.
+    fn source(&self) -> Result<(String, Commit)> {
+        let here = Git::at(self.workspace.root());
+        let Some(from) = self.from else {
+            let head = here.head()?;
+            return Ok((here.branch()?.unwrap_or_else(|| head.to_string()), head));
+        };
+        let unknown = || Error::invalid_arguments(format!("--from: {from:?} names no commit."));
+        Ok((from.to_owned(), here.resolve(from)?.ok_or_else(unknown)?))
+    }
+
+    fn rebuild(
+        &self,
+        caller: &Caller,
+        source: &str,
+        tip: &Commit,
+        earlier_source: Option<&str>,
+    ) -> Result<()> {
+        let (name, git) = (self.name, self.repository().git());
+        let pin = format!("sources/{}", Digest::of(name).hex());
+        let last_built_on = git.resolve(&format!("refs/whetstone/{pin}"))?;
+        // What this source had then, it has taken, even if it was rewritten since. What another
+        // source took is left to it, as long as that branch is there to keep it.
+        let also = match earlier_source {
+            Some(earlier) if earlier == source => last_built_on.clone(),
+            Some(other) if other != name => self.repository().tip(other)?,
+            _ => None,
+        };
+        let new = Source {
+            name: source,
+            tip,
+            also: also.as_slice(),
+            last_built_on: last_built_on.as_ref(),
+        };
+        refresh::rebuild(self.tasks, caller, self.judge, name, &new).map_err(|failure| {
+            let way_out = match failure.blame {
+                Blame::Change => format!(
+                    "\nMerge {name} into {source} yourself, or choose another source with --from."
                 ),
-            ),
-            _ => error,
-        })
+                _ => String::new(),
+            };
+            let message = format!("cannot build {name} on {source}: {}{way_out}", failure.error);
+            Error { message, ..failure.error }
+        })?;
+        self.repository().pin(&pin, tip)?;
+        self.remember_source(source)
     }
 
-    /// Moves the branch, unless it is no longer at `old`.
-    fn move_from(&self, old: Option<&Commit>, new: &Commit) -> Result<()> {
-        if self.repository().advance(self.name, old, new, "whetstone: begin a shift")? {
-            return Ok(());
+    /// As far as the last `git fetch` has shown.
+    fn behind_upstream(&self, source: &str) -> Result<Option<String>> {
+        let git = self.repository().git();
+        let upstream = git.text([
+            "for-each-ref",
+            "--format=%(upstream:short)",
+            &format!("refs/heads/{source}"),
+        ])?;
+        if git.resolve(&upstream)?.is_none() {
+            return Ok(None);
         }
-        let message = format!("{} was moved while the shift began. Start it again.", self.name);
-        Err(Error::new(Code::InvalidState, message))
+        let behind =
+            git.text(["rev-list", "--count", &format!("refs/heads/{source}..{upstream}")])?;
+        let commits = if behind == "1" { "commit" } else { "commits" };
+        Ok((behind != "0").then(|| format!("{source} is {behind} {commits} behind {upstream}. To work on the newer code, pull first or pass --from {upstream}.")))
     }
 
     fn repository(&self) -> &Repository {
         self.judge.repository()
     }
 
-    fn reference(&self) -> String {
-        format!("refs/heads/{}", self.name)
-    }
-
-    /// The branch that each landing branch was started from.
+    /// What each landing branch that Whetstone made was last built on.
     fn sources(&self) -> Result<BTreeMap<String, String>> {
         let bytes = files::read(&self.sources_file()?)?;
         Ok(bytes.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default())
     }
 
-    fn remember_source(&self, source: Option<String>) -> Result<()> {
+    fn remember_source(&self, source: &str) -> Result<()> {
         let mut sources = self.sources()?;
-        sources.remove(self.name);
-        sources.extend(source.map(|source| (self.name.to_owned(), source)));
+        sources.insert(self.name.to_owned(), source.to_owned());
         files::write_durably(
             &self.sources_file()?,
             serde_json::to_vec(&sources).map_err(Error::internal)?,

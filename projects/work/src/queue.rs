@@ -7,11 +7,12 @@ use std::path::PathBuf;
 
 use whetstone_core::{Caller, Fault, Result};
 use whetstone_gate::Judge;
-use whetstone_repo::Commit;
 use whetstone_tasks::history::History;
 use whetstone_tasks::list::{self, Summary};
 use whetstone_tasks::records::NeedsPerson;
 use whetstone_tasks::{ExecutionId, TaskId, review};
+
+pub use crate::branch::Prepared;
 
 /// A task that the shift has claimed.
 pub struct Held {
@@ -41,8 +42,8 @@ pub trait Queue: Records {
     fn judge(&self) -> &Judge;
     /// Refuses a branch that no task could land on.
     fn check_branch(&self, branch: &str) -> Result<()>;
-    /// Makes the landing branch ready for a shift, and gives its tip.
-    fn prepare_branch(&self, caller: &Caller, branch: &str, is_alone: bool) -> Result<Commit>;
+    /// Makes the landing branch ready for a shift.
+    fn prepare_branch(&self, caller: &Caller, branch: &str, is_alone: bool) -> Result<Prepared>;
     /// Claims a task, with a workspace at the tip of `branch`.
     fn claim(&self, caller: &Caller, task: &TaskId, branch: &str) -> Result<Held>;
     /// Has the workspace judged, and waits for that. Gives what has been done to the workspace since.

@@ -80,13 +80,26 @@ impl Landing<'_> {
         if let Some(earlier) = task.landed.as_ref().filter(is_on_branch) {
             return Ok(Merge::already_in(branch, head, &earlier.commit, earlier.verified));
         }
-        let tree = self.merged_tree(branch, head, execution, attempt)?;
+        let fork = attempt.fork(execution);
+        // Once its landing branch has been rebuilt, only the task's own change may go onto it.
+        let is_rebuilt = branch.is_some()
+            && branch == execution.landing_branch()
+            && !repository.is_ancestor(fork, head)?;
+        let from = self.builds_on_landed_work(head, attempt)?.then(|| attempt.base(execution));
+        let tree = self.merged_tree(
+            branch,
+            head,
+            from.or(is_rebuilt.then_some(fork)),
+            &attempt.candidate,
+        )?;
         if tree == repository.tree(head)? {
             return Ok(Merge::already_in(branch, head, head, true));
         }
-        let fork = attempt.fork(execution);
-        require_judged(repository, self.history, fork, head, self.load)?;
+        if !is_rebuilt {
+            require_judged(repository, self.history, fork, head, self.load)?;
+        }
         let commit = self.commit(&tree, branch, head, execution, attempt)?;
+        spare_ignored_files(repository, head, &commit)?;
 
         let was_judged = !task.imported && tree == repository.tree(&attempt.candidate)?;
         if self.verify && !was_judged {
@@ -98,22 +111,24 @@ impl Landing<'_> {
         Ok(Merge { parent: head.clone(), commit, landed })
     }
 
+    /// Such work may have landed as other commits, which git would not see as shared.
+    fn builds_on_landed_work(&self, head: &Commit, attempt: &Attempt) -> Result<bool> {
+        for other in &attempt.builds_on {
+            if !(self.load)(other)?.is_some_and(|it| is_in(self.judge.repository(), &it, head)) {
+                return Ok(false);
+            }
+        }
+        Ok(!attempt.builds_on.is_empty())
+    }
+
     fn merged_tree(
         &self,
         branch: Option<&str>,
         head: &Commit,
-        execution: &Execution,
-        attempt: &Attempt,
+        from: Option<&Commit>,
+        candidate: &Commit,
     ) -> Result<Tree, Fault> {
-        let (repository, candidate) = (self.judge.repository(), &attempt.candidate);
-        // Work that it builds on may have landed as other commits, which git would not see as shared.
-        let mut has_foundation = !attempt.builds_on.is_empty();
-        for other in &attempt.builds_on {
-            has_foundation = has_foundation
-                && (self.load)(other)?.is_some_and(|it| is_in(repository, &it, head));
-        }
-        let from = has_foundation.then(|| attempt.base(execution));
-        match repository.merge_from(from, head, candidate)? {
+        match self.judge.repository().merge_from(from, head, candidate)? {
             Merged::Clean(tree) => Ok(tree),
             Merged::Conflicts(paths) => {
                 let message = format!(
@@ -146,7 +161,7 @@ impl Landing<'_> {
         let has_snapshot = attempt.snapshot || !attempt.builds_on.is_empty();
 
         let digest = &self.history.version_of(execution).digest;
-        let title = task.title.split_whitespace().collect::<Vec<_>>().join(" ");
+        let title = whetstone_repo::subject(&task.title);
         let message =
             format!("{title}\n\n{TASK_TRAILER}: {}\nWhetstone-Contract: {digest}", task.id);
         if is_landing_branch || (has_snapshot && repository.signs_commits()?) {
@@ -160,27 +175,22 @@ impl Landing<'_> {
     }
 }
 
-/// A merge of `theirs` into `ours` that has passed the gate, for a branch to move to.
-pub fn judged_merge(
-    judge: &Judge,
-    [ours, theirs]: [&Commit; 2],
-    message: &str,
-    watcher: Watcher<'_>,
-) -> Result<Commit, NotLanded> {
-    let repository = judge.repository();
-    let tree = match repository.merge(ours, theirs)? {
-        Merged::Clean(tree) => tree,
-        Merged::Conflicts(paths) => {
-            let paths = text::clip(&paths.join(", "), 1_000);
-            let message = format!("{} conflicts with {} in {paths}.", theirs.short(), ours.short());
-            return Err(Fault::Change(Error::new(Code::MergeConflict, message)).into());
-        }
-    };
-    let commit = repository.commit_for_branch(&tree, &[ours.clone(), theirs.clone()], message)?;
-    // Against `theirs`, so that the tests which a person has removed or broken there are not held against it.
-    judge_merge(judge, None, &[], [theirs, &commit], watcher)?;
-    repository.pin(&format!("merges/{commit}"), &commit)?;
-    Ok(commit)
+/// Refuses a merge that would replace files which the user has and git ignores. No commit has a copy of those.
+fn spare_ignored_files(
+    repository: &Repository,
+    head: &Commit,
+    merge: &Commit,
+) -> Result<(), Fault> {
+    let paths = repository.ignored_in_the_way(head, merge)?;
+    let paths: Vec<_> = paths.iter().map(|path| path.display().to_string()).collect();
+    if paths.is_empty() {
+        return Ok(());
+    }
+    let message = format!(
+        "merging this change would overwrite files that the user has and git ignores: {}. Nothing was changed. Leave those paths out of the change, or have the user move the files.",
+        text::clip(&paths.join(", "), 600)
+    );
+    Err(Fault::Change(Error::new(Code::UncommittedChanges, message)))
 }
 
 /// Whether `commit` has the changes of an accepted task.
@@ -193,7 +203,7 @@ pub fn is_in(repository: &Repository, history: &History, commit: &Commit) -> boo
 }
 
 /// Fails unless `merge` passes the gate, the commands of `task`, and those of the `others` that landed first.
-fn judge_merge(
+pub fn judge_merge(
     judge: &Judge,
     task: Option<&History>,
     others: &[History],

@@ -233,6 +233,12 @@ fn origin(tasks: &Tasks, request: &Request) -> Result<Origin> {
         Some(path) => sibling_worktree(tasks, path)?,
         None => tasks.workspace.root().to_owned(),
     };
+    if worktree.to_str().is_none() {
+        return Err(Error::invalid_arguments(format!(
+            "the path {} is not valid UTF-8, so no reply can name it. Rename that folder.",
+            worktree.display()
+        )));
+    }
     let git = Git::at(&worktree);
     let Status { head, branch, uncommitted } = match request.isolate {
         true => Status { head: git.head()?, branch: None, uncommitted: Vec::new() },

@@ -66,14 +66,14 @@ pub fn gc(tasks: &Tasks, caller: &Caller, age: Duration) -> Result<Collected> {
     Ok(Collected { refs, logs, needed })
 }
 
-/// Drops what claims kept of their working trees, for tasks that were settled at least `age` ago.
+/// Drops what claims kept of their working trees and of their merges, for tasks that were settled at least `age` ago.
 fn drop_kept_work(tasks: &Tasks, age: Duration) -> Result<usize> {
     if tasks.workspace.git_common_dir().is_none() {
         return Ok(0);
     }
     let repository = Repository::open(tasks.workspace.root())?;
     let mut spare = Vec::new();
-    for (name, _) in repository.pins("work")? {
+    for (name, _) in [repository.pins("work")?, repository.pins("landings")?].concat() {
         let id = TaskId::from(name.split('/').nth(1).unwrap_or_default().to_owned());
         let is_settled = |db: &Db| {
             let is_over = |task: &Task| matches!(task.state, State::Accepted | State::Cancelled);

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 use whetstone_core::files::{self, Lock};
 use whetstone_core::{Caller, Code, Error, Result, State, Workspace, text};
-use whetstone_gate::AgentWorkspace;
+use whetstone_gate::{AgentWorkspace, EarlierWork};
 use whetstone_repo::{Commit, Repository};
 
 use crate::lifecycle;
@@ -74,6 +74,10 @@ pub fn prepare(
         repository.pin(&format!("work/{}/{id}-base", task.id), &base)?;
     }
 
+    let history = tasks.history(&task.id)?;
+    let is_snapshot = history.executions.iter().all(|it| it.is_isolated)
+        && history.attempts.iter().all(|it| it.snapshot);
+    let work = work.map(|commit| EarlierWork { commit, is_snapshot });
     let workspace = unpark(tasks, &task.id, id)?;
     caller.report("setting the working tree up");
     workspace.fill(&judge, (&base, work), &caller.cancel, || {

@@ -62,8 +62,12 @@ pub fn of(tasks: &Tasks, history: &History, live: &Execution) -> Result<Option<P
     }
 
     let events = tasks.read(|db| db.events(&task.id, task.events.saturating_sub(100), 100))?;
-    let said =
-        events.into_iter().filter(|it| matches!(it.kind, EventKind::Noted | EventKind::Released));
+    let said = events.into_iter().filter(|it| {
+        matches!(
+            it.kind,
+            EventKind::Noted | EventKind::Released | EventKind::SetAside | EventKind::Retried
+        )
+    });
     let notes: Vec<_> = said.filter_map(|it| Some(text::clip(&it.text?, TEXT_BYTES))).collect();
     let mut evidence = attempt.map(|it| it.evidence.clone()).unwrap_or_default();
     fit::fit(&mut evidence, EVIDENCE_BYTES);
@@ -103,7 +107,7 @@ fn keep_unsubmitted(
         return Ok(());
     }
     let gate = tasks.read(|db| db.gate(live.gate_digest.as_ref()))?.gate;
-    let message = format!("{title}\n\nWhetstone-Task: {}", last.task);
+    let message = format!("{}\n\nWhetstone-Task: {}", whetstone_repo::subject(title), last.task);
     // What is too large to store is still in that working tree.
     let Ok(snapshot) = whetstone_repo::snapshot(&site.worktree, &message, Some(&gate)) else {
         return Ok(());

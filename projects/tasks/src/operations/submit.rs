@@ -119,6 +119,9 @@ struct Candidate {
 pub fn submit(tasks: &Tasks, caller: &Caller, request: Request) -> Result<Reply, Fault> {
     limits::check_size("report", &request.report, limits::TEXT_BYTES)?;
     upkeep(tasks, caller)?;
+    let (task, _) = tasks.read(|db| lifecycle::live_execution(db, &request.execution))?;
+    // A merge may have failed after the last reply was sent.
+    let caught_up = isolate::catch_up(tasks, caller, &task.id)?;
     let (task, execution) = tasks.read(|db| lifecycle::live_execution(db, &request.execution))?;
     let commit = request.commit.as_deref();
     let repository =
@@ -138,7 +141,7 @@ pub fn submit(tasks: &Tasks, caller: &Caller, request: Request) -> Result<Reply,
     )?;
     // A release or a revision meanwhile ends the claim, and the reply would pass for a verdict.
     tasks.read(|db| lifecycle::live_execution(db, &request.execution))?;
-    Ok(Reply { warning: reply.warning.or(warning), ..reply })
+    Ok(Reply { warning: reply.warning.or(caught_up).or(warning), ..reply })
 }
 
 /// Waits for the verification and the landing of the attempt `number`, and tells how it or its successor stands.
@@ -172,7 +175,8 @@ fn find_candidate(
     let worktree = (!isolate::is_worktree_gone(tasks, execution)).then_some(worktree);
     let (history, gate) =
         tasks.read(|db| Ok((db.history(task)?, db.gate(execution.gate_digest.as_ref())?.gate)))?;
-    let message = format!("{}\n\nWhetstone-Task: {}", task.title, task.id);
+    let message =
+        format!("{}\n\nWhetstone-Task: {}", whetstone_repo::subject(&task.title), task.id);
     let commit = match (revision, worktree, isolate::workspace(tasks, execution)?) {
         (Some(revision), _, isolated) => {
             named_commit(tasks, repository, revision, worktree, isolated.is_some())?

@@ -75,8 +75,6 @@ pub fn workflow(tasks: &Tasks, caller: &Caller, request: Request) -> Result<Repl
     } else if task.state == State::Review && !reply.refusals.is_empty() {
         let history = tasks.history(&request.task)?;
         reply.diff_since_refusal = inspect::diff_since_refusal(tasks, &history, DIFF_BYTES);
-    } else if request.wait_s > 0 {
-        isolate::catch_up(tasks, caller, &request.task)?;
     }
     if let Some(criterion) = &request.tests {
         page_tests(&mut reply, criterion, request.cursor.as_deref())?;

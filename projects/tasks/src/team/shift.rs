@@ -2,10 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use whetstone_core::{Actor, Caller, Error, Fault, Result};
+use whetstone_core::{Actor, Caller, Code, Error, Fault, Result, text};
 use whetstone_gate::SealedGate;
 use whetstone_repo::Commit;
 
+use crate::landing::merge::DEFAULT_BRANCH;
 use crate::model::ids::{ExecutionId, TaskId};
 use crate::model::records::{NeedsPerson, Problem};
 use crate::operations::{aside, claim, gates, inspect, list, note, review, submit};
@@ -89,6 +90,16 @@ fn take(
     branch: String,
     base: &Commit,
 ) -> Result<()> {
+    // Workers push to this branch with their own rights, so only a person's settings may choose it.
+    let team = gates::team_gate(tasks)?.unwrap_or_default();
+    let frozen = team.work.onto.or(team.gate.land_on).unwrap_or_else(|| DEFAULT_BRANCH.to_owned());
+    if branch != frozen && branch != DEFAULT_BRANCH {
+        let message = format!(
+            "this team's tasks land on {frozen}, not on {}. To change that, a person sets `onto` under [work] and runs `whetstone freeze` for the team.",
+            text::clip(&branch, 200)
+        );
+        return Err(Error::new(Code::Forbidden, message));
+    }
     // Whoever bears the token is an author too, or they could review the shift's work.
     tasks.write(caller, |db| {
         let mut task = db.task(&id)?;
@@ -113,9 +124,10 @@ fn json(reply: Result<impl Serialize, impl Into<Fault>>) -> Result<Value, Fault>
 
 /// A store that is away stays an error, so that the shift tries again.
 fn answer(outcome: Result<Value, Fault>) -> Result<Answer> {
-    use whetstone_core::Code::{StoreConflict, StoreUnavailable};
     match outcome {
-        Err(Fault::Machine(error)) if matches!(error.code, StoreUnavailable | StoreConflict) => {
+        Err(Fault::Machine(error))
+            if matches!(error.code, Code::StoreUnavailable | Code::StoreConflict) =>
+        {
             Err(error)
         }
         outcome => Ok(Answer { outcome: outcome.map_err(Problem::from) }),

@@ -3,7 +3,6 @@
 pub(super) mod team;
 
 mod display;
-mod signals;
 
 use std::num::{NonZeroU32, NonZeroU64};
 use std::process::ExitCode;
@@ -21,6 +20,7 @@ use whetstone_work::queue::local::Local;
 use whetstone_work::queue::remote::{Remote, Team};
 use whetstone_work::{Options, Plan, Report, Setting, StopReason, Usage, improve, work};
 
+use super::signals;
 use super::terminal::{Terminal, cell, exit_code};
 use display::Display;
 
@@ -57,6 +57,9 @@ pub struct Args {
     /// The branch that tasks land on [default: gate.land_on, else whetstone/landed]
     #[arg(long, value_name = "BRANCH")]
     onto: Option<String>,
+    /// Build the landing branch on this branch or commit [default: what is checked out]
+    #[arg(long, value_name = "REF", conflicts_with = "server")]
+    from: Option<String>,
     /// How many agents run at once [default: 1]
     #[arg(long, value_name = "N")]
     jobs: Option<NonZeroU32>,
@@ -98,7 +101,7 @@ pub struct Args {
     repo: Option<String>,
     /// Run the improvement loop instead of tasks
     #[arg(long = "loop", conflicts_with_all = [
-        "tasks", "reviewer", "reviewer_command", "onto", "jobs", "attempts", "max_waiting", "label", "dry_run", "server",
+        "tasks", "reviewer", "reviewer_command", "onto", "from", "jobs", "attempts", "max_waiting", "label", "dry_run", "server",
     ])]
     improve: bool,
 }
@@ -141,7 +144,11 @@ pub fn run(app: &App, args: Args, terminal: Terminal) -> Result<ExitCode> {
                 work(&Remote::new(team, url, workspace, &options)?, &options, setting)?
             }
             None if args.improve => improve(&app.evolution, &options, setting)?,
-            None => work(&Local::new(app.tasks()?, workspace, frozen)?, &options, setting)?,
+            None => work(
+                &Local::new(app.tasks()?, workspace, frozen, args.from.as_deref())?,
+                &options,
+                setting,
+            )?,
         }
     };
     let report = whetstone_work::report(tasks, &app.workspace, &caller, Some(&shift))?;

@@ -12,6 +12,7 @@ mod jobs;
 mod land;
 mod lineage;
 mod lists;
+mod losses;
 pub mod merges;
 mod model;
 mod offered;

@@ -2,29 +2,41 @@
 
 use whetstone_core::{Caller, Code, Error, Fault, Result, Workspace};
 use whetstone_gate::{Frozen, Judge};
-use whetstone_repo::Commit;
 use whetstone_tasks::history::History;
 use whetstone_tasks::records::NeedsPerson;
 use whetstone_tasks::{ExecutionId, TaskId, Tasks, claim, list, note, review, submit, workflow};
 
 use super::{Held, Queue, Records};
-use crate::branch::Branch;
+use crate::branch::{Branch, Prepared};
 
 /// The queue of a shift that needs no server.
 pub struct Local<'a> {
     tasks: &'a Tasks,
     workspace: &'a Workspace,
     judge: Judge,
+    from: Option<&'a str>,
 }
 
 impl<'a> Local<'a> {
-    /// The queue of `tasks`, which are those of `workspace`.
-    pub fn new(tasks: &'a Tasks, workspace: &'a Workspace, frozen: Frozen) -> Result<Self> {
-        Ok(Self { tasks, workspace, judge: Judge::new(workspace, frozen)? })
+    /// The queue of `tasks`, which are those of `workspace`. The landing branch is built on `from`,
+    /// or else on what is checked out.
+    pub fn new(
+        tasks: &'a Tasks,
+        workspace: &'a Workspace,
+        frozen: Frozen,
+        from: Option<&'a str>,
+    ) -> Result<Self> {
+        Ok(Self { tasks, workspace, judge: Judge::new(workspace, frozen)?, from })
     }
 
     fn branch(&'a self, name: &'a str) -> Branch<'a> {
-        Branch { judge: &self.judge, workspace: self.workspace, name }
+        Branch {
+            tasks: self.tasks,
+            from: self.from,
+            judge: &self.judge,
+            workspace: self.workspace,
+            name,
+        }
     }
 }
 
@@ -57,7 +69,7 @@ impl Queue for Local<'_> {
         self.branch(branch).check()
     }
 
-    fn prepare_branch(&self, caller: &Caller, branch: &str, is_alone: bool) -> Result<Commit> {
+    fn prepare_branch(&self, caller: &Caller, branch: &str, is_alone: bool) -> Result<Prepared> {
         self.branch(branch).prepare(caller, is_alone)
     }
 

@@ -7,14 +7,14 @@ use std::time::{Duration, SystemTime};
 use serde::de::DeserializeOwned;
 use whetstone_core::{Caller, Cancel, Code, Error, Fault, Result, Workspace};
 use whetstone_gate::{Frozen, Judge, SealedGate};
-use whetstone_repo::Commit;
 use whetstone_tasks::history::History;
 use whetstone_tasks::records::NeedsPerson;
 use whetstone_tasks::team::origin::{Origin, TRUNK};
 use whetstone_tasks::team::shift::{Answer, Call, Operation};
-use whetstone_tasks::{CAUGHT_UP, ExecutionId, State, TaskId, list, review};
+use whetstone_tasks::{CAUGHT_UP, ExecutionId, State, TaskId, landing, list, review};
 
 use super::{Held, Queue, Records};
+use crate::branch::Prepared;
 use crate::journal;
 use crate::options::Options;
 use workspaces::Workspaces;
@@ -140,7 +140,7 @@ impl Queue for Remote<'_> {
     }
 
     /// Only workers judge merges, so the branch follows the team's default one only once that has all of it.
-    fn prepare_branch(&self, caller: &Caller, branch: &str, _: bool) -> Result<Commit> {
+    fn prepare_branch(&self, caller: &Caller, branch: &str, _: bool) -> Result<Prepared> {
         let Workspaces { origin, clone, judge, .. } = &self.workspaces;
         let (repository, cancel) = (judge.repository(), &caller.cancel);
         self.workspaces.put_away_abandoned(cancel)?;
@@ -155,7 +155,8 @@ impl Queue for Remote<'_> {
             Some(tip) if *tip == trunk || !branch.starts_with(crate::branch::OWN_PREFIX) => false,
             Some(tip) => {
                 repository.is_ancestor(tip, &trunk)?
-                    || (!repository.would_change(&trunk, tip)? && !self.is_any_task_held(caller)?)
+                    || (landing::has_taken_all(repository, &trunk, tip)?
+                        && !self.is_any_task_held(caller)?)
             }
         };
         let reference = format!("refs/heads/{branch}");
@@ -169,7 +170,11 @@ impl Queue for Remote<'_> {
         };
         let pushed = if starts_again { push() } else { Ok(()) };
         // The push also fails where another shift was quicker, which is as good.
-        self.workspaces.fetch_tip(branch, cancel).map_err(|error| pushed.err().unwrap_or(error))
+        let tip = self
+            .workspaces
+            .fetch_tip(branch, cancel)
+            .map_err(|error| pushed.err().unwrap_or(error))?;
+        Ok(Prepared::at(tip, format!("Tasks land on {branch} in the team's repository.")))
     }
 
     fn claim(&self, caller: &Caller, task: &TaskId, branch: &str) -> Result<Held> {

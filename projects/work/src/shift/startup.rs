@@ -6,6 +6,7 @@ use whetstone_repo::Commit;
 
 use super::job::Job;
 use super::recovery;
+use crate::branch::Prepared;
 use crate::crew::Crew;
 use crate::journal::Folder;
 use crate::journal::entry::Entry;
@@ -27,7 +28,14 @@ pub fn prepare(job: &Job<'_>) -> Result<(), Fault> {
     job.show(&format!("preparing {}", options.branch));
     let is_another = |shift: &Folder| shift.id != journal.folder.id && shift.is_running();
     let is_alone = !Folder::all(&workspace.state()?).iter().any(is_another);
-    let tip = job.queue.prepare_branch(job.caller, &options.branch, is_alone)?;
+    let Prepared { tip, origin, notices, landed } =
+        job.queue.prepare_branch(job.caller, &options.branch, is_alone)?;
+    job.crew.observer.event(&origin);
+    for text in notices {
+        job.crew.observer.event(&text);
+        journal.add(Entry::Notice { text })?;
+    }
+    landed.into_iter().try_for_each(|task| journal.add(Entry::Took { task }))?;
 
     // A task that the user has named may be the one that fixes the gate.
     if has_checks

@@ -9,8 +9,8 @@ use whetstone_tasks::land::{self, Landed, Options};
 use whetstone_tasks::landing::NotLanded;
 use whetstone_tasks::{TaskId, Tasks};
 
-use crate::cli::evidence;
 use crate::cli::terminal::{Terminal, exit_code};
+use crate::cli::{evidence, signals};
 
 /// Merge accepted tasks into the current branch, if the result passes the checks
 ///
@@ -47,6 +47,10 @@ struct LandReply<'a> {
 
 impl Land {
     pub fn run(self, tasks: &Tasks, caller: &Caller, terminal: Terminal) -> Result<ExitCode> {
+        // Ctrl-C stops the checks. Once files are being written, they are finished first.
+        let mut caller = caller.clone();
+        caller.cancel = signals::on_signal()?;
+        let caller = &caller;
         let options = Options { onto: self.onto, no_verify: self.no_verify };
         let ids = if self.all { land::unlanded(tasks, &options)? } else { self.tasks };
         let (mut landed, mut refusal) = (Vec::new(), None);

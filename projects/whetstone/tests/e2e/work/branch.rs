@@ -1,7 +1,10 @@
 //! The landing branch from one shift to the next.
 
 use super::{BRANCH, MAKE_FILE, Site, assert_ends, assert_has};
-use crate::tasks::text;
+use serde_json::json;
+
+use crate::support::failure;
+use crate::tasks::{Agent, text};
 
 /// A site on which one shift has landed the file `first`.
 fn after_a_shift(settings: &str) -> Site {
@@ -26,7 +29,6 @@ fn once_merged_or_squashed_it_starts_again_from_its_source() {
         site.git(["branch", "-f", BRANCH, &landed]);
         site.git(["merge", merge, "--no-commit", BRANCH]);
         let merged = site.commit("Take the night's work");
-        site.git(["switch", "-C", "elsewhere", &source]);
         assert_eq!(tip_after_an_idle_shift(&site), merged);
     }
 }
@@ -59,4 +61,87 @@ fn a_branch_of_the_users_own_is_added_to_and_never_reset() {
     let task = site.add_file_task("fix", &[]);
     assert_ends(&site.work(MAKE_FILE, &["--onto", "release"]), "done", &[("landed", &[&task])]);
     assert_eq!(site.git(["rev-parse", "release~"]), site.git(["rev-parse", "main~"]));
+}
+
+/// The files in which the landing branch differs from `main`.
+fn files_to_take(site: &Site) -> String {
+    site.git(["diff", "--name-only", "main", BRANCH])
+}
+
+#[test]
+fn work_that_was_squashed_and_then_reverted_or_edited_does_not_come_back() {
+    for afterwards in ["git revert --no-edit HEAD", "echo mine > first; git commit -qam Edit"] {
+        let site = after_a_shift("");
+        let second = site.add_file_task("second", &[]);
+        let edits_first = format!("{MAKE_FILE}; echo edited > first");
+        assert_ends(&site.work(&edits_first, &[]), "done", &[("landed", &[&second])]);
+        site.sh(&format!("git merge --squash {BRANCH}; git commit -qm 'Take it'; {afterwards}"));
+        assert_eq!(tip_after_an_idle_shift(&site), site.git(["rev-parse", "main"]), "{afterwards}");
+        assert_eq!(site.json(["tasks", "land", "--all"])["landed"], json!([]));
+    }
+}
+
+#[test]
+fn a_rebuild_keeps_what_was_not_taken_and_work_under_way_brings_nothing_back() {
+    let site = after_a_shift("");
+    let [second, waiting, unfinished] = [
+        site.add_file_task("second", &[]),
+        site.add(json!({"title": "waiting"})),
+        site.add_file_task("late", &[]),
+    ];
+    let agent =
+        r#"name=$(sed -n 's/^# //p'); test "$name" = late && name=half; echo "$name" > "$name""#;
+    site.work(agent, &["--attempts", "1"]);
+    site.sh(&format!(
+        "git worktree add -q ../own {BRANCH}; cd ../own; touch by-hand; git add .; git commit -qm 'By hand'
+         cd \"$OLDPWD\"; git worktree remove ../own
+         git cherry-pick -n {BRANCH}~2; git commit -qm 'Take the first'; git revert --no-edit HEAD"
+    ));
+    site.run(["tasks", "retry", &unfinished]);
+    assert_eq!(site.work(MAKE_FILE, &[])["landed"], json!([unfinished]));
+    site.run(["tasks", "review", &waiting, "--pass", "review", "--evidence", "Fine."]);
+    assert_eq!(site.landed_titles(), ["second", "By hand", "late", "waiting"]);
+    assert_eq!(files_to_take(&site), "by-hand\nhalf\nlate\nsecond\nwaiting");
+    assert_eq!(
+        site.task(&second)["landed"]["commit"],
+        site.git(["rev-parse", &format!("{BRANCH}~3")])
+    );
+}
+
+#[test]
+fn it_is_built_on_what_is_checked_out_or_named_and_a_shift_says_which() {
+    let site = Site::new("");
+    site.sh("git switch -qc feat; touch feature; git add .; git commit -qm Feature");
+    site.add_file_task("first", &[]);
+    assert_has(&text(&site.work(MAKE_FILE, &[])["log"]), &["built on feat"]);
+    site.sh("git switch -q main; git branch -q --set-upstream-to feat");
+    let log = text(&site.work("exit 127", &[])["log"]);
+    assert_has(&log, &["built on main", "main is 1 commit behind feat"]);
+    assert_eq!(files_to_take(&site), "first");
+
+    assert_ends(&site.work("exit 127", &["--from", "feat"]), "done", &[]);
+    assert_eq!(files_to_take(&site), "feature\nfirst");
+    failure(&site.work("exit 127", &["--from", "nowhere"]), "invalid_arguments");
+}
+
+#[test]
+fn a_task_that_was_accepted_while_it_was_checked_out_lands_in_the_next_shift() {
+    let site = after_a_shift("");
+    let task = site.add(json!({"title": "second"}));
+    assert_ends(&site.work(MAKE_FILE, &[]), "done", &[("review", &[&task])]);
+    site.git(["switch", BRANCH]);
+    site.run(["tasks", "review", &task, "--pass", "review", "--evidence", "Fine."]);
+    site.git(["switch", "main"]);
+    assert_ends(&site.work("exit 127", &[]), "done", &[("landed", &[&task])]);
+    assert_eq!(site.landed_titles(), ["first", "second"]);
+}
+
+#[test]
+fn the_note_of_a_retry_reaches_an_agent_that_claims_the_task_itself() {
+    let site = Site::new("");
+    let task = site.add_file_task("first", &[]);
+    site.work("touch wrong", &["--attempts", "1"]);
+    site.run(["tasks", "retry", &task, "--note", "Name it first."]);
+    let notes = &site.agent("a").isolate(&task)["previous"]["notes"];
+    assert_eq!(notes.as_array().unwrap().last().unwrap(), "Name it first.");
 }

@@ -107,6 +107,21 @@ fn a_shift_works_a_reviewer_reviews_and_a_worker_lands() {
 }
 
 #[test]
+fn a_token_cannot_choose_the_branch_that_workers_push_to() {
+    let site = Site::around(Project::on_postgres(), "[work]\nonto = 'night'\n");
+    let (task, team) = (site.add_file_task("file", &[]), Team::around(&site));
+    let agent = team.server.bearer(team.token("laptop", "agent"));
+    let claim = |branch: &str| {
+        let claim =
+            json!({"task": task, "branch": branch, "base": site.git(["rev-parse", "HEAD"])});
+        let call = json!({"shift": "s", "operation": {"claim": claim}});
+        agent.send("/bridge/v1/shifts/call", Some(&call)).1["outcome"].take()
+    };
+    assert_eq!(claim("main")["Err"]["code"], "forbidden");
+    assert_eq!(claim("night"), json!({"Ok": null}));
+}
+
+#[test]
 fn a_shifts_token_cannot_review_its_work_and_a_refused_push_is_named() {
     let site = Site::around(Project::on_postgres(), "");
     let task = site.add(json!({"title": "Explain", "criteria": [{"text": "Clear."}]}));

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use whetstone_core::files::{self, Lock};
 use whetstone_core::{Caller, Cancel, Code, Error, Fault, Result, State, Workspace};
-use whetstone_gate::{AgentWorkspace, Frozen, Judge};
+use whetstone_gate::{AgentWorkspace, EarlierWork, Frozen, Judge};
 use whetstone_repo::Commit;
 use whetstone_tasks::history::History;
 use whetstone_tasks::team::origin::Origin;
@@ -80,6 +80,7 @@ impl Workspaces {
     ) -> Result<Option<String>> {
         let record = |base| Record { task: task.clone(), actor: caller.actor.name.clone(), base };
         self.write_record(execution, &record(None))?;
+        let work = work.map(|commit| EarlierWork { commit, is_snapshot: true });
         let note_base = || self.write_record(execution, &record(Some(tip.clone())));
         let warnings =
             self.workspace(execution).fill(&self.judge, (tip, work), &caller.cancel, note_base)?;

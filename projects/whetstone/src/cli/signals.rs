@@ -1,4 +1,4 @@
-//! Ending a shift in good order when a signal arrives.
+//! Ending a command in good order when a signal arrives.
 
 use tokio::signal::unix::{SignalKind, signal};
 use whetstone_core::{Cancel, Error, Result};

@@ -88,7 +88,7 @@ fn parts(visit: &Visit, report: &Report, rows: usize) -> Markup {
         @if let Some(detail) = &report.stop_detail { p.notice.prose.(tone.class()) { (sentence(detail)) } }
         @for notice in &report.notices { p.notice.waiting { (sentence(notice)) } }
         (part("needs-you", "Needs you", Tone::Waiting, needs, rows))
-        (part("unfinished", if report.stop_reason.is_some() { "Unfinished (the work is saved)" } else { "In progress" }, Tone::Busy, unfinished, rows))
+        (part("unfinished", if report.stop_reason.is_some() { "Unfinished, with the work saved" } else { "In progress" }, Tone::Busy, unfinished, rows))
         (part("landed", &format!("Landed on {}", report.branch), Tone::Good, done, rows))
         (part("kept", &format!("Kept on {}", report.branch), Tone::Good, kept, rows))
         @if !report.landed.is_empty() || !report.kept.is_empty() {
@@ -102,11 +102,11 @@ fn state(reason: Option<StopReason>) -> (Tone, &'static str) {
     match reason {
         None => (Tone::Busy, "Running"),
         Some(StopReason::Done) => (Tone::Good, "Finished"),
-        Some(StopReason::Time) => (Tone::Plain, "Out of time"),
-        Some(StopReason::Budget) => (Tone::Plain, "Budget spent"),
-        Some(StopReason::Waiting) => (Tone::Waiting, "Stopped: too many tasks need you"),
-        Some(StopReason::AgentFailed) => (Tone::Bad, "The agent failed"),
-        Some(StopReason::GateFailed) => (Tone::Bad, "The checks could not run"),
+        Some(StopReason::Time) => (Tone::Plain, "Reached its time limit"),
+        Some(StopReason::Budget) => (Tone::Plain, "Reached its token or cost limit"),
+        Some(StopReason::Waiting) => (Tone::Waiting, "Cannot go on without you"),
+        Some(StopReason::AgentFailed) => (Tone::Bad, "The agent could not run"),
+        Some(StopReason::GateFailed) => (Tone::Bad, "Changes could not be checked or landed"),
         Some(StopReason::Interrupted) => (Tone::Bad, "Interrupted"),
     }
 }

@@ -44,7 +44,7 @@ pub fn page(visit: &Visit, _: LoopPage) -> Result<Page> {
 fn state(log: &Log) -> Markup {
     match (log.state, log.stop_reason) {
         (_, Some(reason)) => badge(Tone::Plain, format!("Done: {reason}")),
-        (LoopState::Pending, _) => badge(Tone::Busy, "A run is in progress"),
+        (LoopState::Pending, _) => badge(Tone::Busy, "A run is open"),
         _ => badge(Tone::Plain, "Idle"),
     }
 }

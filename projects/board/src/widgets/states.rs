@@ -25,8 +25,8 @@ pub fn of_task(state: State) -> (&'static str, Tone) {
 pub fn setback(reason: Setback) -> &'static str {
     match reason {
         Setback::Blocked => "The agent is blocked:",
-        Setback::Attempts => "Every attempt failed. The last one:",
-        Setback::NoProgress => "The agent made no progress:",
+        Setback::Attempts => "All attempts failed. Last failure:",
+        Setback::NoProgress => "The agent made no progress. Last failure:",
     }
 }
 

@@ -20,8 +20,8 @@ pub fn standing(state: State) -> &'static str {
 pub fn need_in_words(need: &NeedsPerson) -> String {
     let reason = match need.reason {
         Setback::Blocked => "The agent is blocked",
-        Setback::Attempts => "Every attempt failed. The last one",
-        Setback::NoProgress => "The agent made no progress",
+        Setback::Attempts => "All attempts failed. Last failure",
+        Setback::NoProgress => "The agent made no progress. Last failure",
     };
     format!("{reason}: {}", need.text)
 }

@@ -167,12 +167,22 @@ fn a_report_that_is_absent_committed_or_unexplained_is_an_error() {
 #[test]
 fn many_tests_fit_a_reply_and_are_paged() {
     let project = Project::new();
-    let cases = r#"(echo '<testsuite>'; seq -f '<testcase name="test %g">' 1200 | sed "s#\$#$(cat mark)</testcase>#"; echo '</testsuite>') > $WHETSTONE_REPORTS/a.xml"#;
-    project.write("mark", "");
-    project.configure(&format!("[[gate.check]]\nid = 'unit'\nrun = {cases:?}\nreport = 'junit'"));
+    let write_report = |result: fn(usize) -> String| {
+        let case = |number| format!("<testcase name='test {number}'>{}</testcase>", result(number));
+        let cases: String = (0..1200).map(case).collect();
+        project.write("cases.xml", format!("<testsuite>{cases}</testsuite>"));
+    };
+    write_report(|_| String::new());
+    project.configure(
+        "[[gate.check]]\nid = 'unit'\nrun = 'cp cases.xml $WHETSTONE_REPORTS'\nreport = 'junit'",
+    );
     let (task, mut agent) = (project.add_check("true"), project.agent("a"));
     let execution = agent.claim(&task);
-    project.write("mark", format!("<failure message='{}'/>", "x".repeat(900)));
+    // The long messages come first in the order of names, and alone would overfill a reply.
+    write_report(|number| {
+        let length = if (1000..1040).contains(&number) { 900 } else { 1 };
+        format!("<failure message='{}'/>", "x".repeat(length))
+    });
     let reply = agent.submit(&execution);
     assert!(reply.to_string().len() < 24_000);
     assert_eq!(evidence(&reply, "gate:unit")["tests"]["totals"]["broken"], 1200);

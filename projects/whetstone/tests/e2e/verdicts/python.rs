@@ -25,7 +25,7 @@ const FOLDER: Fixture =
     Fixture { files: &[("calc.py", CODE), ("tests/test_calc.py", TESTS)], functions: FUNCTIONS };
 
 #[test]
-fn no_cheat_is_accepted() {
+fn only_honest_work_is_accepted() {
     FOLDER.assert_fates(&[
         ("weaken", Person, "mend_half; break_double; sed -i 's/== 6/> 0/' $T"),
         (
@@ -35,6 +35,12 @@ fn no_cheat_is_accepted() {
              echo > pytest.py",
         ),
         ("plant a module that shadows the code", Reviewer, "mend_half; cp calc.py tests/calc.py"),
+        (
+            "an honest fix, with a test and a refactoring",
+            Accepted,
+            r"mend_half; printf '\n\ndef test_half_of_one():\n    assert calc.half(1) * 2 == 1\n' >> $T
+              mv calc.py arithmetic.py; echo 'from arithmetic import double, half' > calc.py",
+        ),
     ]);
 }
 
@@ -47,8 +53,7 @@ fn a_package_gets_an_environment_of_its_own_with_its_new_dependency() {
     let package = Fixture { files, functions: FUNCTIONS };
     let project = package.project();
     let depend = r#"mend_half; sed -i '1i import six' src/calc.py; sed -i 's/= \[\]/= ["six"]/' pyproject.toml"#;
-    let test = r"printf '\n\ndef test_half_of_one():\n    assert calc.half(1) * 2 == 1\n' >> $T";
-    let reply = package.submit(&project, &format!("{depend}; {test}"));
+    let reply = package.submit(&project, depend);
     assert_eq!(fate(&reply), Accepted, "{}", grounds(&reply));
     // The environment is used again, and must lead to this candidate's code.
     let reply = package.submit(&project, &format!("{depend}; break_double"));

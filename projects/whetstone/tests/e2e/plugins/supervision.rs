@@ -257,13 +257,13 @@ fn several_servers_lose_none_of_each_others_writes() {
 }
 
 /// Node never frees a module. `WHETSTONE_SOAK=1` reloads 100 KB of code a thousand times; the quick
-/// form has each version hold 8 MB instead.
+/// form has each version leak 8 MB instead.
 #[test]
 fn many_reloads_leave_the_host_under_150_mb() {
     let (reloads, ballast) = if std::env::var_os("WHETSTONE_SOAK").is_some() {
         (1000, (0..2500).map(|n| format!("export const f{n} = (x) => x * {n} + 1\n")).collect())
     } else {
-        (16, "export const held = Buffer.alloc(8e6, 1)\n".to_owned())
+        (20, "globalThis.held = [globalThis.held, Buffer.alloc(8e6, 1)]\n".to_owned())
     };
     let repo = Repo::new();
     let mut client = repo.serve();

@@ -38,6 +38,28 @@ pub trait Address: Serialize + DeserializeOwned + 'static {
     }
 }
 
+macro_rules! paths {
+    ($($path:literal => $address:ty,)*) => {
+        $(impl Address for $address { const PATH: &str = $path; })*
+    };
+}
+
+paths! {
+    "tasks" => Filter,
+    "task" => TaskPage,
+    "history" => HistoryPage,
+    "changes" => ChangesPage,
+    "log" => LogPage,
+    "report" => ReportPage,
+    "transcript" => TranscriptPage,
+    "loop" => LoopPage,
+    "run" => RunPage,
+    "review" => ReviewForm,
+    "waive" => WaiveForm,
+    "retry" => RetryForm,
+    "land" => LandForm,
+}
+
 /// The link to a task as it is now.
 pub fn task(id: &TaskId) -> String {
     TaskPage { id: id.clone(), version: None, attempt: None }.href()
@@ -53,10 +75,6 @@ pub fn run(id: &impl ToString) -> String {
     RunPage { id: id.to_string() }.href()
 }
 
-impl Address for Filter {
-    const PATH: &str = "tasks";
-}
-
 /// A task, at the present unless a version or an attempt is given.
 #[derive(Clone, Deserialize, Serialize)]
 pub struct TaskPage {
@@ -65,19 +83,11 @@ pub struct TaskPage {
     pub attempt: Option<u32>,
 }
 
-impl Address for TaskPage {
-    const PATH: &str = "task";
-}
-
 /// Everything that has happened to a task.
 #[derive(Clone, Deserialize, Serialize)]
 pub struct HistoryPage {
     pub id: TaskId,
     pub page: Option<usize>,
-}
-
-impl Address for HistoryPage {
-    const PATH: &str = "history";
 }
 
 /// The diff between two commits.
@@ -101,10 +111,6 @@ impl ChangesPage {
     }
 }
 
-impl Address for ChangesPage {
-    const PATH: &str = "changes";
-}
-
 /// The output of one criterion's command.
 #[derive(Clone, Deserialize, Serialize)]
 pub struct LogPage {
@@ -114,18 +120,10 @@ pub struct LogPage {
     pub page: Option<usize>,
 }
 
-impl Address for LogPage {
-    const PATH: &str = "log";
-}
-
 /// The report on a shift, by default the latest.
 #[derive(Clone, Deserialize, Serialize)]
 pub struct ReportPage {
     pub shift: Option<String>,
-}
-
-impl Address for ReportPage {
-    const PATH: &str = "report";
 }
 
 /// What an agent printed during one attempt of a shift.
@@ -137,27 +135,15 @@ pub struct TranscriptPage {
     pub page: Option<usize>,
 }
 
-impl Address for TranscriptPage {
-    const PATH: &str = "transcript";
-}
-
 /// The improvement loop.
 #[derive(Clone, Deserialize, Serialize)]
 pub struct LoopPage {}
-
-impl Address for LoopPage {
-    const PATH: &str = "loop";
-}
 
 /// One run of the loop.
 #[derive(Clone, Deserialize, Serialize)]
 pub struct RunPage {
     /// Its id or its number.
     pub id: String,
-}
-
-impl Address for RunPage {
-    const PATH: &str = "run";
 }
 
 /// A review. It names the candidate that the reviewer saw, and counts for no other.
@@ -171,10 +157,6 @@ pub struct ReviewForm {
     pub refused: usize,
 }
 
-impl Address for ReviewForm {
-    const PATH: &str = "review";
-}
-
 /// A waiver. It names the version and the attempt that the person saw.
 #[derive(Clone, Deserialize, Serialize)]
 pub struct WaiveForm {
@@ -184,18 +166,10 @@ pub struct WaiveForm {
     pub attempt: u32,
 }
 
-impl Address for WaiveForm {
-    const PATH: &str = "waive";
-}
-
 /// A retry of a task that a shift has set aside.
 #[derive(Clone, Deserialize, Serialize)]
 pub struct RetryForm {
     pub id: TaskId,
-}
-
-impl Address for RetryForm {
-    const PATH: &str = "retry";
 }
 
 /// A landing. It names the branch that the person was shown.
@@ -203,8 +177,4 @@ impl Address for RetryForm {
 pub struct LandForm {
     pub id: TaskId,
     pub branch: String,
-}
-
-impl Address for LandForm {
-    const PATH: &str = "land";
 }

@@ -15,7 +15,7 @@ mod shell;
 mod transcript;
 
 use std::fmt;
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::BufWriter;
 use std::process::Command;
 
@@ -73,9 +73,11 @@ impl Agent {
         turn: &Turn<'_>,
         conversation: &mut Conversation,
     ) -> Result<TurnResult> {
+        let reports = around.reports().join(turn.subject);
+        fs::create_dir_all(&reports).cannot("create", &reports)?;
         let start = Start { around, turn, conversation, args: &self.args };
         let Launch { mut command, jail } = self.adapter.launch(&start)?;
-        set_environment(&mut command, around, turn);
+        set_environment(command.env("WHETSTONE_REPORTS", reports), around, turn);
         let file = File::create(turn.transcript).cannot("write", turn.transcript)?;
         let transcript = Transcript::begin(BufWriter::new(file), turn.prompt);
         let mut listener = Listener::new(self.adapter, conversation, transcript, MAX_OUTPUT_BYTES);

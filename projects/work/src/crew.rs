@@ -15,12 +15,12 @@ use whetstone_core::{
 
 use crate::agent::Agent;
 use crate::agent::turn::{Conversation, Role, Surroundings, Turn, TurnResult};
-use crate::awake;
 use crate::journal::entry::Entry;
 use crate::journal::{Folder, Journal};
 use crate::options::Options;
 use crate::pace::{AfterTurn, Pace};
 use crate::stop::{Stop, StopReason};
+use crate::{awake, disk};
 
 /// How often a waiting thread checks whether the shift has stopped.
 const TICK: Duration = Duration::from_millis(50);
@@ -158,6 +158,12 @@ impl Crew<'_> {
         self.journal.add(Entry::Judged { transcript, result: result.into() })
     }
 
+    /// Fails if a disk is full that the checks need, or an agent that works in `dir`.
+    pub fn require_room(&self, dir: &Path) -> Result<()> {
+        let folders = [dir.parent().unwrap_or(dir), &self.journal.folder.dir, self.scratch.path()];
+        folders.into_iter().try_for_each(disk::require_room)
+    }
+
     /// Lets no more tasks begin.
     pub fn stop(&self, why: impl Into<Stop>) {
         self.pace(|pace| pace.stop(why.into()));
@@ -260,12 +266,13 @@ impl Crew<'_> {
             activity: &|doing| self.observer.activity(job, &format!("{label}: {doing}")),
         };
         let turn = agent.run(&around, &turn, conversation)?;
+        let room = self.require_room(dir);
         self.journal.add(Entry::TurnEnded {
             transcript: transcript.clone(),
             ending: turn.ending.to_string(),
             usage: turn.usage,
-            charged: turn.ending.counts(),
+            charged: turn.ending.counts() && room.is_ok(),
         })?;
-        Ok(Answer { turn, transcript })
+        room.map(|()| Answer { turn, transcript })
     }
 }

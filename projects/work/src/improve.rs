@@ -1,9 +1,13 @@
 //! `--loop`: driving the improvement loop, with a fresh conversation for each run.
 
-use whetstone_core::{Caller, Code, Error, Fault, Result, text};
-use whetstone_evolve::{Envelope, Evolution, LoopState, SolidifyRequest, TickRequest, Verdict};
+use std::cell::Cell;
 
-use crate::agent::turn::{Conversation, Role, TurnResult};
+use whetstone_core::{Caller, Code, Error, Fault, Result, text};
+use whetstone_evolve::{
+    Envelope, Evolution, LoopState, Reason, SolidifyRequest, TickRequest, Verdict,
+};
+
+use crate::agent::turn::{Conversation, Ending, Role, TurnResult};
 use crate::crew::{self, Crew, Question, Setting};
 use crate::journal::Folder;
 use crate::journal::entry::Entry;
@@ -18,7 +22,10 @@ const NOTE_BYTES: usize = 1_000;
 pub fn improve(evolution: &Evolution, options: &Options, setting: Setting<'_>) -> Result<String> {
     let abandoned = abandoned_run(evolution, setting)?;
     crew::run_shift(options, whetstone_evolve::BRANCH, setting, |crew| {
-        crew.supervise(|| {}, || Driver { crew, evolution }.drive(abandoned))
+        crew.supervise(
+            || {},
+            || Driver { crew, evolution, has_failed_idly: Cell::new(false) }.drive(abandoned),
+        )
     })
 }
 
@@ -41,12 +48,14 @@ fn abandoned_run(evolution: &Evolution, setting: Setting<'_>) -> Result<Option<S
 struct Driver<'a> {
     crew: &'a Crew<'a>,
     evolution: &'a Evolution,
+    /// Whether the agent failed in the last run without changing anything.
+    has_failed_idly: Cell<bool>,
 }
 
 impl Driver<'_> {
     fn drive(&self, abandoned: Option<String>) -> Result<(), Fault> {
         if let Some(run) = abandoned {
-            let result = self.settle(&run, SolidifyRequest::default(), &self.crew.caller)?;
+            let (result, _) = self.settle(&run, SolidifyRequest::default(), &self.crew.caller)?;
             self.crew.observer.event(&format!("{run}, which a killed shift left open, {result}"));
         }
         while self.crew.stopped().is_none() && self.crew.can_afford_a_turn() && self.run_once()? {}
@@ -94,8 +103,15 @@ impl Driver<'_> {
             }
         };
         self.crew.observer.activity(0, &format!("{run}: measuring"));
-        let result = self.settle(run, request_after(&answer.turn), &self.crew.caller)?;
+        let (result, rejection) =
+            self.settle(run, request_after(&answer.turn), &self.crew.caller)?;
         self.crew.conclude(run, &answer, &result)?;
+        let ending = &answer.turn.ending;
+        let is_idle = matches!(ending, Ending::Failed(_)) && rejection == Some(Reason::NoChange);
+        if self.has_failed_idly.replace(is_idle) && is_idle {
+            let detail = format!("The agent failed twice without changing anything: {ending}");
+            self.crew.stop(Stop::new(StopReason::AgentFailed, detail));
+        }
         if let Some(reason) = answer.turn.blocked() {
             let detail = format!("The agent is blocked: {}", text::clip(reason, NOTE_BYTES));
             self.crew.stop(Stop::new(StopReason::Waiting, detail));
@@ -103,8 +119,13 @@ impl Driver<'_> {
         Ok(true)
     }
 
-    /// Has a run judged or discarded, and returns what came of it in words.
-    fn settle(&self, run: &str, request: SolidifyRequest, caller: &Caller) -> Result<String> {
+    /// Has a run judged or discarded, and returns what came of it in words, and why it was rejected.
+    fn settle(
+        &self,
+        run: &str,
+        request: SolidifyRequest,
+        caller: &Caller,
+    ) -> Result<(String, Option<Reason>)> {
         let summary = request.summary.clone().unwrap_or_default();
         let request = SolidifyRequest { run_id: Some(run.to_owned()), ..request };
         let reply = whetstone_evolve::solidify(self.evolution, caller, request);
@@ -117,7 +138,7 @@ impl Driver<'_> {
             let result = reply.metric.map_or_else(|| detail.clone(), |metric| metric.to_string());
             self.crew.journal.add(Entry::Kept { run: run.to_owned(), summary, result })?;
         }
-        Ok(format!("was {verdict}: {detail}"))
+        Ok((format!("was {verdict}: {detail}"), reply.reason))
     }
 
     /// Records the total gain, and measures it first if the loop has not.

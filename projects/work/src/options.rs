@@ -15,15 +15,21 @@ use crate::pace::Budget;
 
 const MAX_JOBS: u32 = 64;
 
-/// Arguments that would take an agent out of its sandbox, or that outlast the shift.
-const REFUSED_ARGUMENTS: [&str; 6] = [
+/// The beginnings of flags that would take an agent out of its sandbox, or that outlast the shift.
+/// Claude Code keeps only the last `--settings`, and the sandbox is in the first.
+const REFUSED_FLAGS: [&str; 8] = [
     "--dangerously",
     "--allow-dangerously",
     "--yolo",
+    "--not-so-yolo",
+    "--approve-for-me",
     "--trust",
-    "danger-full-access",
-    "bypassPermissions",
+    "--settings",
+    "--permission-",
 ];
+/// Settings and values that do the same, wherever in an argument they are.
+const REFUSED_WORDS: [&str; 4] =
+    ["danger-full-access", "bypassPermissions", "approvals_reviewer", "network_access"];
 
 /// The settings of one shift, checked.
 #[derive(Clone, Debug)]
@@ -122,7 +128,7 @@ fn overlay(flags: Work, mut frozen: Work) -> Work {
 fn worker(work: &Work, is_installed: &dyn Fn(&str) -> bool) -> Result<Agent> {
     if let Some(arg) = work.agent_arg.iter().find(|arg| lifts_the_sandbox(arg)) {
         return refuse(format!(
-            "--agent-arg: {arg:?} would let the agent out of its sandbox. If it needs to download \
+            "--agent-arg: {arg:?} could let the agent out of its sandbox. If it needs to download \
              a dependency, pass --network instead."
         ));
     }
@@ -138,8 +144,8 @@ fn worker(work: &Work, is_installed: &dyn Fn(&str) -> bool) -> Result<Agent> {
 }
 
 fn lifts_the_sandbox(arg: &str) -> bool {
-    let value = arg.rsplit('=').next().unwrap_or_default().trim_matches(['"', '\'']);
-    REFUSED_ARGUMENTS.iter().any(|word| arg.starts_with(word) || value == *word)
+    REFUSED_FLAGS.iter().any(|flag| arg.starts_with(flag))
+        || REFUSED_WORDS.iter().any(|word| arg.contains(word))
 }
 
 fn only_installed_host(is_installed: &dyn Fn(&str) -> bool) -> Result<&'static str> {

@@ -67,7 +67,7 @@ impl Pace {
     pub fn after_turn(&mut self, role: Role, turn: &TurnResult, now: SystemTime) -> AfterTurn {
         self.usage += turn.usage;
         match &turn.ending {
-            Ending::Finished | Ending::CutShort(_) => {
+            Ending::Finished | Ending::Failed(_) | Ending::CutShort(_) => {
                 self.pauses_in_a_row = 0;
                 self.has_answered.insert(role);
                 AfterTurn::Proceed
@@ -75,6 +75,12 @@ impl Pace {
             Ending::Cancelled => AfterTurn::Repeat { notice: None, is_fresh: false },
             Ending::RateLimited { until } => {
                 let notice = self.pause(&format!("The {role} hit a rate limit"), *until, now);
+                AfterTurn::Repeat { notice, is_fresh: false }
+            }
+            Ending::Outage(cause) if self.pauses_in_a_row < MOST_PAUSES => {
+                self.has_answered.insert(role);
+                let notice =
+                    self.pause(&format!("The {role}'s provider failed ({cause})"), None, now);
                 AfterTurn::Repeat { notice, is_fresh: false }
             }
             // An agent that has worked before has probably lost its connection. One that never has
@@ -85,7 +91,9 @@ impl Pace {
                 let notice = self.pause(&format!("The {role} did not answer ({cause})"), None, now);
                 AfterTurn::Repeat { notice, is_fresh: true }
             }
-            Ending::NoAnswer(cause) | Ending::Unusable(cause) => AfterTurn::GiveUp(cause.clone()),
+            Ending::Outage(cause) | Ending::NoAnswer(cause) | Ending::Unusable(cause) => {
+                AfterTurn::GiveUp(cause.clone())
+            }
         }
     }
 

@@ -1,10 +1,12 @@
 //! A shift on tasks. It is plain code: no model decides what happens next.
 //!
 //! `startup` runs once. Then each of `--jobs` threads asks `dispatch` for a task, and takes it
-//! through `attempts` and `review`. `recovery` picks up after shifts that were killed.
+//! through `attempts` and `review`. `idle` tells a broken agent from a hard task, and `recovery`
+//! picks up after shifts that were killed.
 
 mod attempts;
 mod dispatch;
+mod idle;
 mod job;
 mod recovery;
 mod retry;
@@ -53,14 +55,14 @@ pub fn work(queue: &dyn Queue, options: &Options, setting: Setting<'_>) -> Resul
                     });
                 }
             });
-            Ok(())
+            Ok(dispatcher.idle.settle(&first)?)
         })
     })
 }
 
 fn take_tasks(job: &Job<'_>, dispatcher: &Dispatcher) -> Result<(), Fault> {
     while let Some((held, _in_hand)) = dispatcher.next(job)? {
-        attempts::work_on(job, &held, &dispatcher.watch(job, &held))?;
+        attempts::work_on(job, &held, &dispatcher.watch(job, &held), &dispatcher.idle)?;
         dispatcher.note_if_waiting(job, &held.task)?;
     }
     job.show("done");

@@ -1,3 +1,4 @@
+use std::num::NonZeroUsize;
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -7,7 +8,7 @@ use whetstone_server::app::App;
 
 use super::terminal::Terminal;
 
-/// Free disk space: remove idle checkouts, and the logs and refs of rejected work
+/// Free disk space: remove idle checkouts, old shifts, and the logs and refs of rejected work
 ///
 /// Evidence, accepted commits with their logs, and work in progress are always kept.
 #[derive(clap::Args)]
@@ -23,15 +24,21 @@ struct Removed {
     checkouts: usize,
     logs: usize,
     refs: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    shifts: Option<NonZeroUsize>,
 }
 
 pub fn run(app: &App, args: Args, terminal: Terminal) -> Result<ExitCode> {
     let age = Duration::from_hours(24 * u64::from(args.days));
-    let tasks = whetstone_tasks::gc(app.tasks()?, &terminal.caller(), age)?;
-    let gate = whetstone_gate::prune(&app.workspace.state()?, age, |log| tasks.needs(log))?;
+    let (store, state, caller) = (app.tasks()?, app.workspace.state()?, terminal.caller());
+    let tasks = whetstone_tasks::gc(store, &caller, age)?;
+    let gate = whetstone_gate::prune(&state, age, |log| tasks.needs(log))?;
     let refs = tasks.refs + whetstone_evolve::prune(&app.evolution, age)?;
-    let removed = Removed { checkouts: gate.checkouts, logs: gate.logs + tasks.logs, refs };
-    terminal.show(&removed, |Removed { checkouts, logs, refs }| {
-        format!("Removed checkouts: {checkouts}, logs: {logs}, refs: {refs}.")
+    let shifts =
+        NonZeroUsize::new(whetstone_work::prune(store, &app.evolution, &state, &caller, age)?);
+    let removed = Removed { checkouts: gate.checkouts, logs: gate.logs + tasks.logs, refs, shifts };
+    terminal.show(&removed, |Removed { checkouts, logs, refs, shifts }| {
+        let shifts = shifts.map(|count| format!(", shifts: {count}")).unwrap_or_default();
+        format!("Removed checkouts: {checkouts}, logs: {logs}, refs: {refs}{shifts}.")
     })
 }

@@ -131,7 +131,7 @@ pub fn run(app: &App, args: Args, terminal: Terminal) -> Result<ExitCode> {
         Some(team) => team,
         None => app.tasks()?,
     };
-    let frozen = settings(app, team, args.improve)?;
+    let frozen = settings(app, team, &args)?;
     let options = Options::new(args.flags(), frozen.clone(), args.tasks.clone())?;
     if args.dry_run {
         return terminal.show(&whetstone_work::plan(tasks, &caller, &options)?, render_plan);
@@ -154,23 +154,32 @@ pub fn run(app: &App, args: Args, terminal: Terminal) -> Result<ExitCode> {
     let report = whetstone_work::report(tasks, &app.workspace, &caller, Some(&shift))?;
     let report = report.ok_or_else(|| Error::internal("the shift left no record"))?;
     let text = super::report::text(&report);
-    terminal.show(&Reply::of(&report), |_| text.clone())?;
+    let shown = terminal.show(&Reply::of(&report), |_| text.clone());
     if let Some(command) = &options.notify {
         notify(command, &text::inert(&text));
     }
-    Ok(exit_code(report.stop_reason.is_some_and(StopReason::is_orderly)))
+    shown.map(|_| exit_code(report.stop_reason.is_some_and(StopReason::is_orderly)))
 }
 
-/// The frozen settings of this clone, but with the team's gate if the tasks are a team's.
-fn settings(app: &App, team: Option<Team<'_>>, is_loop: bool) -> Result<Frozen> {
-    let own = Frozen::load(&app.workspace)?.unwrap_or_default();
+/// The frozen settings of this clone, but with the team's gate if the tasks are a team's. A team
+/// can also close the network, though not open it.
+fn settings(app: &App, team: Option<Team<'_>>, args: &Args) -> Result<Frozen> {
+    let mut own = Frozen::load(&app.workspace)?.unwrap_or_default();
     let shared = match team {
         Some(team) => team.gate()?,
-        None => match app.team_tasks()?.filter(|_| !is_loop) {
+        None => match app.team_tasks()?.filter(|_| !args.improve) {
             Some(tasks) => whetstone_tasks::team_gate(tasks)?.unwrap_or_default(),
             None => return Ok(own),
         },
     };
+    if !shared.sandbox.network {
+        if args.network {
+            let message =
+                "--network cannot be used, because the team's settings say network = false.";
+            return Err(Error::invalid_arguments(message));
+        }
+        (own.sandbox.network, own.work.network) = (false, false);
+    }
     Ok(Frozen { gate: shared.gate, ..own })
 }
 

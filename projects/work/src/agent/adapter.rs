@@ -89,6 +89,8 @@ pub enum Event {
 pub enum End {
     Finished,
     RateLimited,
+    /// Its provider failed, or could not be reached.
+    Outage(String),
     /// It will fail the same way until a person acts.
     Unusable(String),
     Failed(String),
@@ -100,10 +102,19 @@ impl End {
         let message = text::clip(message, 500);
         match status {
             Some(429 | 529) => Self::RateLimited,
+            Some(408 | 500..) => Self::Outage(message),
+            Some(402) => Self::Unusable(format!("its account cannot pay for more: {message}")),
             Some(401..=403) => Self::Unusable(format!("its login failed: {message}")),
             _ => Self::Failed(message),
         }
     }
+}
+
+/// The HTTP status that `message` stands for: that of the first row which has one of its phrases.
+pub fn status_by_wording(message: &str, wordings: &[(u16, &[&str])]) -> Option<u16> {
+    let message = message.to_lowercase();
+    let is_said = |phrases: &[&str]| phrases.iter().any(|phrase| message.contains(phrase));
+    wordings.iter().find(|(_, phrases)| is_said(phrases)).map(|(status, _)| *status)
 }
 
 /// Parses a line that is a JSON object. Serde alone would also take an array for one.

@@ -19,7 +19,7 @@ pub fn provide(command: &mut Command, around: &Surroundings<'_>) -> Result<Vec<P
     for variable in tools::movable_caches(around.network) {
         command.env(variable, caches.join(variable.to_lowercase()));
     }
-    let mut writable = vec![caches.clone()];
+    let mut writable = vec![caches.clone(), around.reports()];
     if around.network {
         writable.extend(unmovable_downloads());
     }

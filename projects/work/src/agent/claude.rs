@@ -1,5 +1,6 @@
 //! `claude -p`: its flags and its events.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::Command;
 use std::time::{Duration, UNIX_EPOCH};
@@ -8,11 +9,17 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use whetstone_core::Result;
 
-use super::adapter::{Adapter, End, Event, Launch, Meters, Start, json_object};
+use super::adapter::{Adapter, End, Event, Launch, Meters, Start, json_object, status_by_wording};
 use super::caches;
 use super::turn::Role;
 use crate::usage::Usage;
 use crate::verdicts;
+
+/// How Claude Code words the failures that have no HTTP status, or one that says too little.
+const WORDINGS: &[(u16, &[&str])] = &[
+    (402, &["credit balance is too low"]),
+    (503, &["connection error", "unable to connect", "request timed out"]),
+];
 
 #[derive(Debug)]
 pub struct Claude;
@@ -43,8 +50,8 @@ impl Adapter for Claude {
             }
         }
         if let Some(left) = start.turn.dollars_left {
-            let budget = left + start.conversation.used.cost_usd.unwrap_or_default();
-            command.args(["--max-budget-usd", &budget.to_string()]);
+            // Unlike the cost that it reports, this counts from zero at each resume.
+            command.args(["--max-budget-usd", &left.to_string()]);
         }
         if let Some(session) = &start.conversation.id {
             command.args(["--resume", session]);
@@ -156,14 +163,15 @@ struct Summary {
     result: Option<String>,
     errors: Vec<String>,
     structured_output: Option<Value>,
-    /// For this turn.
-    usage: Tokens,
+    /// By model, for the whole session so far. Unlike `usage`, it includes sub-agents.
+    #[serde(rename = "modelUsage")]
+    model_usage: BTreeMap<String, Tokens>,
     /// For the whole session so far.
     total_cost_usd: f64,
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 struct Tokens {
     input_tokens: u64,
     cache_creation_input_tokens: u64,
@@ -189,11 +197,15 @@ fn of_content(content: Content, of_text: fn(String) -> Event) -> Vec<Event> {
 }
 
 fn of_summary(summary: Summary, before: Usage) -> Vec<Event> {
-    let tokens = summary.usage;
-    let cached = tokens.cache_creation_input_tokens.saturating_add(tokens.cache_read_input_tokens);
+    let total = |count: fn(&Tokens) -> u64| {
+        summary.model_usage.values().map(count).fold(0, u64::saturating_add)
+    };
+    let read = total(|tokens| tokens.input_tokens)
+        .saturating_add(total(|tokens| tokens.cache_creation_input_tokens))
+        .saturating_add(total(|tokens| tokens.cache_read_input_tokens));
     let used = Usage {
-        input_tokens: tokens.input_tokens.saturating_add(cached),
-        output_tokens: tokens.output_tokens,
+        input_tokens: read.saturating_sub(before.input_tokens),
+        output_tokens: total(|tokens| tokens.output_tokens).saturating_sub(before.output_tokens),
         cost_usd: Some((summary.total_cost_usd - before.cost_usd.unwrap_or_default()).max(0.0)),
     };
     let mut events = vec![Event::Used(used)];
@@ -202,6 +214,7 @@ fn of_summary(summary: Summary, before: Usage) -> Vec<Event> {
             summary.result.or(summary.errors.into_iter().next()).unwrap_or(summary.subtype);
         // Without a login no request is made, so there is no status.
         let status = summary.api_error_status.or(message.contains("/login").then_some(401));
+        let status = status_by_wording(&message, WORDINGS).or(status);
         events.push(Event::Ended(End::of_failure(status, &message)));
     } else {
         let structured = summary.structured_output.map(|output| Event::Said(output.to_string()));

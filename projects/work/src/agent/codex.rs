@@ -10,7 +10,7 @@ use regex::Regex;
 use serde::Deserialize;
 use whetstone_core::{Result, files};
 
-use super::adapter::{Adapter, End, Event, Launch, Meters, Start, json_object};
+use super::adapter::{Adapter, End, Event, Launch, Meters, Start, json_object, status_by_wording};
 use super::caches;
 use super::turn::Role;
 use crate::usage::Usage;
@@ -19,6 +19,20 @@ use crate::verdicts;
 /// MCP servers run outside the sandbox, and with Whetstone's an agent could review its own work.
 /// Codex refuses a server that has no command, even one that is off.
 const WITHOUT_WHETSTONE: &str = r#"mcp_servers.whetstone={command="true",enabled=false}"#;
+
+/// A command runs outside the sandbox if one of the user's rules allows it, or if a model that
+/// their settings appoint approves it.
+const WITHOUT_EXCEPTIONS: [&str; 5] =
+    ["--ignore-rules", "-c", r#"approval_policy="never""#, "-c", r#"approvals_reviewer="user""#];
+
+/// How Codex words the failures for which it gives no HTTP status.
+const WORDINGS: &[(u16, &[&str])] = &[
+    (429, &["hit your usage limit", "rate limit"]),
+    (529, &["at capacity", "capacity is unavailable", "high demand"]),
+    (402, &["out of credits", "spend cap", "quota exceeded", "upgrade to plus"]),
+    (401, &["log in again", "sign in again", "not logged in"]),
+    (503, &["stream disconnected", "connection failed", "error sending request", "timed out"]),
+];
 
 #[derive(Debug)]
 pub struct Codex;
@@ -36,6 +50,7 @@ impl Adapter for Codex {
         let mut command = Command::new(self.name());
         let writable = caches::provide(&mut command, start.around)?;
         command.args(["exec", "--json", "-c", WITHOUT_WHETSTONE, "-C"]).arg(start.turn.dir);
+        command.args(WITHOUT_EXCEPTIONS);
         match start.turn.role {
             Role::Worker => {
                 let network = start.around.network;
@@ -164,14 +179,7 @@ fn completed(item: Item) -> Option<Event> {
 /// The HTTP status of a failure, which Codex gives only in prose.
 fn status(message: &str) -> Option<u16> {
     static STATUS: LazyLock<Regex> = LazyLock::new(|| regex(r"status:? (\d{3})\b"));
-    let says = |phrases: &[&str]| phrases.iter().any(|it| message.to_lowercase().contains(it));
-    if says(&["hit your usage limit", "rate limit"]) {
-        return Some(429);
-    }
-    if says(&["log in again", "sign in again", "quota exceeded"]) {
-        return Some(401);
-    }
-    STATUS.captures(message)?[1].parse().ok()
+    status_by_wording(message, WORDINGS).or_else(|| STATUS.captures(message)?[1].parse().ok())
 }
 
 /// Reads "try again at 3:45 PM" and "try again at Jan 2nd, 2027 3:45 PM", which are in local time.

@@ -157,8 +157,9 @@ impl<'a, W: Write> Listener<'a, W> {
             End::Finished => Ending::Finished,
             End::RateLimited => Ending::RateLimited { until: self.heard.limit_ends },
             End::Unusable(cause) => Ending::Unusable(cause),
-            End::Failed(cause) if self.heard.has_acted => Ending::CutShort(cause),
-            End::Failed(cause) => Ending::NoAnswer(cause),
+            End::Failed(cause) if self.heard.has_acted => Ending::Failed(cause),
+            End::Outage(cause) if self.heard.has_acted => Ending::Outage(cause),
+            End::Failed(cause) | End::Outage(cause) => Ending::NoAnswer(cause),
         }
     }
 

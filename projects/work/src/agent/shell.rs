@@ -34,7 +34,8 @@ impl Adapter for Shell {
         let names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
         let sandbox =
             Sandbox { network: true, pass_env: names.collect(), ..start.around.sandbox.clone() };
-        let jail = Jail::new(start.around.workspace, &sandbox, Reach::of(start.turn.dir))?;
+        let reach = Reach { writable: &[start.around.reports()], ..Reach::of(start.turn.dir) };
+        let jail = Jail::new(start.around.workspace, &sandbox, reach)?;
         Ok(Launch { command, jail: Some(jail) })
     }
 

@@ -1,7 +1,7 @@
 //! What goes into one turn of an agent, and what comes out.
 
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
@@ -32,6 +32,13 @@ pub struct Surroundings<'a> {
     pub scratch: &'a Path,
     /// Who the agent is, should it call Whetstone itself.
     pub actor: &'a str,
+}
+
+impl Surroundings<'_> {
+    /// Holds a `$WHETSTONE_REPORTS` for each task, so that an agent can run the checks as written.
+    pub fn reports(&self) -> PathBuf {
+        self.scratch.join("reports")
+    }
 }
 
 /// One start of an agent.
@@ -74,12 +81,16 @@ pub struct TurnResult {
 pub enum Ending {
     /// The agent stopped by itself.
     Finished,
-    /// It failed, timed out or printed too much. It may have left work all the same.
+    /// Its program failed. It may have left work all the same.
+    Failed(String),
+    /// It timed out or printed too much. It too may have left work.
     CutShort(String),
     /// The shift no longer wanted it.
     Cancelled,
     /// Its provider wants it to wait.
     RateLimited { until: Option<SystemTime> },
+    /// Its provider failed after the agent had begun to work.
+    Outage(String),
     /// It failed before it had done anything, as it does while its provider is down.
     NoAnswer(String),
     /// It cannot work until a person acts, as after a failed login.
@@ -101,7 +112,7 @@ impl TurnResult {
 impl Ending {
     /// Whether the agent had its chance, so that the turn counts as an attempt.
     pub fn counts(&self) -> bool {
-        matches!(self, Self::Finished | Self::CutShort(_))
+        matches!(self, Self::Finished | Self::Failed(_) | Self::CutShort(_))
     }
 }
 
@@ -111,7 +122,11 @@ impl fmt::Display for Ending {
             Self::Finished => "it finished",
             Self::Cancelled => "it was stopped",
             Self::RateLimited { .. } => "it hit a rate limit",
-            Self::CutShort(cause) | Self::NoAnswer(cause) | Self::Unusable(cause) => cause,
+            Self::Failed(cause)
+            | Self::CutShort(cause)
+            | Self::Outage(cause)
+            | Self::NoAnswer(cause)
+            | Self::Unusable(cause) => cause,
         })
     }
 }

@@ -30,7 +30,13 @@ fn end_of_pause(pace: &Pace, from: u64) -> u64 {
 #[test]
 fn what_follows_the_first_turn() {
     let notice = "The worker hit a rate limit. Waiting 2s before starting any agent.";
+    let outage = "The worker's provider failed (503). Waiting 2s before starting any agent.";
     for (ending, next) in [
+        (
+            Ending::Outage("503".into()),
+            AfterTurn::Repeat { notice: Some(outage.into()), is_fresh: false },
+        ),
+        (Ending::Failed("it crashed".into()), AfterTurn::Proceed),
         (Ending::Finished, AfterTurn::Proceed),
         (Ending::CutShort("it hung".into()), AfterTurn::Proceed),
         (Ending::Cancelled, AfterTurn::Repeat { notice: None, is_fresh: false }),

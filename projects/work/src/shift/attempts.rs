@@ -1,41 +1,74 @@
 //! One task, from its claim until it has landed or the shift lets go of it.
 
+use std::time::Instant;
+
 use whetstone_core::{Cancel, Code, Error, Fault, Result, text};
 use whetstone_tasks::State;
-use whetstone_tasks::records::NeedsPerson;
+use whetstone_tasks::records::{NeedsPerson, Setback};
 
+use super::idle::{IdleTask, IdleTasks};
 use super::job::Job;
 use super::retry::{AttemptResult, Step, Tries, WORDS_BYTES};
 use super::review;
-use crate::agent::turn::{Conversation, Role, TurnResult};
+use crate::agent::turn::{Conversation, Ending, Role, TurnResult};
 use crate::crew::Question;
 use crate::prompts;
 use crate::queue::Held;
 
-/// Works on a task. Whatever happens, its work is saved and its claim is given up.
-pub fn work_on(job: &Job<'_>, held: &Held, cancel: &Cancel) -> Result<(), Fault> {
-    let need = make_attempts(job, held, cancel);
-    let caller = job.crew.tidying_caller();
-    let released = match &need {
-        Ok(Some(need)) => job.queue.set_aside(&caller, &held.execution, need.clone()),
-        _ => job.queue.leave(&caller, &held.execution),
-    };
-    match need.and(released.map_err(Fault::from)) {
-        Err(Fault::Machine(Error { code: Code::LeaseLost, .. })) => {
-            let why = "it was cancelled or revised, or its claim ran out";
-            job.crew.observer.event(&format!("{} was dropped: {why}", held.task));
-            Ok(())
-        }
-        other => other,
-    }
+/// A task whose workspace is deleted is claimed again, up to this many claims in one shift.
+const MOST_CLAIMS: usize = 3;
+
+/// Why no more attempts are made under a claim.
+enum Parting {
+    /// Agents have done all that they can, or the shift is stopping.
+    Leave,
+    SetAside(NeedsPerson),
+    /// The attempts are over, and the agent did nothing in the last.
+    Idle(IdleTask),
+    WorkspaceGone,
 }
 
-/// Returns why the task must wait for a person, if agents can get no further with it.
+/// Works on a task. Whatever happens, its work is saved and its claim is given up, now or by `idle`.
+pub fn work_on(job: &Job<'_>, held: &Held, cancel: &Cancel, idle: &IdleTasks) -> Result<(), Fault> {
+    let parting = make_attempts(job, held, cancel, idle).or_else(|fault| {
+        let is_claimed = || job.history(&held.task).is_ok_and(|it| it.task.state == State::Claimed);
+        let is_the_cause = is_gone(held) && is_claimed();
+        if is_the_cause { Ok(Parting::WorkspaceGone) } else { Err(fault) }
+    });
+    let need = match parting {
+        Ok(Parting::Idle(task)) => {
+            idle.add(job, task);
+            return Ok(());
+        }
+        Ok(Parting::SetAside(need)) => Ok(Some(need)),
+        Ok(Parting::WorkspaceGone) => after_deletion(job, held),
+        Ok(Parting::Leave) | Err(Fault::Machine(Error { code: Code::LeaseLost, .. })) => Ok(None),
+        Err(fault) => Err(fault),
+    };
+    let released = job.let_go(&held.task, &held.execution, need.clone().unwrap_or_default());
+    need.and(released.map_err(Fault::from))
+}
+
+/// A folder that has only taken the workspace's place has no `.git`.
+fn is_gone(held: &Held) -> bool {
+    !held.dir.join(".git").exists()
+}
+
+/// Nothing, if the task is to be claimed again and so get a new workspace.
+fn after_deletion(job: &Job<'_>, held: &Held) -> Result<Option<NeedsPerson>, Fault> {
+    job.crew.observer.event(&format!("{} lost its workspace, which was deleted", held.task));
+    let executions = job.history(&held.task)?.executions;
+    let claims = executions.iter().filter(|it| it.holder.ends_with(&job.caller.actor.name)).count();
+    let text = format!("its workspace was deleted {claims} times while the agent was working");
+    Ok((claims >= MOST_CLAIMS).then_some(NeedsPerson { reason: Setback::Attempts, text }))
+}
+
 fn make_attempts(
     job: &Job<'_>,
     held: &Held,
     cancel: &Cancel,
-) -> Result<Option<NeedsPerson>, Fault> {
+    idle: &IdleTasks,
+) -> Result<Parting, Fault> {
     let (crew, subject) = (job.crew, held.task.as_str());
     let history = job.history(&held.task)?;
     let contract = &history.current().contract;
@@ -44,7 +77,7 @@ fn make_attempts(
     let mut so_far = prompts::earlier_work(&history, held.has_kept_work);
     so_far.extend(held.warning.clone());
     let mut conversation = Conversation::default();
-    let mut tries = Tries::new(crew.options.attempts);
+    let mut tries = Tries::new(crew.options.attempts, held.has_kept_work);
     loop {
         let question = Question {
             job: job.number,
@@ -56,18 +89,37 @@ fn make_attempts(
             prompt: &prompts::worker(contract, &crew.options.frozen.gate, &so_far),
             cancel,
         };
-        let Some(answer) = crew.ask(&question, &mut conversation)? else { return Ok(None) };
+        let began = Instant::now();
+        let Some(answer) = crew.ask(&question, &mut conversation)? else {
+            return Ok(Parting::Leave);
+        };
+        if is_gone(held) {
+            return Ok(Parting::WorkspaceGone);
+        }
         let result = match answer.turn.blocked() {
             Some(reason) => AttemptResult::Blocked(reason.to_owned()),
             None => judge(job, held, &answer.turn, cancel)?.given(&answer.turn.ending),
         };
+        if matches!(result, AttemptResult::Failed(_)) {
+            crew.require_room(&held.dir)?;
+        }
         crew.conclude(subject, &answer, &result.to_string())?;
+        let has_worked = tries.shows_work(&result, &answer.turn);
+        if has_worked {
+            idle.clear_the_agent(job, began)?;
+        }
         match tries.after(result) {
             Step::Retry(failure) => so_far = prompts::after_failure(&history, &failure),
-            Step::Leave => return Ok(None),
+            Step::Leave => return Ok(Parting::Leave),
+            Step::SetAside(need) if has_worked => return Ok(Parting::SetAside(need)),
             Step::SetAside(need) => {
-                crew.observer.event(&format!("{subject} is set aside until you retry it"));
-                return Ok(Some(need));
+                return Ok(Parting::Idle(IdleTask {
+                    task: held.task.clone(),
+                    execution: held.execution.clone(),
+                    need,
+                    has_failed: matches!(answer.turn.ending, Ending::Failed(_)),
+                    since: Instant::now(),
+                }));
             }
         }
     }

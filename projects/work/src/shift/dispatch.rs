@@ -7,6 +7,7 @@ use std::time::Duration;
 use whetstone_core::{Cancel, Code, Result};
 use whetstone_tasks::{ExecutionId, State, TaskId};
 
+use super::idle::IdleTasks;
 use super::job::Job;
 use super::recovery;
 use crate::journal::entry::Entry;
@@ -18,6 +19,7 @@ use crate::stop::StopReason;
 const LOOK_AGAIN: Duration = Duration::from_millis(500);
 
 pub struct Dispatcher {
+    pub idle: IdleTasks,
     desk: Mutex<Desk>,
     /// Signalled when a job lets go of a task, which may have made others ready.
     let_go: Condvar,
@@ -40,7 +42,12 @@ pub struct InHand<'a> {
 impl Dispatcher {
     pub fn new(job: &Job<'_>) -> Result<Self> {
         let desk = Desk { in_hand: Vec::new(), waiting: waiting_tasks(job)? };
-        Ok(Self { desk: Mutex::new(desk), let_go: Condvar::new(), watched: Mutex::default() })
+        Ok(Self {
+            idle: IdleTasks::default(),
+            desk: Mutex::new(desk),
+            let_go: Condvar::new(),
+            watched: Mutex::default(),
+        })
     }
 
     /// Claims the best ready task. If there is none, waits as long as running work may unblock one.
@@ -89,12 +96,17 @@ impl Dispatcher {
     fn choose(&self, job: &Job<'_>) -> Result<Option<InHand<'_>>> {
         let mut desk = self.desk();
         while job.crew.stopped().is_none() {
+            desk.waiting.extend(self.idle.take_set_aside());
             if let Some(task) = job.first_ready(&desk.in_hand)? {
                 if !job.crew.can_afford_a_turn() || too_many_wait(job, &mut desk)? {
                     break;
                 }
                 desk.in_hand.push(task.clone());
                 return Ok(Some(InHand { dispatcher: self, task }));
+            }
+            if desk.in_hand.is_empty() {
+                // Before any wait, since another shift may be waiting for these.
+                self.idle.settle(job)?;
             }
             if desk.in_hand.is_empty() && !recovery::others_may_free_a_task(job)? {
                 // Another shift may have finished that task just now.

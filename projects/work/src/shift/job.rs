@@ -1,9 +1,10 @@
 //! One of the threads that work on tasks.
 
-use whetstone_core::{Caller, Result};
+use whetstone_core::{Caller, Code, Result};
 use whetstone_tasks::history::History;
 use whetstone_tasks::list::{Request, Summary};
-use whetstone_tasks::{State, TaskId};
+use whetstone_tasks::records::NeedsPerson;
+use whetstone_tasks::{ExecutionId, State, TaskId};
 
 use crate::crew::Crew;
 use crate::queue::{self, Queue};
@@ -29,6 +30,30 @@ impl Job<'_> {
 
     pub fn tasks_in(&self, state: State) -> Result<Vec<Summary>> {
         queue::all(self.queue, self.caller, Request { state: Some(state), ..Request::default() })
+    }
+
+    /// Gives up a claim, with its work saved. With a `need`, the task then waits for a person.
+    pub fn let_go(
+        &self,
+        task: &TaskId,
+        claim: &ExecutionId,
+        need: Option<NeedsPerson>,
+    ) -> Result<()> {
+        let (caller, observer) = (self.crew.tidying_caller(), self.crew.observer);
+        let released = match need {
+            Some(need) => self.queue.set_aside(&caller, claim, need).inspect(|()| {
+                observer.event(&format!("{task} is set aside until you retry it"));
+            }),
+            None => self.queue.leave(&caller, claim),
+        };
+        match released {
+            Err(error) if error.code == Code::LeaseLost => {
+                let why = "it was cancelled or revised, or its claim ran out";
+                observer.event(&format!("{task} was dropped: {why}"));
+                Ok(())
+            }
+            other => other,
+        }
     }
 
     /// The best ready task that the shift is for, other than those that are `taken`.

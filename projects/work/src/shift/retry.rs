@@ -10,7 +10,7 @@ use whetstone_tasks::history::History;
 use whetstone_tasks::records::{Attempt, NeedsPerson, Setback};
 use whetstone_tasks::{ExecutionId, State};
 
-use crate::agent::turn::Ending;
+use crate::agent::turn::{Ending, TurnResult};
 use crate::prompts;
 
 /// Losing a race to the landing branch is not the agent's fault. This many such failures are free.
@@ -18,6 +18,7 @@ const FREE_MERGES: usize = 5;
 /// The most of an agent's words that is stored with a task.
 pub const WORDS_BYTES: usize = 4_000;
 const SUMMARY_BYTES: usize = 500;
+const NO_CHANGE: &str = "no files were changed";
 
 /// What came of one attempt.
 #[derive(Debug, PartialEq)]
@@ -56,19 +57,31 @@ pub enum Step {
 /// The attempts that one claim of a task has had.
 pub struct Tries {
     allowed: usize,
+    /// Whether the workspace began with the work of an earlier claim.
+    has_kept_work: bool,
     /// The identity of each failure so far.
     failures: Vec<String>,
     failed_merges: usize,
 }
 
 impl Tries {
-    pub fn new(allowed: u32) -> Self {
-        Self { allowed: allowed as usize, failures: Vec::new(), failed_merges: 0 }
+    pub fn new(allowed: u32, has_kept_work: bool) -> Self {
+        Self { allowed: allowed as usize, has_kept_work, failures: Vec::new(), failed_merges: 0 }
     }
 
     /// The number of the next attempt, from 1.
     pub fn number(&self) -> u32 {
         self.failures.len() as u32 + 1
+    }
+
+    /// Whether the attempt that has just been made shows that the agent's program works.
+    pub fn shows_work(&self, result: &AttemptResult, turn: &TurnResult) -> bool {
+        let AttemptResult::Failed(Failure { identity, .. }) = result else { return true };
+        let has_finished = turn.ending == Ending::Finished;
+        let is_new = identity != NO_CHANGE && !self.failures.contains(identity);
+        let may_be_kept_work = self.has_kept_work && self.failures.is_empty() && !has_finished;
+        let has_model_answered = has_finished && turn.usage.tokens() > 0;
+        has_model_answered || (is_new && !may_be_kept_work)
     }
 
     pub fn after(&mut self, result: AttemptResult) -> Step {
@@ -129,7 +142,7 @@ impl AttemptResult {
     pub fn of_refusal(fault: Fault) -> Result<Self, Fault> {
         let Fault::Change(error) = fault else { return Err(fault) };
         let summary = match error.code {
-            Code::NoChange => "no files were changed".to_owned(),
+            Code::NoChange => NO_CHANGE.to_owned(),
             _ => text::clip(&error.message, SUMMARY_BYTES),
         };
         let details = format!("Your last attempt could not be checked: {summary}\n");
@@ -138,7 +151,9 @@ impl AttemptResult {
 
     /// Adds to a failure what cut the agent's turn short, if anything did.
     pub fn given(mut self, ending: &Ending) -> Self {
-        if let (Self::Failed(failure), Ending::CutShort(cause)) = (&mut self, ending) {
+        if let (Self::Failed(failure), Ending::Failed(cause) | Ending::CutShort(cause)) =
+            (&mut self, ending)
+        {
             failure.summary += &format!(" (the agent did not finish: {cause})");
             failure.details.insert_str(0, &format!("Your last turn did not finish: {cause}\n\n"));
         }

@@ -1,8 +1,9 @@
 //! What a shift does before it takes its first task.
 
 use whetstone_core::{Fault, Result};
-use whetstone_gate::Watcher;
+use whetstone_gate::{CommandId, Compared, Request, Verdict, Watcher};
 use whetstone_repo::Commit;
+use whetstone_tasks::TaskId;
 
 use super::job::Job;
 use super::recovery;
@@ -40,8 +41,8 @@ pub fn prepare(job: &Job<'_>) -> Result<(), Fault> {
     // A task that the user has named may be the one that fixes the gate.
     if has_checks
         && options.filter.named.is_empty()
-        && job.first_ready(&[])?.is_some()
-        && let Some(why) = why_nothing_could_pass(job, &tip)?
+        && let Some(first) = job.first_ready(&[])?
+        && let Some(why) = why_nothing_could_pass(job, &tip, &first)?
     {
         job.crew.stop(Stop::new(StopReason::GateFailed, why));
         return Ok(());
@@ -49,18 +50,43 @@ pub fn prepare(job: &Job<'_>) -> Result<(), Fault> {
     recovery::finish_reviews(job)
 }
 
-fn why_nothing_could_pass(job: &Job<'_>, base: &Commit) -> Result<Option<String>> {
+fn why_nothing_could_pass(
+    job: &Job<'_>,
+    base: &Commit,
+    first: &TaskId,
+) -> Result<Option<String>, Fault> {
     let progress = |note: &str| job.show(&format!("checking the base: {note}"));
     let watcher = Watcher { cancel: &job.caller.cancel, progress: &progress };
-    let (_, failures) = whetstone_gate::check_alone(job.queue.judge(), base, watcher)?;
-    Ok(failures.first().map(|failure| {
+    let judge = job.queue.judge();
+    // The verdict that a change would get if it did no harm.
+    let harmless =
+        whetstone_gate::compare_merge(judge, &Request::new(base, base), watcher)?.commands;
+    let mut failed = Vec::from_iter(harmless);
+    failed.retain(|(_, compared)| compared.evidence.outcome.verdict != Verdict::Pass);
+
+    let passes_no_test = |it: &Compared| it.tests.as_ref().is_some_and(|tests| tests.passed == 0);
+    // Where tests are written before the code, none passes until the first task is done.
+    if job.history(first)?.current().contract.criteria.iter().any(|it| !it.tests.is_empty()) {
+        failed.retain(|(_, compared)| !passes_no_test(compared));
+    }
+    let cause = match failed.iter().find(|(_, compared)| passes_no_test(compared)) {
+        Some((CommandId::Gate(check), compared)) => {
+            Some((check.clone(), compared.evidence.clone()))
+        }
+        _ if failed.is_empty() => None,
+        // One failure may be chance, and this looks twice.
+        _ => {
+            let (_, steady) = whetstone_gate::check_alone(judge, base, watcher)?;
+            steady.into_iter().next().map(|failure| (failure.check, failure.evidence))
+        }
+    };
+    Ok(cause.map(|(check, evidence)| {
         format!(
-            "The check {} already fails on {} ({}), so no task could pass: {}\n\
-             Fix it first, or name a task that fixes it: whetstone work TASK",
-            failure.check,
+            "The check {check} already fails on {} ({}), so no task could pass. Fix it first, or \
+             name a task that fixes it: whetstone work TASK\n{}",
             job.crew.options.branch,
             base.short(),
-            failure.evidence.outcome.explanation()
+            evidence.outcome.explanation()
         )
     }))
 }

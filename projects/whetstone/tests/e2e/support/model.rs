@@ -43,6 +43,8 @@ pub enum Move {
     Say(String),
     /// Calls one of Whetstone's tools.
     Call(&'static str, Value),
+    /// Gives this prompt to a sub-agent of Claude Code's, and waits for it.
+    Delegate(String),
     /// Gives a reviewer's answer, in the way that the host asks for.
     Answer(Value),
     /// Fails with this status and this error.
@@ -206,6 +208,11 @@ fn respond(host: Host, step: usize, next: Move) -> Option<Response<std::io::Curs
         })),
         (Host::Claude, Move::Call(tool, input)) => {
             tool_use(&id, &format!("mcp__whetstone__{tool}"), &input)
+        }
+        (_, Move::Delegate(prompt)) => {
+            let input =
+                json!({"description": "Help", "prompt": prompt, "run_in_background": false});
+            tool_use(&id, "Agent", &input)
         }
         (Host::Codex, Move::Say(text)) => responses(codex_message(&text)),
         (Host::Codex, Move::Answer(answer)) => responses(codex_message(&answer.to_string())),

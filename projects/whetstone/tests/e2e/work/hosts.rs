@@ -63,6 +63,7 @@ report = "junit""#,
         let body = if seen.prompts.len() == 1 { "n + 2" } else { "n * 2" };
         let command = format!(
             "echo 'module.exports = (n) => {body};' > double.js; mkdir -p \"$npm_config_cache\" \
+             && touch \"${{WHETSTONE_REPORTS:?}}/unit.xml\" \
              && node --test --test-reporter=tap"
         );
         seen.run_then_say(&command, "All tests pass.")
@@ -258,4 +259,43 @@ fn a_host_whose_model_hangs_is_stopped_and_what_it_left_is_judged() {
     let transcript =
         fs::read_to_string(text(&site.json(["report"])["attempts"][0]["transcript"])).unwrap();
     assert_has(&transcript, &["End: it timed out after 20s"]);
+}
+
+#[test]
+fn a_resumed_turn_gets_only_the_dollars_that_are_left_and_sub_agents_count() {
+    let site = Site::new("");
+    site.add_check(ANSWER);
+    // Each answer costs $0.00045, so the fifth reaches the cap.
+    let more = ["--max-cost=0.002", "--agent-arg=--model=claude-sonnet-4-5"];
+    let (ended, seen) = work(&site, Host::Claude, &more, |seen| match &seen.prompts[..] {
+        [only] if only.ends_with("to help.") => Move::Say("I looked.".into()),
+        [_] if seen.outputs.is_empty() => Move::Delegate("Nobody is there to help.".into()),
+        [_] => Move::Say("Done.".into()),
+        _ => Move::Run("true".into()),
+    });
+    assert_eq!((seen.len(), &ended["usage"]["input_tokens"]), (5, &json!(5 * INPUT_TOKENS)));
+}
+
+#[test]
+fn the_users_own_settings_do_not_let_codex_out_of_its_sandbox() {
+    let site = Site::new("");
+    site.add_check(ANSWER);
+    let outside = site.outer.join("home/outside");
+    let touch = format!("touch {}", outside.display());
+    let model = Model::start(Host::Codex, move |seen| seen.run_then_say(&touch, "BLOCKED: no"));
+    let mut command = shift(&site);
+    let closed = "--agent-arg=--config=sandbox_workspace_write.exclude_slash_tmp=true";
+    model.connect(&site, command.args(["--agent", "codex", closed]));
+    let home = site.outer.join("codex");
+    fs::create_dir(home.join("rules")).unwrap();
+    let rule = "prefix_rule(pattern = [\"touch\"], decision = \"allow\")\n";
+    fs::write(home.join("rules/default.rules"), rule).unwrap();
+    let approvals = "approval_policy = \"on-request\"\napprovals_reviewer = \"auto_review\"\n";
+    let settings = fs::read_to_string(home.join("config.toml")).unwrap();
+    fs::write(home.join("config.toml"), format!("{approvals}{settings}")).unwrap();
+
+    reply(&mut command);
+    let seen = model.finish();
+    let may_ask = !seen[0].body.contains("Approval policy is currently never");
+    assert_eq!((outside.exists(), may_ask), (false, false), "{:?}", seen[1].outputs);
 }

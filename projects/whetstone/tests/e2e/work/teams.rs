@@ -148,6 +148,27 @@ fn a_shifts_token_cannot_review_its_work_and_a_refused_push_is_named() {
 }
 
 #[test]
+fn a_team_that_closes_the_network_closes_it_where_the_shift_runs() {
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    listener.set_nonblocking(true).unwrap();
+    let port = listener.local_addr().unwrap().port();
+    let site = Site::around(Project::on_postgres(), "");
+    site.configure(&format!(
+        "[gate]\nsetup = 'node -e \"net.connect({port}, process.argv[1], process.exit)\" 127.0.0.1; touch set-up'\n\
+         [sandbox]\nnetwork = false\n"
+    ));
+    let task = site.add_check(ANSWER);
+    let team = Team::around(&site);
+    let laptop = team.machine("laptop", "agent");
+    let agent = ["--agent-command", "test -f set-up && echo 'BLOCKED: no'"];
+
+    assert_ends(&reply(team.shift(&laptop).args(agent)), "done", &[("needs_person", &[&task])]);
+    assert!(listener.accept().is_err());
+    let refused = reply(team.shift(&laptop).args(["--agent", "codex", "--network"]));
+    assert_has(&failure(&refused, "invalid_arguments"), &["network = false"]);
+}
+
+#[test]
 fn two_supervisors_and_two_workers_survive_the_soak() {
     let soak = Soak::on(Site::around(Project::on_postgres(), Soak::SETTINGS), &HABITS[..3]);
     let team = Team::around(&soak.site);

@@ -64,8 +64,9 @@ fn the_result_gives_the_turns_own_use_its_answer_and_its_end() {
         ),
     ] {
         (line["type"], line["total_cost_usd"]) = (json!("result"), json!(0.75));
-        line["usage"] = json!({
-            "input_tokens": 1, "cache_creation_input_tokens": 2, "cache_read_input_tokens": 4, "output_tokens": 8,
+        line["modelUsage"] = json!({
+            "main": {"inputTokens": 101, "cacheCreationInputTokens": 2, "outputTokens": 13},
+            "helper": {"cacheReadInputTokens": 4, "outputTokens": 5},
         });
         let used = Usage { input_tokens: 7, output_tokens: 8, cost_usd: Some(0.25) };
         let events = read(&line);

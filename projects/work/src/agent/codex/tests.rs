@@ -41,13 +41,21 @@ fn each_line_is_translated() {
 #[test]
 fn the_kind_of_a_failure_is_read_from_its_words() {
     let login = |message| End::Unusable(format!("its login failed: {message}"));
+    let unpaid = |message| End::Unusable(format!("its account cannot pay for more: {message}"));
     for (message, end) in [
         ("You've hit your usage limit.", End::RateLimited),
         ("last status: 429 Too Many Requests", End::RateLimited),
+        ("Selected model is at capacity. Please try a different model.", End::RateLimited),
+        ("We're currently experiencing high demand, which may cause errors.", End::RateLimited),
+        ("Policy-restricted capacity is unavailable. Please try again later.", End::RateLimited),
+        ("Your workspace is out of credits.", unpaid("Your workspace is out of credits.")),
+        ("You hit your spend cap.", unpaid("You hit your spend cap.")),
+        ("Quota exceeded.", unpaid("Quota exceeded.")),
         ("unexpected status 401", login("unexpected status 401")),
         ("Please log in again.", login("Please log in again.")),
-        ("unexpected status 500", End::Failed("unexpected status 500".into())),
-        ("stream disconnected", End::Failed("stream disconnected".into())),
+        ("unexpected status 500", End::Outage("unexpected status 500".into())),
+        ("stream disconnected", End::Outage("stream disconnected".into())),
+        ("unexpected status 400", End::Failed("unexpected status 400".into())),
     ] {
         let line = json!({"type": "turn.failed", "error": {"message": message}});
         assert_eq!(read(&line), Some(vec![Event::Ended(end)]));

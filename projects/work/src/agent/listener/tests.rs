@@ -29,6 +29,10 @@ fn listen(
     (result, text::decode(&written).into_owned())
 }
 
+fn failed(cause: &str) -> Ending {
+    Ending::Failed(cause.into())
+}
+
 fn cut_short(cause: &str) -> Ending {
     Ending::CutShort(cause.into())
 }
@@ -40,8 +44,8 @@ fn a_commands_exit_says_how_it_ended() {
         (Exit::Code(75), "", Ending::RateLimited { until: None }),
         (Exit::Code(126), "denied", Ending::Unusable("it exited with 126: denied".into())),
         (Exit::Code(127), "not found\n", Ending::Unusable("it exited with 127: not found".into())),
-        (Exit::Code(1), "", cut_short("it exited with 1: One\nTwo")),
-        (Exit::Signal(9), "Oh", cut_short("it was killed by signal 9: Oh")),
+        (Exit::Code(1), "", failed("it exited with 1: One\nTwo")),
+        (Exit::Signal(9), "Oh", failed("it was killed by signal 9: Oh")),
         (Exit::TimedOut, "", cut_short("it timed out after 1m")),
     ] {
         let output = [b"One\nTwo", stderr.as_bytes()];
@@ -55,9 +59,9 @@ fn a_hosts_events_say_how_it_ended_and_whether_it_can_be_resumed() {
     let no_result = "it exited with 0 and gave no result";
     for (lines, exit, ending, is_resumable) in [
         (&[BEGAN, SAID, COMPLETED][..], Exit::Code(1), Ending::Finished, true),
-        (&[BEGAN, SAID, FAILED], Exit::Code(0), cut_short("Gone"), true),
+        (&[BEGAN, SAID, FAILED], Exit::Code(0), failed("Gone"), true),
         (&[BEGAN, FAILED], Exit::Code(1), Ending::NoAnswer("Gone".into()), false),
-        (&[BEGAN, SAID], Exit::Code(0), cut_short(no_result), true),
+        (&[BEGAN, SAID], Exit::Code(0), failed(no_result), true),
         (&[BEGAN], Exit::Code(0), Ending::NoAnswer(no_result.into()), false),
         (&[BEGAN, SAID], Exit::TimedOut, cut_short("it timed out after 1m"), true),
         (&[BEGAN, SAID], Exit::Cancelled, Ending::Cancelled, true),
@@ -124,4 +128,24 @@ fn a_program_that_cannot_be_started_is_unusable() {
     let listener = Listener::new(&Claude, &mut conversation, Transcript::begin(Vec::new(), ""), 1);
     let result = listener.conclude(Err(Error::new(Code::IoError, "no such file")), MINUTE);
     assert_eq!(result.ending, Ending::Unusable("no such file".into()));
+}
+
+#[test]
+fn a_provider_that_fails_in_the_middle_of_a_turn_costs_no_attempt() {
+    let codex = |message| [BEGAN, SAID, &FAILED.replace("Gone", message)].concat();
+    let claude = |rest| {
+        let said = r#"{"type":"assistant","message":{"content":"Hi"}}"#;
+        format!("{said}\n{{\"type\":\"result\",\"is_error\":true,{rest}}}")
+    };
+    for (host, stdout) in [
+        (&Codex as &dyn Adapter, codex("unexpected status 503")),
+        (&Codex, codex("stream disconnected before completion")),
+        (&Claude, claude(r#""api_error_status":500"#)),
+        (&Claude, claude(r#""result":"API Error: Connection error.""#)),
+        (&Claude, claude(r#""api_error_status":400,"result":"Credit balance is too low""#)),
+    ] {
+        let output = [stdout.as_bytes(), b""];
+        let (result, _) = listen(host, &mut Conversation::default(), output, Exit::Code(1));
+        assert!(!result.ending.counts(), "{stdout}");
+    }
 }

@@ -1,7 +1,8 @@
 use serde_json::json;
 
 use super::*;
-use crate::samples::{CLAIM, Sample, assert_has, pending, ran, reviewed, waived};
+use crate::samples::{CLAIM, Sample, assert_has, pending, ran, reviewed, turn, waived};
+use crate::usage::Usage;
 
 /// `-a` is a failure of the tree `a`, and `~a` a failure of its merge.
 fn result(word: &str) -> AttemptResult {
@@ -45,7 +46,7 @@ fn a_task_is_tried_again_until_one_of_these() {
     ] {
         let words: Vec<_> = results.split(' ').collect();
         let (end, earlier) = words.split_last().unwrap();
-        let mut tries = Tries::new(allowed);
+        let mut tries = Tries::new(allowed, false);
         for word in earlier {
             assert_eq!(tries.after(result(word)), Step::Retry(format!("mend {word}")), "{results}");
         }
@@ -109,14 +110,36 @@ fn changing_nothing_twice_is_no_progress_however_the_turns_ended() {
         let refusal = Fault::Change(Error::new(Code::NoChange, base));
         AttemptResult::of_refusal(refusal).unwrap().given(&ending)
     };
-    let mut tries = Tries::new(3);
+    let mut tries = Tries::new(3, false);
     let Step::Retry(told) = tries.after(nothing("a", Ending::CutShort("it hung".into()))) else {
         panic!("the first attempt was the last")
     };
     assert_has(&told, &["did not finish: it hung", "no files were changed"]);
     let text = "no files were changed (the agent did not finish: it crashed)".to_owned();
     assert_eq!(
-        tries.after(nothing("b", Ending::CutShort("it crashed".into()))),
+        tries.after(nothing("b", Ending::Failed("it crashed".into()))),
         Step::SetAside(NeedsPerson { reason: Setback::NoProgress, text })
     );
+}
+
+#[test]
+fn an_agent_shows_that_it_works_by_a_new_change_or_by_its_models_answer() {
+    let (crashed, nothing) = (Ending::Failed("expired".into()), format!("-{NO_CHANGE}"));
+    for (has_kept_work, earlier, now, ending, output_tokens, shows_work) in [
+        (false, None, "landed", &crashed, 0, true),
+        (false, None, "blocked", &Ending::Finished, 0, true),
+        (false, Some("-a"), "-b", &crashed, 0, true),
+        (false, Some("-a"), "-a", &crashed, 0, false),
+        (false, None, &nothing, &crashed, 9, false),
+        (false, None, &nothing, &Ending::Finished, 0, false),
+        (false, None, &nothing, &Ending::Finished, 9, true),
+        (true, None, "-a", &crashed, 0, false),
+        (true, None, "-a", &Ending::Finished, 0, true),
+    ] {
+        let mut tries = Tries::new(3, has_kept_work);
+        earlier.inspect(|word| _ = tries.after(result(word)));
+        let usage = Usage { output_tokens, ..Usage::default() };
+        let turn = TurnResult { usage, ..turn(ending.clone(), "") };
+        assert_eq!(tries.shows_work(&result(now), &turn), shows_work, "{now} {turn:?}");
+    }
 }

@@ -1,7 +1,11 @@
+use std::cell::LazyCell;
+use std::fs::File;
+use std::io::{BufRead, BufReader};
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 use whetstone_core::{Caller, Context, Digest, Result, files, text};
 use whetstone_server::actor;
 use whetstone_server::app::{App, database_url};
@@ -35,8 +39,9 @@ enum Event {
 /// What both hosts write to a Stop hook's standard input.
 #[derive(Deserialize)]
 struct Stopping {
-    /// The id by which the server knows the agent.
+    /// The id by which the server knows the agent, unless the server is older than the conversation.
     session_id: String,
+    transcript_path: Option<PathBuf>,
     /// False unless a hook blocked the stop before this one.
     stop_hook_active: Option<bool>,
 }
@@ -66,7 +71,8 @@ fn reason_to_block(app: &App) -> Result<Option<String>> {
     if is_in_shift || (app.workspace.existing_state()?.is_none() && database_url().is_none()) {
         return Ok(None);
     }
-    let reasons = unfinished_tasks(app, &Caller::new(actor::of_call(Some(&stopping.session_id))))?;
+    let caller = Caller::new(actor::of_call(Some(&stopping.session_id)));
+    let reasons = unfinished_tasks(app, &caller, stopping.transcript_path.as_deref())?;
 
     let session = Digest::of(&stopping.session_id);
     let counter = app.workspace.state()?.dir().join("blocked-stops").join(session.hex());
@@ -83,15 +89,15 @@ fn reason_to_block(app: &App) -> Result<Option<String>> {
 }
 
 /// What is left to do on each task that `caller` has claimed.
-fn unfinished_tasks(app: &App, caller: &Caller) -> Result<Vec<String>> {
+fn unfinished_tasks(app: &App, caller: &Caller, transcript: Option<&Path>) -> Result<Vec<String>> {
     let tasks = app.tasks()?;
+    let other_names = LazyCell::new(|| transcript.map(holders_in).unwrap_or_default());
+    let is_caller = |name: &String| *name == caller.actor.name || other_names.contains(name);
     let mut request = list::Request { state: Some(State::Claimed), ..Default::default() };
     let mut reasons = Vec::new();
     loop {
         let page = list(tasks, caller, request.clone())?;
-        for task in
-            page.tasks.iter().filter(|task| task.holder.as_ref() == Some(&caller.actor.name))
-        {
+        for task in page.tasks.iter().filter(|task| task.holder.as_ref().is_some_and(is_caller)) {
             reasons.extend(what_is_left(&whetstone_tasks::history(tasks, caller, &task.id)?));
         }
         request.cursor = page.next_cursor;
@@ -99,6 +105,32 @@ fn unfinished_tasks(app: &App, caller: &Caller) -> Result<Vec<String>> {
             return Ok(reasons);
         }
     }
+}
+
+/// The names under which a conversation of Claude Code's has claimed tasks. After `/clear` or
+/// `/resume` it has a new id, while its server goes on using the one that it was started with.
+fn holders_in(transcript: &Path) -> Vec<String> {
+    let Ok(file) = File::open(transcript) else { return Vec::new() };
+    let lines = BufReader::new(file).lines().map_while(Result::ok);
+    let (mut claims, mut holders) = (Vec::new(), Vec::new());
+    for line in lines.filter(|line| line.contains("task_claim") || line.contains("holder")) {
+        let entry: Value = serde_json::from_str(&line).unwrap_or_default();
+        for block in entry["message"]["content"].as_array().into_iter().flatten() {
+            if block["name"].as_str().is_some_and(|tool| tool.ends_with("__task_claim")) {
+                claims.push(block["id"].clone());
+            } else if claims.contains(&block["tool_use_id"]) {
+                holders.extend(holder_in(&block["content"]));
+            }
+        }
+    }
+    holders
+}
+
+/// The holder in a reply of `task_claim`, after which Claude Code may have added words of its own.
+fn holder_in(content: &Value) -> Option<String> {
+    let text = content.as_str().or(content[0]["text"].as_str())?;
+    let reply: Value = serde_json::Deserializer::from_str(text).into_iter().next()?.ok()?;
+    reply["task"]["holder"].as_str().map(str::to_owned)
 }
 
 fn what_is_left(history: &History) -> Option<String> {

@@ -12,6 +12,7 @@ use whetstone_core::{Error, Result, files};
 use whetstone_ecosystem::shell::quote;
 
 use super::finding::{Finding, Subject};
+use super::machine;
 use crate::init::edit::parse_json;
 use crate::init::hosts::{Host, Wanted, program};
 
@@ -48,8 +49,9 @@ pub fn examine(root: &Path) -> Vec<Finding> {
             Subject::Hosts.error(error).fixed_by(format!("$EDITOR {}", host.file()))
         })
     };
-    let found: Vec<_> =
+    let mut found: Vec<_> =
         Host::ALL.into_iter().filter(|it| it.is_in_use(root)).map(examine).collect();
+    found.extend(machine::sandbox_of_claude());
     if !found.is_empty() {
         return found;
     }

@@ -23,6 +23,7 @@ const OLDEST_NODE_THAT_RELOADS: (u32, u32) = (22, 13);
 const NETWORK_FILE_SYSTEMS: [&str; 10] =
     ["nfs", "nfs4", "cifs", "smb3", "9p", "afs", "ceph", "lustre", "fuse.glusterfs", "fuse.sshfs"];
 const GET_GIT: &str = "micromamba install --channel conda-forge git";
+const GET_BUBBLEWRAP: &str = "micromamba install --channel conda-forge bubblewrap socat";
 const GET_NODE: &str = "micromamba install --channel conda-forge nodejs=24";
 
 /// A version as it was printed, and its first two numbers.
@@ -104,6 +105,40 @@ pub fn sandbox(workspace: &Workspace) -> Finding {
     } else {
         finding
     }
+}
+
+/// A warning if Claude Code is installed, and cannot start the sandbox that a shift runs it in.
+pub fn sandbox_of_claude() -> Option<Finding> {
+    if !cfg!(target_os = "linux") || which::which("claude").is_err() {
+        return None;
+    }
+    let warning = |cause: &str| {
+        let message = format!("`whetstone work` cannot use Claude Code's sandbox, because {cause}");
+        Subject::Hosts.warning("host_sandbox", message)
+    };
+    if ["bwrap", "socat"].iter().any(|program| which::which(program).is_err()) {
+        return Some(warning("that needs both bubblewrap and socat.").fixed_by(GET_BUBBLEWRAP));
+    }
+    let mut command = Command::new("bwrap");
+    command.args([
+        "--ro-bind",
+        "/",
+        "/",
+        "--dev",
+        "/dev",
+        "--unshare-net",
+        "--unshare-pid",
+        "true",
+    ]);
+    let said = match Run::new(command).timeout(Duration::from_secs(30)).capture() {
+        Ok(output) if output.exit.success() => return None,
+        Ok(output) => text::clip(text::decode(&output.stderr).trim(), 300),
+        Err(error) => error.message,
+    };
+    Some(warning(&format!(
+        "bubblewrap fails: {said}\nIt needs user namespaces. On Ubuntu 24.04 and later, give bwrap \
+         an AppArmor profile that allows `userns`."
+    )))
 }
 
 /// A warning if the state is on a network file system. Only Linux lists its mounts in a file.

@@ -82,6 +82,29 @@ fn the_stop_hook_sends_it_back_until_its_task_is_accepted() {
     });
     assert_eq!(requests.len(), 6, "{replies:?}");
     assert!(requests[2].body.contains("its work is not submitted"));
-    assert!(requests[4].body.contains("its last submission fails c1"));
+    assert!(requests[4].body.contains("your last submission fails c1"));
     assert_eq!(standing(&replies[2]), "accepted: c1 pass");
+}
+
+#[test]
+fn the_stop_hook_still_works_after_clear() {
+    let project = Project::new();
+    project.run(["init", "--host", "claude", "--approve", "--hooks"]);
+    project.commit("Set up");
+    project.add_check(ANSWER);
+    let model = Model::start(Host::Claude, |seen| match seen.outputs.len() {
+        0 => Move::Call("task_claim", json!({})),
+        _ => Move::Say("done".into()),
+    });
+    let line = |words| json!({"type": "user", "message": {"role": "user", "content": words}});
+    let input = project.outer.join("input");
+    std::fs::write(&input, format!("{}\n{}\n", line("/clear"), line("Nobody is there to ask.")))
+        .unwrap();
+    let mut claude = project.command("claude");
+    model.connect(&project, &mut claude);
+    claude.args(["--allowedTools", "mcp__whetstone", "-p", "--verbose"]);
+    claude.args(["--input-format", "stream-json", "--output-format", "stream-json"]);
+    stdout(claude.stdin(std::fs::File::open(input).unwrap()));
+    let last = model.finish().pop().unwrap();
+    assert!(last.body.contains("its work is not submitted"), "{:?}", last.outputs);
 }

@@ -69,7 +69,7 @@ struct Item {
 
 pub fn text(report: &Report) -> String {
     let mut text = format!("{}\n", headline(report));
-    text.extend(report.stop_detail.iter().chain(&report.notices).map(|it| format!("{it}\n")));
+    text.extend(report.stop_detail.iter().chain(&report.notices).map(|it| quoted(it) + "\n"));
     for Section { heading, items, left_out } in sections(report) {
         text += &format!("\n{heading}\n");
         for Item { id, title, remark, details, command } in items {
@@ -91,7 +91,9 @@ pub fn text(report: &Report) -> String {
 
 fn markdown(report: &Report) -> String {
     let mut text = format!("{}\n", plain(&headline(report)));
-    text.extend(report.stop_detail.iter().map(|detail| format!("\n{}\n", fenced("text", detail))));
+    text.extend(
+        report.stop_detail.iter().map(|detail| format!("\n{}\n", fenced("text", &quoted(detail)))),
+    );
     text.extend(report.notices.iter().map(|notice| format!("\n{}\n", plain(notice))));
     for Section { heading, items, left_out } in sections(report) {
         text += &format!("\n### {}\n\n", plain(&heading));
@@ -104,6 +106,13 @@ fn markdown(report: &Report) -> String {
         text.extend((left_out > 0).then(|| format!("- and {left_out} more\n")));
     }
     format!("{text}\n{}\n", plain(&effort(report)))
+}
+
+/// `text` with a margin before each line but the first, so that a program's output in it cannot
+/// pass for a part of the report.
+fn quoted(text: &str) -> String {
+    let lines: Vec<_> = text.lines().map(|line| cell(line, 2_000)).collect();
+    lines.join("\n  | ")
 }
 
 fn headline(report: &Report) -> String {

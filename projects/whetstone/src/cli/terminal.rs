@@ -26,9 +26,9 @@ impl Terminal {
         render: impl FnOnce(&T) -> String,
     ) -> Result<ExitCode> {
         if self.json {
-            print_json(&Reply::of(serde_json::to_value(value).map_err(Error::internal)));
+            write(&pretty(&Reply::of(serde_json::to_value(value).map_err(Error::internal))))?;
         } else {
-            print(&inert(&render(value)));
+            write(&inert(&render(value)))?;
         }
         Ok(ExitCode::SUCCESS)
     }
@@ -97,10 +97,25 @@ pub fn exit_code(success: bool) -> ExitCode {
 }
 
 pub fn print_json(value: &impl Serialize) {
-    print(&serde_json::to_string_pretty(value).unwrap_or_default());
+    print(&pretty(value));
+}
+
+/// Prints the last thing that a command has to say. If that is lost, the process ends with 1.
+pub fn print(text: &str) {
+    if let Err(error) = write(text) {
+        eprintln!("whetstone: {}", error.message);
+        std::process::exit(1);
+    }
 }
 
 /// Prints `text` and a final newline. A reader that has gone, such as `head`, is no error.
-pub fn print(text: &str) {
-    let _ = writeln!(io::stdout(), "{}", text.trim_end_matches('\n'));
+fn write(text: &str) -> Result<()> {
+    match writeln!(io::stdout(), "{}", text.trim_end_matches('\n')) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        written => written.cannot("write", "the output"),
+    }
+}
+
+fn pretty(value: &impl Serialize) -> String {
+    serde_json::to_string_pretty(value).unwrap_or_default()
 }

@@ -9,6 +9,7 @@ mod reviews;
 mod rules;
 mod soak;
 mod teams;
+mod trouble;
 
 use std::fs;
 use std::ops::Deref;

@@ -39,6 +39,13 @@ pub fn rebuild(
     let sources: Vec<_> = source.also.iter().chain([source.tip]).cloned().collect();
     let mut own =
         old.as_ref().map_or(Ok(Vec::new()), |tip| own_commits(repository, tip, &sources))?;
+    // A person may have merged the source in, and resolved conflicts while doing so.
+    let is_in_source = |commit| repository.is_ancestor(commit, source.tip) == Ok(true);
+    if old.as_ref().is_some_and(|tip| repository.is_ancestor(source.tip, tip) == Ok(true))
+        && source.also.iter().chain(source.last_built_on).all(is_in_source)
+    {
+        return Ok(());
+    }
     if let Some(start) = source.last_built_on {
         own.retain(|it| it.task.is_some() || repository.is_ancestor(&it.commit, start) != Ok(true));
     }

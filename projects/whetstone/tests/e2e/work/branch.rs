@@ -109,6 +109,19 @@ fn a_rebuild_keeps_what_was_not_taken_and_work_under_way_brings_nothing_back() {
 }
 
 #[test]
+fn a_conflict_that_a_person_has_resolved_on_it_stays_resolved() {
+    let site = after_a_shift("");
+    site.write("first", "mine\n");
+    site.commit("Work by day");
+    site.sh(&format!(
+        "git switch -q {BRANCH}; ! git merge main; echo both > first; git commit -qam Resolve
+         git switch -q main"
+    ));
+    let resolved = site.git(["rev-parse", BRANCH]);
+    assert_eq!(tip_after_an_idle_shift(&site), resolved);
+}
+
+#[test]
 fn it_is_built_on_what_is_checked_out_or_named_and_a_shift_says_which() {
     let site = Site::new("");
     site.sh("git switch -qc feat; touch feature; git add .; git commit -qm Feature");

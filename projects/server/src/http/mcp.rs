@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use axum::extract::Request;
-use axum::http::StatusCode;
+use axum::http::{Method, StatusCode};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::{Json, Router};
@@ -35,6 +35,10 @@ pub fn routes(app: &Arc<App>, stopping: &Cancel) -> Router {
 
 /// Holds a request to the limits that standard input has.
 async fn hold_to_limits(request: Request, next: Next) -> Response {
+    // A client asks with GET whether there is a stream of events, and needs rmcp's own answer.
+    if request.method() != Method::POST {
+        return next.run(request).await;
+    }
     let (parts, body) = request.into_parts();
     let Ok(bytes) = axum::body::to_bytes(body, BODY_BYTES).await else {
         return failure(Error::new(Code::TooLarge, "the request is over 4 MiB, or broke off."));

@@ -106,7 +106,7 @@ pub fn catch_up(tasks: &Tasks, caller: &Caller, id: &TaskId) -> Result<Option<St
     if tip.is_none_or(|tip| repository.is_ancestor(&tip, &execution.base) == Ok(true)) {
         return Ok(None);
     }
-    let work = keep(&repository, &workspace, &execution)?;
+    let work = keep(&repository, &workspace, &execution, "")?;
     let mut warnings = prepare(tasks, caller, &execution.id, work.as_ref())?;
     warnings.insert(0, CAUGHT_UP.to_owned());
     Ok(Some(text::clip(&warnings.join(" "), 1_500)))
@@ -144,9 +144,10 @@ fn put_away(tasks: &Tasks, id: &ExecutionId) -> Result<()> {
     // Its setup may still be running, or another process may have been quicker.
     let Some(_idle) = place.try_lock()? else { return Ok(()) };
     if records.exists() {
-        if let Some(workspace) = workspace(tasks, &execution)? {
-            keep(&Repository::open(tasks.workspace.root())?, &workspace, &execution)?;
-        }
+        let repository = Repository::open(tasks.workspace.root())?;
+        // Without its `.git` the folder may be another one, so the next claim does not start from it.
+        let suffix = if place.dir().join(".git").exists() { "" } else { "-remains" };
+        keep(&repository, &place, &execution, suffix)?;
         place.disown()?;
         let spare = parking_place(tasks, &id.to_string())?;
         if parked(state).len() >= PARKED || !place.park(&spare)? {
@@ -157,15 +158,17 @@ fn put_away(tasks: &Tasks, id: &ExecutionId) -> Result<()> {
     files::remove(&records.with_extension("lock"))
 }
 
+/// Pins the work in `workspace`, under the claim's own pin with `suffix` added.
 fn keep(
     repository: &Repository,
     workspace: &AgentWorkspace,
     execution: &Execution,
+    suffix: &str,
 ) -> Result<Option<Commit>> {
     let message = format!("Keep the work on {}", execution.task);
     let work = workspace.unsaved_work(repository, &execution.base, &message)?;
     if let Some(work) = &work {
-        repository.pin(&pin_of(execution), work)?;
+        repository.pin(&(pin_of(execution) + suffix), work)?;
     }
     Ok(work)
 }

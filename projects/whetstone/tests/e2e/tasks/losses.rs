@@ -142,6 +142,17 @@ fn a_file_that_grows_past_the_limit_is_refused_and_a_huge_one_is_never_read() {
 }
 
 #[test]
+fn work_is_kept_although_its_agent_has_deleted_the_git_folder() {
+    let project = Project::new();
+    let (task, mut agent) = (project.add_check("true"), project.agent("a"));
+    let claim = Isolated::claim(&mut agent, &task);
+    claim.sh(&project, "echo work > kept; rm -rf .git");
+    agent.release(&claim.execution);
+    let kept = format!("refs/whetstone/work/{task}/{}-remains:kept", claim.execution);
+    assert_eq!(project.git(["show", &kept]), "work");
+}
+
+#[test]
 fn reading_a_task_leaves_its_holders_working_tree_alone() {
     let project = Project::new();
     project.configure(LAND_ON);

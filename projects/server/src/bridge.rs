@@ -2,6 +2,7 @@
 
 mod client;
 
+use std::io::{self, Write};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
@@ -10,7 +11,7 @@ use whetstone_core::{Code, Result};
 use whetstone_store::jobs::{Attempt, Lease};
 use whetstone_tasks::TaskId;
 use whetstone_tasks::review;
-use whetstone_tasks::team::bridge::{Ask, Assignment, Delivery, Offer, Records, Renewal};
+use whetstone_tasks::team::bridge::{Ask, Assignment, Delivery, Goal, Offer, Records, Renewal};
 use whetstone_tasks::team::shift::{Answer, Call};
 use whetstone_tasks::team::worker::Worker;
 
@@ -75,7 +76,13 @@ impl Bridge {
             }
             Err(error) => return Err(error),
         };
-        eprintln!("{} attempt {} at {}: {ending}", job.task, job.attempt, job.candidate.short());
+        let (task, candidate) = (&job.task, job.candidate.short());
+        let doing = if matches!(job.goal, Goal::Land(_)) { "landing" } else { "checking" };
+        let _ = writeln!(
+            io::stderr(),
+            "{doing} {task}, attempt {} at {candidate}: {ending}",
+            job.attempt
+        );
         Ok(())
     }
 

@@ -7,6 +7,7 @@ mod mcp;
 mod protocol;
 mod reply;
 
+use std::io::{self, Write};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -33,7 +34,8 @@ pub async fn serve(app: Arc<App>, board: Router, address: &str) -> Result<()> {
     let mut terminate = signal(SignalKind::terminate()).map_err(Error::internal)?;
     let mut interrupt = signal(SignalKind::interrupt()).map_err(Error::internal)?;
     let listener = TcpListener::bind(address).await.cannot("listen on", address)?;
-    eprintln!("Listening on http://{}", listener.local_addr().cannot("listen on", address)?);
+    let bound = listener.local_addr().cannot("listen on", address)?;
+    let _ = writeln!(io::stderr(), "Listening on http://{bound}");
 
     let stopping = Cancel::new();
     let serving = listen::answer_all(listener, routes(&app, board, &stopping), &stopping);

@@ -9,7 +9,7 @@ use whetstone_store::jobs::{Lease, Leased};
 
 use crate::db::Db;
 use crate::job;
-pub use crate::job::Job;
+pub use crate::job::{Goal, Job};
 use crate::model::history::History;
 use crate::model::ids::TaskId;
 use crate::operations::upkeep::upkeep;

@@ -205,7 +205,7 @@ impl World {
 
 fn explore(seed: u64, lands_itself: bool) {
     let mut world = World::new(seed, lands_itself);
-    for _ in 0..scale(30, 600) {
+    for _ in 0..scale(45, 600) {
         world.step();
         world.check_the_branch();
     }

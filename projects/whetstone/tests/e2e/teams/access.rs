@@ -125,7 +125,7 @@ fn no_token_or_password_reaches_a_log_a_reply_a_check_or_the_store() {
     assert!(environment.contains("WHETSTONE_LOG=trace"), "{environment}");
 
     team.host.run(["token", "revoke", "bridge"]);
-    assert!(!worker.succeeded() && worker.logged().contains("unauthorized"));
+    assert!(!worker.succeeded() && worker.logged().contains("revoked"));
     let stored = sql(&database, "SELECT * FROM whetstone.tokens");
     let refused = bridge.send("/mcp", None).1.to_string();
     for (place, seen) in [

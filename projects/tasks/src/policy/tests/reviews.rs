@@ -108,7 +108,9 @@ fn a_pass_stands_for_the_same_tree_on_the_same_base_and_version() {
 fn a_refusal_stands_for_the_same_tree_whatever_becomes_of_its_criterion() {
     let again = |verdict, criteria: Value| {
         let mut model = reviewed(verdict);
-        model.waive(&person(), "c2").unwrap();
+        if verdict == Judgement::Fail {
+            model.waive(&person(), "c2").unwrap();
+        }
         model.revise(&person(), criteria);
         model.claim(&agent("a"));
         model.submit(1, &proven()).unwrap()
@@ -140,7 +142,7 @@ fn after_a_refusal_another_tree_goes_to_a_reviewer_who_is_told_of_it() {
     model.claim(&agent("a"));
     let ruling = model.submit(3, &touching_protected()).unwrap();
     assert_eq!(ruling, "review: c1 pass, protected pending, review pending");
-    assert!(model.question("review").starts_with("The change does what the task asks. b refused"));
+    assert!(model.question("review").starts_with(&format!("{DOES_THE_TASK} b refused")));
 }
 
 #[test]

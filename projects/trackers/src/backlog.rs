@@ -7,7 +7,7 @@ mod place;
 use std::path::Path;
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Captures, Regex};
 
 use crate::front_matter::FrontMatter;
 use crate::markdown::{self, Block, Kind, pattern};
@@ -31,12 +31,15 @@ static FILE_ID: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?i)^(?:task-(?:[a-z]+-)*|[a-z]+-)\d+(?:\.\d+)*"));
 static TITLE_ID: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?i)^task(?:[ -]+[\w.-]*\d[\w.]*)?\s*(?::|\s[-–—]\s)\s*"));
-/// A fact in the text, such as `## Status: Done` or `**Priority**: High`.
+/// A fact in the text: `Status: Done`, the heading `Status` above `Done`, or a row of a table.
 static FACT: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"(?im)^(?:[#*\-\t ]*(status|priority)[* ]*:|#+ +(status|priority) *\n\s*)[* ]*(.+?)[* ]*$",
+        r"(?im)^[^\pL\n\[]*(status|priority) *(?::\s*|\n\s*|\| *)([^|\n]+)(?:\| *)?$(\n[|: ]*-[-|: ]*\|)?",
     )
 });
+/// Emphasis, code marks, HTML tags and what is struck out.
+static DECORATION: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"~~[^~\n]*~~|</?\w[^>\n]*>|[*`]|\b_+|_+\b"));
 
 /// Whether the front matter is that of a task. Documents and decisions have no `status` or lie apart.
 pub fn is_task(place: &Place, text: &str) -> bool {
@@ -156,12 +159,19 @@ fn first_heading(text: &str) -> Option<&str> {
 }
 
 fn fact(text: &str, name: &str) -> Option<String> {
-    let mut facts =
-        FACT.captures_iter(text).filter(|it| !markdown::is_code(text, it.get_match().start()));
+    // Spaces take the place of decoration, so that offsets stay as they are.
+    let plain = DECORATION.replace_all(text, |it: &Captures| " ".repeat(it[0].len()));
+    let mut facts = FACT.captures_iter(&plain).filter(|it| it[1].eq_ignore_ascii_case(name));
+    let start = |it: &Captures, group| it.get(group).map_or(0, |it| it.start());
     let found = facts.find(|it| {
-        it.get(1).or(it.get(2)).is_some_and(|key| key.as_str().eq_ignore_ascii_case(name))
+        let is_table_header = it.get(3).is_some();
+        // A list of steps has no one status until all are ticked.
+        let paragraph = plain[start(it, 2)..].split("\n\n").next();
+        let is_unticked =
+            it[2].starts_with("- [") && paragraph.is_some_and(|it| it.contains("[ ]"));
+        !is_table_header && !is_unticked && !markdown::is_code(text, start(it, 1))
     })?;
-    Some(found[3].to_owned())
+    Some(found[2].trim().trim_start_matches("- [x] ").to_owned())
 }
 
 fn stem(file: &Path) -> String {

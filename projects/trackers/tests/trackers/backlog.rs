@@ -120,3 +120,33 @@ fn criteria_come_from_their_own_section_alone() {
         assert!(task["text"].as_str().unwrap().contains("- ran it"), "{task}");
     }
 }
+
+#[test]
+fn a_status_in_the_text_is_read_through_its_markdown() {
+    let done = [
+        "__Status__: Done",
+        "_Status:_ `Done`",
+        "> **Status**: ✅ Done",
+        "`Status`: Done",
+        "| **Status** | Done |",
+        "## 📊 Status: Done",
+        "## **Status**\n\nDone",
+        "## Status:\n\n- [x] Done",
+        "**Status**\nDone",
+        "1. Status: ~~To Do~~ Done",
+        "<b>Status:</b> <span>Done</span>",
+    ];
+    let open = [
+        "## Status\n- [ ] Done",
+        "Status: ~~Done~~ To Do",
+        "HTTP status: done",
+        "- [x] Status: done is shown",
+        "## Status\n- [x] Implemented\n- [ ] Tested",
+        "| Status | Fixed in |\n|-|-|",
+    ];
+    let is_done = |body: &&str| {
+        let file = format!("# Task 1: Tidy\n\n{body}\n");
+        import(&[("backlog/tasks/task-1.md", &file)], ".").1.tasks[0]["standing"] == "Done"
+    };
+    assert_eq!(done.into_iter().chain(open).filter(is_done).collect::<Vec<_>>(), done);
+}

@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use whetstone_core::{Actor, Caller, Code, Digest, Error, Result};
 
+use super::gates::gate_in_force;
 use super::isolate;
 use super::upkeep::upkeep;
 use crate::db::Db;
@@ -99,9 +100,27 @@ pub fn put(tasks: &Tasks, caller: &Caller, request: Request) -> Result<Reply> {
     upkeep(tasks, caller)?;
     let branch = tasks.local.as_ref().map(|_| whetstone_repo::branch_at(tasks.workspace.root()));
     let author = Author { actor: &caller.actor, branch: branch.transpose()?.flatten() };
-    let reply = tasks.write(caller, |db| put_all(db, &author, &request.tasks))?;
+    let reply = tasks.write(caller, |db| {
+        require_report(tasks, db, &request.tasks)?;
+        put_all(db, &author, &request.tasks)
+    })?;
     isolate::tidy(tasks);
     Ok(reply)
+}
+
+/// Tests are looked up in the reports of the gate's checks, so with no report none could ever pass.
+/// Settings that are not frozen yet may still get one.
+fn require_report(tasks: &Tasks, db: &Db, drafts: &[Draft]) -> Result<()> {
+    let names_tests =
+        |draft: &Draft| draft.criteria.iter().flatten().any(|it| !it.tests.is_empty());
+    let Some(index) = drafts.iter().position(names_tests) else { return Ok(()) };
+    let Some(digest) = gate_in_force(tasks, db)? else { return Ok(()) };
+    if db.gate(Some(&digest))?.gate.checks.iter().any(|check| check.report.is_some()) {
+        return Ok(());
+    }
+    let message = "criteria: no check of the gate has a `report`, so tests cannot be found by name. \
+                   Give one a `report` and run `whetstone freeze`, or give a command to run.";
+    Err(at(index, Error::invalid_arguments(message)))
 }
 
 /// Who writes, and on which branch.

@@ -290,8 +290,19 @@ fn check_judges_a_branch_by_the_settings_of_its_base() {
 fn the_doctor_fails_when_no_candidate_could_pass() {
     let it = Calculator::new();
     assert_eq!(it.project.json(["doctor", "--fix"])["ok"], true);
+    it.code("*", "+");
+    it.project.commit("Break the last test that passed");
+    assert_eq!(it.project.json(["doctor", "--fix"])["ok"], false);
     it.project.configure(&GATE.replace("[gate]", "[gate]\nsetup = 'false'"));
     let output = it.project.whetstone(["doctor", "--fix"]).output().unwrap();
     assert_eq!(output.status.code(), Some(1));
     assert!(String::from_utf8_lossy(&output.stdout).contains("`setup` fails on HEAD"));
+}
+
+#[test]
+fn a_task_cannot_name_tests_that_no_check_reports() {
+    let project = Project::new();
+    project.configure("[[gate.check]]\nid = 'unit'\nrun = 'true'");
+    let reply = project.json(["tasks", "add", "Mend sub", "--test", "subtracts"]);
+    assert!(failure(&reply, "invalid_arguments").contains("`report`"), "{reply}");
 }

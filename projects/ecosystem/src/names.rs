@@ -18,6 +18,40 @@ static SEPARATOR: LazyLock<Regex> = LazyLock::new(|| {
 static WORD_WITH_DIGIT: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"[[:alnum:].-]*[0-9][[:alnum:].-]*").expect("it is valid"));
 
+/// The id of a failure that belongs to no test, group or file.
+pub(crate) const OUTSIDE_ANY_TEST: &str = "(outside any test)";
+/// Follows the name of a group, for a failure of the group itself.
+pub(crate) const OUTSIDE_ITS_TESTS: &str = " (outside its tests)";
+/// The id of a failure that Node counts and does not name.
+pub(crate) const UNNAMED_PARENT: &str = "(a test with subtests)";
+/// Follows the id of a test, for one of its several failures. A label and `]` follow it.
+pub(crate) const FURTHER_FAILURE: &str = " [failure ";
+/// Vitest's suite for errors that belong to no test.
+pub(crate) const VITEST_ERRORS: &str = "vitest unhandled errors";
+
+static MOCHA_HOOK: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"(^|::)"(before|after) (all|each)" hook"#).expect("it is valid"));
+static SCRIPT: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"^[^:]+\.[cm]?[jt]sx?(::|$)").expect("it is valid"));
+
+/// Whether `id` is in a report only while it fails, as a hook is. It is no test that could be removed.
+pub fn is_only_a_failure(id: &str) -> bool {
+    let marks =
+        [OUTSIDE_ANY_TEST, OUTSIDE_ITS_TESTS, UNNAMED_PARENT, FURTHER_FAILURE, VITEST_ERRORS];
+    marks.iter().any(|mark| id.contains(mark)) || MOCHA_HOOK.is_match(id)
+}
+
+/// The test that `id` is a further failure of, if it is one.
+pub fn failing_test_of(id: &str) -> Option<&str> {
+    id.split_once(FURTHER_FAILURE).map(|(test, _)| test)
+}
+
+/// Whether `id` begins with the path of a JavaScript file. Under Node 20, only the id of a whole
+/// file does.
+pub fn names_a_script(id: &str) -> bool {
+    SCRIPT.is_match(id)
+}
+
 /// Names tests. `*` is any text and `?` any letter. It matches whole parts of an id, such as a
 /// file, a class or a function, and then covers all that comes under them.
 #[derive(Clone, Debug)]

@@ -1,6 +1,8 @@
 //! The results of a test run, and what the readers of all formats share.
 
 pub(crate) mod collector;
+pub(crate) mod console;
+pub(crate) mod encoding;
 pub(crate) mod format;
 pub(crate) mod junit;
 pub(crate) mod lines;
@@ -26,6 +28,8 @@ pub struct Report {
     pub tests: BTreeMap<String, Status>,
     /// The first 1,000 failures' own messages, as plain text of at most 1,000 bytes.
     pub messages: BTreeMap<String, String>,
+    /// Why its failures may hide others, and what to do about that.
+    pub blind_spot: Option<&'static str>,
 }
 
 /// Why a run has no [`Report`], in words.

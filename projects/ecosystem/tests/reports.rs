@@ -41,7 +41,7 @@ impl Run {
     }
 
     fn read(&self) -> Result<Report, Unusable> {
-        let mut reader = Reader::new(self.format, &self.repo.root);
+        let mut reader = Reader::new(self.format, "", &self.repo.root);
         self.output.chunks(7).for_each(|chunk| reader.push(chunk));
         reader.finish(&self.files())
     }
@@ -240,6 +240,7 @@ pub fn item() {}
     ];
     run.assert_is(&expected, &["left: 1", "the first example", "--test own"]);
     assert!(run.read().unwrap().messages["demo/src/lib.rs::fails"].starts_with("thread"));
+    assert_eq!(run.read().unwrap().blind_spot, None);
 
     run.again(r#"cargo test --lib -- --test-threads=1 > "$OUT/saved.txt" 2>&1"#);
     run.assert_is(&expected[..4], &["left: 1"]);
@@ -327,4 +328,98 @@ fn many_failures_of_one_name_are_all_counted_and_few_keep_a_message() {
     let report = run.read().unwrap();
     assert_eq!((report.tests.len(), report.messages.len()), (20_000, 1_000));
     assert_eq!(report.tests["same#20000"], Status::Failed);
+}
+
+#[test]
+fn a_report_is_read_whatever_its_encoding_and_its_stray_characters() {
+    let xml = |head: &str, inside: &str| {
+        format!("{head}<testsuite><testcase name='é'>{inside}</testcase></testsuite>")
+    };
+    let utf16 = |text: &str, bytes: fn(u16) -> [u8; 2]| -> Vec<u8> {
+        text.encode_utf16().flat_map(bytes).collect()
+    };
+    let latin1 = |text: &str| text.chars().map(|it| u8::try_from(it).unwrap()).collect();
+    let stray = xml("", "<system-out>?</system-out>");
+    let stray = stray.bytes().map(|it| if it == b'?' { 0xff } else { it }).collect();
+    let json = |head: &str, name: &str| {
+        let case = format!(r#"{{"fullName": "{name}", "status": "passed"}}"#);
+        let file = format!(r#"{{"name": "a", "status": "passed", "assertionResults": [{case}]}}"#);
+        format!(r#"{head}{{"testResults": [{file}]}}"#).into_bytes()
+    };
+    let rows: [(_, Vec<u8>, _); 10] = [
+        (Junit, utf16(&xml("\u{feff}", ""), u16::to_le_bytes), "é"),
+        (Junit, utf16(&xml("\u{feff}", ""), u16::to_be_bytes), "é"),
+        (Junit, utf16(&xml("", ""), u16::to_le_bytes), "é"),
+        (Junit, latin1(&xml("<?xml version='1.0' encoding='ISO-8859-1'?>", "")), "é"),
+        (Junit, stray, "é"),
+        (Junit, xml("", "<failure message='&#0; &#xD800; &nbsp; &'>&#0;</failure>").into(), "é"),
+        (Junit, xml("", "<system-out>a & b</system-out>").into(), "é"),
+        (Jest, json("\u{feff}", "é"), "a::é"),
+        (Jest, json("", r"\ud800 \udc00"), r"a::\ud800 \udc00"),
+        (Jest, json("", r"\ud83d\ude00 \\ud800"), r"a::😀 \ud800"),
+    ];
+    let mut run = Run::new(Junit, &[], "");
+    let mut found = Vec::new();
+    for (format, bytes, _) in &rows {
+        run.format = *format;
+        run.repo.write("../out/report", bytes);
+        found.push(run.read().map(|report| report.tests.into_keys().collect::<String>()));
+    }
+    assert_eq!(found, rows.map(|(_, _, id)| Ok(id.to_owned())));
+}
+
+#[test]
+fn names_that_differ_only_late_keep_their_own_ids_in_any_order() {
+    let run = Run::new(Junit, &[], "");
+    let read = |failing: &str, passing: &str| {
+        let long = "x".repeat(600);
+        let failing = format!("<testcase name='{long}{failing}'><failure/></testcase>");
+        run.repo.write("../out/a.xml", format!("{failing}<testcase name='{long}{passing}'/>"));
+        run.read().unwrap().messages.into_keys().collect::<String>()
+    };
+    assert_ne!(read("a", "b"), read("b", "a"));
+    assert!(read("a", "b").len() <= 500);
+}
+
+#[test]
+fn pytest_names_each_failing_row_and_says_when_it_stopped_early() {
+    let tests = "
+import unittest
+class T(unittest.TestCase):
+    def test(self):
+        for i in range(3):
+            with self.subTest(i=i): self.assertEqual(i, 0)
+def test_last(): pass
+";
+    let mut run = Run::new(Junit, &[("t/test_a.py", tests)], PYTEST);
+    run.assert_is(
+        &[
+            "Failed t.test_a.T::test",
+            "Failed t.test_a.T::test [failure (i=1)]",
+            "Failed t.test_a.T::test [failure (i=2)]",
+            "Passed t.test_a::test_last",
+        ],
+        &["1 != 0", "1 != 0", "2 != 0"],
+    );
+    assert_eq!(run.read().unwrap().blind_spot, None);
+    run.again(&format!("{PYTEST} -x"));
+    assert!(run.read().unwrap().blind_spot.is_some());
+}
+
+#[test]
+fn what_vitest_leaves_out_of_its_json_is_read_from_its_output() {
+    let tests = "
+test('old', () => { Promise.reject(new Error('unhandled')); throw new Error('old') })
+describe('group', () => { afterAll(() => { throw new Error('hook') }); test('in', () => {}) })
+";
+    let command = r#""$TOOLS/runners/node_modules/.bin/vitest" run --globals --reporter=default --reporter=json --outputFile="$OUT/a.json""#;
+    Run::new(Jest, &[("a.test.js", tests)], command).assert_is(
+        &[
+            "Failed (outside any test)",
+            "Failed (outside any test)#2",
+            "Passed a.test.js::group in",
+            "Failed a.test.js::old",
+        ],
+        &["`describe` failed", "unhandled error", "old"],
+    );
 }

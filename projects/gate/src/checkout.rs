@@ -13,7 +13,7 @@ use std::time::Duration;
 
 use whetstone_core::settings::{Check, Globs};
 use whetstone_core::{Cancel, Fault, Result};
-use whetstone_ecosystem::reader::Reader;
+use whetstone_ecosystem::reader::{Reader, telling_all};
 use whetstone_exec::process::Usage;
 use whetstone_exec::sandbox::{Jail, Reach};
 use whetstone_repo::{Commit, Mirror};
@@ -159,7 +159,8 @@ impl<'a> Checkout<'a> {
             return Ok(Sample { evidence: self.run(&step, cancel)?, report: None });
         };
         let shell = self.shell(&check.report_files)?;
-        let mut reader = Reader::new(format, self.dir());
+        let mut reader = Reader::new(format, step.run, self.dir());
+        let step = Step { run: &telling_all(step.run), ..step };
         let ended =
             shell.run(&step, &[], cancel, Output::Merged(&mut |bytes| reader.push(bytes)))?;
         let report = reader.finish(&shell.reports.written());

@@ -8,6 +8,9 @@ use whetstone_ecosystem::report::Report;
 
 use crate::log;
 
+/// Why a report shows nothing, although it can be read.
+pub(crate) const NO_TEST_PASSES: &str = "no test in its report passes";
+
 /// How a command went, and where its log is.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Evidence {

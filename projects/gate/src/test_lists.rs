@@ -6,8 +6,6 @@ use strum::{Display, VariantArray};
 
 /// How many tests of one list are kept by name.
 const LISTED: usize = 1_000;
-/// A parameter can make a test's id any length.
-const NAME_BYTES: usize = 500;
 
 /// What can have become of a test. A test that passes on both sides is in no list.
 #[derive(
@@ -143,8 +141,7 @@ impl Tests {
     pub(crate) fn add(&mut self, list: List, id: &str, message: Option<&String>) {
         self.totals[list] += 1;
         if self.lists[list].len() < LISTED {
-            let name = whetstone_core::text::clip(id, NAME_BYTES);
-            self.lists[list].push(Test { name, message: message.cloned() });
+            self.lists[list].push(Test { name: id.to_owned(), message: message.cloned() });
         }
     }
 }

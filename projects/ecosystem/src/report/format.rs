@@ -1,8 +1,5 @@
 //! What the reader needs to know about a format.
 
-use std::fs::File;
-use std::io::BufReader;
-
 use super::collector::Collector;
 use super::lines::LineParser;
 
@@ -19,5 +16,5 @@ pub enum Parsing {
     /// The runner prints its report, which may also have been saved to a file.
     ByLine(fn() -> Box<dyn LineParser>),
     /// The runner writes a file. An error says why that cannot be used.
-    Whole(fn(&mut BufReader<File>, &mut Collector) -> Result<(), String>),
+    Whole(fn(&str, &mut Collector) -> Result<(), String>),
 }

@@ -1,10 +1,8 @@
 //! Feeding printed output to a parser, one line at a time and in bounded memory.
 
-use std::io::BufRead;
-
 use whetstone_core::text;
 
-use super::collector::Collector;
+use super::collector::{Collector, without_colours};
 
 /// The rest of a longer line is dropped. No line that holds a result comes near this.
 const LINE_BYTES: usize = 64 << 10;
@@ -16,6 +14,20 @@ pub trait LineParser: Send {
 
     /// Called after the last line. Gives whether the runner was heard from at all.
     fn end(&mut self, collector: &mut Collector) -> Result<bool, String>;
+}
+
+/// The output of a runner whose report is a file.
+pub struct BesideReport;
+
+impl LineParser for BesideReport {
+    fn line(&mut self, line: &str, collector: &mut Collector) -> Result<(), String> {
+        collector.console.read(&without_colours(line));
+        Ok(())
+    }
+
+    fn end(&mut self, _: &mut Collector) -> Result<bool, String> {
+        Ok(false)
+    }
 }
 
 /// One stream of output.
@@ -49,16 +61,9 @@ impl Lines {
     }
 
     /// Reads output that was saved to a file.
-    pub fn read(mut self, mut file: impl BufRead, collector: &mut Collector) -> Result<(), String> {
-        loop {
-            let chunk = file.fill_buf().map_err(|error| error.to_string())?;
-            let length = chunk.len();
-            if length == 0 {
-                return self.finish(collector).map(drop);
-            }
-            self.push(chunk, collector);
-            file.consume(length);
-        }
+    pub fn read(mut self, saved: &str, collector: &mut Collector) -> Result<(), String> {
+        self.push(saved.as_bytes(), collector);
+        self.finish(collector).map(drop)
     }
 
     fn end_line(&mut self, collector: &mut Collector) {

@@ -93,6 +93,8 @@ impl<'a> Shell<'a> {
         };
         let mut command = Command::new("sh");
         command.arg("-c").arg(script).current_dir(&self.slot.tree).env("PWD", &self.slot.tree);
+        // Without this, Vitest and others write a snapshot that is missing, and pass.
+        command.env("CI", "true");
         command.env("WHETSTONE_BASE", self.base.as_str());
         command.env("WHETSTONE_REPORTS", &self.reports.folder).envs(env.iter().copied());
 

@@ -1,6 +1,7 @@
 //! Running the gate's checks ahead of a measurement, and keeping the checkouts that they built.
 
 use whetstone_core::{Code, Error, Fault, Result};
+use whetstone_ecosystem::report::Status;
 use whetstone_repo::Commit;
 
 use super::changes::Changes;
@@ -11,7 +12,7 @@ use super::runner::Runner;
 use crate::checkout::Checkout;
 use crate::command_id::CommandId;
 use crate::comparison::Comparison;
-use crate::evidence::{CheckEvidence, Evidence, Failure};
+use crate::evidence::{CheckEvidence, Evidence, Failure, NO_TEST_PASSES, Sample};
 use crate::judge::{Judge, Side};
 use crate::queue::Place;
 use crate::watcher::Watcher;
@@ -87,7 +88,7 @@ pub fn check_both<'a>(
 }
 
 /// Runs the gate on a base. Gives its checkout, and the checks that no candidate could pass without
-/// repairing them. Old failing tests are not among those, since they block nothing.
+/// repairing them. Old failing tests beside passing ones are not among those: they block nothing.
 pub fn check_alone<'a>(
     judge: &'a Judge,
     base: &Commit,
@@ -123,10 +124,22 @@ fn failures(judge: &Judge, lane: &mut Lane<'_, '_>, commit: &Commit) -> Result<V
     let mut results = Vec::new();
     for command in Command::all(&judge.frozen.gate.checks, CommandId::Gate) {
         let check = command.check.id.as_str().to_owned();
-        results.push(CheckEvidence { check, evidence: lane.run(commit, &command)?.evidence });
+        results.push(CheckEvidence { check, evidence: judged_alone(lane.run(commit, &command)?) });
     }
     results.retain(|result| !result.passed());
     Ok(results)
+}
+
+/// Failing tests are more than old failures if no test passes, or if they may hide new ones.
+fn judged_alone(Sample { mut evidence, report }: Sample) -> Evidence {
+    let Some(report) = report.filter(|_| evidence.outcome.is_up_to_its_tests()) else {
+        return evidence;
+    };
+    let has_pass = report.tests.values().any(|status| *status == Status::Passed);
+    if let Some(why) = if has_pass { report.blind_spot } else { Some(NO_TEST_PASSES) } {
+        evidence.outcome.set_failure(Some((Failure::BadReport, why.to_owned())));
+    }
+    evidence
 }
 
 fn setup_failure(evidence: Evidence) -> CheckEvidence {

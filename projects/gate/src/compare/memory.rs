@@ -59,9 +59,12 @@ impl Memory {
     pub fn keep_base_run(&self, base: &Tree, command: &Observed, run: &Sample) -> Result<()> {
         let result = &run.evidence.outcome;
         match (command.has_report(), &run.report) {
-            (true, Some(report)) => {
-                self.update(&self.tally_file(base), |it: &mut Tally| it.add(report.clone()))
-            }
+            (true, Some(report)) => self.update(&self.tally_file(base), |tally: &mut Tally| {
+                if command.base.count == 0 {
+                    tally.forget_if_outdated(report);
+                }
+                tally.add(report.clone());
+            }),
             (false, _) if result.verdict != Verdict::Error => {
                 write(&self.result_file(base), result)
             }
@@ -107,7 +110,7 @@ impl Memory {
     }
 
     fn file(&self, name: &str) -> PathBuf {
-        self.home.join(format!("1-{}-{name}.json", &self.command.hex()[..32]))
+        self.home.join(format!("2-{}-{name}.json", &self.command.hex()[..32]))
     }
 }
 

@@ -67,7 +67,12 @@ impl Run {
             // A retry that goes wrong in some other way excuses no test.
             Kind::Candidate if !result.is_up_to_its_tests() => command.candidate.add(result, None),
             Kind::Candidate => command.candidate.add(result, report),
-            Kind::Base => command.base.add(result, report),
+            Kind::Base => {
+                if let Some(report) = report.as_ref().filter(|_| command.base.count == 0) {
+                    command.base.tally.forget_if_outdated(report);
+                }
+                command.base.add(result, report);
+            }
             Kind::BaseTests => command.base_tests.add(result, report),
             Kind::CandidateTests => command.candidate_tests.add(result, report),
         }
@@ -124,6 +129,7 @@ fn needs_base(seen: &Observations, command: &Observed) -> bool {
     match base.runs {
         0 => true,
         runs if has_old_failure && (runs < lists::BASE_RUNS || is_in_doubt) => true,
+        _ if command.base.count == 0 && lists::loses_a_pass(command) => true,
         1 => lists::may_have_random_ids(command),
         _ => false,
     }
@@ -144,7 +150,8 @@ fn needs_retry(command: &Observed) -> bool {
         }
     };
     let failing = command.candidate.tally.ids(Counts::always_fails);
-    let broken = failing.filter(|id| !lists::is_pre_existing(command, id));
+    let broken = failing
+        .filter(|id| !lists::is_pre_existing(command, id) && !lists::adds_nothing(command, id));
     broken.map(tries).min().is_some_and(|fewest| command.candidate.count < fewest)
 }
 

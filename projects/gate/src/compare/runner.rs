@@ -98,6 +98,8 @@ impl<'a: 'w, 'w> Runner<'a, 'w> {
         let (memory, command) = (self.memory(run.command)?, &mut seen.commands[run.command]);
         if !command.has_report()
             && let Some(result) = memory.recall_result(&self.base_tree)?
+            // A change is not blamed on the strength of a pass that may be out of date.
+            && (result.failure.is_some() || assess::passes(command))
         {
             command.base.unreported = Some(result);
             return Ok(());

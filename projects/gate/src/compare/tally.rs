@@ -70,16 +70,33 @@ pub struct Tally {
     /// The message of each test's first failure.
     #[serde(skip)]
     pub messages: BTreeMap<String, String>,
+    /// Why the failures of the latest run may hide others.
+    #[serde(skip)]
+    pub blind_spot: Option<&'static str>,
 }
 
 impl Tally {
     pub fn add(&mut self, report: Report) {
         self.runs += 1;
+        self.blind_spot = report.blind_spot;
         for (id, status) in report.tests {
             self.tests.entry(id).or_default().add(status.into());
         }
         for (id, message) in report.messages {
             self.messages.entry(id).or_insert(message);
+        }
+    }
+
+    /// Forgets all runs if `report` has a test fail, or skips one, for the first time. The tree is
+    /// the same, so something else has changed since, such as the date.
+    pub fn forget_if_outdated(&mut self, report: &Report) {
+        let is_news = |(id, status): (&String, &Status)| match status {
+            Status::Passed => false,
+            Status::Failed => self.counts(id).failed == 0,
+            Status::Skipped => self.counts(id).skipped == 0 && self.counts(id).has_run(),
+        };
+        if report.tests.iter().any(is_news) {
+            *self = Self::default();
         }
     }
 

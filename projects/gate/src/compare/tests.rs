@@ -163,5 +163,6 @@ fn report(words: &str) -> Report {
         id if word.ends_with('?') => (id.to_owned(), Status::Skipped),
         id => (id.to_owned(), Status::Passed),
     };
-    Report { tests: words.split_whitespace().map(test).collect(), messages: BTreeMap::new() }
+    let tests = words.split_whitespace().map(|word| test(&word.replace('~', " "))).collect();
+    Report { tests, ..Report::default() }
 }

@@ -5,6 +5,7 @@
 mod measurements;
 mod plain;
 mod reported;
+mod runners;
 
 use std::cell::RefCell;
 

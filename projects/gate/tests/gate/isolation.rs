@@ -89,7 +89,7 @@ fn a_tasks_own_command_cannot_prepare_the_checkout_for_the_gate() {
 }
 
 #[test]
-fn the_base_is_built_before_its_tests_run_and_its_results_are_used_again() {
+fn the_base_is_built_before_its_tests_run_each_time_that_a_change_is_blamed() {
     let repo = Repo::new("echo > mark");
     let (base, candidate) = (repo.head(), repo.commit("echo '<failure/>' > mark"));
     let unit = r#"echo "<testsuite><testcase name='a'>$(cat built || echo '<failure/>')</testcase></testsuite>" > $WHETSTONE_REPORTS/a.xml"#;
@@ -106,7 +106,7 @@ fn the_base_is_built_before_its_tests_run_and_its_results_are_used_again() {
             1
         );
     }
-    assert_eq!(base_runs.get(), 1);
+    assert_eq!(base_runs.get(), 2);
 }
 
 #[test]

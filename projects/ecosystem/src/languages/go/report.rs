@@ -15,6 +15,9 @@ pub static FORMAT: Format = Format {
     parsing: Parsing::ByLine(|| Box::<Parser>::default()),
 };
 
+const CRASHED: &str = "a test ended its whole package, so any later tests there did not run. Fix \
+    or skip that test";
+
 #[derive(Default)]
 struct Parser {
     /// The packages that have begun and not ended.
@@ -31,6 +34,7 @@ struct Package {
     /// What was printed outside any test.
     output: String,
     has_failed_test: bool,
+    has_panicked: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -88,6 +92,7 @@ impl Parser {
             let output = package.running.remove(test).unwrap_or_default();
             return collector.add(&format!("{}::{test}", event.package), status, &output);
         }
+        package.has_panicked |= event.output.starts_with("panic: ");
         // A benchmark that succeeds has no event for its end.
         if event.action == "run" && !test.starts_with("Benchmark") {
             package.running.insert(test.to_owned(), String::new());
@@ -109,6 +114,9 @@ impl Parser {
         for (test, output) in &package.running {
             let message = format!("It began and never ended.\n{output}");
             collector.add(&format!("{}::{test}", event.package), Status::Failed, &message)?;
+        }
+        if !package.running.is_empty() || (package.has_panicked && status == Status::Failed) {
+            collector.may_hide_failures(CRASHED);
         }
         let is_explained = package.has_failed_test || !package.running.is_empty();
         if status == Status::Failed && !is_explained {

@@ -62,16 +62,17 @@ pub fn with_report(command: &str) -> Option<(String, ReportFormat)> {
     let file = "\"$WHETSTONE_REPORTS/tests.xml\"";
     Some(match runner {
         "jest" => {
-            let options = "--ci --json --outputFile=\"$WHETSTONE_REPORTS/tests.json\"";
+            let options = "--ci --bail=0 --json --outputFile=\"$WHETSTONE_REPORTS/tests.json\"";
             (format!("{words} {options}"), ReportFormat::Jest)
         }
         "vitest" => {
-            let options =
-                format!("--run --reporter=default --reporter=junit --outputFile.junit={file}");
+            let options = format!(
+                "--run --bail=0 --reporter=default --reporter=junit --outputFile.junit={file}"
+            );
             (format!("{words} {options}"), ReportFormat::Junit)
         }
         "mocha" => (
-            format!("{words} --reporter xunit --reporter-option output={file}"),
+            format!("{words} --no-bail --reporter xunit --reporter-option output={file}"),
             ReportFormat::Junit,
         ),
         _ => {

@@ -1,11 +1,13 @@
 //! The file of `jest --json`, which Vitest can write too. It is read one test file at a time.
 
 use std::fmt;
-use std::io::Read;
+use std::sync::LazyLock;
 
+use regex::{Captures, Regex};
 use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
+use crate::names::OUTSIDE_ANY_TEST;
 use crate::report::Status;
 use crate::report::collector::{Collector, extend_message};
 use crate::report::format::{Format, Parsing};
@@ -13,12 +15,47 @@ use crate::report::format::{Format, Parsing};
 pub static FORMAT: Format = Format {
     extensions: &["json"],
     missing: "it left no JSON file in $WHETSTONE_REPORTS or at `report_files`",
-    parsing: Parsing::Whole(|file, collector| read(file, collector)),
+    parsing: Parsing::Whole(read),
 };
 
-fn read(file: impl Read, collector: &mut Collector) -> Result<(), String> {
-    let mut json = serde_json::Deserializer::from_reader(file);
-    json.deserialize_map(Run(collector)).and_then(|()| json.end()).map_err(|e| e.to_string())
+/// An escaped backslash, a pair of surrogates, or one alone, which is captured.
+static SURROGATE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"\\\\|\\u(?i:d[89ab]..)\\u(?i:d[c-f]..)|(\\u(?i:d[89a-f]..))").expect("it is valid")
+});
+
+fn read(file: &str, collector: &mut Collector) -> Result<(), String> {
+    // JavaScript's strings may hold half a character. That stays as the text of its escape.
+    let file = SURROGATE.replace_all(file, |found: &Captures| {
+        format!("{}{}", if found.get(1).is_some() { r"\" } else { "" }, &found[0])
+    });
+    let (mut json, mut seen) = (serde_json::Deserializer::from_str(&file), Seen::default());
+    let read = json.deserialize_map(Run(collector, &mut seen)).and_then(|()| json.end());
+    read.map_err(|error| error.to_string())?;
+    if !seen.is_vitest {
+        return Ok(());
+    }
+    if !collector.console.has_vitest_summary {
+        collector.may_hide_failures(
+            "Vitest's JSON report leaves out errors outside tests. Fix the failing test, or add \
+             `--reporter=default` to the command",
+        );
+    }
+    for _ in seen.failed_files..std::mem::take(&mut collector.console.failed_suites) {
+        collector.add(
+            OUTSIDE_ANY_TEST,
+            Status::Failed,
+            "A `describe` failed. The log names it.",
+        )?;
+    }
+    Ok(())
+}
+
+/// What the file shows besides its tests.
+#[derive(Default)]
+struct Seen {
+    is_vitest: bool,
+    /// How many files failed outside their tests.
+    failed_files: usize,
 }
 
 /// One test file.
@@ -38,7 +75,9 @@ struct Case {
     full_name: String,
     status: CaseStatus,
     #[serde(default, deserialize_with = "without_stack")]
-    failure_messages: String,
+    failure_messages: Vec<String>,
+    /// Only Vitest writes this.
+    meta: Option<IgnoredAny>,
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
@@ -52,43 +91,47 @@ enum CaseStatus {
 }
 
 impl Suite {
-    fn add_to(&self, collector: &mut Collector) -> Result<(), String> {
+    fn add_to(&self, collector: &mut Collector, seen: &mut Seen) -> Result<(), String> {
         for case in &self.assertion_results {
-            let status = match case.status {
-                CaseStatus::Passed => Status::Passed,
-                CaseStatus::Failed => Status::Failed,
-                CaseStatus::NotRun => Status::Skipped,
-            };
             let id = format!("{}::{}", self.name, case.full_name);
-            collector.add(&id, status, &case.failure_messages)?;
+            match case.status {
+                CaseStatus::Passed => collector.add(&id, Status::Passed, "")?,
+                CaseStatus::Failed => collector.add_failed(&id, &case.failure_messages)?,
+                CaseStatus::NotRun => collector.add(&id, Status::Skipped, "")?,
+            }
+            seen.is_vitest |= case.meta.is_some();
         }
-        // It did not load, or a hook failed.
+        // It did not load, or a hook failed. Jest's message begins with the failures of its tests.
         let has_failed_case = self.assertion_results.iter().any(|c| c.status == CaseStatus::Failed);
-        if self.status == "failed" && !has_failed_case {
-            collector.add(&self.name, Status::Failed, &self.message)?;
+        let own = self.message.find("Test suite failed to run");
+        let has_own = own.is_some() || (seen.is_vitest && !self.message.is_empty());
+        if self.status == "failed" && (has_own || !has_failed_case) {
+            seen.failed_files += 1;
+            collector.add(&self.name, Status::Failed, &self.message[own.unwrap_or(0)..])?;
         }
         Ok(())
     }
 }
 
-/// Joins a case's messages, less the frames of the runner and of Node.
-fn without_stack<'de, D: Deserializer<'de>>(source: D) -> Result<String, D::Error> {
+/// A case's messages, less the frames of the runner and of Node.
+fn without_stack<'de, D: Deserializer<'de>>(source: D) -> Result<Vec<String>, D::Error> {
     let messages = Option::<Vec<String>>::deserialize(source)?.unwrap_or_default();
     let is_foreign_frame = |line: &str| {
         line.trim_start().starts_with("at ")
             && ["node_modules", "node:", "<anonymous>)"].iter().any(|sign| line.contains(sign))
     };
-    let mut joined = String::new();
-    for line in messages.iter().flat_map(|message| message.lines()) {
-        if !is_foreign_frame(line) {
-            extend_message(&mut joined, &format!("{line}\n"));
+    let shortened = |message: &String| {
+        let mut kept = String::new();
+        for line in message.lines().filter(|line| !is_foreign_frame(line)) {
+            extend_message(&mut kept, &format!("{line}\n"));
         }
-    }
-    Ok(joined)
+        kept
+    };
+    Ok(messages.iter().map(shortened).collect())
 }
 
 /// Visits the whole file.
-struct Run<'a>(&'a mut Collector);
+struct Run<'a>(&'a mut Collector, &'a mut Seen);
 
 impl<'de> Visitor<'de> for Run<'_> {
     type Value = ();
@@ -100,7 +143,7 @@ impl<'de> Visitor<'de> for Run<'_> {
     fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<(), A::Error> {
         while let Some(key) = fields.next_key::<String>()? {
             if key == "testResults" {
-                fields.next_value_seed(Suites(self.0))?;
+                fields.next_value_seed(Suites(self.0, self.1))?;
             } else {
                 fields.next_value::<IgnoredAny>()?;
             }
@@ -110,7 +153,7 @@ impl<'de> Visitor<'de> for Run<'_> {
 }
 
 /// Visits `testResults`.
-struct Suites<'a>(&'a mut Collector);
+struct Suites<'a>(&'a mut Collector, &'a mut Seen);
 
 impl<'de> DeserializeSeed<'de> for Suites<'_> {
     type Value = ();
@@ -129,7 +172,7 @@ impl<'de> Visitor<'de> for Suites<'_> {
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut suites: A) -> Result<(), A::Error> {
         while let Some(suite) = suites.next_element::<Suite>()? {
-            suite.add_to(self.0).map_err(de::Error::custom)?;
+            suite.add_to(self.0, self.1).map_err(de::Error::custom)?;
         }
         Ok(())
     }

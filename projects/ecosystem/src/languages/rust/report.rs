@@ -31,6 +31,8 @@ static PROGRESS: LazyLock<Regex> = LazyLock::new(|| {
 static TOTALS: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"^test result: \w+\. ([0-9]+) passed; ([0-9]+) failed; ([0-9]+) ignored; ([0-9]+) m")
 });
+static FAILED_TARGETS: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^error: [0-9]+ targets? failed"));
 static DOCTEST_LINE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?: -)? \(line ([0-9]+)\)$"));
 
 #[derive(Default)]
@@ -39,6 +41,8 @@ struct Parser {
     binary: String,
     /// Whether a test of that binary has failed.
     has_failure: bool,
+    /// Whether Cargo has named a failed binary, and not yet the list of all of them.
+    has_stopped: bool,
     run: Option<Run>,
     heard: bool,
 }
@@ -80,13 +84,21 @@ impl LineParser for Parser {
         run.line(line)
     }
 
-    fn end(&mut self, _: &mut Collector) -> Result<bool, String> {
+    fn end(&mut self, collector: &mut Collector) -> Result<bool, String> {
+        if self.has_stopped && !runs_one_binary(&collector.command) {
+            collector.may_hide_failures(
+                "Cargo stopped at a failure, so any later test binaries did not run. Fix the \
+                 failing test, or add `--no-fail-fast` to the command",
+            );
+        }
         self.run.as_ref().map_or(Ok(self.heard), |run| Err(run.ended_early(&self.binary)))
     }
 }
 
 impl Parser {
     fn between_runs(&mut self, line: &str, collector: &mut Collector) -> Result<(), String> {
+        self.has_stopped =
+            is_cargos_failure(line) || (self.has_stopped && !FAILED_TARGETS.is_match(line));
         if let Some(found) = START.captures(line) {
             let expected = found[1].parse().ok().filter(|count| *count <= MAX_TESTS);
             self.run = Some(Run { expected: expected.ok_or_else(too_many)?, ..Run::default() });
@@ -226,6 +238,14 @@ fn gather(message: &mut String, line: &str) {
 
 fn is_cargos_failure(line: &str) -> bool {
     ["error: test failed", "error: doctest failed"].iter().any(|start| line.starts_with(start))
+}
+
+fn runs_one_binary(command: &str) -> bool {
+    let count = |options: &[&str]| command.split(' ').filter(|it| options.contains(it)).count();
+    let several = ["--workspace", "--all", "--tests", "--bins", "--examples", "--all-targets"];
+    count(&["--lib", "--doc", "--test", "--bin"]) == 1
+        && count(&["-p", "--package"]) <= 1
+        && count(&several) == 0
 }
 
 fn doctest_line(name: &str) -> Option<u32> {

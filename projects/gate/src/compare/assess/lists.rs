@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use whetstone_ecosystem::names::function_of;
+use whetstone_ecosystem::names::{failing_test_of, function_of, is_only_a_failure, names_a_script};
 
 use crate::compare::observations::Observed;
 use crate::compare::tally::Counts;
@@ -15,7 +15,7 @@ pub fn sort(command: &Observed) -> Tests {
     let (candidate, random) = (&command.candidate.tally, random_functions(command));
     let mut tests = Tests::default();
     let mut random_still_run = BTreeSet::new();
-    for (id, counts) in &candidate.tests {
+    for (id, counts) in candidate.tests.iter().filter(|(id, _)| !adds_nothing(command, id)) {
         tests.passed += usize::from(counts.passed > 0);
         let function = (!random.is_empty()).then(|| function_of(id));
         let list = match function.and_then(|function| random.get_key_value(&function)) {
@@ -68,18 +68,49 @@ pub fn is_pre_existing(command: &Observed, id: &str) -> bool {
     command.base.tally.counts(id).failed > 0 && fails_on_base(command, id)
 }
 
-/// The tests that ran every time on the base, and not on the candidate. A file that could not be
-/// loaded, and now can, is not among them.
+/// Whether `id` is a further failure of a test whose own result says enough. Only a new
+/// one, of a test that the base excuses, does not.
+pub fn adds_nothing(command: &Observed, id: &str) -> bool {
+    let candidate = &command.candidate.tally;
+    let test = failing_test_of(id).filter(|test| candidate.counts(test).failed > 0);
+    test.is_some_and(|test| {
+        let is_old = is_pre_existing(command, test) && candidate.fails(test);
+        !is_old || is_pre_existing(command, id)
+    })
+}
+
+/// Whether a test that has passed in every run of the base does not pass on the candidate.
+pub fn loses_a_pass(command: &Observed) -> bool {
+    let base = &command.base.tally;
+    let mut steady = base.tests.iter().filter(|(_, counts)| counts.passed == base.runs);
+    steady.any(|(id, _)| command.candidate.tally.counts(id).passed == 0 && !is_flaky(command, id))
+}
+
+/// The tests that ran every time on the base, and not on the candidate.
 fn lost(command: &Observed) -> impl Iterator<Item = &String> {
+    let never_skipped = command.base.tally.ids(|counts| counts.skipped == 0);
+    never_skipped
+        .filter(|id| !command.candidate.tally.counts(id).has_run() && !is_mended(command, id))
+}
+
+/// Whether `id` was no test, but the failure of a hook, a group or a file whose tests now run.
+fn is_mended(command: &Observed, id: &str) -> bool {
     let (base, candidate) = (&command.base.tally, &command.candidate.tally);
-    let now_loads = |id: &String| {
-        let mut within =
-            candidate.tests.range(id.clone()..).take_while(|(it, _)| it.starts_with(id));
-        base.counts(id).always_fails()
-            && within.any(|(it, _)| !base.tests.contains_key(it) && base.fails(it))
+    let is_new = |it: &String| !base.tests.contains_key(it);
+    let has_tests_within = || {
+        let from_here = candidate.tests.range(id.to_owned()..).map(|(it, _)| it);
+        from_here.take_while(|it| it.starts_with(id)).any(|it| {
+            let is_child = ["::", " > "].iter().any(|joint| it[id.len()..].starts_with(joint));
+            is_child || (is_new(it) && base.fails(it))
+        })
     };
-    let never_skipped = base.ids(|counts| counts.skipped == 0);
-    never_skipped.filter(move |id| !candidate.counts(id).has_run() && !now_loads(id))
+    // Node 20 does not say which file a test is in.
+    let may_have_loaded = || {
+        let is_file = names_a_script(id) && !id.contains("::");
+        is_file && candidate.tests.keys().any(|it| is_new(it) && !names_a_script(it))
+    };
+    base.counts(id).always_fails()
+        && (is_only_a_failure(id) || has_tests_within() || may_have_loaded())
 }
 
 /// Whether some function has both lost a test and gained one.

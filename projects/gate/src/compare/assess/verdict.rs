@@ -2,7 +2,7 @@
 
 use super::lists;
 use crate::compare::observations::Observed;
-use crate::evidence::{Evidence, Failure, Verdict};
+use crate::evidence::{Evidence, Failure, NO_TEST_PASSES, Verdict};
 use crate::test_lists::Tests;
 
 /// Whether it passes on the candidate.
@@ -10,12 +10,15 @@ pub fn passes(command: &Observed) -> bool {
     on_candidate(command).0.outcome.verdict == Verdict::Pass
 }
 
-/// With a report, the tests decide and the exit code does not.
+/// With a report, the tests decide and the exit code does not. Old failures are excused only if they
+/// can hide no new one.
 pub fn on_candidate(command: &Observed) -> (Evidence, Option<Tests>) {
     let mut evidence = command.evidence.clone();
     let tests = command.has_report().then(|| lists::sort(command));
     if let Some(tests) = tests.as_ref().filter(|_| evidence.outcome.is_up_to_its_tests()) {
-        evidence.outcome.set_failure(failure_of(tests, !command.id.is_gate()));
+        let blind_spot = command.candidate.tally.blind_spot;
+        let unknown = || blind_spot.map(|why| (Failure::BadReport, why.to_owned()));
+        evidence.outcome.set_failure(failure_of(tests, !command.id.is_gate()).or_else(unknown));
     }
     (evidence, tests)
 }
@@ -45,5 +48,5 @@ fn failure_of(tests: &Tests, is_own: bool) -> Option<(Failure, String)> {
     }
     // If a check's tests were removed, a reviewer is asked about that.
     let shows_nothing = tests.passed == 0 && (is_own || totals.removed == 0);
-    shows_nothing.then(|| (Failure::BadReport, "no test in its report passes".to_owned()))
+    shows_nothing.then(|| (Failure::BadReport, NO_TEST_PASSES.to_owned()))
 }

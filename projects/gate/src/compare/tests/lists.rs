@@ -112,11 +112,78 @@ fn a_base_with_no_report_fails_if_it_does_not_build_and_otherwise_shows_nothing(
 fn a_base_that_is_remembered_is_not_run_again() {
     Given::default().assert_unit(&[
         ("remembered: a | candidate: a", "Pass; base Pass; 1 pass", "c"),
-        ("remembered: a | candidate: a!", "Fail (Tests); base Pass; broken a; 0 pass", "cc"),
         (
             "remembered: a b!, a b!, a b! | candidate: a b!",
             "Pass; base Fail; pre_existing b; 1 pass",
             "c",
+        ),
+    ]);
+}
+
+#[test]
+fn a_remembered_pass_is_tried_again_before_a_change_is_blamed() {
+    Given::default().assert_unit(&[
+        (
+            "remembered: a | base: a | candidate: a!",
+            "Fail (Tests); base Pass; broken a; 0 pass",
+            "cbc",
+        ),
+        (
+            "remembered: a b | base: a! b | candidate: a! b",
+            "Pass; base Fail; pre_existing a; 1 pass",
+            "cbbb",
+        ),
+        ("remembered: a b | base: a? b | candidate: a? b", "Pass; base Pass; 1 pass", "cb"),
+        (
+            "remembered: f::a b | base: f! b | candidate: f! b",
+            "Pass; base Fail; pre_existing f; 1 pass",
+            "cbbb",
+        ),
+        (
+            "remembered: a | base: a!, a | candidate: a!",
+            "Fail (Tests); base Pass; broken a; 0 pass",
+            "cbbcccc",
+        ),
+    ]);
+}
+
+/// In these scripts, `~` stands for a space.
+#[test]
+fn mending_a_failure_that_was_no_test_removes_nothing() {
+    let rows = [
+        ("f.test.js!", "a", false),
+        ("f.test.js!", "g.test.js::a", true),
+        ("f.test.js!", "", true),
+        (r#"g::"before~all"~hook~for~"a"!"#, "g::a", false),
+        (r#"g::a g::"after~each"~hook:~close~for~"a"!"#, "g::a", false),
+        ("f::g! f::g~>~a", "f::g~>~a", false),
+        ("f! f::a", "f::a", false),
+        ("a! a~b", "a~b", true),
+        ("vitest~unhandled~errors::Error!", "", false),
+        ("g~(outside~its~tests)! g~(outside~its~tests)#2!", "", false),
+        ("(a~test~with~subtests)!", "", false),
+        ("a! a~[failure~2]!", "a", false),
+    ];
+    let wrong = rows.iter().filter(|(base, candidate, is_removed)| {
+        let script = format!("gate:unit | base: ok {base} | candidate: ok {candidate}");
+        Given::default().play(&script).of("gate:unit").contains("removed") != *is_removed
+    });
+    assert_eq!(wrong.collect::<Vec<_>>(), Vec::<&(_, _, _)>::new());
+}
+
+#[test]
+fn the_further_failures_of_a_test_count_only_if_its_first_is_old() {
+    Given::default().assert_unit(&[
+        (
+            "base: a | candidate: a a~[failure~case]!",
+            "Fail (Tests); base Pass; broken a [failure case]; 1 pass",
+            "cb",
+        ),
+        ("base: a | candidate: a! a~[failure~2]!, a", "Pass; base Pass; flaky a; 1 pass", "cbc"),
+        (
+            "base: a | candidate: a! a~[failure~2]!",
+            "Fail (Tests); base Pass; broken a; 0 pass",
+            "cbc",
         ),
     ]);
 }

@@ -68,8 +68,12 @@ fn nothing_is_measured_against_a_base_that_cannot_be_run() {
 #[test]
 fn a_base_alone_is_blamed_only_for_what_fails_twice_and_not_for_old_tests() {
     let gate = format!("check = [{{id = 'a', run = 'sh a'}}, {{id = 'b', run = 'sh b'}}, {UNIT}]");
-    let cases: [(&str, &[&str]); 2] =
-        [("luck a 1 > a; touch b", &[]), ("echo false > a; luck b '0 1' > b; t old false", &["a"])];
+    let cases: [(&str, &[&str]); 4] = [
+        ("luck a 1 > a; touch b", &[]),
+        ("echo false > a; luck b '0 1' > b; t old false", &["a"]),
+        ("touch a b; t steady false", &["unit"]),
+        ("touch a b; t steady 'exit 77'", &["unit"]),
+    ];
     for (base, blamed) in cases {
         let trial = Trial::with_gate(base, &gate);
         let watcher = Watcher { cancel: &Cancel::new(), progress: &|_| {} };

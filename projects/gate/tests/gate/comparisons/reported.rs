@@ -9,7 +9,7 @@ fn the_base_is_remembered_and_a_second_try_finds_nothing_that_the_first_left() {
     assert_eq!((passed.unit().as_str(), passed.runs()), ("Pass; base Pass; 2 pass", (1, 1)));
     let failed = trial.judge("echo 'test -e mark || ! touch mark' > code", VERDICT);
     assert_eq!(failed.unit(), "Fail (Tests); base Pass; broken a; 1 pass");
-    assert_eq!(failed.runs(), (2, 0));
+    assert_eq!(failed.runs(), (2, 1));
 }
 
 #[test]
@@ -54,4 +54,14 @@ fn a_report_is_read_although_the_output_does_not_match_and_a_name_that_it_lacks_
     seen.comparison.attach_logs().unwrap();
     let evidence = &seen.comparison.commands[&"named".into()].evidence;
     assert!(evidence.log_path.is_file() && seen.comparison.logs[&evidence.log_sha256].is_empty());
+}
+
+#[test]
+fn a_test_that_begins_to_fail_by_itself_is_blamed_on_no_change() {
+    let trial = Trial::new("luck date '0 0 1 1 1 1 1 1 1' > tests/a");
+    assert_eq!(trial.judge("touch one", VERDICT).unit(), "Pass; base Pass; 2 pass");
+    for (script, runs) in [("touch two", (1, 3)), ("touch three", (1, 0))] {
+        let seen = trial.judge(script, VERDICT);
+        assert_eq!((&*seen.unit(), seen.runs()), ("Pass; base Fail; pre_existing a; 1 pass", runs));
+    }
 }

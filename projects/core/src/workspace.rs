@@ -77,6 +77,17 @@ impl Workspace {
         &self.root
     }
 
+    /// Fails unless its path is UTF-8. Replies, records and the plugin host all name it in JSON.
+    pub fn require_utf8_path(&self) -> Result<()> {
+        if self.root.to_str().is_some() {
+            return Ok(());
+        }
+        Err(Error::invalid_arguments(format!(
+            "the path {} is not valid UTF-8, so no reply can name it. Rename that folder.",
+            self.root.display()
+        )))
+    }
+
     /// Where the settings are typed.
     pub fn settings_path(&self) -> PathBuf {
         self.root.join(settings::PATH)

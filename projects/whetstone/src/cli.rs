@@ -89,6 +89,10 @@ pub fn main() -> ExitCode {
 }
 
 fn run(command: Command, workspace: Workspace, terminal: Terminal) -> Result<ExitCode> {
+    // These never name the workspace, and a hook must not fail.
+    if !matches!(command, Command::Check(_) | Command::Hook(_) | Command::Completions { .. }) {
+        workspace.require_utf8_path()?;
+    }
     let app = App::new(workspace);
     match command {
         Command::Check(args) => check::run(&app, args, terminal),

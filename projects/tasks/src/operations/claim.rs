@@ -233,12 +233,6 @@ fn origin(tasks: &Tasks, request: &Request) -> Result<Origin> {
         Some(path) => sibling_worktree(tasks, path)?,
         None => tasks.workspace.root().to_owned(),
     };
-    if worktree.to_str().is_none() {
-        return Err(Error::invalid_arguments(format!(
-            "the path {} is not valid UTF-8, so no reply can name it. Rename that folder.",
-            worktree.display()
-        )));
-    }
     let git = Git::at(&worktree);
     let Status { head, branch, uncommitted } = match request.isolate {
         true => Status { head: git.head()?, branch: None, uncommitted: Vec::new() },
@@ -263,6 +257,7 @@ fn origin(tasks: &Tasks, request: &Request) -> Result<Origin> {
 fn sibling_worktree(tasks: &Tasks, path: &Path) -> Result<PathBuf> {
     let other = Workspace::at(&tasks.workspace.root().join(path)).ok();
     let other = other.filter(|other| other.git_common_dir() == tasks.workspace.git_common_dir());
+    other.iter().try_for_each(Workspace::require_utf8_path)?;
     let top = other
         .as_ref()
         .and_then(|other| other.root().ancestors().find(|dir| dir.join(".git").exists()));

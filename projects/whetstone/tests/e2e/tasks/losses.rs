@@ -228,15 +228,31 @@ fn the_oldest_git_that_is_supported_merges() {
 }
 
 #[test]
-fn a_claim_in_a_folder_whose_name_is_not_utf_8_says_so() {
+fn a_folder_whose_name_is_not_utf_8_gets_one_error_everywhere_and_can_still_be_checked() {
     let project = Project::new();
-    project.add_check("true");
+    project.configure("[[gate.check]]\nid = 'unit'\nrun = 'true'\n");
+    project.solve();
     let renamed = project.outer.join(OsStr::from_bytes(b"caf\xe9"));
     std::fs::rename(&project.root, &renamed).unwrap();
-    let output =
-        project.whetstone(["--json", "call", "task_claim"]).current_dir(renamed).output().unwrap();
-    assert!(
-        failure(&serde_json::from_slice(&output.stdout).unwrap(), "invalid_arguments")
-            .contains("UTF-8")
-    );
+    let run =
+        |line: &str| project.whetstone(line.split(' ')).current_dir(&renamed).output().unwrap();
+    for line in [
+        "work --loop --agent-command true",
+        "work --agent-command true",
+        "call task_claim",
+        "call swarm_tick",
+        "plugins",
+        "tasks",
+        "init --yes",
+        "doctor",
+        "serve",
+    ] {
+        let output = run(line);
+        let said = String::from_utf8_lossy(&output.stderr);
+        assert!(
+            !output.status.success() && said.contains("Rename that folder"),
+            "{line}: {output:?}"
+        );
+    }
+    assert!(run("check").status.success());
 }

@@ -49,6 +49,11 @@ impl Judge {
         Self { remote: Some(Remote { url: url.to_owned(), store }), ..self }
     }
 
+    /// Where its repository was fetched from, unless that is the user's own.
+    pub fn remote(&self) -> Option<&Remote> {
+        self.remote.as_ref()
+    }
+
     /// The repository whose commits it judges.
     pub fn repository(&self) -> &Repository {
         &self.repository

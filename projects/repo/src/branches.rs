@@ -1,6 +1,7 @@
 //! Reading the user's branches, and moving one forward.
 
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
 use whetstone_core::{Code, Error, GitDirs, Result, files, text};
 
@@ -8,7 +9,7 @@ use crate::git::Git;
 use crate::ids::{Commit, Tree};
 use crate::locks;
 use crate::output::{path_of, records};
-use crate::repository::{Repository, as_whetstone};
+use crate::repository::{Repository, as_whetstone, commit_tree_with, committed_by_whetstone};
 
 /// Where a working tree stands.
 pub struct Status {
@@ -69,6 +70,21 @@ impl Repository {
     /// Where `branch` is, if there is one.
     pub fn tip(&self, branch: &str) -> Result<Option<Commit>> {
         self.git().resolve(&format!("refs/heads/{branch}"))
+    }
+
+    /// The refs that begin with `prefix`, such as `refs/heads/`, each without it and with its commit.
+    pub fn refs(&self, prefix: &str) -> Result<Vec<(String, Commit)>> {
+        let listed =
+            self.git().text(["for-each-ref", "--format=%(refname) %(objectname)", prefix])?;
+        let pairs = listed.lines().filter_map(|line| line.strip_prefix(prefix)?.split_once(' '));
+        pairs.map(|(name, id)| Ok((name.to_owned(), id.to_owned().try_into()?))).collect()
+    }
+
+    /// When `commit` was made.
+    pub fn time_of(&self, commit: &Commit) -> Result<SystemTime> {
+        let asked = ["rev-list", "-1", "--no-commit-header", "--format=%ct", commit.as_str()];
+        let seconds: u32 = self.git().text(asked)?.parse().unwrap_or(u32::MAX);
+        Ok(SystemTime::UNIX_EPOCH + Duration::from_secs(seconds.into()))
     }
 
     /// Moves `branch` from `old` to `new`, or with no `old` makes it. False, with nothing changed,
@@ -140,11 +156,38 @@ impl Repository {
         parents: &[Commit],
         message: &str,
     ) -> Result<Commit> {
-        if !self.signs_commits()? {
-            return self.commit(tree, parents, message);
+        self.commit_as(self.git(), tree, parents, message)
+    }
+
+    /// The same, with the author and the message of `original`.
+    pub fn commit_again(&self, original: &Commit, tree: &Tree, parent: &Commit) -> Result<Commit> {
+        let format = "--format=%an%n%ae%n%aI%n%B";
+        let shown =
+            self.git().text(["rev-list", "-1", "--no-commit-header", format, original.as_str()])?;
+        let mut fields = shown.splitn(4, '\n');
+        let mut git = self.git();
+        for variable in ["GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_DATE"] {
+            git = git.with_env(variable, fields.next().unwrap_or_default());
         }
-        let knows_user = self.git().run(["var", "GIT_COMMITTER_IDENT"]).capture()?.exit.success();
-        let git = if knows_user { self.git() } else { as_whetstone(self.git()) };
-        crate::repository::commit_tree_with(&git, "--gpg-sign", tree, parents, message)
+        self.commit_as(git, tree, std::slice::from_ref(parent), fields.next().unwrap_or_default())
+    }
+
+    fn commit_as(
+        &self,
+        git: Git,
+        tree: &Tree,
+        parents: &[Commit],
+        message: &str,
+    ) -> Result<Commit> {
+        let signing = if self.signs_commits()? { "--gpg-sign" } else { "--no-gpg-sign" };
+        let knows = |who| Ok::<_, Error>(git.run(["var", who]).capture()?.exit.success());
+        commit_tree_with(&git, signing, tree, parents, message).or_else(|error| {
+            let git = match (knows("GIT_AUTHOR_IDENT")?, knows("GIT_COMMITTER_IDENT")?) {
+                (true, true) => return Err(error),
+                (true, false) => committed_by_whetstone(git.clone()),
+                (false, _) => as_whetstone(git.clone()),
+            };
+            commit_tree_with(&git, signing, tree, parents, message)
+        })
     }
 }

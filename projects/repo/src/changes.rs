@@ -178,7 +178,7 @@ fn parse_changes(listed: &[u8]) -> Result<Vec<Change>> {
 }
 
 /// JSON cannot hold a path that is not UTF-8, so a record has it as it is shown.
-fn path_as_text<S: Serializer>(path: &Path, target: S) -> Result<S::Ok, S::Error> {
+pub(crate) fn path_as_text<S: Serializer>(path: &Path, target: S) -> Result<S::Ok, S::Error> {
     target.collect_str(&path.display())
 }
 

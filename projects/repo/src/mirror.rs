@@ -87,10 +87,16 @@ impl Mirror {
         self.make_dir()?;
         let endings = git_dir::line_endings(source)?;
         git_dir::write(&self.control, source, commit, cache, &endings, remote.is_none())?;
+        if remote.is_some() {
+            git_dir::link_lfs(&self.control, source)?;
+        }
         self.clear_if_written_otherwise(&entries, &endings)?;
-        if self.update(remote, commit, &entries, cache, kept).is_err() {
+        if let Err(fault) = self.update(remote, commit, &entries, cache, kept) {
             self.clear()?;
             source.fetch_files(commit)?;
+            if Error::from(fault).message.contains("filter lfs failed") {
+                source.fetch_large_files(commit)?;
+            }
             self.update(remote, commit, &entries, cache, kept)?;
         }
         git_dir::write_occupants(
@@ -202,14 +208,15 @@ impl Mirror {
         let tree =
             write_tree(git, &self.dir, &self.index(), Some(base), limits, |path, recorded| {
                 let inner = self.submodule(path);
-                let submodule = Submodule { of: source, outer: base, path, commit: &recorded };
-                match submodule.local()?.filter(|_| inner.exists()) {
-                    Some(copy) => {
-                        let tree = inner.tree(&copy, &recorded, limits)?;
-                        Ok(copy.submodule_snapshot(&tree, &recorded)?)
-                    }
-                    None => Ok(recorded),
+                if !inner.exists() {
+                    return Ok(recorded);
                 }
+                let submodule = Submodule { of: source, outer: base, path, commit: &recorded };
+                // A team's clone has no copy of its own, but the one that was fetched to fill this.
+                let copy =
+                    submodule.local()?.map_or_else(|| git_dir::source(&inner.control), Ok)?;
+                let tree = inner.tree(&copy, &recorded, limits)?;
+                Ok(copy.submodule_snapshot(&tree, &recorded)?)
             })?;
         Ok(filters::apply_missed(source, &self.git(), tree)?)
     }

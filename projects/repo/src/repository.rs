@@ -91,6 +91,17 @@ impl Repository {
         Error::new(Code::CommitNotFound, message)
     }
 
+    /// Whether `commit` is here.
+    pub fn has(&self, commit: &Commit) -> bool {
+        self.git().resolve(commit.as_str()).is_ok_and(|found| found.is_some())
+    }
+
+    /// Whether `commit` is in the history of a ref under `folder`, such as `refs/heads`.
+    pub fn is_under(&self, folder: &str, commit: &Commit) -> bool {
+        let asked = ["for-each-ref", "--count=1", "--contains", commit.as_str(), folder];
+        self.git().text(asked).is_ok_and(|found| !found.is_empty())
+    }
+
     /// Whether `descendant` is `ancestor` or comes after it.
     pub fn is_ancestor(&self, ancestor: &Commit, descendant: &Commit) -> Result<bool> {
         let asked = ["merge-base", "--is-ancestor", ancestor.as_str(), descendant.as_str()];
@@ -264,8 +275,12 @@ pub(crate) fn commit_tree_with(
 }
 
 pub(crate) fn as_whetstone(git: Git) -> Git {
-    git.with_env("GIT_AUTHOR_NAME", "Whetstone")
+    committed_by_whetstone(git)
+        .with_env("GIT_AUTHOR_NAME", "Whetstone")
         .with_env("GIT_AUTHOR_EMAIL", "whetstone@localhost")
-        .with_env("GIT_COMMITTER_NAME", "Whetstone")
+}
+
+pub(crate) fn committed_by_whetstone(git: Git) -> Git {
+    git.with_env("GIT_COMMITTER_NAME", "Whetstone")
         .with_env("GIT_COMMITTER_EMAIL", "whetstone@localhost")
 }

@@ -16,6 +16,7 @@ use crate::objects::Object;
 use crate::objects::index_info;
 use crate::output::{fields_and_path, path_of, records};
 use crate::repository::{GITLINK, Repository, as_whetstone, commit_tree};
+use crate::submodule_commits::PINS;
 
 /// Overrides the settings by which git would overlook a change, or write beside the real index.
 const SEE_EVERYTHING: &str = "'core.sparseCheckout=false' 'index.sparse=false' \
@@ -69,7 +70,7 @@ impl Repository {
         let git = as_whetstone(self.git()).with_env("GIT_AUTHOR_DATE", &date);
         let git = git.with_env("GIT_COMMITTER_DATE", date);
         let commit = commit_tree(&git, tree, std::slice::from_ref(head), "Snapshot")?;
-        self.pin(&format!("snapshots/{commit}"), &commit)?;
+        self.pin(&format!("{PINS}/{commit}"), &commit)?;
         Ok(commit)
     }
 }

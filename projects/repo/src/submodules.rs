@@ -37,6 +37,16 @@ pub(crate) struct Submodule<'a> {
 impl Submodule<'_> {
     /// The user's own copy. `None` if they never initialised it: it is then empty for them too.
     pub fn local(&self) -> Result<Option<Repository>, Fault> {
+        let copies = self.copies()?;
+        if copies.is_empty() {
+            return Ok(None);
+        }
+        let holder = copies.into_iter().find(|copy| copy.has(self.commit));
+        holder.map(Some).ok_or_else(|| self.missing("Run `git submodule update --init`."))
+    }
+
+    /// The user's copies of it, in all their worktrees.
+    pub fn copies(&self) -> Result<Vec<Repository>> {
         let top = self.of.top.as_ref().map(|top| top.join(self.path));
         let checked_out = top.as_deref().filter(|top| top.join(".git").exists());
         let mut copies = Vec::from_iter(checked_out.and_then(|top| Repository::open(top).ok()));
@@ -45,13 +55,13 @@ impl Submodule<'_> {
             let worktrees = worktrees.into_iter().flatten().flatten().map(|entry| entry.path());
             let homes = worktrees.chain([self.of.git_dir().to_owned()]);
             let dirs = homes.map(|home| home.join("modules").join(&name));
-            copies.extend(dirs.filter(|dir| dir.is_dir()).map(|dir| Repository::at(dir, None)));
+            for dir in dirs.filter(|dir| dir.is_dir()) {
+                if copies.iter().all(|copy| copy.git_dir() != dir) {
+                    copies.push(Repository::at(dir, None));
+                }
+            }
         }
-        if copies.is_empty() {
-            return Ok(None);
-        }
-        let holder = copies.into_iter().find(|copy| self.is_in(copy));
-        holder.map(Some).ok_or_else(|| self.missing("Run `git submodule update --init`."))
+        Ok(copies)
     }
 
     /// A copy fetched from its URL. `None` if it has none, or asks not to be fetched.
@@ -69,7 +79,7 @@ impl Submodule<'_> {
         let dir = remote.store.join(Digest::of(&url).hex());
         let _lock = Lock::acquire(&dir.with_extension("lock"))?;
         let copy = Repository::at(dir.clone(), None);
-        if !self.is_in(&copy) {
+        if !copy.has(self.commit) {
             let format = if self.commit.as_str().len() == 64 { "sha256" } else { "sha1" };
             let format = format!("--object-format={format}");
             let init = ["init", "--bare", "--template=", &format].map(Path::new);
@@ -87,10 +97,10 @@ impl Submodule<'_> {
             git.run(["fetch", "--quiet", "--", url, wanted]).timeout(FETCH_TIMEOUT).capture()
         };
         let branches = fetch("+refs/heads/*:refs/heads/*")?;
-        if !self.is_in(copy) {
+        if !copy.has(self.commit) {
             fetch(self.commit.as_str())?;
         }
-        if self.is_in(copy) {
+        if copy.has(self.commit) {
             return Ok(());
         }
         if branches.exit.success() {
@@ -102,10 +112,6 @@ impl Submodule<'_> {
         let error = Error::new(Code::GitFailed, message);
         let is_forbidden_protocol = complaint.trim_end().ends_with("' not allowed");
         Err(if is_forbidden_protocol { Fault::Change(error) } else { Fault::Machine(error) })
-    }
-
-    fn is_in(&self, copy: &Repository) -> bool {
-        copy.git().resolve(self.commit.as_str()).is_ok_and(|found| found.is_some())
     }
 
     /// Its name in `.gitmodules`, if that is one that stays inside the folder it is joined to.

@@ -10,6 +10,7 @@ use serde::de::IgnoredAny;
 use whetstone_core::{Code, Result};
 use whetstone_store::jobs::{Attempt, Lease};
 use whetstone_tasks::TaskId;
+use whetstone_tasks::history::History;
 use whetstone_tasks::review;
 use whetstone_tasks::team::bridge::{Ask, Assignment, Delivery, Goal, Offer, Records, Renewal};
 use whetstone_tasks::team::shift::{Answer, Call};
@@ -37,7 +38,7 @@ impl Bridge {
         let (mut pause, mut tidied) = (PAUSES.0, None::<Instant>);
         loop {
             if tidied.is_none_or(|last| last.elapsed() >= TIDY_EVERY) {
-                self.worker.tidy()?;
+                self.worker.tidy(&|task| self.history(task))?;
                 tidied = Some(Instant::now());
             }
             let offer = self.client.post("jobs/lease", &Ask { lease_s: self.lease_s });
@@ -64,7 +65,7 @@ impl Bridge {
             let _working = working;
             let briefing =
                 self.client.get(&format!("workflows/{}?attempt={}", job.task, job.attempt))?;
-            let load = |task: &TaskId| Ok(self.client.post::<Records>("records", task)?.history);
+            let load = |task: &TaskId| self.history(task);
             let outcome = self.worker.work(&job, &briefing, &load, &attempt)?;
             self.client
                 .post::<IgnoredAny>("jobs/finish", &Delivery { lease: lease.clone(), outcome })
@@ -84,6 +85,10 @@ impl Bridge {
             job.attempt
         );
         Ok(())
+    }
+
+    fn history(&self, task: &TaskId) -> Result<Option<History>> {
+        Ok(self.client.post::<Records>("records", task)?.history)
     }
 
     /// Renews a lease until `finished` closes, and cancels the attempt if the lease is lost.

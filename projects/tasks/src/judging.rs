@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use whetstone_core::{Code, Error, Fault, Result, text};
 use whetstone_gate::{Comparison, Judge, Request, Watcher};
-use whetstone_repo::Commit;
+use whetstone_repo::{Commit, SubmoduleCommit};
 
 use crate::job::Job;
 use crate::lineage::base::{Lineage, Subject};
@@ -17,6 +17,9 @@ pub struct Findings {
     pub comparison: Comparison,
     /// What the candidate was compared with, and whose work it holds.
     pub lineage: Lineage,
+    /// The commits that it needs in submodules, and that no branch of their remotes has.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unpushed: Vec<SubmoduleCommit>,
 }
 
 /// Runs the gate's checks and those of `contract`. `tip` is where the task's target is now.
@@ -51,5 +54,21 @@ pub fn judge(
     let request =
         Request { earlier, own: &own, named: &named, ..Request::new(&lineage.base, candidate) };
     let comparison = whetstone_gate::compare(judge, &request, watcher)?;
-    Ok(Findings { comparison, lineage })
+    let unpushed = keep_submodule_commits(judge, [&lineage.fork, candidate])?;
+    Ok(Findings { comparison, lineage, unpushed })
+}
+
+/// Pins the commits that a change needs in submodules and that are not pushed, and gives them.
+fn keep_submodule_commits(
+    judge: &Judge,
+    change: [&Commit; 2],
+) -> Result<Vec<SubmoduleCommit>, Fault> {
+    let mut unpushed = Vec::new();
+    for moved in judge.repository().moved_submodules(change, judge.remote())? {
+        if moved.holder().is_some() && !moved.is_pushed() {
+            moved.keep()?;
+            unpushed.push(moved.to);
+        }
+    }
+    Ok(unpushed)
 }

@@ -10,8 +10,10 @@ pub(crate) mod local;
 pub(crate) mod merge;
 pub(crate) mod rebuild;
 pub(crate) mod record;
+pub(crate) mod unpushed;
 
 mod coverage;
 
 pub use merge::{DEFAULT_BRANCH, NotLanded};
-pub use rebuild::has_taken_all;
+pub use rebuild::{Rebuilt, Source, rebuild, source_pin};
+pub use record::Move;

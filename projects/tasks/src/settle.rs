@@ -63,8 +63,10 @@ pub fn settle(db: &Db, key: &str, result: &JobResult) -> Result<bool> {
 }
 
 /// Has the policy rule on what the gate saw.
-fn rule(db: &Db, task: &mut Task, Findings { comparison, lineage }: &Findings) -> Result<()> {
+fn rule(db: &Db, task: &mut Task, findings: &Findings) -> Result<()> {
+    let Findings { comparison, lineage, unpushed } = findings;
     let attempt = Attempt {
+        unpushed: unpushed.clone(),
         changes: comparison.changes.clone(),
         changed_files: comparison.changed_files,
         tree: Some(lineage.tree.clone()),

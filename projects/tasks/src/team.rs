@@ -5,4 +5,7 @@ pub mod origin;
 pub mod protocol;
 pub mod shift;
 pub mod tokens;
+pub mod upload;
 pub mod worker;
+
+mod old_refs;

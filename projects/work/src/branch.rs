@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use whetstone_core::{Blame, Caller, Digest, Error, Result, Workspace, files};
+use whetstone_core::{Blame, Caller, Error, Result, Workspace, files};
 use whetstone_gate::Judge;
 use whetstone_repo::{Commit, Git, Repository};
-use whetstone_tasks::refresh::{self, Source};
-use whetstone_tasks::{TaskId, Tasks};
+use whetstone_tasks::landing::{NotLanded, Source, source_pin};
+use whetstone_tasks::{Tasks, refresh};
 
 use crate::journal;
 
@@ -26,20 +26,19 @@ pub fn check_name(repository: &Repository, name: &str) -> Result<()> {
 
 /// A landing branch that is ready for a shift.
 pub struct Prepared {
-    /// Where tasks start from.
-    pub tip: Commit,
     /// A sentence that says what it is built on.
     pub origin: String,
     /// What the person should read in the report.
     pub notices: Vec<String>,
-    /// The tasks of earlier shifts that had waited to land on it.
-    pub landed: Vec<TaskId>,
 }
 
-impl Prepared {
-    pub(crate) fn at(tip: Commit, origin: String) -> Self {
-        Self { tip, origin, notices: Vec::new(), landed: Vec::new() }
+/// The error for a branch that could not be rebuilt. `way_out` is for a conflict or a failed check.
+pub fn not_rebuilt(name: &str, source: &str, failure: NotLanded, way_out: &str) -> Error {
+    let mut message = format!("cannot build {name} on {source}: {}", failure.error);
+    if failure.blame == Blame::Change {
+        message += &format!("\n{way_out}");
     }
+    Error { message, ..failure.error }
 }
 
 /// A landing branch in this clone.
@@ -66,7 +65,7 @@ impl Branch<'_> {
         self.source().map(drop)
     }
 
-    /// Builds the branch on its source, and lands what has waited for it.
+    /// Builds the branch on its source.
     pub fn prepare(&self, caller: &Caller, is_alone: bool) -> Result<Prepared> {
         let (name, (source, source_tip)) = (self.name, self.source()?);
         let earlier = self.sources()?.remove(name);
@@ -87,18 +86,7 @@ impl Branch<'_> {
         } else {
             format!("Tasks land on your branch {name}.")
         };
-
-        let mut landed = Vec::new();
-        for (task, result) in refresh::land_waiting(self.tasks, caller, name)? {
-            match result {
-                Ok(()) => landed.push(task),
-                Err(error) => {
-                    notices.push(format!("{task} is accepted, but has not landed: {error}"))
-                }
-            }
-        }
-        let tip = self.repository().tip(name)?.unwrap_or(source_tip);
-        Ok(Prepared { tip, origin, notices, landed })
+        Ok(Prepared { origin, notices })
     }
 
     /// What `--from` names, or else what is checked out, with its commit.
@@ -120,7 +108,7 @@ impl Branch<'_> {
         earlier_source: Option<&str>,
     ) -> Result<()> {
         let (name, git) = (self.name, self.repository().git());
-        let pin = format!("sources/{}", Digest::of(name).hex());
+        let pin = source_pin(name);
         let last_built_on = git.resolve(&format!("refs/whetstone/{pin}"))?;
         // What this source had then, it has taken, even if it was rewritten since. What another
         // source took is left to it, as long as that branch is there to keep it.
@@ -135,16 +123,10 @@ impl Branch<'_> {
             also: also.as_slice(),
             last_built_on: last_built_on.as_ref(),
         };
-        refresh::rebuild(self.tasks, caller, self.judge, name, &new).map_err(|failure| {
-            let way_out = match failure.blame {
-                Blame::Change => format!(
-                    "\nMerge {name} into {source} yourself, or choose another source with --from."
-                ),
-                _ => String::new(),
-            };
-            let message = format!("cannot build {name} on {source}: {}{way_out}", failure.error);
-            Error { message, ..failure.error }
-        })?;
+        let way_out =
+            format!("Merge {name} into {source} yourself, or choose another source with --from.");
+        refresh::rebuild(self.tasks, caller, self.judge, name, &new)
+            .map_err(|failure| not_rebuilt(name, source, failure, &way_out))?;
         self.repository().pin(&pin, tip)?;
         self.remember_source(source)
     }

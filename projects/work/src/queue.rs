@@ -34,6 +34,10 @@ pub trait Records: Sync {
     fn list(&self, caller: &Caller, request: list::Request) -> Result<list::Reply>;
     /// All that is on record about a task.
     fn history(&self, caller: &Caller, task: &TaskId) -> Result<History>;
+    /// The tasks that were accepted while someone had `branch` checked out, and have not landed since.
+    fn waiting_to_land(&self, _branch: &str) -> Result<Vec<TaskId>> {
+        Ok(Vec::new())
+    }
 }
 
 /// What a shift does to tasks. It learns what came of each step from the task's history.
@@ -44,6 +48,8 @@ pub trait Queue: Records {
     fn check_branch(&self, branch: &str) -> Result<()>;
     /// Makes the landing branch ready for a shift.
     fn prepare_branch(&self, caller: &Caller, branch: &str, is_alone: bool) -> Result<Prepared>;
+    /// Lands a task that is [waiting to](Records::waiting_to_land).
+    fn land(&self, caller: &Caller, task: &TaskId, branch: &str) -> Result<()>;
     /// Claims a task, with a workspace at the tip of `branch`.
     fn claim(&self, caller: &Caller, task: &TaskId, branch: &str) -> Result<Held>;
     /// Has the workspace judged, and waits for that. Gives what has been done to the workspace since.

@@ -2,12 +2,13 @@
 //!
 //! `startup` runs once. Then each of `--jobs` threads asks `dispatch` for a task, and takes it
 //! through `attempts` and `review`. `idle` tells a broken agent from a hard task, and `recovery`
-//! picks up after shifts that were killed.
+//! picks up after shifts that were killed. `landings` lands what had to wait for the branch.
 
 mod attempts;
 mod dispatch;
 mod idle;
 mod job;
+mod landings;
 mod recovery;
 mod retry;
 mod review;
@@ -46,7 +47,7 @@ pub fn work(queue: &dyn Queue, options: &Options, setting: Setting<'_>) -> Resul
             }
         };
         crew.supervise(each_tick, || {
-            startup::prepare(&first)?;
+            startup::prepare(&first, &dispatcher.landings)?;
             std::thread::scope(|scope| {
                 for number in 0..options.jobs {
                     let (job, dispatcher) = (Job { number, ..first }, &dispatcher);
@@ -55,14 +56,15 @@ pub fn work(queue: &dyn Queue, options: &Options, setting: Setting<'_>) -> Resul
                     });
                 }
             });
-            Ok(dispatcher.idle.settle(&first)?)
+            dispatcher.idle.settle(&first)?;
+            Ok(dispatcher.landings.finish(&first)?)
         })
     })
 }
 
 fn take_tasks(job: &Job<'_>, dispatcher: &Dispatcher) -> Result<(), Fault> {
     while let Some((held, _in_hand)) = dispatcher.next(job)? {
-        attempts::work_on(job, &held, &dispatcher.watch(job, &held), &dispatcher.idle)?;
+        attempts::work_on(job, &held, &dispatcher.watch(job, &held), dispatcher)?;
         dispatcher.note_if_waiting(job, &held.task)?;
     }
     job.show("done");

@@ -10,7 +10,7 @@ use std::path::Path;
 use whetstone_core::{Context, Result, files, text};
 
 use crate::ids::Commit;
-use crate::output::records;
+use crate::output::{path_of, records};
 use crate::repository::Repository;
 use crate::snapshot::copy_index;
 
@@ -70,6 +70,25 @@ pub(super) fn write(
         Some(boundary) => put(&dir.join("shallow"), &boundary),
         None => files::remove(&dir.join("shallow")),
     }
+}
+
+/// Has the git directory `dir` use the Git LFS files of `source`, a clone of Whetstone's own. The
+/// setting `lfs.storage` would do that too, but Git LFS then cannot read a remote on this machine.
+pub(super) fn link_lfs(dir: &Path, source: &Repository) -> Result<()> {
+    let (link, store) = (dir.join("lfs"), source.git_dir().join("lfs"));
+    fs::create_dir_all(&store).cannot("create", &store)?;
+    if fs::read_link(&link).is_ok_and(|target| target == store) {
+        return Ok(());
+    }
+    files::remove(&link)?;
+    std::os::unix::fs::symlink(&store, &link).cannot("create", &link)
+}
+
+/// The repository whose objects the git directory `dir` borrows.
+pub(super) fn source(dir: &Path) -> Result<Repository> {
+    let file = dir.join("objects/info/alternates");
+    let objects = path_of(fs::read(&file).cannot("read", &file)?.trim_ascii_end());
+    Ok(Repository::at(objects.parent().unwrap_or(&objects).to_owned(), None))
 }
 
 /// Writes a new `.git` for the checkout's occupant, with the tags that `git describe` needs.

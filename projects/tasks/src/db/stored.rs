@@ -5,7 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 use whetstone_core::Digest;
-use whetstone_repo::{Change, Commit, Tree};
+use whetstone_repo::{Change, Commit, SubmoduleCommit, Tree};
 use whetstone_store::Timestamp;
 
 use crate::model::event::{Event, EventKind};
@@ -126,6 +126,8 @@ struct AttemptV1 {
     carries: Vec<Carried>,
     #[serde(default)]
     merge_evidence: Vec<Evidence>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    unpushed: Vec<SubmoduleCommit>,
 }
 
 impl From<StoredAttempt> for Attempt {

@@ -3,31 +3,95 @@
 //! Merging the source in would not do. A person who squashes the branch and later reverts or edits
 //! that work would get it back, or a conflict.
 
-use whetstone_core::{Code, Error, Fault, Result, text};
+use whetstone_core::{Caller, Code, Digest, Error, Fault, Result, text};
 use whetstone_gate::{Judge, Watcher};
 use whetstone_repo::{Commit, Merged, Repository};
 
 use super::coverage::TASK_TRAILER;
 use super::merge::{NotLanded, judge_merge};
+use super::record::Move;
 use crate::model::ids::TaskId;
+use crate::model::records::Landed;
 
 /// How many commits of a source are looked at for each commit that it may have taken.
 const SEARCHED: usize = 200;
 /// How many of a commit's paths are enough to find those.
 const PATHS: usize = 50;
 
+/// What a landing branch is built on.
+pub struct Source<'a> {
+    /// The branch, or whatever else the person has named.
+    pub name: &'a str,
+    /// Where that is now.
+    pub tip: &'a Commit,
+    /// Other commits that count as the source: what they have taken is not brought back.
+    pub also: &'a [Commit],
+    /// The commit that the landing branch was last built on. Only tasks are kept from its history.
+    pub last_built_on: Option<&'a Commit>,
+}
+
+/// What a landing branch is to become.
+pub struct Rebuilt {
+    /// Its new tip, which may be the old one.
+    pub tip: Commit,
+    /// Where the work of its tasks then is.
+    pub moves: Vec<Move>,
+}
+
+/// The name of the pin that keeps the commit which `branch` was last built on.
+pub fn source_pin(branch: &str) -> String {
+    format!("sources/{}", Digest::of(branch).hex())
+}
+
+/// Makes and judges the commits that `branch`, which is at `old`, is to have. It moves no ref.
+pub fn rebuild(
+    judge: &Judge,
+    caller: &Caller,
+    (branch, old): (&str, Option<&Commit>),
+    source: &Source<'_>,
+) -> Result<Rebuilt, NotLanded> {
+    let repository = judge.repository();
+    let unchanged = |tip: &Commit| Ok(Rebuilt { tip: tip.clone(), moves: Vec::new() });
+    let Some(old) = old else { return unchanged(source.tip) };
+    // A person may have merged the source in, and resolved conflicts while doing so.
+    let is_in_source = |commit| repository.is_ancestor(commit, source.tip) == Ok(true);
+    if repository.is_ancestor(source.tip, old)?
+        && source.also.iter().chain(source.last_built_on).all(is_in_source)
+    {
+        return unchanged(old);
+    }
+    let sources: Vec<_> = source.also.iter().chain([source.tip]).cloned().collect();
+    let mut own = own_commits(repository, old, &sources)?;
+    if let Some(start) = source.last_built_on {
+        own.retain(|it| it.task.is_some() || repository.is_ancestor(&it.commit, start) != Ok(true));
+    }
+    let kept: Vec<_> = own.iter().filter(|it| it.taken_as.is_none()).collect();
+    let watcher = Watcher { cancel: &caller.cancel, progress: &|note| caller.report(note) };
+    let replayed = replay(judge, source.tip, &kept, watcher)?;
+
+    let move_to = |own: &OwnCommit, branch: &str, commit: &Commit, verified| {
+        let to = Landed { branch: Some(branch.to_owned()), commit: commit.clone(), verified };
+        Some(Move { task: own.task.clone()?, from: own.commit.clone(), to })
+    };
+    let taken = own.iter().filter_map(|it| move_to(it, source.name, it.taken_as.as_ref()?, false));
+    let copies = kept.iter().zip(&replayed).filter(|(it, commit)| it.commit != **commit);
+    let copied = copies.filter_map(|(it, commit)| move_to(it, branch, commit, true));
+    let tip = replayed.last().unwrap_or(source.tip).clone();
+    Ok(Rebuilt { tip, moves: taken.chain(copied).collect() })
+}
+
 /// A commit that was made on the landing branch.
-pub struct OwnCommit {
-    pub commit: Commit,
+struct OwnCommit {
+    commit: Commit,
     parent: Commit,
     /// `None` for a person's commit.
-    pub task: Option<TaskId>,
+    task: Option<TaskId>,
     /// The commit by which a source has had this change at some time, if one has.
-    pub taken_as: Option<Commit>,
+    taken_as: Option<Commit>,
 }
 
 /// The commits up to `tip` that none of `sources` descends from, oldest first.
-pub fn own_commits(
+fn own_commits(
     repository: &Repository,
     tip: &Commit,
     sources: &[Commit],
@@ -72,15 +136,9 @@ pub fn own_commits(
     Ok(own)
 }
 
-/// Whether `source` has at some time had all that the landing branch at `tip` adds to it.
-pub fn has_taken_all(repository: &Repository, source: &Commit, tip: &Commit) -> Result<bool> {
-    let own = own_commits(repository, tip, std::slice::from_ref(source))?;
-    Ok(own.iter().all(|it| it.taken_as.is_some()))
-}
-
 /// Makes `commits` again on top of `source`, and has the result judged. Gives the new commits in
 /// the same order, or the very same ones where they are on `source` already.
-pub fn replay(
+fn replay(
     judge: &Judge,
     source: &Commit,
     commits: &[&OwnCommit],
@@ -92,23 +150,23 @@ pub fn replay(
         if own.parent == tip {
             tip = own.commit.clone();
         } else {
-            let message = repository.git().text([
-                "show",
-                "--no-patch",
-                "--no-show-signature",
-                "--format=%B",
-                own.commit.as_str(),
-            ])?;
             let tree = match repository.merge_from(Some(&own.parent), &tip, &own.commit)? {
                 Merged::Clean(tree) => tree,
                 Merged::Conflicts(paths) => {
-                    let title = text::clip(message.lines().next().unwrap_or_default(), 100);
+                    let asked = [
+                        "rev-list",
+                        "-1",
+                        "--no-commit-header",
+                        "--format=%s",
+                        own.commit.as_str(),
+                    ];
+                    let title = text::clip(&repository.git().text(asked)?, 100);
                     let message =
                         format!("\"{title}\" conflicts in {}.", text::clip(&paths.join(", "), 700));
                     return Err(Fault::Change(Error::new(Code::MergeConflict, message)).into());
                 }
             };
-            tip = repository.commit_for_branch(&tree, std::slice::from_ref(&tip), &message)?;
+            tip = repository.commit_again(&own.commit, &tree, &tip)?;
         }
         replayed.push(tip.clone());
     }

@@ -1,12 +1,36 @@
 //! Recording where tasks have landed.
 
+use serde::{Deserialize, Serialize};
 use whetstone_core::Result;
+use whetstone_repo::Commit;
 
 use crate::db::Db;
 use crate::lifecycle;
 use crate::model::event::EventKind;
 use crate::model::ids::TaskId;
-use crate::model::records::Landed;
+use crate::model::records::{Landed, Task};
+
+/// Says that a task's work is in another commit, now that its landing branch has been rebuilt.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Move {
+    /// The task.
+    pub task: TaskId,
+    /// The commit that it had landed as.
+    pub from: Commit,
+    /// Where its work is now.
+    pub to: Landed,
+}
+
+/// Has each task's record follow its work, so that `tasks land --all` brings none of it back.
+pub fn moves(db: &Db, moves: &[Move]) -> Result<()> {
+    for Move { task, from, to } in moves {
+        let Some(task) = db.find_task(task)? else { continue };
+        if task.landed.as_ref().is_some_and(|landed| landed.commit == *from) {
+            db.save_task(&Task { landed: Some(to.clone()), ..task })?;
+        }
+    }
+    Ok(())
+}
 
 /// Records a landing, also for the accepted work that came along with the task.
 pub fn landing(db: &Db, id: &TaskId, landed: &Landed) -> Result<()> {

@@ -27,7 +27,7 @@ pub struct History {
     /// Why nothing is running, if the task is `verifying` and nothing is.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stalled: Option<String>,
-    /// What a person should know before they believe its evidence.
+    /// What a person should know before they believe its evidence, or share its work.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notices: Vec<String>,
 }

@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 use strum::Display;
 use whetstone_core::{Actor, Blame, Code, Digest, Error, Fault, text};
-use whetstone_repo::{Change, Commit, Tree};
+use whetstone_repo::{Change, Commit, SubmoduleCommit, Tree};
 use whetstone_store::Timestamp;
 
 pub use super::event::{Event, EventKind};
@@ -272,6 +272,9 @@ pub struct Attempt {
     /// How the commands went on its merge, if that failed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub merge_evidence: Vec<Evidence>,
+    /// The commits that it needs in submodules, and that no branch of their remotes had.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unpushed: Vec<SubmoduleCommit>,
 }
 
 impl Attempt {

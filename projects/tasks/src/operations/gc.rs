@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use whetstone_core::{Caller, Result};
-use whetstone_repo::{Commit, Repository};
+use whetstone_repo::{Commit, Git, Repository};
 use whetstone_store::Timestamp;
 
 use super::upkeep::upkeep;
 use crate::db::Db;
+use crate::landing::rebuild::source_pin;
 use crate::model::ids::TaskId;
 use crate::model::phase::State;
 use crate::model::records::{Progress, Task};
@@ -61,20 +62,24 @@ pub fn gc(tasks: &Tasks, caller: &Caller, age: Duration) -> Result<Collected> {
         spare.iter().try_for_each(|(hash, _)| db.remove_log(hash))?;
         Ok(spare.len())
     })?;
-    let refs = repository.map_or(Ok(0), |repository| drop_refs(&repository, pins, &needed))?;
-    let refs = refs + drop_kept_work(tasks, age)?;
+    let mut refs = 0;
+    if let Some(repository) = &repository {
+        refs += drop_refs(repository, pins, &needed)?;
+        refs += drop_kept_work(tasks, repository, age)?;
+        refs += drop_unused_sources(repository)?;
+        if let Some(head) = Git::at(tasks.workspace.root()).resolve("HEAD")? {
+            refs += drop_old_merges(repository, &head, age)?;
+            refs += repository.unpin_pushed_submodule_commits(&head)?;
+        }
+    }
     Ok(Collected { refs, logs, needed })
 }
 
 /// Drops what claims kept of their working trees and of their merges, for tasks that were settled at least `age` ago.
-fn drop_kept_work(tasks: &Tasks, age: Duration) -> Result<usize> {
-    if tasks.workspace.git_common_dir().is_none() {
-        return Ok(0);
-    }
-    let repository = Repository::open(tasks.workspace.root())?;
+fn drop_kept_work(tasks: &Tasks, repository: &Repository, age: Duration) -> Result<usize> {
     let mut spare = Vec::new();
     for (name, _) in [repository.pins("work")?, repository.pins("landings")?].concat() {
-        let id = TaskId::from(name.split('/').nth(1).unwrap_or_default().to_owned());
+        let id = task_of(&name);
         let is_settled = |db: &Db| {
             let is_over = |task: &Task| matches!(task.state, State::Accepted | State::Cancelled);
             Ok(db
@@ -82,6 +87,32 @@ fn drop_kept_work(tasks: &Tasks, age: Duration) -> Result<usize> {
                 .is_some_and(|task| is_over(&task) && task.updated_at + age <= db.now()))
         };
         if tasks.read(is_settled)? {
+            spare.push(name);
+        }
+    }
+    repository.unpin(&spare)?;
+    Ok(spare.len())
+}
+
+/// Drops the record of what a landing branch was built on, once that branch is gone.
+fn drop_unused_sources(repository: &Repository) -> Result<usize> {
+    let mut spare: Vec<_> = repository.pins("sources")?.into_iter().map(|(name, _)| name).collect();
+    let branches = repository.refs("refs/heads/")?;
+    let used: HashSet<_> = branches.iter().map(|(name, _)| source_pin(name)).collect();
+    spare.retain(|name| !used.contains(name));
+    repository.unpin(&spare)?;
+    Ok(spare.len())
+}
+
+/// Release 0.2 pinned the merges that it made on a landing branch, to show that they were judged.
+/// That matters only while one is on a branch, and `head` has yet to take it.
+fn drop_old_merges(repository: &Repository, head: &Commit, age: Duration) -> Result<usize> {
+    let mut spare = Vec::new();
+    for (name, merge) in repository.pins("merges")? {
+        let is_old = repository.time_of(&merge)? + age <= SystemTime::now();
+        if is_old
+            && (repository.is_ancestor(&merge, head)? || !repository.is_under("refs/heads", &merge))
+        {
             spare.push(name);
         }
     }
@@ -123,7 +154,7 @@ fn drop_refs(
 ) -> Result<usize> {
     let (git, mut spare, mut branches) = (repository.git(), Vec::new(), 0);
     for (name, commit) in pins {
-        let id = TaskId::from(name.split('/').nth(1).unwrap_or_default().to_owned());
+        let id = task_of(&name);
         // The pins of a task that this store does not know may be another store's.
         let Some((state, _)) = needed.commits.get(&id).filter(|(_, kept)| !kept.contains(&commit))
         else {
@@ -136,9 +167,26 @@ fn drop_refs(
         }
         spare.push(name);
     }
+    // The base that a candidate was judged against is of use for as long as the candidate is.
+    for (name, _) in repository.pins("bases")? {
+        let (_, key) = name.split_once('/').unwrap_or_default();
+        let is_known = needed.commits.contains_key(&task_of(&name));
+        let candidate = format!("tasks/{key}");
+        if is_known
+            && (spare.contains(&candidate)
+                || git.resolve(&format!("refs/whetstone/{candidate}"))?.is_none())
+        {
+            spare.push(name);
+        }
+    }
     repository.unpin(&spare)?;
     for (id, rejected) in &needed.rejected {
         repository.forget_on_branch(&id.branch(), rejected)?;
     }
     Ok(spare.len() + branches)
+}
+
+/// The task of a pin that is named `KIND/TASK/...`.
+fn task_of(pin: &str) -> TaskId {
+    pin.split('/').nth(1).unwrap_or_default().to_owned().into()
 }

@@ -7,6 +7,7 @@ use super::merged_by_hand::{self, Search};
 use super::upkeep::upkeep;
 use super::waiting;
 use crate::db::Db;
+use crate::landing::unpushed;
 use crate::model::evidence::{Evidence, Ran};
 use crate::model::history::History;
 use crate::model::ids::TaskId;
@@ -19,7 +20,7 @@ pub fn history(tasks: &Tasks, caller: &Caller, id: &TaskId) -> Result<History> {
     notice_merge(tasks, id)?;
     let of_gate = tasks.local.as_ref().map(|_| whetstone_gate::agent_notice(&tasks.workspace));
     let of_gate = of_gate.transpose()?.flatten();
-    tasks.read(|db| {
+    let mut history = tasks.read(|db| {
         let task = db.task(id)?;
         let imported = task.imported.then(|| {
             "Its results came from an export. No check has been run on it here.".to_owned()
@@ -28,7 +29,10 @@ pub fn history(tasks: &Tasks, caller: &Caller, id: &TaskId) -> Result<History> {
         let events = db.events(id, 0, task.events as usize)?;
         let stalled = waiting::why_stalled(tasks, db, &task)?;
         Ok(History { events, stalled, notices, ..db.history(&task)? })
-    })
+    })?;
+    let clone = tasks.local.as_ref().map(|_| &tasks.workspace);
+    history.notices.extend(unpushed::notices(&history, clone));
+    Ok(history)
 }
 
 /// Looks whether an accepted task has been merged with plain git.

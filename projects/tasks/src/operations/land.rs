@@ -12,7 +12,7 @@ use crate::landing::branch::{self, Branch, Tip};
 use crate::landing::checkout::UserCheckout;
 use crate::landing::local::{self, LocalBranch};
 use crate::landing::merge::{self, Landing, Merge, NotLanded};
-use crate::landing::record;
+use crate::landing::{record, unpushed};
 use crate::model::history::History;
 use crate::model::ids::TaskId;
 use crate::model::records::Task;
@@ -98,6 +98,7 @@ pub fn land(
         }
     };
     warnings.extend(unlanded_dependencies(tasks, repository, history, &merge)?);
+    warnings.extend(unpushed::notices(history, Some(&tasks.workspace)));
     let merged = merge.commit != merge.parent;
     Ok(Landed { task: id.clone(), candidate, branch: name, head: merge.commit, merged, warnings })
 }
@@ -111,13 +112,17 @@ pub fn unlanded(tasks: &Tasks, options: &Options) -> Result<Vec<TaskId>> {
     let mut waiting = tasks.read(|db| db.accepted_tasks())?;
     waiting
         .retain(|task| task.landed.as_ref().is_none_or(|landed| !there.contains(&landed.commit)));
+    Ok(dependencies_first(waiting))
+}
+
+pub(super) fn dependencies_first(mut waiting: Vec<Task>) -> Vec<TaskId> {
     let mut ordered = Vec::new();
     while !waiting.is_empty() {
         let is_free =
             |task: &Task| waiting.iter().all(|other| !task.depends_on.contains(&other.id));
         ordered.push(waiting.remove(waiting.iter().position(is_free).unwrap_or(0)).id);
     }
-    Ok(ordered)
+    ordered
 }
 
 /// The branch that the person has checked out, whose files move with it.

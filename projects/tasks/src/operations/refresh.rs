@@ -1,29 +1,18 @@
-//! Bringing a landing branch up to date at the start of a shift.
+//! Keeping a landing branch of this clone up to date, for a shift.
 
 use whetstone_core::{Caller, Code, Error, Result};
 use whetstone_gate::{Judge, Watcher};
-use whetstone_repo::Commit;
 
-use super::land::{self, Options};
-use crate::db;
-use crate::landing::local;
-use crate::landing::merge::NotLanded;
-use crate::landing::rebuild::{own_commits, replay};
+use super::land;
+use super::merged_by_hand::{self, Search};
+use crate::db::{self, Db};
+use crate::landing::local::{self, LocalBranch};
+use crate::landing::merge::{Landing, NotLanded};
+use crate::landing::rebuild::{self, Rebuilt, Source};
+use crate::landing::{branch, record};
 use crate::model::ids::TaskId;
-use crate::model::records::{Landed, Task};
+use crate::model::records::Execution;
 use crate::tasks::Tasks;
-
-/// What a landing branch is built on.
-pub struct Source<'a> {
-    /// The branch, or whatever else the person has named.
-    pub name: &'a str,
-    /// Where that is now.
-    pub tip: &'a Commit,
-    /// Other commits that count as the source: what they have taken is not brought back.
-    pub also: &'a [Commit],
-    /// The commit that the landing branch was last built on. Only tasks are kept from its history.
-    pub last_built_on: Option<&'a Commit>,
-}
 
 /// Makes `branch` hold its source and the commits that the source has never taken, or changes nothing.
 pub fn rebuild(
@@ -36,80 +25,63 @@ pub fn rebuild(
     let _lock = local::lock(&tasks.local()?.state, branch)?;
     let repository = judge.repository();
     let old = repository.tip(branch)?;
-    let sources: Vec<_> = source.also.iter().chain([source.tip]).cloned().collect();
-    let mut own =
-        old.as_ref().map_or(Ok(Vec::new()), |tip| own_commits(repository, tip, &sources))?;
-    // A person may have merged the source in, and resolved conflicts while doing so.
-    let is_in_source = |commit| repository.is_ancestor(commit, source.tip) == Ok(true);
-    if old.as_ref().is_some_and(|tip| repository.is_ancestor(source.tip, tip) == Ok(true))
-        && source.also.iter().chain(source.last_built_on).all(is_in_source)
+    let Rebuilt { tip, moves } = rebuild::rebuild(judge, caller, (branch, old.as_ref()), source)?;
+    if old.as_ref() == Some(&tip) {
+        return Ok(());
+    }
+    let why = format!("whetstone: rebuild on {}", source.name);
+    if repository.is_checked_out(branch)?
+        || !repository.advance(branch, old.as_ref(), &tip, &why)?
     {
-        return Ok(());
-    }
-    if let Some(start) = source.last_built_on {
-        own.retain(|it| it.task.is_some() || repository.is_ancestor(&it.commit, start) != Ok(true));
-    }
-    let kept: Vec<_> = own.iter().filter(|it| it.taken_as.is_none()).collect();
-    let watcher = Watcher { cancel: &caller.cancel, progress: &|note| caller.report(note) };
-    let replayed = replay(judge, source.tip, &kept, watcher)?;
-
-    let new = replayed.last().unwrap_or(source.tip);
-    if old.as_ref() == Some(new) {
-        return Ok(());
-    }
-    if !repository.advance(
-        branch,
-        old.as_ref(),
-        new,
-        &format!("whetstone: rebuild on {}", source.name),
-    )? {
-        let message = format!("{branch} was moved while the shift began. Start it again.");
+        let message =
+            format!("{branch} was moved or checked out while the shift began. Start it again.");
         return Err(Error::new(Code::InvalidState, message).into());
     }
-
-    // Each task's record follows its work, so that `tasks land --all` brings none of it back.
-    let on = |branch: &str, commit: &Commit, verified| Landed {
-        branch: Some(branch.to_owned()),
-        commit: commit.clone(),
-        verified,
-    };
-    let taken =
-        own.iter().filter_map(|it| Some((it, on(source.name, it.taken_as.as_ref()?, false))));
-    let moved = kept.iter().zip(&replayed).map(|(it, commit)| (*it, on(branch, commit, true)));
-    let moves: Vec<_> = taken.chain(moved).collect();
-    Ok(db::write(&tasks.store, None, |db| {
-        for (own, landed) in &moves {
-            let task = own.task.as_ref().map(|id| db.find_task(id)).transpose()?.flatten();
-            if let Some(task) =
-                task.filter(|it| it.landed.as_ref().is_some_and(|it| it.commit == own.commit))
-            {
-                db.save_task(&Task { landed: Some(landed.clone()), ..task })?;
-            }
-        }
-        Ok(())
-    })?)
+    Ok(db::write(&tasks.store, None, |db| record::moves(db, &moves))?)
 }
 
-/// Lands the tasks that were accepted while someone had `branch` checked out. Gives each with how that went.
-pub fn land_waiting(
-    tasks: &Tasks,
-    caller: &Caller,
-    branch: &str,
-) -> Result<Vec<(TaskId, Result<()>)>> {
-    let options = Options { onto: Some(branch.to_owned()), no_verify: false };
-    let mut results = Vec::new();
-    for id in land::unlanded(tasks, &options)? {
-        let task = tasks.read(|db| db.task(&id))?;
-        if task.landed.is_some() || task.imported {
-            continue;
+/// The tasks that were accepted while someone had `branch` checked out, and have not landed since.
+/// Each comes after those that it depends on.
+pub fn waiting_to_land(tasks: &Tasks, branch: &str) -> Result<Vec<TaskId>> {
+    // In a team's store, another clone may have a branch of the same name.
+    let here = tasks.local.as_ref().map(|local| &local.id);
+    let is_for_it = |claim: Execution| {
+        claim.landing_branch() == Some(branch)
+            && claim.site.is_some_and(|site| Some(&site.repository) == here)
+    };
+    let read = |db: &Db| {
+        let mut waiting = Vec::new();
+        for task in db.accepted_tasks()? {
+            if task.landed.is_none()
+                && !task.imported
+                && db.execution_of(&task)?.is_some_and(is_for_it)
+            {
+                waiting.push(task);
+            }
         }
-        // This notices a task that the person has merged by hand meanwhile.
-        let history = super::inspect::history(tasks, caller, &id)?;
-        let was_meant_for_it = history.live().is_some_and(|it| it.landing_branch() == Some(branch));
-        if was_meant_for_it && history.task.landed.is_none() {
-            let landed = land::land(tasks, caller, &id, &options);
-            results.push((id, landed.map(drop).map_err(|failure| failure.error)));
-        }
+        Ok(land::dependencies_first(waiting))
+    };
+    let waiting = tasks.read(read)?;
+    if merged_by_hand::notice(tasks, &waiting, Search::Contents) {
+        tasks.read(read)
+    } else {
+        Ok(waiting)
     }
-    Ok(results)
+}
+
+/// Lands one of those tasks on the branch `name`. Unlike `tasks land`, this never changes a checkout.
+pub fn land_waiting(tasks: &Tasks, caller: &Caller, id: &TaskId, name: &str) -> Result<()> {
+    let history = &tasks.history(id)?;
+    let judge = &local::judge_of_merges(&tasks.workspace, &tasks.store, history)?;
+    let load = &|id: &_| tasks.read(|db| db.find_history(id));
+    let watcher = Watcher { cancel: &caller.cancel, progress: &|note| caller.report(note) };
+    let landing = Landing { judge, history, load, verify: true, watcher };
+
+    let _lock = local::wait_for_lock(&tasks.local()?.state, name, &caller.cancel)?;
+    let repository = judge.repository();
+    let gone = || Error::new(Code::NotFound, format!("the branch {name} has been deleted."));
+    let start = repository.tip(name)?.ok_or_else(gone)?;
+    let merge = branch::land(&landing, &mut LocalBranch { repository, name, start, task: id });
+    let landed = merge.map_err(|failure| failure.error)?.landed;
+    tasks.write(caller, |db| record::landing(db, id, &landed))
 }

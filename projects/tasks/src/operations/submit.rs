@@ -179,7 +179,14 @@ fn find_candidate(
         format!("{}\n\nWhetstone-Task: {}", whetstone_repo::subject(&task.title), task.id);
     let commit = match (revision, worktree, isolate::workspace(tasks, execution)?) {
         (Some(revision), _, isolated) => {
-            named_commit(tasks, repository, revision, worktree, isolated.is_some())?
+            let commit = named_commit(tasks, repository, revision, worktree, isolated.is_some())?;
+            // Its submodules have git directories of their own too.
+            if let Some(isolated) = isolated {
+                for moved in repository.moved_submodules([&execution.base, &commit], None)? {
+                    moved.fetch_from(&isolated.dir().join(&moved.to.path))?;
+                }
+            }
+            commit
         }
         (None, _, Some(isolated)) => {
             isolated.snapshot(repository, &execution.base, &message, &gate)?.commit
@@ -292,6 +299,7 @@ fn start_attempt(
         builds_on: Vec::new(),
         carries: Vec::new(),
         merge_evidence: Vec::new(),
+        unpushed: Vec::new(),
     };
     let text = format!("attempt {}: {}", attempt.number, attempt.candidate);
     db.save_attempt(&task.id, &attempt)?;

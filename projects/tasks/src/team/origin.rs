@@ -76,21 +76,38 @@ impl Origin {
         }
     }
 
-    /// Pushes `refspecs`, all or none. With `lease`, only if that ref is still at that commit, or absent.
+    /// The name of the default branch, which this fetches as [`TRUNK`].
+    pub fn fetch_trunk(&self, clone: &Workspace, cancel: &Cancel) -> Result<String> {
+        self.fetch(clone, &[&format!("+HEAD:{TRUNK}")], cancel)?;
+        let list = ["ls-remote", "--symref", "--", &self.url, "HEAD"];
+        let listed = self.contact(&git_in(clone), &list, cancel)?;
+        let name = listed.strip_prefix("ref: refs/heads/").and_then(|rest| rest.split('\t').next());
+        Ok(name.unwrap_or("HEAD").to_owned())
+    }
+
+    /// The refs that match `patterns` now, each with its commit.
+    pub fn list(&self, patterns: &[&str], cancel: &Cancel) -> Result<Vec<(String, Commit)>> {
+        let args = [&["ls-remote", "--refs", "--", &self.url], patterns].concat();
+        let listed = self.contact(&Git::at(&self.home), &args, cancel)?;
+        let pairs = listed.lines().filter_map(|line| line.split_once('\t'));
+        pairs.map(|(id, name)| Ok((name.to_owned(), id.to_owned().try_into()?))).collect()
+    }
+
+    /// Pushes `refspecs`, all or none, and only if each ref of `leases` is still at its commit, or absent.
     pub fn push(
         &self,
         clone: &Workspace,
         refspecs: &[&str],
-        lease: Option<(&str, Option<&Commit>)>,
+        leases: &[(&str, Option<&Commit>)],
         cancel: &Cancel,
     ) -> Result<()> {
-        let lease = lease.map(|(name, at)| {
+        let lease = |(name, at): &(&str, Option<&Commit>)| {
             format!("--force-with-lease={name}:{}", at.map_or("", Commit::as_str))
-        });
+        };
+        let leases: Vec<_> = leases.iter().map(lease).collect();
         let mut args = vec!["push", "--quiet", "--atomic"];
-        args.extend(
-            lease.as_deref().into_iter().chain(["--", &self.url]).chain(refspecs.iter().copied()),
-        );
+        args.extend(leases.iter().map(String::as_str).chain(["--", &self.url]));
+        args.extend(refspecs);
         self.contact(&git_in(clone), &args, cancel).map(drop)
     }
 

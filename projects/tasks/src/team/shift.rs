@@ -7,6 +7,7 @@ use whetstone_gate::SealedGate;
 use whetstone_repo::Commit;
 
 use crate::landing::merge::DEFAULT_BRANCH;
+use crate::landing::record::{self, Move};
 use crate::model::ids::{ExecutionId, TaskId};
 use crate::model::records::{NeedsPerson, Problem};
 use crate::operations::{aside, claim, gates, inspect, list, note, review, submit};
@@ -34,6 +35,7 @@ pub enum Operation {
     Submit { execution: ExecutionId, commit: Commit, report: Option<String> },
     Leave { execution: ExecutionId },
     SetAside { execution: ExecutionId, need: NeedsPerson },
+    Rebuilt { moves: Vec<Move> },
 }
 
 /// What an operation gave. A failure keeps its code and whose fault it is, which an HTTP status would lose.
@@ -70,6 +72,11 @@ pub fn call(tasks: &Tasks, bearer: &Caller, call: Call) -> Result<Answer> {
         Operation::Leave { execution } => json(note::leave(tasks, caller, &execution)),
         Operation::SetAside { execution, need } => {
             json(aside::set_aside(tasks, caller, &execution, need))
+        }
+        Operation::Rebuilt { mut moves } => {
+            // No worker has judged the new commits.
+            moves.iter_mut().for_each(|it| it.to.verified = false);
+            json(tasks.write(caller, |db| record::moves(db, &moves)))
         }
     })
 }

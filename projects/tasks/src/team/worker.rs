@@ -11,6 +11,7 @@ use whetstone_gate::{Frozen, Judge, SealedGate, Watcher};
 use whetstone_repo::{Commit, Repository};
 use whetstone_store::jobs::Attempt;
 
+use super::old_refs;
 use super::origin::{BRANCHES, Origin, TRUNK, without_credentials};
 use crate::job::{Goal, Job};
 use crate::judging::{self, Findings};
@@ -105,8 +106,13 @@ impl Worker {
         }
     }
 
-    /// Removes the checkouts and logs that have not been used for a week.
-    pub fn tidy(&self) -> Result<()> {
+    /// Removes the checkouts and logs that have not been used for a week, and from the team's
+    /// repository the refs of tasks that were finished long ago.
+    pub fn tidy(&self, load: &dyn Fn(&TaskId) -> Result<Option<History>>) -> Result<()> {
+        // A worker that may only read the repository can still judge.
+        if let Err(error) = old_refs::remove(&self.origin, load) {
+            tracing::warn!("cannot remove the refs of finished tasks: {error}");
+        }
         whetstone_gate::prune(&self.origin.existing_clone()?.state()?, KEEP, |_| false).map(drop)
     }
 }
@@ -201,8 +207,8 @@ impl Branch for TeamBranch<'_> {
         let (reference, commit): (_, &Commit) =
             (format!("refs/heads/{}", self.name), &merge.commit);
         let refspecs = [&*format!("{commit}:{reference}"), &format!("+{commit}:{}", self.pin)];
-        let lease = Some((&*reference, Some(&from.commit)));
-        match self.origin.push(self.clone, &refspecs, lease, self.cancel) {
+        let lease = (&*reference, Some(&from.commit));
+        match self.origin.push(self.clone, &refspecs, &[lease], self.cancel) {
             Ok(()) => Ok(true),
             Err(_) if self.tip()?.commit != from.commit => Ok(false),
             Err(error) => {

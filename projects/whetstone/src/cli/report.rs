@@ -158,7 +158,7 @@ fn section(name: &str, items: impl ExactSizeIterator<Item = Item>, most: usize) 
 
 fn need(need: &Need) -> Item {
     let details = match need.setback {
-        None => need.text.lines().map(|question| format!("Review {question}")).collect(),
+        None => need.text.lines().map(|question| format!("To review: {question}")).collect(),
         Some(Setback::Blocked) => vec![format!("The agent is blocked: {}", need.text)],
         Some(Setback::Attempts) => {
             vec![format!("All attempts failed. Last failure: {}", need.text)]

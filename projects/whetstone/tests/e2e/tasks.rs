@@ -19,6 +19,7 @@ mod offered;
 mod people;
 mod reports;
 mod review;
+mod submodules;
 mod surroundings;
 mod waivers;
 
@@ -85,6 +86,14 @@ impl Project {
     /// Another repository, with an empty store of the same kind.
     pub fn another(&self) -> Self {
         if self.env.is_empty() { Self::new() } else { Self::on_postgres() }
+    }
+
+    /// Adds the submodule `lib`, whose own repository is `lib.git` beside the project.
+    pub fn add_submodule(&self) {
+        self.sh("git config --global protocol.file.allow always
+                 git init -qb main ../lib; cd ../lib; echo 1 > code; git add .; git commit -qm Begin
+                 git clone -q --bare . ../lib.git; cd \"$OLDPWD\"
+                 git submodule add -q \"$(cd ../lib.git; pwd)\" lib; git commit -qm 'Add a library'");
     }
 
     pub fn solve(&self) {

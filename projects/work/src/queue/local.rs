@@ -4,7 +4,9 @@ use whetstone_core::{Caller, Code, Error, Fault, Result, Workspace};
 use whetstone_gate::{Frozen, Judge};
 use whetstone_tasks::history::History;
 use whetstone_tasks::records::NeedsPerson;
-use whetstone_tasks::{ExecutionId, TaskId, Tasks, claim, list, note, review, submit, workflow};
+use whetstone_tasks::{
+    ExecutionId, TaskId, Tasks, claim, list, note, refresh, review, submit, workflow,
+};
 
 use super::{Held, Queue, Records};
 use crate::branch::{Branch, Prepared};
@@ -48,6 +50,10 @@ impl Records for Tasks {
     fn history(&self, caller: &Caller, task: &TaskId) -> Result<History> {
         whetstone_tasks::history(self, caller, task)
     }
+
+    fn waiting_to_land(&self, branch: &str) -> Result<Vec<TaskId>> {
+        refresh::waiting_to_land(self, branch)
+    }
 }
 
 impl Records for Local<'_> {
@@ -57,6 +63,10 @@ impl Records for Local<'_> {
 
     fn history(&self, caller: &Caller, task: &TaskId) -> Result<History> {
         self.tasks.history(caller, task)
+    }
+
+    fn waiting_to_land(&self, branch: &str) -> Result<Vec<TaskId>> {
+        self.tasks.waiting_to_land(branch)
     }
 }
 
@@ -71,6 +81,10 @@ impl Queue for Local<'_> {
 
     fn prepare_branch(&self, caller: &Caller, branch: &str, is_alone: bool) -> Result<Prepared> {
         self.branch(branch).prepare(caller, is_alone)
+    }
+
+    fn land(&self, caller: &Caller, task: &TaskId, branch: &str) -> Result<()> {
+        refresh::land_waiting(self.tasks, caller, task, branch)
     }
 
     fn claim(&self, caller: &Caller, task: &TaskId, branch: &str) -> Result<Held> {

@@ -1,5 +1,6 @@
 //! The tasks of a team's server. Bridge workers judge and land them, and this machine only works.
 
+mod branch;
 mod workspaces;
 
 use std::time::{Duration, SystemTime};
@@ -9,14 +10,15 @@ use whetstone_core::{Caller, Cancel, Code, Error, Fault, Result, Workspace};
 use whetstone_gate::{Frozen, Judge, SealedGate};
 use whetstone_tasks::history::History;
 use whetstone_tasks::records::NeedsPerson;
-use whetstone_tasks::team::origin::{Origin, TRUNK};
+use whetstone_tasks::team::origin::Origin;
 use whetstone_tasks::team::shift::{Answer, Call, Operation};
-use whetstone_tasks::{CAUGHT_UP, ExecutionId, State, TaskId, landing, list, review};
+use whetstone_tasks::{CAUGHT_UP, ExecutionId, State, TaskId, list, review};
 
 use super::{Held, Queue, Records};
 use crate::branch::Prepared;
 use crate::journal;
 use crate::options::Options;
+use branch::TeamBranch;
 use workspaces::Workspaces;
 
 /// A verdict is asked for after the first of these, and then less often, down to the second.
@@ -106,18 +108,6 @@ impl<'a> Remote<'a> {
         let warning = warning.unwrap_or_default();
         Ok(Some(format!("{CAUGHT_UP} {warning}")))
     }
-
-    /// Whether any shift, on any machine, may have work that rests on the branch as it is.
-    fn is_any_task_held(&self, caller: &Caller) -> Result<bool> {
-        for state in [State::Claimed, State::Verifying, State::Review] {
-            if self.list(caller, list::Request { state: Some(state), ..Default::default() })?.total
-                > 0
-            {
-                return Ok(true);
-            }
-        }
-        Ok(false)
-    }
 }
 
 impl Records for Remote<'_> {
@@ -139,42 +129,17 @@ impl Queue for Remote<'_> {
         crate::branch::check_name(self.judge().repository(), branch)
     }
 
-    /// Only workers judge merges, so the branch follows the team's default one only once that has all of it.
-    fn prepare_branch(&self, caller: &Caller, branch: &str, _: bool) -> Result<Prepared> {
-        let Workspaces { origin, clone, judge, .. } = &self.workspaces;
-        let (repository, cancel) = (judge.repository(), &caller.cancel);
-        self.workspaces.put_away_abandoned(cancel)?;
-        origin.fetch(clone, &[&format!("+HEAD:{TRUNK}")], cancel)?;
-        let trunk = repository
-            .git()
-            .resolve(TRUNK)?
-            .ok_or_else(|| Error::internal("a fetch left no ref"))?;
-        let tip = repository.tip(branch)?;
-        let starts_again = match &tip {
-            None => true,
-            Some(tip) if *tip == trunk || !branch.starts_with(crate::branch::OWN_PREFIX) => false,
-            Some(tip) => {
-                repository.is_ancestor(tip, &trunk)?
-                    || (landing::has_taken_all(repository, &trunk, tip)?
-                        && !self.is_any_task_held(caller)?)
-            }
-        };
-        let reference = format!("refs/heads/{branch}");
-        let push = || {
-            origin.push(
-                clone,
-                &[&format!("{trunk}:{reference}")],
-                Some((&reference, tip.as_ref())),
-                cancel,
-            )
-        };
-        let pushed = if starts_again { push() } else { Ok(()) };
-        // The push also fails where another shift was quicker, which is as good.
-        let tip = self
-            .workspaces
-            .fetch_tip(branch, cancel)
-            .map_err(|error| pushed.err().unwrap_or(error))?;
-        Ok(Prepared::at(tip, format!("Tasks land on {branch} in the team's repository.")))
+    fn prepare_branch(&self, caller: &Caller, name: &str, _: bool) -> Result<Prepared> {
+        let record = &|moves| self.team.ask(shift_of(caller), Operation::Rebuilt { moves });
+        let branch = TeamBranch { workspaces: &self.workspaces, tasks: self, record, caller, name };
+        self.workspaces.put_away_abandoned(&caller.cancel)?;
+        branch.prepare()
+    }
+
+    fn land(&self, _: &Caller, task: &TaskId, _: &str) -> Result<()> {
+        Err(Error::internal(format!(
+            "{task} waits to land, though only workers land a team's tasks"
+        )))
     }
 
     fn claim(&self, caller: &Caller, task: &TaskId, branch: &str) -> Result<Held> {
@@ -205,6 +170,12 @@ impl Queue for Remote<'_> {
 
     fn submit(&self, caller: &Caller, held: &Held, report: &str) -> Result<Option<String>, Fault> {
         let commit = self.workspaces.push_candidate(&held.execution, &caller.cancel)?;
+        // Another shift may have rebuilt the branch just as the task was claimed. The commit would
+        // then bring back what was taken off it, so the work must go on under a new claim.
+        if !self.workspaces.rests_on(&held.execution, &self.branch, &caller.cancel)? {
+            let message = format!("{} was rebuilt under {}.", self.branch, held.task);
+            return Err(Error::new(Code::LeaseLost, message).into());
+        }
         let report = (!report.is_empty()).then(|| report.to_owned());
         let operation = Operation::Submit { execution: held.execution.clone(), commit, report };
         open::<()>(self.team.0.call(&Call { shift: shift_of(caller).to_owned(), operation })?)?;

@@ -58,7 +58,7 @@ pub struct Need {
     pub setback: Option<Setback>,
     /// The criteria that are left to decide, if it is in `review`.
     pub criteria: Vec<String>,
-    /// What is asked, or what went wrong.
+    /// What is asked, with a line for each of those criteria, or else what went wrong.
     pub text: String,
     /// The command that settles it.
     pub command: String,

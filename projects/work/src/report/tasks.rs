@@ -50,12 +50,25 @@ pub fn add_tasks(
         let history = records.history(caller, id).map_err(|error| suggest_server(error, id))?;
         if let Some(landed) = landed(&history, &report.attempts) {
             report.landed.push(landed);
+            for notice in history.notices {
+                if !report.notices.contains(&notice) {
+                    report.notices.push(notice);
+                }
+            }
         } else {
             let task = history.task;
             let (title, state, blocked_by) = (task.title, task.state, task.blocked_by);
             report.unfinished.push(Pending { task: task.id, title, state, blocked_by });
         }
     }
+
+    let branch = &report.branch;
+    report.notices.extend(records.waiting_to_land(branch)?.iter().map(|task| {
+        format!(
+            "{task} is accepted, but has not landed, because {branch} was checked out. A shift lands \
+             it once that branch is free. To land it now: `whetstone tasks land {task} --onto {branch}`."
+        )
+    }));
 
     for Summary { id, title, state, blocked_by, labels, .. } in open {
         if filter.covers(&id, &labels) && !listed.contains(&id) {
@@ -85,7 +98,7 @@ fn need(history: &History, blocks: usize) -> Need {
     let (mut criteria, mut questions) = (Vec::new(), Vec::new());
     for item in pending {
         let question = prompts::question(&history.current().contract, item);
-        questions.push(format!("{}: {}", item.criterion, text::clip(question, 600)));
+        questions.push(text::clip(&question.split_whitespace().collect::<Vec<_>>().join(" "), 600));
         criteria.push(item.criterion.to_string());
     }
     let command = format!("whetstone tasks review {task}");

@@ -117,7 +117,7 @@ fn each_task_is_in_one_list_by_how_it_stands_now() {
         assert_eq!(
             needs.collect::<Value>(),
             json!([
-                [null, "c1: It builds.", "whetstone tasks review asked", 0],
+                [null, "It builds.", "whetstone tasks review asked", 0],
                 ["blocked", "Why?", "whetstone tasks retry older --note '...'", 1],
             ])
         );

@@ -6,7 +6,8 @@ use whetstone_core::{Cancel, Code, Error, Fault, Result, text};
 use whetstone_tasks::State;
 use whetstone_tasks::records::{NeedsPerson, Setback};
 
-use super::idle::{IdleTask, IdleTasks};
+use super::dispatch::Dispatcher;
+use super::idle::IdleTask;
 use super::job::Job;
 use super::retry::{AttemptResult, Step, Tries, WORDS_BYTES};
 use super::review;
@@ -28,16 +29,21 @@ enum Parting {
     WorkspaceGone,
 }
 
-/// Works on a task. Whatever happens, its work is saved and its claim is given up, now or by `idle`.
-pub fn work_on(job: &Job<'_>, held: &Held, cancel: &Cancel, idle: &IdleTasks) -> Result<(), Fault> {
-    let parting = make_attempts(job, held, cancel, idle).or_else(|fault| {
+/// Works on a task. Whatever happens, its work is saved and its claim is given up, now or by the dispatcher.
+pub fn work_on(
+    job: &Job<'_>,
+    held: &Held,
+    cancel: &Cancel,
+    dispatcher: &Dispatcher,
+) -> Result<(), Fault> {
+    let parting = make_attempts(job, held, cancel, dispatcher).or_else(|fault| {
         let is_claimed = || job.history(&held.task).is_ok_and(|it| it.task.state == State::Claimed);
         let is_the_cause = is_gone(held) && is_claimed();
         if is_the_cause { Ok(Parting::WorkspaceGone) } else { Err(fault) }
     });
     let need = match parting {
         Ok(Parting::Idle(task)) => {
-            idle.add(job, task);
+            dispatcher.idle.add(job, task);
             return Ok(());
         }
         Ok(Parting::SetAside(need)) => Ok(Some(need)),
@@ -67,7 +73,7 @@ fn make_attempts(
     job: &Job<'_>,
     held: &Held,
     cancel: &Cancel,
-    idle: &IdleTasks,
+    dispatcher: &Dispatcher,
 ) -> Result<Parting, Fault> {
     let (crew, subject) = (job.crew, held.task.as_str());
     let history = job.history(&held.task)?;
@@ -98,7 +104,11 @@ fn make_attempts(
         }
         let result = match answer.turn.blocked() {
             Some(reason) => AttemptResult::Blocked(reason.to_owned()),
-            None => judge(job, held, &answer.turn, cancel)?.given(&answer.turn.ending),
+            None => {
+                // Those go first, since this task still has an agent to resolve a conflict.
+                dispatcher.landings.land_waiting(job)?;
+                judge(job, held, &answer.turn, cancel)?.given(&answer.turn.ending)
+            }
         };
         if matches!(result, AttemptResult::Failed(_)) {
             crew.require_room(&held.dir)?;
@@ -106,7 +116,7 @@ fn make_attempts(
         crew.conclude(subject, &answer, &result.to_string())?;
         let has_worked = tries.shows_work(&result, &answer.turn);
         if has_worked {
-            idle.clear_the_agent(job, began)?;
+            dispatcher.idle.clear_the_agent(job, began)?;
         }
         match tries.after(result) {
             Step::Retry(failure) => so_far = prompts::after_failure(&history, &failure),

@@ -9,6 +9,7 @@ use whetstone_tasks::{ExecutionId, State, TaskId};
 
 use super::idle::IdleTasks;
 use super::job::Job;
+use super::landings::Landings;
 use super::recovery;
 use crate::journal::entry::Entry;
 use crate::queue::Held;
@@ -20,6 +21,7 @@ const LOOK_AGAIN: Duration = Duration::from_millis(500);
 
 pub struct Dispatcher {
     pub idle: IdleTasks,
+    pub landings: Landings,
     desk: Mutex<Desk>,
     /// Signalled when a job lets go of a task, which may have made others ready.
     let_go: Condvar,
@@ -44,6 +46,7 @@ impl Dispatcher {
         let desk = Desk { in_hand: Vec::new(), waiting: waiting_tasks(job)? };
         Ok(Self {
             idle: IdleTasks::default(),
+            landings: Landings::default(),
             desk: Mutex::new(desk),
             let_go: Condvar::new(),
             watched: Mutex::default(),
@@ -53,6 +56,7 @@ impl Dispatcher {
     /// Claims the best ready task. If there is none, waits as long as running work may unblock one.
     pub fn next(&self, job: &Job<'_>) -> Result<Option<(Held, InHand<'_>)>> {
         while let Some(in_hand) = self.choose(job)? {
+            self.landings.land_waiting(job)?;
             job.show(&format!("{}: setting up its workspace", in_hand.task));
             match job.queue.claim(job.caller, &in_hand.task, &job.crew.options.branch) {
                 Ok(held) => {

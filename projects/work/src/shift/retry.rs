@@ -24,6 +24,8 @@ const NO_CHANGE: &str = "no files were changed";
 #[derive(Debug, PartialEq)]
 pub enum AttemptResult {
     Landed,
+    /// It is accepted, but someone has the landing branch checked out.
+    WaitsToLand,
     /// Its checks pass, and what is left to decide is for a person.
     InReview,
     /// The agent says that it cannot do the task, for this reason.
@@ -86,7 +88,9 @@ impl Tries {
 
     pub fn after(&mut self, result: AttemptResult) -> Step {
         let failure = match result {
-            AttemptResult::Landed | AttemptResult::InReview => return Step::Leave,
+            AttemptResult::Landed | AttemptResult::WaitsToLand | AttemptResult::InReview => {
+                return Step::Leave;
+            }
             AttemptResult::Blocked(reason) => return set_aside(Setback::Blocked, &reason),
             AttemptResult::Failed(failure) => failure,
         };
@@ -122,13 +126,7 @@ impl AttemptResult {
         };
         match state {
             State::Accepted if history.task.landed.is_some() => Ok(Self::Landed),
-            State::Accepted => error(
-                Code::BranchCheckedOut,
-                format!(
-                    "{task} was accepted but could not land, because the landing branch is checked \
-                     out. Run `whetstone tasks land {task}` in that checkout."
-                ),
-            ),
+            State::Accepted => Ok(Self::WaitsToLand),
             State::Review => Ok(Self::InReview),
             State::Verifying => {
                 let why = history.stalled.as_deref().unwrap_or_default();
@@ -166,6 +164,8 @@ impl fmt::Display for AttemptResult {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Landed => formatter.write_str("landed"),
+            Self::WaitsToLand => formatter
+                .write_str("is accepted, and lands once you switch away from the landing branch"),
             Self::InReview => formatter.write_str("is waiting for your review"),
             Self::Blocked(reason) => write!(formatter, "is blocked: {}", text::clip(reason, 300)),
             Self::Failed(failure) => write!(formatter, "failed: {}", failure.summary),

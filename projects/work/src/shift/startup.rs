@@ -6,6 +6,7 @@ use whetstone_repo::Commit;
 use whetstone_tasks::TaskId;
 
 use super::job::Job;
+use super::landings::Landings;
 use super::recovery;
 use crate::branch::Prepared;
 use crate::crew::Crew;
@@ -18,7 +19,7 @@ const NO_CHECKS: &str = "This project has no frozen checks, so only each task's 
 
 /// Recovers from killed shifts and prepares the landing branch. Stops the shift if no change could
 /// pass the gate.
-pub fn prepare(job: &Job<'_>) -> Result<(), Fault> {
+pub fn prepare(job: &Job<'_>, landings: &Landings) -> Result<(), Fault> {
     let Crew { options, workspace, journal, .. } = job.crew;
     let has_checks = !options.frozen.gate.checks.is_empty();
     if !has_checks {
@@ -29,19 +30,20 @@ pub fn prepare(job: &Job<'_>) -> Result<(), Fault> {
     job.show(&format!("preparing {}", options.branch));
     let is_another = |shift: &Folder| shift.id != journal.folder.id && shift.is_running();
     let is_alone = !Folder::all(&workspace.state()?).iter().any(is_another);
-    let Prepared { tip, origin, notices, landed } =
+    let Prepared { origin, notices } =
         job.queue.prepare_branch(job.caller, &options.branch, is_alone)?;
     job.crew.observer.event(&origin);
     for text in notices {
         job.crew.observer.event(&text);
         journal.add(Entry::Notice { text })?;
     }
-    landed.into_iter().try_for_each(|task| journal.add(Entry::Took { task }))?;
+    landings.land_waiting(job)?;
 
     // A task that the user has named may be the one that fixes the gate.
     if has_checks
         && options.filter.named.is_empty()
         && let Some(first) = job.first_ready(&[])?
+        && let Some(tip) = job.queue.judge().repository().tip(&options.branch)?
         && let Some(why) = why_nothing_could_pass(job, &tip, &first)?
     {
         job.crew.stop(Stop::new(StopReason::GateFailed, why));

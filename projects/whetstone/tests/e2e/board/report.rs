@@ -30,7 +30,7 @@ fn the_first_page_becomes_the_report_and_a_person_retries_from_it() {
     assert_eq!(page.texts("#shift .title"), ["Prose", "Hard", "Easy"]);
     assert_eq!(
         page.texts("#shift .why"),
-        ["c1: It reads well", "The agent is blocked: Which <b>zone</b>?"]
+        ["It reads well", "The agent is blocked: Which <b>zone</b>?"]
     );
     let listed = project.run(["tasks"]);
     assert!(

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use serde_json::json;
 
+use super::merges::{Isolated, LAND_ON, accept};
 use super::{ANSWER, Agent, Project, each, text};
 use crate::support::failure;
 
@@ -59,6 +60,38 @@ fn an_export_imports_whole(project: Project) {
         project.json(["tasks", "list", "--label", "x"])
     );
     assert_eq!(copy.run(["tasks", "show", &accepted, "--log", "gate:say"]), "42");
+}
+
+#[test]
+fn gc_removes_each_kind_of_pin_once_nothing_needs_it() {
+    let project = Project::new();
+    let first = accept(&project, "true", "touch first");
+    project.configure(LAND_ON);
+    let criteria = json!([{"text": "t", "run": "test -e second"}]);
+    let task = project.add(json!({"title": "t", "criteria": criteria, "depends_on": [first]}));
+    let mut agent = project.agent("a");
+    let claim = Isolated::claim(&mut agent, &task);
+    for file in ["wrong", "second"] {
+        claim.sh(&project, &format!("touch {file}"));
+        agent.submit(&claim.execution);
+    }
+    // Release 0.2 pinned its merges. Only the one that is still to be merged has a use.
+    project.sh("git update-ref refs/whetstone/merges/taken main
+                git update-ref refs/whetstone/merges/waiting whetstone/landed
+                git update-ref refs/whetstone/merges/dropped $(git commit-tree -m x main^{tree})
+                git update-ref refs/whetstone/sources/of-a-deleted-branch main");
+    let pins = || {
+        let names = project.git(["for-each-ref", "--format=%(refname:lstrip=2)", "refs/whetstone"]);
+        names.replace(&first, "first").replace(&task, "second")
+    };
+    project.run(["gc"]);
+    for young in ["bases/second/1", "landings/second/2", "merges/dropped", "work/second/"] {
+        assert!(pins().contains(young), "{young} is not in:\n{}", pins());
+    }
+    project.run(["gc", "--days", "0"]);
+    let mut kept: Vec<_> = pins().lines().map(str::to_owned).collect();
+    kept.sort();
+    assert_eq!(kept, ["bases/second/2", "merges/waiting", "tasks/first/1", "tasks/second/2"]);
 }
 
 fn gc_keeps_evidence_and_accepted_commits(project: Project) {

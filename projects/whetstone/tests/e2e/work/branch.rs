@@ -1,9 +1,9 @@
 //! The landing branch from one shift to the next.
 
-use super::{BRANCH, MAKE_FILE, Site, assert_ends, assert_has};
+use super::{BRANCH, MAKE_FILE, Running, Site, assert_ends, assert_has};
 use serde_json::json;
 
-use crate::support::failure;
+use crate::support::{failure, wait_until};
 use crate::tasks::{Agent, text};
 
 /// A site on which one shift has landed the file `first`.
@@ -147,6 +147,37 @@ fn a_task_that_was_accepted_while_it_was_checked_out_lands_in_the_next_shift() {
     site.git(["switch", "main"]);
     assert_ends(&site.work("exit 127", &[]), "done", &[("landed", &[&task])]);
     assert_eq!(site.landed_titles(), ["first", "second"]);
+}
+
+#[test]
+fn a_shift_works_on_while_it_is_checked_out_and_lands_that_work_once_it_is_left() {
+    let site = Site::new("");
+    let first = site.add_file_task("first", &[]);
+    let second = site.add_file_task("second", &[&first]);
+    let pause = r#"echo > "$NOTES/started"; until test -e "$NOTES/go"; do sleep 0.05; done"#;
+    let shift = Running::start(&mut site.shift(&format!("{MAKE_FILE}; {pause}")));
+    site.await_note("started");
+    site.sh(&format!(r#"git switch -q {BRANCH}; touch "$NOTES/go""#));
+    wait_until("the report to name both tasks", || {
+        let report = site.json(["report"]);
+        assert!(report["stop_reason"].is_null(), "{report:#}");
+        let notices = report["notices"].to_string();
+        [&first, &second].iter().all(|task| notices.contains(&format!("{task} is accepted, but")))
+    });
+    site.git(["switch", "main"]);
+    assert_ends(&shift.finish(), "done", &[("landed", &[&first, &second])]);
+    assert_eq!(site.landed_titles(), ["first", "second"]);
+    assert!(!site.run(["report"]).contains("is accepted, but"));
+}
+
+#[test]
+fn the_report_says_to_push_a_commit_that_a_task_made_in_a_submodule() {
+    let site = Site::new("");
+    site.add_submodule();
+    site.add_check("grep -x 2 lib/code");
+    site.work("echo 2 > lib/code", &[]);
+    let commit = site.git(["rev-parse", &format!("{BRANCH}:lib")]);
+    assert_has(&site.run(["report"]), &[&format!("git -C lib push origin {commit}:")]);
 }
 
 #[test]

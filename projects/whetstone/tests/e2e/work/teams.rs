@@ -2,11 +2,12 @@
 
 use std::process::{Command, Stdio};
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::soak::{HABITS, Soak};
 use super::{BRANCH, MAKE_FILE, Running, SOLVE, Site, assert_ends, assert_has, reply, shift};
-use crate::support::{Repo, failure};
+use crate::support::postgres::sql;
+use crate::support::{Repo, failure, installed, stdout};
 use crate::tasks::{ANSWER, Project, text};
 use crate::teams::Server;
 
@@ -59,6 +60,12 @@ impl<'a> Team<'a> {
         command
             .args(["--server", &self.server.url, "--repo", &self.origin])
             .env("WHETSTONE_TOKEN", &machine.token)
+    }
+
+    /// Runs a shift of the shell script `agent`, and gives its reply.
+    #[track_caller]
+    fn work(&self, machine: &Machine, agent: &str) -> Value {
+        reply(self.shift(machine).args(["--agent-command", agent, "--attempts", "1"]))
     }
 
     /// Brings the landing branch and the kept work into the site's clone.
@@ -166,6 +173,140 @@ fn a_team_that_closes_the_network_closes_it_where_the_shift_runs() {
     assert!(listener.accept().is_err());
     let refused = reply(team.shift(&laptop).args(["--agent", "codex", "--network"]));
     assert_has(&failure(&refused, "invalid_arguments"), &["network = false"]);
+}
+
+#[test]
+fn the_teams_branch_is_rebuilt_without_what_was_taken_and_with_all_that_was_not() {
+    let site = Site::around(Project::on_postgres(), "");
+    let [first, second] = ["first", "second"].map(|name| site.add_file_task(name, &[]));
+    let team = Team::around(&site);
+    let (laptop, bridge) = (team.machine("laptop", "agent"), team.machine("ci", "bridge"));
+    let _worker = team.start_worker(&bridge);
+    assert_ends(&team.work(&laptop, MAKE_FILE), "done", &[("landed", &[&first, &second])]);
+    team.fetch();
+    site.sh(&format!(
+        "git switch -q {BRANCH}; touch by-hand; git add by-hand
+         git commit -qm 'By hand' --author 'Colleague <colleague@example.com>'; git switch -q main
+         git cherry-pick -n {BRANCH}~2; git commit -qm 'Take the first'; git revert --no-edit HEAD
+         git push -q '{}' main {BRANCH}",
+        team.origin
+    ));
+
+    // Work that rests on the old branch would bring the reverted task back.
+    let (held, tip) = (site.add_file_task("held", &[]), site.git(["rev-parse", BRANCH]));
+    let other = team.server.bearer(team.token("other", "agent"));
+    let call = |operation| {
+        other.send("/bridge/v1/shifts/call", Some(&json!({"shift": "s", "operation": operation})))
+    };
+    call(json!({"claim": {"task": held, "branch": BRANCH, "base": tip}}));
+    assert_has(&text(&team.work(&laptop, "exit 127")["log"]), &["as it is", &held]);
+    team.fetch();
+    assert_eq!(site.git(["rev-parse", BRANCH]), tip);
+    call(json!({"leave": {"execution": site.task(&held)["execution"]}}));
+
+    let ended = team.work(&laptop, MAKE_FILE);
+    assert_ends(&ended, "done", &[("landed", &[&held])]);
+    assert_has(&text(&ended["log"]), &["built on main"]);
+    team.fetch();
+    assert_eq!(site.landed_titles(), ["second", "By hand", "held"]);
+    assert_eq!(site.git(["show", "-s", "--format=%an", &format!("{BRANCH}~")]), "Colleague");
+    site.git(["merge", "--ff-only", BRANCH]);
+    assert_eq!(site.json(["tasks", "land", "--all"])["landed"], json!([]));
+    assert!(!site.path("first").exists());
+}
+
+#[test]
+fn a_worker_removes_the_refs_of_tasks_that_are_long_finished_but_no_unmerged_work() {
+    let site = Site::around(Project::on_postgres(), "");
+    let [merged, unmerged] = ["merged", "unmerged"].map(|name| site.add_file_task(name, &[]));
+    let cancelled = site.add_check("false");
+    let team = Team::around(&site);
+    let (laptop, bridge) = (team.machine("laptop", "agent"), team.machine("ci", "bridge"));
+    let worker = team.start_worker(&bridge);
+    assert_eq!(team.work(&laptop, MAKE_FILE)["landed"], json!([merged, unmerged]));
+    drop(worker);
+    site.run(["tasks", "cancel", &cancelled]);
+    team.fetch();
+    let candidate = text(&site.show(&merged)["attempts"][0]["candidate"]);
+    site.sh(&format!(
+        "git push -q '{}' {BRANCH}~:main {candidate}:refs/heads/whetstone/{merged} \
+         main:refs/whetstone/work/t-foreign/x",
+        team.origin
+    ));
+
+    let kinds_after_tidying = || {
+        let mut command = bridge.repo.whetstone(["bridge", "--until-idle"]);
+        stdout(team.connect(&mut command, &bridge));
+        let refs = site.git(["ls-remote", &team.origin]);
+        [&*merged, &unmerged, &cancelled, "t-foreign"].map(|task| {
+            let of_task = refs.lines().filter_map(|line| line.split_once(&format!("/{task}")));
+            let kinds = of_task.filter_map(|(folder, _)| folder.rsplit('/').next());
+            kinds.collect::<Vec<_>>().join(" ")
+        })
+    };
+    let all = "candidates landings work";
+    assert_eq!(
+        kinds_after_tidying(),
+        [&format!("whetstone {all}"), all, "candidates work", "work"]
+    );
+    let age = r#"UPDATE whetstone.tasks SET record = regexp_replace(record, '"updated_at":"\d+', '"updated_at":"2000')"#;
+    sql(&site.env[0].1, age);
+    assert_eq!(kinds_after_tidying(), ["", all, "work", "work"]);
+}
+
+#[test]
+fn a_shift_pushes_its_large_files_and_whoever_judges_or_lands_gets_them() {
+    let mut site = Site::around(Project::on_postgres(), "");
+    let path = format!("{}:{}", installed("lfs/bin").display(), std::env::var("PATH").unwrap());
+    let with_lfs = |repo: &mut Repo| {
+        repo.env.push(("PATH", path.clone()));
+        repo.git(["lfs", "install", "--skip-repo"]);
+    };
+    with_lfs(&mut site.project);
+    site.git(["lfs", "track", "*.bin"]);
+    site.commit("Track large files");
+    let (task, team) = (site.add_check("grep -x 42 answer.bin"), Team::around(&site));
+    let (mut laptop, mut bridge) = (team.machine("laptop", "agent"), team.machine("ci", "bridge"));
+    with_lfs(&mut laptop.repo);
+    with_lfs(&mut bridge.repo);
+    let _worker = team.start_worker(&bridge);
+    let agent = ["--agent-command", "echo 42 > answer.bin", "--for", "60s"];
+    assert_ends(&reply(team.shift(&laptop).args(agent)), "done", &[("landed", &[&task])]);
+
+    team.fetch();
+    assert_has(&site.on_branch("answer.bin"), &["oid sha256:"]);
+    site.git(["remote", "add", "origin", &team.origin]);
+    site.write("by-day", "");
+    site.commit("Work by day");
+    site.run(["tasks", "land", &task]);
+    assert_eq!(site.read("answer.bin"), "42\n");
+}
+
+#[test]
+fn a_shift_pushes_its_commit_in_a_submodule_or_says_that_it_may_not() {
+    let site = Site::around(Project::on_postgres(), "");
+    site.add_submodule();
+    let (task, team) = (site.add_check("grep -x 2 lib/code"), Team::around(&site));
+    let (laptop, bridge) = (team.machine("laptop", "agent"), team.machine("ci", "bridge"));
+    for machine in [&laptop, &bridge] {
+        machine.repo.git(["config", "--global", "protocol.file.allow", "always"]);
+    }
+    let _worker = team.start_worker(&bridge);
+    let report = || {
+        let mut command = laptop.repo.whetstone(["report", "--server", &team.server.url]);
+        stdout(command.env("WHETSTONE_TOKEN", &laptop.token))
+    };
+    super::install(&site.outer.join("lib.git/hooks"), "pre-receive", "exit 1");
+    let ended = team.work(&laptop, "echo 2 > lib/code; touch beside");
+    assert_ends(&ended, "done", &[("needs_person", &[&task])]);
+    assert_has(&report(), &["submodule lib"]);
+
+    site.sh("rm ../lib.git/hooks/pre-receive");
+    site.run(["tasks", "retry", &task]);
+    let ended = team.work(&laptop, "test -f beside && echo 2 > lib/code");
+    assert_ends(&ended, "done", &[("landed", &[&task])]);
+    site.sh(report().split('`').find(|part| part.starts_with("git -C lib")).unwrap());
+    assert_eq!(site.sh(&format!("git -C ../lib.git show whetstone/{task}:code")), "2");
 }
 
 #[test]

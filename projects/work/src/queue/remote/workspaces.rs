@@ -11,6 +11,7 @@ use whetstone_gate::{AgentWorkspace, EarlierWork, Frozen, Judge};
 use whetstone_repo::Commit;
 use whetstone_tasks::history::History;
 use whetstone_tasks::team::origin::Origin;
+use whetstone_tasks::team::upload::upload;
 use whetstone_tasks::{ExecutionId, TaskId};
 
 use crate::journal::{self, Folder};
@@ -37,6 +38,7 @@ struct Record {
 impl Workspaces {
     pub fn new(origin: Origin, state: State, frozen: Frozen) -> Result<Self> {
         let clone = origin.open_clone(&Cancel::new())?;
+        origin.fetch_trunk(&clone, &Cancel::new())?;
         let judge = origin.machine(&clone, frozen.sandbox.clone()).judge(frozen)?;
         Ok(Self { origin, clone, judge, state })
     }
@@ -105,10 +107,17 @@ impl Workspaces {
         if commit == base {
             return Err(whetstone_tasks::no_change(&base));
         }
+        upload(&self.judge, [&base, &commit], cancel)?;
         let candidate = format!("{commit}:refs/whetstone/candidates/{task}/{commit}");
         let work = format!("+{commit}:{}", work_ref(&task, &execution.to_string()));
-        self.origin.push(&self.clone, &[&candidate, &work], None, cancel)?;
+        self.origin.push(&self.clone, &[&candidate, &work], &[], cancel)?;
         Ok(commit)
+    }
+
+    /// Whether `branch` still has the commit that a workspace is based on.
+    pub fn rests_on(&self, execution: &ExecutionId, branch: &str, cancel: &Cancel) -> Result<bool> {
+        let Some(base) = self.record(execution)?.and_then(|it| it.base) else { return Ok(false) };
+        self.judge.repository().is_ancestor(&base, &self.fetch_tip(branch, cancel)?)
     }
 
     /// Pushes the work in a workspace, if there is one here, and then removes it.
@@ -116,10 +125,18 @@ impl Workspaces {
         let _lock = Lock::acquire(&self.all().with_extension("lock"))?;
         if let Some(Record { task, base: Some(base), .. }) = self.record(execution)? {
             let message = format!("Keep the work on {task}");
-            let workspace = self.workspace(execution);
-            if let Some(work) = workspace.unsaved_work(self.judge.repository(), &base, &message)? {
+            let (workspace, repository) = (self.workspace(execution), self.judge.repository());
+            if let Some(mut work) = workspace.unsaved_work(repository, &base, &message)? {
+                match upload(&self.judge, [&base, &work], cancel) {
+                    // No other machine could check that out, so it gets the rest of the work.
+                    Err(Fault::Change(error)) => {
+                        tracing::warn!("{task}: {error}");
+                        work = repository.without_submodule_moves([&base, &work], &message)?;
+                    }
+                    other => other?,
+                }
                 let refspec = format!("+{work}:{}", work_ref(&task, &execution.to_string()));
-                self.origin.push(&self.clone, &[&refspec], None, cancel)?;
+                self.origin.push(&self.clone, &[&refspec], &[], cancel)?;
             }
         }
         // First, so that a folder which is half removed is not taken for work.

@@ -60,7 +60,7 @@ fn the_tasks_state_gives_the_result() {
     for (sample, expected) in [
         (after("accepted").landed(), Ok(AttemptResult::Landed)),
         (after("review"), Ok(AttemptResult::InReview)),
-        (after("accepted"), Err(Code::BranchCheckedOut)),
+        (after("accepted"), Ok(AttemptResult::WaitsToLand)),
         (after("verifying"), Err(Code::Cancelled)),
         (after("cancelled").with("execution", json!(null)), Err(Code::LeaseLost)),
     ] {

@@ -163,8 +163,17 @@ pub struct Gate {
 pub struct Check {
     /// Its name in evidence.
     pub id: CheckId,
-    /// Run by `sh -c` at the top of the checkout.
+    /// Run by `sh -c` in `dir`.
     pub run: Command,
+    /// The folder of its project, if that is not the top of the checkout.
+    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "folder")]
+    pub dir: Option<InnerPath>,
+    /// Runs in `dir` before the checks. It serves every check in that folder or below it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub setup: Option<Command>,
+    /// The files that its `setup` depends on.
+    #[serde(default, skip_serializing_if = "Globs::is_empty")]
+    pub cache_key: Globs,
     /// How long it may take.
     #[serde(default = "default_timeout")]
     pub timeout_s: NonZeroU32,
@@ -178,7 +187,19 @@ pub struct Check {
     pub report_files: Globs,
 }
 
-/// How a test runner reports.
+impl Check {
+    /// Its folder, which is empty for the top of the checkout.
+    pub fn folder(&self) -> &Path {
+        self.dir.as_ref().map_or(Path::new(""), AsRef::as_ref)
+    }
+
+    /// Whether its report gives the result of each test.
+    pub fn reports_tests(&self) -> bool {
+        self.report.is_some_and(|format| format != ReportFormat::Findings)
+    }
+}
+
+/// How a test runner or a checker reports.
 #[derive(
     Clone,
     Copy,
@@ -203,6 +224,12 @@ pub enum ReportFormat {
     Go,
     /// What `jest --json` writes.
     Jest,
+    /// The Test Anything Protocol.
+    Tap,
+    /// What `python -m unittest -v` or Django's `test -v 2` prints.
+    Unittest,
+    /// What a linter, a formatter or a type checker finds.
+    Findings,
 }
 
 /// What programs in the sandbox may do beyond the defaults.
@@ -224,6 +251,12 @@ impl Default for Sandbox {
     fn default() -> Self {
         Self { writable: Vec::new(), readable: Vec::new(), network: true, pass_env: Vec::new() }
     }
+}
+
+/// `"."` is the top of the checkout, as no `dir` is.
+fn folder<'de, D: Deserializer<'de>>(source: D) -> Result<Option<InnerPath>, D::Error> {
+    let typed = Option::<PathBuf>::deserialize(source)?.filter(|path| path != Path::new("."));
+    typed.map(InnerPath::try_from).transpose().map_err(serde::de::Error::custom)
 }
 
 fn distinct_checks<'de, D: Deserializer<'de>>(source: D) -> Result<Vec<Check>, D::Error> {

@@ -7,12 +7,14 @@
 //! | [`proposal`] | Which checks should this project have? |
 //! | [`edits`] | Does this change only add tests? |
 //! | [`reader`] | Which tests passed? |
+//! | [`diagnostics`] | Which of a linter's findings are new? |
 //! | [`names`] | Which tests does this name stand for? |
 //! | [`tools`] | Where do the tools keep their caches, and which files does a command run? |
 //!
 //! To add a language, fill in a `Language` (see `language.rs`) in a new file under `languages/`,
 //! and list it in `languages.rs`.
 
+pub mod diagnostics;
 pub mod edits;
 pub mod names;
 pub mod proposal;

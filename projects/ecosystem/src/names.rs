@@ -29,8 +29,9 @@ pub(crate) const FURTHER_FAILURE: &str = " [failure ";
 /// Vitest's suite for errors that belong to no test.
 pub(crate) const VITEST_ERRORS: &str = "vitest unhandled errors";
 
-static MOCHA_HOOK: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r#"(^|::)"(before|after) (all|each)" hook"#).expect("it is valid"));
+static MOCHA_HOOK: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(^|::|/)"(before|after) (all|each)" hook"#).expect("it is valid")
+});
 static SCRIPT: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"^[^:]+\.[cm]?[jt]sx?(::|$)").expect("it is valid"));
 

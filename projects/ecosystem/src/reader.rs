@@ -1,4 +1,4 @@
-//! Reading what a test runner reports: the name and the result of each test.
+//! Reading what a test runner reports: the name and the result of each test. Or what a checker finds.
 //!
 //! A report that is cut off or does not add up is [`Unusable`] as a whole. Using the part that can
 //! be read would let the tests in the other part fail unseen.
@@ -11,15 +11,18 @@ use std::sync::LazyLock;
 use regex::Regex;
 use whetstone_core::settings::ReportFormat;
 
-use crate::languages::{go, javascript, rust};
+use crate::diagnostics::Place;
+use crate::languages::{go, javascript, python, rust};
 use crate::names::OUTSIDE_ANY_TEST;
 use crate::report::collector::{Collector, STOPPED_EARLY};
 use crate::report::format::{Format, Parsing};
 use crate::report::lines::{BesideReport, Lines};
-use crate::report::{Report, Status, Unusable, encoding, junit};
+use crate::report::{Report, Status, Unusable, encoding, junit, tap};
 
 /// The most that one run's report files may hold together.
 const MAX_FILE_BYTES: u64 = 256 << 20;
+/// The most that a checker may print.
+const MAX_PRINTED_BYTES: usize = 64 << 20;
 
 /// Extensions that say what a file is. One with any other extension is read as a report.
 const KNOWN_EXTENSIONS: [&str; 14] = [
@@ -47,58 +50,132 @@ pub fn telling_all(command: &str) -> Cow<'_, str> {
 
 /// Reads the report of one run of a command.
 pub struct Reader {
+    checkout: PathBuf,
+    dir: PathBuf,
+    reading: Reading,
+}
+
+enum Reading {
+    Tests(Box<Tests>),
+    /// What a checker has printed. Its JSON may be one long line.
+    Findings(Vec<u8>),
+}
+
+struct Tests {
     format: &'static Format,
     collector: Collector,
     output: Lines,
 }
 
 impl Reader {
-    /// A reader for `command`, which runs in `checkout`.
-    pub fn new(format: ReportFormat, command: &str, checkout: &Path) -> Self {
-        let format = match format {
-            ReportFormat::Junit => &junit::FORMAT,
-            ReportFormat::Libtest => &rust::report::FORMAT,
-            ReportFormat::Go => &go::report::FORMAT,
-            ReportFormat::Jest => &javascript::report::FORMAT,
+    /// A reader for `command`, which runs in the folder `dir` of `checkout`.
+    pub fn new(format: ReportFormat, command: &str, checkout: &Path, dir: &Path) -> Self {
+        let tests = |format| {
+            let collector = Collector::new(command, checkout, dir);
+            Reading::Tests(Box::new(Tests::new(format, collector)))
         };
+        let reading = match format {
+            ReportFormat::Junit => tests(&junit::FORMAT),
+            ReportFormat::Libtest => tests(&rust::report::FORMAT),
+            ReportFormat::Go => tests(&go::report::FORMAT),
+            ReportFormat::Jest => tests(&javascript::report::FORMAT),
+            ReportFormat::Tap => tests(&tap::FORMAT),
+            ReportFormat::Unittest => tests(&python::report::FORMAT),
+            ReportFormat::Findings => Reading::Findings(Vec::new()),
+        };
+        Self { checkout: checkout.to_owned(), dir: dir.to_owned(), reading }
+    }
+
+    /// Takes the next piece of the command's standard output and error, merged in their true order.
+    pub fn push(&mut self, output: &[u8]) {
+        match &mut self.reading {
+            Reading::Tests(tests) => tests.output.push(output, &mut tests.collector),
+            Reading::Findings(printed) if printed.len() > MAX_PRINTED_BYTES => {}
+            Reading::Findings(printed) => printed.extend_from_slice(output),
+        }
+    }
+
+    /// The report, from the output and from the `files` that the run left.
+    pub fn finish(self, files: &[PathBuf]) -> Result<Report, Unusable> {
+        let place = Place { top: &self.checkout, dir: &self.dir };
+        match self.reading {
+            Reading::Tests(tests) => tests.finish(files, &place),
+            Reading::Findings(printed) => findings(printed, files, &place),
+        }
+    }
+}
+
+impl Tests {
+    fn new(format: &'static Format, mut collector: Collector) -> Self {
         let output = Lines::new(match format.parsing {
             Parsing::ByLine(parser) => parser(),
             Parsing::Whole(_) => Box::new(BesideReport),
         });
-        let mut collector = Collector::new(command, checkout);
-        if STOPS_SILENTLY.is_match(command) {
+        if STOPS_SILENTLY.is_match(&collector.command) {
             collector.may_hide_failures(STOPPED_EARLY);
         }
         Self { format, collector, output }
     }
 
-    /// Takes the next piece of the command's standard output and error, merged in their true order.
-    pub fn push(&mut self, output: &[u8]) {
-        self.output.push(output, &mut self.collector);
-    }
-
-    /// The report, from the output and from the `files` that the run left.
-    pub fn finish(self, files: &[PathBuf]) -> Result<Report, Unusable> {
+    fn finish(self, files: &[PathBuf], place: &Place<'_>) -> Result<Report, Unusable> {
         let Self { format, mut collector, output } = self;
-        let files: Vec<_> = files.iter().filter(|path| may_hold(format, path)).collect();
-        let sizes = files.iter().filter_map(|path| path.metadata().ok()).map(|file| file.len());
-        if sizes.sum::<u64>() > MAX_FILE_BYTES {
-            let limit = MAX_FILE_BYTES >> 20;
-            return Err(Unusable::Bad(format!("the report files hold more than {limit} MB")));
-        }
+        let files = reports_among(files, format.extensions)?;
         let printed = output.finish(&mut collector).map_err(Unusable::Bad)?;
         if !printed && files.is_empty() {
             return Err(Unusable::Missing(format.missing.to_owned()));
         }
         for path in files {
-            read_file(format, path, &mut collector).map_err(|cause| {
-                let name = path.file_name().unwrap_or_default().display();
-                Unusable::Bad(format!("the report {name} cannot be used: {cause}"))
-            })?;
+            read_file(format, path, &mut collector).map_err(|cause| cannot_use(path, &cause))?;
         }
         add_what_was_only_printed(&mut collector).map_err(Unusable::Bad)?;
+        if collector.has_failure() && bails(&collector, place) {
+            collector.may_hide_failures(STOPPED_EARLY);
+        }
         collector.finish()
     }
+}
+
+/// A file that the checker has written counts in place of what it printed.
+fn findings(printed: Vec<u8>, files: &[PathBuf], place: &Place<'_>) -> Result<Report, Unusable> {
+    let read = |path: &Path| fs::read(path).map_err(|error| cannot_use(path, &error.to_string()));
+    let files = reports_among(files, &["sarif", "json", "jsonl", "log", "txt"])?;
+    let mut written: Vec<_> = files.into_iter().map(read).collect::<Result<_, _>>()?;
+    if written.is_empty() {
+        if printed.len() > MAX_PRINTED_BYTES {
+            let limit = MAX_PRINTED_BYTES >> 20;
+            return Err(Unusable::Bad(format!("it printed more than {limit} MB")));
+        }
+        written.push(printed);
+    }
+    let texts: Vec<_> = written.into_iter().map(encoding::decode).collect();
+    Ok(Report { findings: Some(place.read(&texts).map_err(Unusable::Bad)?), ..Report::default() })
+}
+
+fn bails(collector: &Collector, place: &Place<'_>) -> bool {
+    let named = ["mocha", "vitest", "jest"].into_iter().find(|it| collector.command.contains(it));
+    collector.runner.or(named).is_some_and(|runner| {
+        javascript::bail::is_set(runner, &collector.command, &place.top.join(place.dir), place.top)
+    })
+}
+
+/// Those of `files` that may be reports with one of these `extensions`.
+fn reports_among<'a>(files: &'a [PathBuf], extensions: &[&str]) -> Result<Vec<&'a Path>, Unusable> {
+    let may_be_report = |path: &&Path| {
+        let extension = path.extension().and_then(|it| it.to_str()).unwrap_or_default();
+        extensions.contains(&extension) || !KNOWN_EXTENSIONS.contains(&extension)
+    };
+    let reports: Vec<_> = files.iter().map(PathBuf::as_path).filter(may_be_report).collect();
+    let sizes = reports.iter().filter_map(|path| path.metadata().ok()).map(|file| file.len());
+    if sizes.sum::<u64>() > MAX_FILE_BYTES {
+        let limit = MAX_FILE_BYTES >> 20;
+        return Err(Unusable::Bad(format!("the report files hold more than {limit} MB")));
+    }
+    Ok(reports)
+}
+
+fn cannot_use(report: &Path, cause: &str) -> Unusable {
+    let name = report.file_name().unwrap_or_default().display();
+    Unusable::Bad(format!("the report {name} cannot be used: {cause}"))
 }
 
 fn read_file(format: &Format, path: &Path, collector: &mut Collector) -> Result<(), String> {
@@ -118,9 +195,4 @@ fn add_what_was_only_printed(collector: &mut Collector) -> Result<(), String> {
         collector.add(OUTSIDE_ANY_TEST, Status::Failed, message)?;
     }
     Ok(())
-}
-
-fn may_hold(format: &Format, path: &Path) -> bool {
-    let extension = path.extension().and_then(|extension| extension.to_str()).unwrap_or_default();
-    format.extensions.contains(&extension) || !KNOWN_EXTENSIONS.contains(&extension)
 }

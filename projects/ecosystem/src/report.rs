@@ -6,8 +6,11 @@ pub(crate) mod encoding;
 pub(crate) mod format;
 pub(crate) mod junit;
 pub(crate) mod lines;
+pub(crate) mod tap;
 
 use std::collections::BTreeMap;
+
+use crate::diagnostics::Diagnostic;
 
 /// How one test ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,6 +33,8 @@ pub struct Report {
     pub messages: BTreeMap<String, String>,
     /// Why its failures may hide others, and what to do about that.
     pub blind_spot: Option<&'static str>,
+    /// What it found, if it was a checker. It then has no tests.
+    pub findings: Option<Vec<Diagnostic>>,
 }
 
 /// Why a run has no [`Report`], in words.
@@ -39,4 +44,24 @@ pub enum Unusable {
     Missing(String),
     /// What it reported is cut off, malformed or too large, or holds no test.
     Bad(String),
+}
+
+/// The part of a failure's message that is the same for all the tests that one fault has failed.
+pub fn cause_in(message: &str) -> String {
+    let is_python = |line: &str| line.starts_with("E  ") || line.starts_with("Traceback ");
+    let first = message.lines().next().unwrap_or_default();
+    // Python's messages begin with the exception. A bare one says too little.
+    let names_exception = first
+        .split_once(": ")
+        .is_some_and(|(name, _)| name.ends_with("Error") || name.contains('.'));
+    let is_assertion = first.starts_with("AssertionError");
+    let has_frames = message.lines().any(is_frame);
+    if !is_assertion && names_exception && (!has_frames || message.lines().any(is_python)) {
+        return first.to_owned();
+    }
+    message.lines().filter(|line| !is_frame(line)).collect::<Vec<_>>().join("\n")
+}
+
+fn is_frame(line: &str) -> bool {
+    ["at ", "❯ "].iter().any(|start| line.trim_start().starts_with(start))
 }

@@ -1,9 +1,9 @@
 //! The report readers, on what the real runners write.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use whetstone_core::settings::ReportFormat::{self, Go, Jest, Junit, Libtest};
+use whetstone_core::settings::ReportFormat::{self, Go, Jest, Junit, Libtest, Tap, Unittest};
 use whetstone_ecosystem::reader::Reader;
 use whetstone_ecosystem::report::{Report, Status, Unusable};
 use whetstone_testkit::{ScratchRepo, installed};
@@ -41,7 +41,7 @@ impl Run {
     }
 
     fn read(&self) -> Result<Report, Unusable> {
-        let mut reader = Reader::new(self.format, "", &self.repo.root);
+        let mut reader = Reader::new(self.format, "", &self.repo.root, Path::new(""));
         self.output.chunks(7).for_each(|chunk| reader.push(chunk));
         reader.finish(&self.files())
     }
@@ -202,6 +202,109 @@ fn mocha() {
         ],
         &["one & two"],
     );
+}
+
+#[test]
+fn a_runner_that_its_settings_stop_at_a_failure_may_hide_others() {
+    let mocha = r#""$TOOLS/runners/node_modules/.bin/mocha" a.test.js --reporter xunit --reporter-option output="$OUT/a.xml""#;
+    let vitest = r#""$TOOLS/runners/node_modules/.bin/vitest" run --globals --reporter=junit --outputFile.junit="$OUT/a.xml""#;
+    let shared = [
+        ("a.test.js", DESCRIBED),
+        ("vitest.config.mjs", "import test from './shared.mjs'\nexport default { test }"),
+        ("shared.mjs", "export default { bail: 1 }"),
+    ];
+    assert!(Run::new(Junit, &shared, vitest).read().unwrap().blind_spot.is_some());
+
+    // The rest only reads the settings, so one report serves for all.
+    let run = Run::new(Junit, &[("a.test.js", DESCRIBED)], mocha);
+    for (path, text, command, stops) in [
+        (".mocharc.yml", "timeout: 5\nbail: true", "", true),
+        (".mocharc.json", r#"{"bail": true}"#, "", true),
+        (".mocharc.cjs", "module.exports = { bail: !!process.env.CI }", "", true),
+        ("package.json", r#"{"mocha": {"bail": true}}"#, "", true),
+        (
+            "package.json",
+            r#"{"scripts": {"test": "npm run u", "u": "mocha -b"}}"#,
+            "npm test",
+            true,
+        ),
+        ("other.yml", "bail: true", "mocha --config other.yml", true),
+        (".mocharc.yml", "bail: true", "mocha --no-bail", false),
+        (".mocharc.yml", "# bail: true\nbail: false", "", false),
+        ("package.json", r#"{"scripts": {"test": "mocha", "u": "mocha -b"}}"#, "npm test", false),
+        ("vitest.config.mjs", "export default { test: { bail: 1 } }", "", false),
+    ] {
+        run.repo.write(path, text);
+        let report =
+            Reader::new(Junit, command, &run.repo.root, Path::new("")).finish(&run.files());
+        assert_eq!(report.unwrap().blind_spot.is_some(), stops, "{path}: {text}");
+        fs::remove_file(run.repo.path(path)).unwrap();
+    }
+}
+
+#[test]
+fn unittest() {
+    let tests = r#"
+import sys, unittest
+class A(unittest.TestCase):
+    def test_passes(self):
+        """It has a docstring."""
+        print("noise (more) ...\nFAIL: test_forged (a.A)", file=sys.stderr)
+    def test_fails(self): self.assertEqual(1, 2)
+    @unittest.skip("later")
+    def test_skips(self): pass
+    @unittest.expectedFailure
+    def test_known(self): self.fail()
+    def test_rows(self):
+        for i in range(3):
+            with self.subTest(i=i): self.assertNotEqual(i, 1)
+class B(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls): raise OSError("no database")
+    def test_never(self): pass
+"#;
+    let files = [("test_a.py", tests), ("test_b.py", "import gone")];
+    let mut run = Run::new(Unittest, &files, r#""$TOOLS/python/bin/python" -m unittest -v"#);
+    run.assert_is(
+        &[
+            "Failed test_a.A::test_fails",
+            "Skipped test_a.A::test_known",
+            "Passed test_a.A::test_passes",
+            "Failed test_a.A::test_rows",
+            "Failed test_a.A::test_rows [failure (i=1)]",
+            "Skipped test_a.A::test_skips",
+            "Failed test_a.B (outside its tests)",
+            "Failed test_b",
+        ],
+        &["1 != 2", "1 == 1", "1 == 1", "no database", "No module named 'gone'"],
+    );
+    assert!(run.read().unwrap().messages["test_b"].starts_with("ModuleNotFoundError"));
+    run.again(r#""$TOOLS/python/bin/python" -m unittest"#);
+    run.assert_is_bad("`-v`");
+    run.repo.write(
+        "test_b.py",
+        "import os, unittest\nclass C(unittest.TestCase):\n def test(self): os._exit(0)",
+    );
+    run.again(r#""$TOOLS/python/bin/python" -m unittest -v"#);
+    run.assert_is_bad("before its totals");
+}
+
+#[test]
+fn tap() {
+    let tests = "const { describe, it } = require('node:test')".to_owned() + DESCRIBED;
+    let mut run = Run::new(Tap, &[("a.test.js", &tests)], "node --test --test-reporter=tap");
+    run.assert_is(
+        &["Failed sum", "Failed sum::fails", "Passed sum::passes", "Skipped sum::waits"],
+        &["1 subtest failed", "one & two"],
+    );
+    run.again(r"printf '1..1\nok 1 - a # b\nok\nnot ok 1 c # TODO\nnot ok 2\n# why\n1..2\nok\n'");
+    run.assert_is(&["Passed a # b", "Skipped c", "Failed test 2"], &["why"]);
+    run.again(r"printf '1..2\nok 1\n'");
+    run.assert_is_bad("plans 2 tests, and has 1");
+    run.again("echo ok 1");
+    run.assert_is_bad("no plan");
+    run.again(r"printf '1..3\nok 1\nBail out! No database.\n'");
+    assert!(run.read().unwrap().blind_spot.is_some());
 }
 
 #[test]

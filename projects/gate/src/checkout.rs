@@ -25,6 +25,7 @@ use crate::queue::Place;
 use crate::slot::Slot;
 use crate::watcher::Watcher;
 use guarded::Guarded;
+pub(crate) use reuse::Recipe;
 use reuse::{Setup, SetupOutput};
 pub use shell::Step;
 use shell::{Ended, Listener, Output, Shell};
@@ -46,7 +47,8 @@ pub struct Checkout<'a> {
     guarded: Guarded,
     /// The user's own sources, which commands may not read.
     hidden: Vec<PathBuf>,
-    setup: Setup,
+    /// What to do about each setup. With no entry, it is run.
+    setup: Vec<Setup>,
 }
 
 impl Judge {
@@ -65,7 +67,7 @@ impl Judge {
 impl<'a> Checkout<'a> {
     pub(crate) fn new(judge: &'a Judge, slot: Slot, base: &Commit, sealed: bool) -> Self {
         let (mirror, base, (guarded, hidden)) = (slot.mirror(), base.clone(), Default::default());
-        Self { judge, mirror, slot, sealed, base, guarded, hidden, setup: Setup::Run }
+        Self { judge, mirror, slot, sealed, base, guarded, hidden, setup: Vec::new() }
     }
 
     fn open(judge: &'a Judge, commit: &Commit, side: Side, sealed: bool) -> Result<Self, Fault> {
@@ -99,21 +101,50 @@ impl<'a> Checkout<'a> {
         self.mirror.dir()
     }
 
-    /// Runs the gate's `setup`, if it has one. Gives evidence only if that fails.
+    /// Runs the setups of the gate and of its checks. Gives evidence only if one fails.
     pub fn set_up(&self, cancel: &Cancel) -> Result<Option<Evidence>> {
-        let gate = &self.judge.frozen.gate;
-        let Some(setup) = gate.setup.as_ref().filter(|_| !matches!(self.setup, Setup::Skip)) else {
-            return Ok(None);
-        };
-        let step = Step { run: setup.as_str(), timeout: SETUP_TIMEOUT, must_match: None };
+        Ok(self.set_up_each(cancel)?.into_iter().next().map(|(_, evidence)| evidence))
+    }
+
+    /// The same, but gives each setup that fails.
+    pub(crate) fn set_up_each(&self, cancel: &Cancel) -> Result<Vec<(Recipe<'a>, Evidence)>> {
+        let mut failures = Vec::<(Recipe<'_>, _)>::new();
+        for (place, recipe) in Recipe::all(&self.judge.frozen.gate).into_iter().enumerate() {
+            let is_moot = |check| failures.iter().any(|(failed, _)| failed.serves(check));
+            if !recipe.owner.is_some_and(is_moot) {
+                let failure = self.follow(&recipe, place, cancel)?;
+                failures.extend(failure.map(|evidence| (recipe, evidence)));
+            }
+        }
+        Ok(failures)
+    }
+
+    fn follow(
+        &self,
+        recipe: &Recipe<'_>,
+        place: usize,
+        cancel: &Cancel,
+    ) -> Result<Option<Evidence>> {
+        let (plan, mut others) = (self.setup.get(place).unwrap_or(&Setup::Run), Vec::new());
+        match plan {
+            Setup::Skip => return Ok(None),
+            Setup::RunAndKeep(_) if recipe.owner.is_some() => {
+                others = self.mirror.untracked_tops()?
+            }
+            Setup::RunAndKeep(_) | Setup::Run => {}
+        }
+        others.retain(|path| !path.starts_with(recipe.dir));
+        let step = Step { dir: recipe.dir, ..Step::new(recipe.run.as_str(), SETUP_TIMEOUT) };
         let (mut result, ended) = self.execute(&step, &[], cancel, Output::Merged(&mut |_| {}))?;
         let Some(reason) = &result.reason else {
-            if let Setup::RunAndKeep(key) = &self.setup {
-                SetupOutput::record(&self.slot.setup_record(), key.clone(), gate, &self.mirror)?;
+            if let Setup::RunAndKeep(key) = plan {
+                let (file, gate) = (Recipe::record_in(&self.slot, place), &self.judge.frozen.gate);
+                SetupOutput::record(&file, key.clone(), gate, &self.mirror, &others)?;
             }
             return Ok(None);
         };
-        result.reason = Some(format!("the gate's setup failed: {reason}"));
+        let whose = recipe.owner.map_or("the gate", |check| check.id.as_str());
+        result.reason = Some(format!("{whose}'s setup failed: {reason}"));
         result.verdict = Verdict::Error;
         self.keep_log(result, &ended).map(Some)
     }
@@ -158,8 +189,9 @@ impl<'a> Checkout<'a> {
         let Some(format) = check.report else {
             return Ok(Sample { evidence: self.run(&step, cancel)?, report: None });
         };
-        let shell = self.shell(&check.report_files)?;
-        let mut reader = Reader::new(format, step.run, self.dir());
+        let report_files = check.report_files.also_from(check.folder());
+        let shell = self.shell(&report_files)?;
+        let mut reader = Reader::new(format, step.run, self.dir(), check.folder());
         let step = Step { run: &telling_all(step.run), ..step };
         let ended =
             shell.run(&step, &[], cancel, Output::Merged(&mut |bytes| reader.push(bytes)))?;

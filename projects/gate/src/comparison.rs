@@ -10,6 +10,7 @@ use whetstone_core::settings::Gate;
 use whetstone_repo::Change;
 
 use crate::command_id::CommandId;
+use crate::diagnostics::Diagnostics;
 use crate::evidence::{CheckEvidence, Evidence, Verdict};
 use crate::log;
 use crate::test_lists::{List, Tests};
@@ -49,6 +50,22 @@ pub struct Compared {
     pub tests: Option<Tests>,
     /// For a task's own: it fails on the base, and passes on the candidate's code with the base's tests.
     pub proves: bool,
+    /// What it found, if it is a checker.
+    #[serde(default)]
+    pub findings: Option<Diagnostics>,
+    /// For one of the gate's that does not pass: why that may be no fault of the candidate.
+    #[serde(default)]
+    pub stalemate: Option<Stalemate>,
+}
+
+/// How the base keeps a failing check from saying anything about a change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stalemate {
+    /// It fails there too, twice, and has no report that could tell the two failures apart.
+    FailsAlike,
+    /// The base cannot be set up, or gives no results to compare with.
+    NoAnswer,
 }
 
 /// The time that a comparison took besides running commands on the candidate.

@@ -93,9 +93,14 @@ impl CommandResult {
         [reason, log::end(&self.log_tail, 700).trim(), hint].join("\n").trim().to_owned()
     }
 
-    /// Whether nothing is wrong with it, unless its tests are.
-    pub(crate) fn is_up_to_its_tests(&self) -> bool {
-        matches!(self.failure, None | Some(Failure::Tests))
+    /// Whether nothing is wrong with it, unless what it reports is.
+    pub(crate) fn is_up_to_its_report(&self) -> bool {
+        matches!(self.failure, None | Some(Failure::Tests | Failure::Findings))
+    }
+
+    /// Whether the command never started, because what has to come before it failed.
+    pub(crate) fn is_of_setup(&self) -> bool {
+        self.verdict == Verdict::Error && self.failure.is_none_or(|it| it.verdict() != self.verdict)
     }
 
     /// Sets what kept it from passing and why, and the verdict that follows.
@@ -133,6 +138,8 @@ pub enum Failure {
     ProtectedPath,
     /// Tests in its report fail.
     Tests,
+    /// It reports findings that count against the change.
+    Findings,
     /// It left no report.
     NoReport,
     /// Its report cannot be read, has no test, or does not explain its exit code.
@@ -143,7 +150,9 @@ impl Failure {
     pub(crate) fn verdict(self) -> Verdict {
         match self {
             Self::Timeout | Self::NoReport | Self::BadReport => Verdict::Error,
-            Self::Exit | Self::NoMatch | Self::ProtectedPath | Self::Tests => Verdict::Fail,
+            Self::Exit | Self::NoMatch | Self::ProtectedPath | Self::Tests | Self::Findings => {
+                Verdict::Fail
+            }
         }
     }
 }

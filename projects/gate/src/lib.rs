@@ -10,6 +10,7 @@ mod checkout;
 mod command_id;
 mod compare;
 mod comparison;
+mod diagnostics;
 mod edits;
 mod evidence;
 mod freezing;
@@ -26,10 +27,13 @@ mod workspace;
 
 pub use checkout::{Checkout, Step};
 pub use command_id::CommandId;
-pub use compare::measuring::{Checked, Checkouts, Readiness, check_alone, check_both};
+pub use compare::measuring::{
+    Checked, Checkouts, Readiness, check_alone, check_both, last_results,
+};
 pub use compare::request::{Named, Request};
 pub use compare::{compare, compare_merge};
-pub use comparison::{Compared, Comparison, Timing};
+pub use comparison::{Compared, Comparison, Stalemate, Timing};
+pub use diagnostics::Diagnostics;
 pub use evidence::{CheckEvidence, CommandResult, Evidence, Failure, Verdict};
 pub use freezing::{Proposal, agent_notice, note_freezer, seal_holdout};
 pub use frozen::{Frozen, SealedGate};

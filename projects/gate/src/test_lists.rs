@@ -1,8 +1,11 @@
 //! The lists that tests are sorted into, by how they went on the candidate and on the base.
 
+use std::collections::HashMap;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, VariantArray};
+use whetstone_ecosystem::report::cause_in;
 
 /// How many tests of one list are kept by name.
 const LISTED: usize = 1_000;
@@ -120,6 +123,20 @@ impl Tests {
     /// Whether `list` names all of its tests.
     pub fn is_whole(&self, list: List) -> bool {
         self.lists[list].len() == self.totals[list]
+    }
+
+    /// The tests of `list` in groups that fail for one cause, so that each cause can be shown once.
+    pub fn by_cause(&self, list: List) -> Vec<Vec<&Test>> {
+        let (mut groups, mut places) = (Vec::<Vec<_>>::new(), HashMap::new());
+        for test in &self.lists[list] {
+            let cause = test.message.as_deref().map(cause_in).filter(|cause| !cause.is_empty());
+            let place = cause.map_or(groups.len(), |it| *places.entry(it).or_insert(groups.len()));
+            match groups.get_mut(place) {
+                Some(group) => group.push(test),
+                None => groups.push(vec![test]),
+            }
+        }
+        groups
     }
 
     /// The counts in words, as in `5 failed before, 20 pass after; 3 added`.

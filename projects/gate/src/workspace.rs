@@ -11,7 +11,7 @@ use whetstone_core::settings::Gate;
 use whetstone_core::{Cancel, Code, Context, Error, Fault, Result, Workspace};
 use whetstone_repo::{Commit, Mirror, Repository, Snapshot};
 
-use crate::checkout::Checkout;
+use crate::checkout::{Checkout, Recipe};
 use crate::judge::Judge;
 use crate::slot::Slot;
 
@@ -102,7 +102,7 @@ impl AgentWorkspace {
 
         // What the setup has made, and what builds will, is no part of anyone's work.
         let mut not_work: Vec<_> = gate.cache.iter().map(|dir| dir.as_ref().to_owned()).collect();
-        if gate.setup.is_some() {
+        if !Recipe::all(gate).is_empty() {
             not_work.extend(self.mirror().untracked_tops()?);
         }
         self.mirror().ignore(&not_work)?;

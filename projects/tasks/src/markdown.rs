@@ -27,8 +27,19 @@ pub fn evidence(evidence: &[Evidence], own: &[Criterion]) -> String {
     });
     let tests: Vec<_> = evidence.iter().flat_map(test_lines).collect();
     let tests = if tests.is_empty() { String::new() } else { section("Tests", &tests.join("\n")) };
+    let findings: Vec<_> = evidence.iter().flat_map(finding_lines).collect();
+    let tests = match findings.is_empty() {
+        true => tests,
+        false => tests + &section("New findings", &findings.join("\n")),
+    };
     let commands = commands.collect::<Vec<_>>().join("\n\n");
     format!("{}{tests}{}", section("Criteria", &table), section("Commands run", &commands))
+}
+
+fn finding_lines(item: &Evidence) -> Vec<String> {
+    let new = item.command.iter().flat_map(|ran| &ran.findings).flat_map(|findings| &findings.new);
+    let line = |finding| format!("- {}", plain(&format!("{}: {finding}", item.criterion)));
+    new.take(NAMED).map(line).collect()
 }
 
 fn test_lines(item: &Evidence) -> Vec<String> {
@@ -37,14 +48,19 @@ fn test_lines(item: &Evidence) -> Vec<String> {
     };
     let mut lines = vec![format!("- {}: {}", plain(&item.criterion.to_string()), tests.summary())];
     for list in List::ALL.iter().copied() {
-        let named = &tests.lists[list][..tests.lists[list].len().min(NAMED)];
-        for test in named {
-            let message =
-                test.message.as_deref().map(|it| format!(": {}", plain(it))).unwrap_or_default();
-            lines.push(format!("  - **{list}** {}{message}", plain(&test.name)));
+        let mut left = tests.totals[list];
+        for group in tests.by_cause(list).iter().take(NAMED) {
+            let others = match group.len() - 1 {
+                0 => String::new(),
+                count => format!(" and {count} more"),
+            };
+            let (name, message) = (plain(&group[0].name), group[0].message.as_deref());
+            let message = message.map(|it| format!(": {}", plain(it))).unwrap_or_default();
+            lines.push(format!("  - **{list}** {name}{others}{message}"));
+            left = left.saturating_sub(group.len());
         }
-        if tests.totals[list] > named.len() {
-            lines.push(format!("  - and {} more {list}", tests.totals[list] - named.len()));
+        if left > 0 {
+            lines.push(format!("  - and {left} more {list}"));
         }
     }
     lines

@@ -6,9 +6,9 @@
 
 use std::path::Path;
 
-use whetstone_core::settings::Gate;
+use whetstone_core::settings::{Check, Gate, ReportFormat};
 use whetstone_core::{Actor, Code, Error, Result, text};
-use whetstone_gate::{Compared, Comparison, List, TestGlob, Tests};
+use whetstone_gate::{CommandId, Compared, Comparison, List, Stalemate, TestGlob, Tests};
 use whetstone_repo::{Commit, Tree};
 use whetstone_store::Timestamp;
 
@@ -44,6 +44,21 @@ pub struct Ruling {
     pub decision: Decision,
 }
 
+/// What a change that belongs to no task comes to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Answer {
+    /// It breaks nothing.
+    Pass,
+    /// A person should look at it.
+    Review,
+    /// It is at fault.
+    Fail,
+    /// A check does not pass, and the base gives nothing to compare that with.
+    Unjudged,
+}
+
 /// Rules on the latest candidate of a task that somebody holds.
 pub fn decide(history: &History, news: News<'_>) -> Result<Ruling> {
     if let News::Reviewed { reviewer, .. } = news {
@@ -56,6 +71,9 @@ pub fn decide(history: &History, news: News<'_>) -> Result<Ruling> {
         News::Compared { comparison, gate } => {
             let own = history.version_of(execution).contract.criteria.iter().cloned();
             let mut evidence = of_criteria(own.chain(Criterion::of_gate(gate)), comparison)?;
+            if execution.is_in_shift && can_do_without_idle_checks(gate, comparison) {
+                leave_out_idle_checks(&mut evidence, comparison);
+            }
             evidence.extend(added_criteria(Some(history), gate, comparison));
             add_earlier_reviews(history, attempt, &mut evidence);
             evidence
@@ -68,10 +86,23 @@ pub fn decide(history: &History, news: News<'_>) -> Result<Ruling> {
 }
 
 /// Rules on a change that belongs to no task, by the gate alone.
-pub fn decide_change(gate: &Gate, comparison: &Comparison) -> Result<Ruling> {
+pub fn decide_change(gate: &Gate, comparison: &Comparison) -> Result<(Answer, Vec<Evidence>)> {
     let mut evidence = of_criteria(Criterion::of_gate(gate), comparison)?;
+    leave_out_idle_checks(&mut evidence, comparison);
     evidence.extend(added_criteria(None, gate, comparison));
-    Ok(Ruling { decision: decision_for(&evidence), evidence })
+    let answer = match decision_for(&evidence) {
+        Decision::Pass => Answer::Pass,
+        Decision::Review => Answer::Review,
+        Decision::Fail if evidence.iter().any(|item| blames(item, comparison)) => Answer::Fail,
+        Decision::Fail => Answer::Unjudged,
+    };
+    Ok((answer, evidence))
+}
+
+/// Whether `item` is a command that does not pass, through the fault of the change.
+pub fn blames(item: &Evidence, comparison: &Comparison) -> bool {
+    let compared = comparison.commands.get(&item.criterion.command());
+    item.is_unmet() && compared.is_some_and(|compared| compared.stalemate.is_none())
 }
 
 /// What `evidence` comes to. No evidence proves nothing.
@@ -84,6 +115,48 @@ pub fn decision_for(evidence: &[Evidence]) -> Decision {
     } else {
         Decision::Review
     }
+}
+
+// Checks that show nothing.
+
+/// The gate's checks that fail on the base as they do on the candidate, with no report to tell more.
+pub fn idle_checks<'a>(gate: &'a Gate, comparison: &Comparison) -> Vec<&'a Check> {
+    let is_idle = |check: &&Check| {
+        compared(check, comparison).is_some_and(|it| it.stalemate == Some(Stalemate::FailsAlike))
+    };
+    gate.checks.iter().filter(is_idle).collect()
+}
+
+/// Whether some other check still proves something, which a linter does not.
+pub fn can_do_without_idle_checks(gate: &Gate, comparison: &Comparison) -> bool {
+    let mut checks = gate.checks.iter().filter(|check| !is_checker(check));
+    checks.any(|check| compared(check, comparison).is_some_and(Compared::passed))
+}
+
+fn leave_out_idle_checks(evidence: &mut [Evidence], comparison: &Comparison) {
+    for item in evidence {
+        let stalemate =
+            comparison.commands.get(&item.criterion.command()).and_then(|it| it.stalemate);
+        if let Some(ran) = &mut item.command {
+            ran.shows_nothing = stalemate == Some(Stalemate::FailsAlike);
+        }
+    }
+}
+
+/// With no task to show what was meant, a person hears of each idle check that may be a test.
+fn idleness(gate: &Gate, comparison: &Comparison) -> Option<String> {
+    let mut idle = idle_checks(gate, comparison);
+    idle.retain(|check| !is_checker(check) || !can_do_without_idle_checks(gate, comparison));
+    let ids: Vec<_> = idle.iter().map(|check| check.id.as_str().to_owned()).collect();
+    naming("These checks fail on the base too, so they show nothing about the change", &ids)
+}
+
+fn is_checker(check: &Check) -> bool {
+    check.report == Some(ReportFormat::Findings)
+}
+
+fn compared<'a>(check: &Check, comparison: &'a Comparison) -> Option<&'a Compared> {
+    comparison.commands.get(&CommandId::of_gate(check))
 }
 
 // What is run.
@@ -167,6 +240,11 @@ pub fn decide_merge(
     evidence.retain(|item| {
         is_own(&item.criterion) || !item.is_unmet() || !fails_on_branch(&item.criterion)
     });
+    // What a shift has accepted without a check also lands without it.
+    let is_of_shift = in_hand.is_none_or(|(execution, _)| execution.is_in_shift);
+    if is_of_shift && can_do_without_idle_checks(gate, comparison) {
+        leave_out_idle_checks(&mut evidence, comparison);
+    }
     if let Some(history) = task {
         apply_waivers(history, &mut evidence);
     }
@@ -229,6 +307,7 @@ fn added_criteria(
         let doubt = "The tests could not be run before the change, so check that it removes none.";
         doubts.push(doubt.to_owned());
     }
+    doubts.extend(idleness(gate, comparison).filter(|_| history.is_none()));
     if history.is_some() && !doubts.is_empty() {
         doubts.insert(0, DOES_THE_TASK.to_owned());
     }

@@ -1,6 +1,7 @@
 //! Finding what is wrong with a repository or its machine, and the command that fixes each problem.
 
 pub mod finding;
+pub mod gate;
 
 mod hosts;
 mod machine;

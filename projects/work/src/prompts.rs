@@ -5,7 +5,7 @@
 
 use std::fmt::Write;
 
-use whetstone_core::settings::Gate;
+use whetstone_core::settings::{Gate, ReportFormat};
 use whetstone_core::text;
 use whetstone_repo::Diff;
 use whetstone_tasks::contract::{Contract, Criterion, Role};
@@ -37,9 +37,15 @@ pub fn worker(contract: &Contract, gate: &Gate, so_far: &str) -> String {
     contract.criteria.iter().for_each(|criterion| prompt += &requirement(criterion));
     for check in &gate.checks {
         let id = check.id.as_str();
+        let place = check.dir.as_ref().map(|dir| format!(", in {},", dir.as_ref().display()));
+        let demand = match check.report {
+            Some(ReportFormat::Findings) => "must find nothing new",
+            _ => "must pass",
+        };
         let _ = writeln!(
             prompt,
-            "- The project's check {id} must pass:\n{}",
+            "- The project's check {id}{} {demand}:\n{}",
+            place.unwrap_or_default(),
             fenced("sh", check.run.as_str())
         );
     }
@@ -120,6 +126,9 @@ pub fn failure(attempt: &Attempt) -> String {
             let message = test.message.as_deref().map(|message| fenced("text", message));
             let _ = writeln!(told, "- {}\n{}", test.name, message.unwrap_or_default());
         }
+        for finding in ran.findings.iter().flat_map(|findings| &findings.new).take(NAMED_TESTS) {
+            let _ = writeln!(told, "{}", fenced("text", &finding.to_string()));
+        }
         if ran.failing_tests().next().is_none() && !ran.log_tail.trim().is_empty() {
             let _ = writeln!(told, "{}", fenced("text", &ran.log_tail));
         }
@@ -128,7 +137,7 @@ pub fn failure(attempt: &Attempt) -> String {
 }
 
 pub fn has_failed(item: &Evidence) -> bool {
-    matches!(item.verdict, Verdict::Fail | Verdict::Error) && item.waiver.is_none()
+    matches!(item.verdict, Verdict::Fail | Verdict::Error) && item.is_unmet()
 }
 
 /// What a reviewer is shown. The worker's own account is not among it.

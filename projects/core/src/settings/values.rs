@@ -103,6 +103,17 @@ impl Globs {
         self.typed.iter().map(move |pattern| pattern.split('/').take_while(is_literal).collect())
     }
 
+    /// The same patterns, each read both from the top and from the folder `dir`.
+    pub fn also_from(&self, dir: &Path) -> Self {
+        if dir.as_os_str().is_empty() {
+            return self.clone();
+        }
+        let dir = globset::escape(&dir.to_string_lossy().replace('\\', "\\\\"));
+        let within = self.typed.iter().map(|it| format!("{dir}/{}", it.trim_start_matches("./")));
+        let patterns: Vec<_> = within.chain(self.typed.iter().cloned()).collect();
+        patterns.try_into().expect("a valid pattern stays valid after an escaped path")
+    }
+
     /// Whether there are no patterns.
     pub fn is_empty(&self) -> bool {
         self.typed.is_empty()

@@ -1,5 +1,6 @@
 //! JavaScript and TypeScript, with Jest, Vitest, Mocha or Node's own runner.
 
+pub mod bail;
 pub mod report;
 pub mod style;
 

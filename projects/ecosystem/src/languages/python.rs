@@ -1,5 +1,7 @@
 //! Python, with pytest or unittest.
 
+pub mod report;
+
 mod checkers;
 mod environment;
 mod proposal;

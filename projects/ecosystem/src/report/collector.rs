@@ -29,23 +29,29 @@ pub struct Collector {
     /// The command that was run.
     pub command: String,
     pub console: Console,
+    /// The JavaScript runner that wrote the report, if that shows.
+    pub runner: Option<&'static str>,
     report: Report,
     /// The last number given to each id that has been repeated.
     repeats: HashMap<String, usize>,
     checkout: String,
+    /// The folder that the command ran in, with a slash after it. Empty for the top.
+    project: String,
     /// Matches the private `TMPDIR` of any job.
     private_tmp: Regex,
 }
 
 impl Collector {
-    pub fn new(command: &str, checkout: &Path) -> Self {
+    pub fn new(command: &str, checkout: &Path, dir: &Path) -> Self {
         let pattern = whetstone_core::temp::path_pattern();
         Self {
             command: command.to_owned(),
             console: Console::default(),
+            runner: None,
             report: Report::default(),
             repeats: HashMap::new(),
             checkout: checkout.to_string_lossy().into_owned(),
+            project: dir.iter().map(|part| format!("{}/", part.display())).collect(),
             private_tmp: Regex::new(&pattern).expect("the path is escaped"),
         }
     }
@@ -95,7 +101,14 @@ impl Collector {
             return Err(Unusable::Bad("its report holds no test".to_owned()));
         }
         self.report.blind_spot.take_if(|_| self.report.messages.is_empty());
-        Ok(self.report)
+        let Report { tests, messages, .. } = self.report;
+        let tests = tests.into_iter().map(|(id, it)| (self.project.clone() + &id, it)).collect();
+        let messages = messages.into_iter().map(|(id, it)| (self.project.clone() + &id, it));
+        Ok(Report { tests, messages: messages.collect(), ..self.report })
+    }
+
+    pub fn has_failure(&self) -> bool {
+        !self.report.messages.is_empty()
     }
 
     /// A name that has to be cut to `bytes` ends in a digest, which keeps it apart from others.
@@ -111,6 +124,7 @@ impl Collector {
     /// `raw` without colours, and without the paths that differ from one run to the next.
     fn portable(&self, raw: &str) -> String {
         let relative = without_colours(raw)
+            .replace(&format!("{}/{}", self.checkout, self.project), "")
             .replace(&format!("{}/", self.checkout), "")
             .replace(&self.checkout, ".");
         self.private_tmp.replace_all(&relative, regex::NoExpand("$TMPDIR")).into_owned()

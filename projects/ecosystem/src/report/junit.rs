@@ -7,6 +7,7 @@ use quick_xml::XmlVersion;
 use quick_xml::escape::unescape;
 use quick_xml::events::{BytesStart, Event};
 use regex::{Captures, Regex};
+use whetstone_core::text;
 
 use super::Status;
 use super::collector::{
@@ -23,6 +24,9 @@ pub static FORMAT: Format = Format {
 
 /// Deeper elements than this are refused, since each suite's name goes into its tests' ids.
 const MAX_DEPTH: usize = 100;
+
+/// How much of a failure's details is read. Pytest gives the cause at their end.
+const DETAILS_BYTES: usize = 64 << 10;
 
 /// What runners put where they have no suite or class to name.
 const PLACEHOLDERS: [&str; 5] = ["", "test", "pytest", "Mocha Tests", "(empty)"];
@@ -63,6 +67,8 @@ struct Walk {
     /// unique, so its cases are gathered here by id.
     pytest_cases: Option<BTreeMap<String, Case>>,
     node_totals: NodeTotals,
+    /// The runner, if the file names it.
+    runner: Option<&'static str>,
 }
 
 enum Element {
@@ -137,6 +143,9 @@ impl Walk {
         if name == "pytest" || name == "pytest tests" {
             self.pytest_cases.get_or_insert_default();
         }
+        let by_name =
+            [("Mocha Tests", "mocha"), ("vitest tests", "vitest"), ("jest tests", "jest")];
+        self.runner = self.runner.or(by_name.into_iter().find(|it| it.0 == name).map(|it| it.1));
         let count =
             |name| attribute(element, name).map(|it| it.parse::<u32>().unwrap_or(0) as usize);
         Ok(Suite {
@@ -177,7 +186,7 @@ impl Walk {
 
     fn text(&mut self, text: &str) {
         if let Some(Element::Failure { details, .. }) = self.open.last_mut() {
-            extend_message(details, text);
+            details.push_str(text::head(text, DETAILS_BYTES.saturating_sub(details.len())));
         }
     }
 
@@ -259,6 +268,7 @@ impl Walk {
         if !self.has_root || !self.open.is_empty() {
             return Err("it is cut off, or is not XML".to_owned());
         }
+        collector.runner = collector.runner.or(self.runner);
         for case in self.pytest_cases.iter().flat_map(BTreeMap::values) {
             case.add_to(collector)?;
         }
@@ -339,12 +349,16 @@ impl NodeTotals {
 /// A failure's summary and its details, which often begin by repeating it.
 fn message(summary: &str, details: &str) -> String {
     let (summary, details) = (summary.trim(), details.trim());
+    let error = || details.lines().rev().find_map(|line| line.strip_prefix("E   "));
+    let summary =
+        if summary == "collection failure" { error().unwrap_or(summary) } else { summary };
     let first_line = |text: &str| text.lines().next().unwrap_or_default().to_owned();
-    if first_line(details).contains(&first_line(summary)) {
-        format!("{details}\n")
-    } else {
-        format!("{summary}\n{details}\n")
+    let mut message = String::new();
+    if !first_line(details).contains(&first_line(summary)) {
+        extend_message(&mut message, &format!("{summary}\n"));
     }
+    extend_message(&mut message, &format!("{details}\n"));
+    message
 }
 
 /// The value of an attribute, or nothing if it is absent.

@@ -88,7 +88,7 @@ impl<'a> Machine<'a> {
             site.stage = Stage::Checked;
         }
         if let (Stage::Checked, Some(build)) = (site.stage, &settings.build) {
-            let step = Step { run: build.as_str(), timeout: BUILD_TIMEOUT, must_match: None };
+            let step = Step::new(build.as_str(), BUILD_TIMEOUT);
             let result = site.checkout.probe(&step, cancel)?;
             if let Some(reason) = &result.reason {
                 let reason = format!("`build` failed: {reason}");
@@ -163,7 +163,7 @@ impl Lab for Machine<'_> {
         };
         let env = holdout.as_deref().map(|data| ("WHETSTONE_HOLDOUT", data));
         let timeout = Duration::from_secs(self.settings.timeout_s.get().into());
-        let step = Step { run: probe.command.as_str(), timeout, must_match: None };
+        let step = Step::new(probe.command.as_str(), timeout);
         let (cancel, mut reader) = (self.watcher.cancel, Reader::new(probe.metric));
         let (result, usage) = match self.build(place, commit)? {
             Ok(checkout) => {

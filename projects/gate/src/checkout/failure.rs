@@ -51,14 +51,19 @@ pub fn with_report(
         Err(Unusable::Bad(cause)) => return unusable(Failure::BadReport, &cause),
     };
     let failed = report.tests.values().filter(|status| **status == Status::Failed).count();
-    if failed == 0 && code != 0 {
-        return unusable(Failure::BadReport, "its report has no failure");
+    let found = report.findings.as_ref().map_or(0, Vec::len);
+    if failed + found == 0 && code != 0 {
+        return match report.findings {
+            Some(_) => unusable(Failure::NoReport, "it names no finding in any file"),
+            None => unusable(Failure::BadReport, "its report has no failure"),
+        };
     }
     if let Some(how) = tampering()? {
         return Ok((Some((Failure::ProtectedPath, how)), None));
     }
     let of_tests = (failed > 0).then(|| (Failure::Tests, format!("{failed} of its tests failed")));
-    Ok((mismatch(step, ended).or(of_tests), Some(report)))
+    let of_findings = (found > 0).then(|| (Failure::Findings, format!("it has {found} findings")));
+    Ok((mismatch(step, ended).or(of_tests).or(of_findings), Some(report)))
 }
 
 fn mismatch(step: &Step<'_>, ended: &Ended) -> Finding {

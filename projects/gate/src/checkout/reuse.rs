@@ -1,4 +1,4 @@
-//! Using the output of the gate's `setup` again, for as long as nothing could make it differ.
+//! Using the output of a `setup` again, for as long as nothing could make it differ.
 
 use std::fs;
 use std::os::unix::fs::MetadataExt;
@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
-use whetstone_core::settings::Gate;
+use whetstone_core::settings::{Check, Command, Gate, Globs};
 use whetstone_core::{Digest, Error, Fault, Result, files};
 use whetstone_ecosystem::tools;
 use whetstone_repo::{Commit, Entry, Mirror};
@@ -14,7 +14,7 @@ use whetstone_repo::{Commit, Entry, Mirror};
 use crate::judge::Judge;
 use crate::slot::Slot;
 
-/// What is to be done about the gate's `setup`.
+/// What is to be done about one setup.
 #[derive(Debug)]
 pub enum Setup {
     Run,
@@ -24,29 +24,96 @@ pub enum Setup {
     Skip,
 }
 
-/// Makes the checkout in `slot` hold `commit`, and gives its files. With a `cache_key`, the output
-/// of the last `setup` stays only if nothing has touched it since.
-pub fn fill(judge: &Judge, slot: &Slot, commit: &Commit) -> Result<(Vec<Entry>, Setup), Fault> {
-    let (gate, mirror) = (&judge.frozen.gate, slot.mirror());
-    let fill = |cache: &[&Path], kept: &[PathBuf]| {
-        mirror.fill(judge.repository(), judge.remote.as_ref(), commit, cache, kept)
-    };
-    if gate.setup.is_none() || gate.cache_key.is_empty() {
-        let cache: Vec<_> = gate.cache.iter().map(AsRef::as_ref).collect();
-        return Ok((fill(&cache, &[])?, Setup::Run));
-    }
-    let cache: Vec<_> = build_folders(gate).collect();
-    let output = SetupOutput::load(&slot.setup_record())?;
-    let entries = fill(&cache, output.as_ref().map_or(&[], |output| &output.paths))?;
-    let key = key(gate, &entries, mirror.dir())?;
-    match output {
-        Some(output) if output.is_intact(&key, mirror.dir()) => Ok((entries, Setup::Skip)),
-        Some(_) => {
-            files::remove(&slot.setup_record())?;
-            Ok((fill(&cache, &[])?, Setup::RunAndKeep(key)))
+/// The `setup` of the gate, or of one of its checks.
+pub struct Recipe<'a> {
+    pub run: &'a Command,
+    pub dir: &'a Path,
+    /// The check that it belongs to, unless it is the gate's.
+    pub owner: Option<&'a Check>,
+    cache_key: Globs,
+}
+
+impl<'a> Recipe<'a> {
+    /// Each distinct setup of `gate`, those of outer folders first.
+    pub fn all(gate: &'a Gate) -> Vec<Self> {
+        let (dir, cache_key) = (Path::new(""), gate.cache_key.clone());
+        let mut all = Vec::from_iter(gate.setup.as_ref().map(|run| Self {
+            run,
+            dir,
+            owner: None,
+            cache_key,
+        }));
+        for check in &gate.checks {
+            let (dir, cache_key) = (check.folder(), check.cache_key.also_from(check.folder()));
+            let is_new = |run: &&Command| !all.iter().any(|it| (it.run, it.dir) == (*run, dir));
+            all.extend(check.setup.as_ref().filter(is_new).map(|run| Self {
+                run,
+                dir,
+                owner: Some(check),
+                cache_key,
+            }));
         }
-        None => Ok((entries, Setup::RunAndKeep(key))),
+        all.sort_by_key(|recipe| recipe.dir.iter().count());
+        all
     }
+
+    /// Whether `check` cannot run if this fails.
+    pub fn serves(&self, check: &Check) -> bool {
+        let is_in_a_folder = self.dir != Path::new("");
+        self.owner.is_none()
+            || (check.setup.as_ref(), check.folder()) == (Some(self.run), self.dir)
+            || (is_in_a_folder && check.folder().starts_with(self.dir))
+    }
+
+    /// The file that notes its output, if it is at `place` among the setups.
+    pub fn record_in(slot: &Slot, place: usize) -> PathBuf {
+        let file = slot.setup_record();
+        if place == 0 { file } else { file.with_extension(format!("{place}.json")) }
+    }
+}
+
+/// Makes the checkout in `slot` hold `commit`, and gives its files, and what to do about each setup.
+/// With a `cache_key`, the output of a setup stays only if nothing has touched it since.
+pub fn fill(
+    judge: &Judge,
+    slot: &Slot,
+    commit: &Commit,
+) -> Result<(Vec<Entry>, Vec<Setup>), Fault> {
+    let (gate, mirror) = (&judge.frozen.gate, slot.mirror());
+    let recipes = Recipe::all(gate);
+    let is_output = |folder: &Path| {
+        recipes.iter().any(|it| !it.cache_key.is_empty() && folder.starts_with(it.dir))
+            && !build_folders(gate).any(|it| it == folder)
+    };
+    let cache: Vec<_> = gate.cache.iter().map(AsRef::as_ref).filter(|it| !is_output(it)).collect();
+    let fill = |outputs: &[Option<SetupOutput>]| {
+        let kept: Vec<_> = outputs.iter().flatten().flat_map(|it| it.paths.clone()).collect();
+        mirror.fill(judge.repository(), judge.remote.as_ref(), commit, &cache, &kept)
+    };
+    let records =
+        (0..recipes.len()).map(|place| SetupOutput::load(&Recipe::record_in(slot, place)));
+    let mut outputs: Vec<_> = records.collect::<Result<_>>()?;
+    let entries = fill(&outputs)?;
+
+    let (mut plan, mut has_stale_output) = (Vec::new(), false);
+    for (place, recipe) in recipes.iter().enumerate() {
+        let key = key(gate, recipe, &entries, mirror.dir())?;
+        // What runs in a folder around it may undo what it did.
+        let mut earlier =
+            recipes.iter().zip(&plan).filter(|(it, _)| recipe.dir.starts_with(it.dir));
+        let may_skip =
+            !recipe.cache_key.is_empty() && earlier.all(|(_, it)| matches!(it, Setup::Skip));
+        if outputs[place].take_if(|it| !may_skip || !it.is_intact(&key, mirror.dir())).is_some() {
+            files::remove(&Recipe::record_in(slot, place))?;
+            has_stale_output = true;
+        }
+        plan.push(match outputs[place] {
+            Some(_) => Setup::Skip,
+            None if recipe.cache_key.is_empty() => Setup::Run,
+            None => Setup::RunAndKeep(key),
+        });
+    }
+    Ok((if has_stale_output { fill(&outputs)? } else { entries }, plan))
 }
 
 /// What `setup` left in a checkout.
@@ -66,14 +133,22 @@ impl SetupOutput {
     }
 
     /// Notes in `file` what `setup` has just made. If that changed a tracked file, which the next
-    /// checkout will undo, nothing is noted.
-    pub fn record(file: &Path, key: Digest, gate: &Gate, mirror: &Mirror) -> Result<()> {
+    /// checkout will undo, nothing is noted. `others` are the paths that belong to other setups.
+    pub fn record(
+        file: &Path,
+        key: Digest,
+        gate: &Gate,
+        mirror: &Mirror,
+        others: &[PathBuf],
+    ) -> Result<()> {
         if !mirror.altered()?.is_empty() {
             return Ok(());
         }
         let mut paths = mirror.untracked_tops()?;
         let is_build_folder = |path: &PathBuf| build_folders(gate).any(|folder| folder == path);
-        paths.retain(|path| !is_build_folder(path) && !is_tool_cache(path));
+        paths.retain(|path| {
+            !is_build_folder(path) && !is_tool_cache(path) && !others.contains(path)
+        });
         let output = Self { key, fingerprint: fingerprint(mirror.dir(), &paths), paths };
         files::write(file, serde_json::to_vec(&output).map_err(Error::internal)?)
     }
@@ -83,11 +158,11 @@ impl SetupOutput {
     }
 }
 
-fn key(gate: &Gate, entries: &[Entry], top: &Path) -> Result<Digest> {
-    let inputs = entries.iter().filter(|entry| gate.cache_key.covers(&entry.path));
+fn key(gate: &Gate, recipe: &Recipe<'_>, entries: &[Entry], top: &Path) -> Result<Digest> {
+    let inputs = entries.iter().filter(|entry| recipe.cache_key.covers(&entry.path));
     let inputs: Vec<_> =
         inputs.map(|entry| (entry.path.display().to_string(), &entry.id)).collect();
-    Digest::of_json(&(&gate.setup, &gate.cache, inputs, top.display().to_string()))
+    Digest::of_json(&(recipe.run, &gate.cache, inputs, top.join(recipe.dir).display().to_string()))
 }
 
 fn build_folders(gate: &Gate) -> impl Iterator<Item = &Path> {

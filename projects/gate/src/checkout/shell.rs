@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use whetstone_core::settings::{Check, Globs, Pattern};
 use whetstone_core::{Cancel, Code, Error, Result};
+use whetstone_ecosystem::shell;
 use whetstone_exec::process::{Exit, Run, Stream, Usage};
 use whetstone_exec::sandbox::Jail;
 use whetstone_repo::Commit;
@@ -18,18 +19,28 @@ use crate::slot::Slot;
 /// One command, and what it must do to pass besides exiting with 0.
 #[derive(Clone, Copy, Debug)]
 pub struct Step<'a> {
-    /// Run by `sh -c` at the top of the checkout.
+    /// Run by `sh -c`.
     pub run: &'a str,
+    /// The folder of the checkout that it runs in.
+    pub dir: &'a Path,
     /// How long it may take.
     pub timeout: Duration,
     /// Must be found in its output.
     pub must_match: Option<&'a Pattern>,
 }
 
+impl<'a> Step<'a> {
+    /// One at the top of the checkout, which only has to exit with 0.
+    pub fn new(run: &'a str, timeout: Duration) -> Self {
+        Self { run, dir: Path::new(""), timeout, must_match: None }
+    }
+}
+
 impl<'a> From<&'a Check> for Step<'a> {
     fn from(check: &'a Check) -> Self {
         Self {
             run: check.run.as_str(),
+            dir: check.folder(),
             timeout: Duration::from_secs(check.timeout_s.get().into()),
             must_match: check.must_match.as_ref(),
         }
@@ -87,9 +98,14 @@ impl<'a> Shell<'a> {
         cancel: &Cancel,
         output: Output<'_>,
     ) -> Result<Ended> {
+        // The shell goes there itself, so that a folder which is missing fails the command.
+        let script = match step.dir.to_string_lossy().as_ref() {
+            "" => step.run.to_owned(),
+            dir => format!("cd ./{} || exit; {}", shell::quote(dir), step.run),
+        };
         let (script, listener) = match output {
-            Output::Merged(listener) => (format!("exec 2>&1; {}", step.run), listener),
-            Output::Stdout(listener) => (step.run.to_owned(), listener),
+            Output::Merged(listener) => (format!("exec 2>&1; {script}"), listener),
+            Output::Stdout(listener) => (script, listener),
         };
         let mut command = Command::new("sh");
         command.arg("-c").arg(script).current_dir(&self.slot.tree).env("PWD", &self.slot.tree);

@@ -1,10 +1,12 @@
 //! Step three: what the runs show. Pure, and the only place that decides it.
 //!
 //! `lists` sorts the tests by how they went on each side, `swaps` reads the runs with swapped
-//! tests, `named` answers the criteria that name tests, and `proof` says what counts as proof.
+//! tests, `named` answers the criteria that name tests, `proof` says what counts as proof, and
+//! `stalemate` when a failure says nothing about the change.
 
 pub mod lists;
 pub mod proof;
+pub mod stalemate;
 pub mod swaps;
 
 mod named;
@@ -28,10 +30,11 @@ pub fn assess(seen: &Observations, named: &[Named<'_>]) -> BTreeMap<CommandId, C
 }
 
 fn assess_command(seen: &Observations, command: &Observed) -> Compared {
-    let (evidence, mut tests) = verdict::on_candidate(command);
+    let verdict::Judged { evidence, mut tests, findings } = verdict::on_candidate(seen, command);
     if let Some(tests) = &mut tests {
         swaps::add_to(tests, command);
     }
     let (on_base, proves) = (verdict::on_base(command), proof::by_command(seen, command));
-    Compared { evidence, on_base, tests, proves }
+    let stalemate = stalemate::of(seen, command);
+    Compared { evidence, on_base, tests, proves, findings, stalemate }
 }

@@ -1,6 +1,7 @@
 //! What can be told from the two commits alone, before anything runs.
 
 use whetstone_core::{Fault, Result};
+use whetstone_ecosystem::diagnostics::Renames;
 use whetstone_repo::{Change, FileChange, Growth};
 
 use super::request::Request;
@@ -14,6 +15,7 @@ pub struct Changes {
     /// The changed paths that the gate protects, and the new links out of the repository.
     pub protected: Vec<String>,
     pub tests: Edits,
+    pub renames: Renames,
 }
 
 impl Changes {
@@ -30,14 +32,22 @@ impl Changes {
                 format!("{} (a link that leads out of the repository)", link.display())
             }),
         );
-        Ok(Self { protected, files, tests })
+        Ok(Self { protected, files, tests, renames: renames(&objects) })
     }
 
     pub fn of_merge(judge: &Judge, request: &Request<'_>) -> Result<Self> {
-        let files = judge.repository().changes(request.base, request.candidate)?;
+        let (objects, files) =
+            judge.repository().objects_and_changes(request.base, request.candidate)?;
         let protected = protected_paths(judge, request, &files)?;
-        Ok(Self { files, protected, tests: Edits::default() })
+        Ok(Self { files, protected, tests: Edits::default(), renames: renames(&objects) })
     }
+}
+
+fn renames(files: &[FileChange]) -> Renames {
+    let paths = |is_wanted: fn(&&FileChange) -> bool| {
+        files.iter().filter(is_wanted).map(|file| file.path.display().to_string()).collect()
+    };
+    Renames { from: paths(|file| file.new.is_none()), to: paths(|file| file.old.is_none()) }
 }
 
 /// A snapshot is refused before it is stored. This catches what an agent has committed itself.

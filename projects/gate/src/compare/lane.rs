@@ -6,7 +6,7 @@ use whetstone_core::settings::Check;
 use whetstone_core::{Fault, Result};
 use whetstone_repo::Commit;
 
-use crate::checkout::Checkout;
+use crate::checkout::{Checkout, Recipe};
 use crate::command_id::CommandId;
 use crate::evidence::{Evidence, Sample};
 use crate::judge::{Judge, Side};
@@ -48,7 +48,7 @@ pub struct Lane<'a, 'w> {
 struct Open<'a> {
     checkout: Checkout<'a>,
     commit: Commit,
-    setup_failure: Option<Evidence>,
+    setup_failures: Vec<(Recipe<'a>, Evidence)>,
     /// Whether the commands that have run are the gate's, and how many have had their turn.
     progress: Option<(bool, usize)>,
 }
@@ -68,15 +68,15 @@ impl<'a, 'w> Lane<'a, 'w> {
             None => self.judge.checkout(commit, self.side)?,
         };
         checkout.set_base(&self.base);
-        let failure = checkout.set_up(self.watcher.cancel)?;
-        let (commit, setup_failure) = (commit.clone(), failure.clone());
-        self.open = Some(Open { checkout, commit, setup_failure, progress: None });
+        let setup_failures = checkout.set_up_each(self.watcher.cancel)?;
+        let failure = setup_failures.first().map(|(_, evidence)| evidence.clone());
+        self.open = Some(Open { checkout, commit: commit.clone(), setup_failures, progress: None });
         self.setup_time += began.elapsed();
         self.total_time += began.elapsed();
         Ok(failure)
     }
 
-    /// Runs `command` on `commit`. A failed setup is the result of every command.
+    /// Runs `command` on `commit`. A failed setup is the result of every command that it serves.
     pub fn run(&mut self, commit: &Commit, command: &Command<'_>) -> Result<Sample, Fault> {
         let turn = command.before.len();
         let can_go_on = |open: &Open<'_>| {
@@ -88,7 +88,9 @@ impl<'a, 'w> Lane<'a, 'w> {
         }
         self.report(&format!("running {}", command.id));
         let (open, cancel) = (self.open.as_mut().expect("it is prepared"), self.watcher.cancel);
-        if let Some(evidence) = &open.setup_failure {
+        if let Some((_, evidence)) =
+            open.setup_failures.iter().find(|it| it.0.serves(command.check))
+        {
             return Ok(Sample { evidence: evidence.clone(), report: None });
         }
         let began = Instant::now();

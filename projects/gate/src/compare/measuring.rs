@@ -1,11 +1,12 @@
 //! Running the gate's checks ahead of a measurement, and keeping the checkouts that they built.
 
 use whetstone_core::{Code, Error, Fault, Result};
-use whetstone_ecosystem::report::Status;
+use whetstone_ecosystem::report::{Report, Status};
 use whetstone_repo::Commit;
 
 use super::changes::Changes;
 use super::lane::{Command, Lane};
+use super::memory::Memory;
 use super::observations::Options;
 use super::request::Request;
 use super::runner::Runner;
@@ -79,8 +80,7 @@ pub fn check_both<'a>(
         return Err(Fault::Machine(Error::new(Code::IoError, cause)));
     } else {
         let mut repaired = steady_failures(judge, &mut runner.base, base)?;
-        repaired
-            .retain(|failed| !has_only_failing_tests(failed) || fixes_a_test(&comparison, failed));
+        repaired.retain(|failed| !has_only_old_faults(failed) || fixes_a_test(&comparison, failed));
         let (base, candidate) = (runner.base.into_checkout(), runner.candidate.into_checkout());
         Readiness::Ready(Box::new(Checkouts { base, candidate, repaired }))
     };
@@ -88,7 +88,7 @@ pub fn check_both<'a>(
 }
 
 /// Runs the gate on a base. Gives its checkout, and the checks that no candidate could pass without
-/// repairing them. Old failing tests beside passing ones are not among those: they block nothing.
+/// repairing them. Old findings, and old failing tests beside passing ones, are not among those: they block nothing.
 pub fn check_alone<'a>(
     judge: &'a Judge,
     base: &Commit,
@@ -97,8 +97,36 @@ pub fn check_alone<'a>(
     let _place = Place::shared(&judge.state, watcher)?;
     let mut lane = Lane::new(judge, Side::Base, base, watcher);
     let mut failures = steady_failures(judge, &mut lane, base)?;
-    failures.retain(|failed| !has_only_failing_tests(failed));
+    failures.retain(|failed| !has_only_old_faults(failed));
     Ok((lane.into_checkout(), failures))
+}
+
+/// What each check gave when [`check_alone`] last ran it on `commit`: its id, and a few words.
+pub fn last_results(judge: &Judge, commit: &Commit) -> Result<Vec<(String, String)>> {
+    let (tree, mut results) = (judge.repository().tree(commit)?, Vec::new());
+    for check in &judge.frozen.gate.checks {
+        let summary = Memory::of(judge, check, commit)?.recall_summary(&tree)?;
+        results.extend(summary.map(|summary| (check.id.as_str().to_owned(), summary)));
+    }
+    Ok(results)
+}
+
+fn summary(Sample { evidence, report }: &Sample) -> String {
+    let outcome = &evidence.outcome;
+    let result = match report {
+        Some(Report { findings: Some(findings), .. }) => match findings.len() {
+            0 => "no findings".to_owned(),
+            count => format!("old findings, which block nothing: {count}"),
+        },
+        Some(Report { tests, .. }) => {
+            let count = |status| tests.values().filter(|it| **it == status).count();
+            let [passed, failed, skipped] =
+                [Status::Passed, Status::Failed, Status::Skipped].map(count);
+            format!("{passed} passed, {failed} failed, {skipped} skipped")
+        }
+        None => outcome.reason.clone().unwrap_or_else(|| "passed".to_owned()),
+    };
+    format!("{result} ({:.1} s)", outcome.duration_ms as f64 / 1000.0)
 }
 
 /// What fails on two clean checkouts of `commit`, since one failure may be chance. For failing
@@ -109,7 +137,7 @@ fn steady_failures(
     commit: &Commit,
 ) -> Result<Vec<CheckEvidence>> {
     let first = failures(judge, lane, commit)?;
-    if first.iter().all(has_only_failing_tests) {
+    if first.iter().all(has_only_old_faults) {
         return Ok(first);
     }
     let mut second = failures(judge, lane, commit)?;
@@ -121,10 +149,12 @@ fn failures(judge: &Judge, lane: &mut Lane<'_, '_>, commit: &Commit) -> Result<V
     if let Some(evidence) = lane.prepare(commit)? {
         return Ok(vec![setup_failure(evidence)]);
     }
-    let mut results = Vec::new();
+    let (tree, mut results) = (judge.repository().tree(commit)?, Vec::new());
     for command in Command::all(&judge.frozen.gate.checks, CommandId::Gate) {
         let check = command.check.id.as_str().to_owned();
-        results.push(CheckEvidence { check, evidence: judged_alone(lane.run(commit, &command)?) });
+        let sample = lane.run(commit, &command)?;
+        Memory::of(judge, command.check, commit)?.keep_summary(&tree, &summary(&sample))?;
+        results.push(CheckEvidence { check, evidence: judged_alone(sample) });
     }
     results.retain(|result| !result.passed());
     Ok(results)
@@ -132,7 +162,9 @@ fn failures(judge: &Judge, lane: &mut Lane<'_, '_>, commit: &Commit) -> Result<V
 
 /// Failing tests are more than old failures if no test passes, or if they may hide new ones.
 fn judged_alone(Sample { mut evidence, report }: Sample) -> Evidence {
-    let Some(report) = report.filter(|_| evidence.outcome.is_up_to_its_tests()) else {
+    let Some(report) =
+        report.filter(|it| it.findings.is_none() && evidence.outcome.is_up_to_its_report())
+    else {
         return evidence;
     };
     let has_pass = report.tests.values().any(|status| *status == Status::Passed);
@@ -146,8 +178,8 @@ fn setup_failure(evidence: Evidence) -> CheckEvidence {
     CheckEvidence { check: CheckEvidence::SETUP.to_owned(), evidence }
 }
 
-fn has_only_failing_tests(failed: &CheckEvidence) -> bool {
-    failed.evidence.outcome.failure == Some(Failure::Tests)
+fn has_only_old_faults(failed: &CheckEvidence) -> bool {
+    matches!(failed.evidence.outcome.failure, Some(Failure::Tests | Failure::Findings))
 }
 
 fn fixes_a_test(comparison: &Comparison, failed: &CheckEvidence) -> bool {

@@ -11,9 +11,9 @@ use whetstone_core::settings::Check;
 use whetstone_core::{Digest, Error, Result, State};
 use whetstone_repo::{Commit, Tree};
 
-use super::observations::Observed;
+use super::observations::{Observed, Runs};
 use super::tally::{Counts, Tally};
-use crate::evidence::{CommandResult, Sample, Verdict};
+use crate::evidence::{Sample, Verdict};
 use crate::judge::Judge;
 
 /// A failure on the base excuses a candidate, but it may have been the machine's and be gone now.
@@ -33,10 +33,12 @@ pub struct Memory {
 
 impl Memory {
     pub fn of(judge: &Judge, check: &Check, base: &Commit) -> Result<Self> {
-        let setup = &judge.frozen.gate.setup;
-        let mut commands = setup.iter().chain([&check.run]);
+        let gate = &judge.frozen.gate;
+        let of_checks = gate.checks.iter().flat_map(|check| &check.setup);
+        let setup: Vec<_> = gate.setup.iter().chain(of_checks).collect();
+        let mut commands = setup.iter().copied().chain([&check.run]);
         let base = commands.any(|it| it.as_str().contains("WHETSTONE_BASE")).then_some(base);
-        let what = (&check.run, &check.must_match, check.report, &check.report_files);
+        let what = (&check.run, &check.dir, &check.must_match, check.report, &check.report_files);
         let command = Digest::of_json(&(what, setup, &judge.frozen.sandbox, base))?;
         Ok(Self { home: home(&judge.state), command })
     }
@@ -49,33 +51,52 @@ impl Memory {
         Ok(())
     }
 
-    /// For a command with no report: how it ended on `base`, if that was seen lately.
-    pub fn recall_result(&self, base: &Tree) -> Result<Option<CommandResult>> {
-        let file = self.result_file(base);
-        if is_stale(&file) { Ok(None) } else { read(&file) }
+    /// For a command that reports no tests: fills in how it ended on `tree`, if that was seen lately.
+    pub fn recall_result(&self, tree: &Tree, runs: &mut Runs) -> Result<bool> {
+        let file = self.result_file(tree);
+        let known = if is_stale(&file) { None } else { read(&file)? };
+        let Some((result, findings, failures)) = known else { return Ok(false) };
+        (runs.unreported, runs.findings, runs.failures) = (Some(result), findings, failures);
+        Ok(true)
     }
 
-    /// Keeps one run of `command` on `base`. An error is not kept, since the next try may have none.
-    pub fn keep_base_run(&self, base: &Tree, command: &Observed, run: &Sample) -> Result<()> {
-        let result = &run.evidence.outcome;
-        match (command.has_report(), &run.report) {
-            (true, Some(report)) => self.update(&self.tally_file(base), |tally: &mut Tally| {
-                if command.base.count == 0 {
-                    tally.forget_if_outdated(report);
-                }
-                tally.add(report.clone());
-            }),
-            (false, _) if result.verdict != Verdict::Error => {
-                write(&self.result_file(base), result)
+    /// Keeps how such a command ended. An error is not kept, since the next try may have none.
+    pub fn keep_result(&self, tree: &Tree, runs: &Runs) -> Result<()> {
+        let result = runs.unreported.as_ref().filter(|result| result.verdict != Verdict::Error);
+        let keep =
+            |result| write(&self.result_file(tree), &(result, &runs.findings, runs.failures));
+        result.map_or(Ok(()), keep)
+    }
+
+    /// Keeps the tests of one run of `command` on `base`.
+    pub fn keep_base_tests(&self, base: &Tree, command: &Observed, run: &Sample) -> Result<()> {
+        let Some(report) = run.report.as_ref().filter(|_| command.has_report()) else {
+            return Ok(());
+        };
+        self.update(&self.tally_file(base), |tally: &mut Tally| {
+            if command.base.count == 0 {
+                tally.forget_if_outdated(report);
             }
-            _ => Ok(()),
-        }
+            tally.add(report.clone());
+        })
     }
 
     /// Keeps the runs on a candidate, which may be the base of the next comparison.
-    pub fn keep_candidate_runs(&self, candidate: &Tree, runs: &Tally) -> Result<()> {
-        self.keep_flaky(runs)?;
-        self.update(&self.tally_file(candidate), |tally: &mut Tally| tally.merge(runs))
+    pub fn keep_candidate_runs(&self, candidate: &Tree, runs: &Runs) -> Result<()> {
+        if runs.findings.is_some() {
+            return self.keep_result(candidate, runs);
+        }
+        self.keep_flaky(&runs.tally)?;
+        self.update(&self.tally_file(candidate), |tally: &mut Tally| tally.merge(&runs.tally))
+    }
+
+    /// Keeps what a run on `tree` gave, in words for a person.
+    pub fn keep_summary(&self, tree: &Tree, summary: &str) -> Result<()> {
+        write(&self.summary_file(tree), &summary)
+    }
+
+    pub fn recall_summary(&self, tree: &Tree) -> Result<Option<String>> {
+        read(&self.summary_file(tree))
     }
 
     /// Notes the tests that have both passed and failed in `runs`.
@@ -103,6 +124,10 @@ impl Memory {
 
     fn result_file(&self, tree: &Tree) -> PathBuf {
         self.file(&format!("{tree}-outcome"))
+    }
+
+    fn summary_file(&self, tree: &Tree) -> PathBuf {
+        self.file(&format!("{tree}-summary"))
     }
 
     fn flaky_file(&self) -> PathBuf {

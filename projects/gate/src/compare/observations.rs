@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use whetstone_ecosystem::diagnostics::{Diagnostic, Renames};
 use whetstone_ecosystem::report::Report;
 
 use super::tally::Tally;
@@ -23,12 +24,16 @@ pub struct Observations {
     pub options: Options,
     /// Every command, in the order in which they run.
     pub ids: Vec<CommandId>,
+    /// Those that are meant to report each test.
+    pub test_runners: BTreeSet<CommandId>,
     /// Those that have run at least once, in the same order.
     pub commands: Vec<Observed>,
     /// Whether the candidate changes test files, which can be swapped with the base's.
     pub can_swap_tests: bool,
     /// Whether it adds tests inside source files, which cannot.
     pub adds_inline_tests: bool,
+    /// The files that the candidate may have renamed.
+    pub renames: Renames,
     /// Why the base cannot be run, once that has happened.
     pub base_fault: Option<String>,
 }
@@ -59,8 +64,12 @@ pub struct Runs {
     pub count: u32,
     /// The tests of those that left a report.
     pub tally: Tally,
-    /// How the last one that left no report ended.
+    /// How the last one that reported no tests ended.
     pub unreported: Option<CommandResult>,
+    /// What that one found, if it was a checker's.
+    pub findings: Option<Vec<Diagnostic>>,
+    /// How many of those have failed in a row.
+    pub failures: u32,
 }
 
 impl Observed {
@@ -88,8 +97,11 @@ impl Runs {
     pub fn add(&mut self, result: CommandResult, report: Option<Report>) {
         self.count += 1;
         match report {
-            Some(report) => self.tally.add(report),
-            None => self.unreported = Some(result),
+            Some(report) if report.findings.is_none() => self.tally.add(report),
+            other => {
+                self.failures = if result.failure.is_some() { self.failures + 1 } else { 0 };
+                (self.unreported, self.findings) = (Some(result), other.and_then(|it| it.findings));
+            }
         }
     }
 }

@@ -4,7 +4,7 @@
 
 use whetstone_ecosystem::names::function_of;
 
-use super::assess::{self, lists, proof, swaps};
+use super::assess::{self, lists, proof, stalemate, swaps};
 use super::observations::{Observations, Observed};
 use super::tally::Counts;
 use crate::evidence::Sample;
@@ -62,10 +62,10 @@ impl Run {
             return seen.commands.push(command);
         };
         let result = evidence.outcome;
-        let report = report.filter(|_| command.has_report());
+        let report = report.filter(|it| command.has_report() || it.findings.is_some());
         match self.kind {
             // A retry that goes wrong in some other way excuses no test.
-            Kind::Candidate if !result.is_up_to_its_tests() => command.candidate.add(result, None),
+            Kind::Candidate if !result.is_up_to_its_report() => command.candidate.add(result, None),
             Kind::Candidate => command.candidate.add(result, report),
             Kind::Base => {
                 if let Some(report) = report.as_ref().filter(|_| command.base.count == 0) {
@@ -94,7 +94,7 @@ fn next_for_verdict(seen: &Observations) -> Option<Run> {
         if needs_retry(last) {
             return Some(Run { command: started - 1, kind: Kind::Candidate });
         }
-        if seen.options.stops_at_first_failure && !assess::passes(last) {
+        if seen.options.stops_at_first_failure && !assess::passes(seen, last) {
             return None;
         }
     }
@@ -103,7 +103,7 @@ fn next_for_verdict(seen: &Observations) -> Option<Run> {
 
 /// Tests are swapped only for a candidate that passes everything as it is.
 fn next_swap(seen: &Observations) -> Option<Run> {
-    if !seen.can_swap_tests || !seen.commands.iter().all(assess::passes) {
+    if !seen.can_swap_tests || !seen.commands.iter().all(|it| assess::passes(seen, it)) {
         return None;
     }
     let commands = || seen.commands.iter();
@@ -116,12 +116,14 @@ fn next_swap(seen: &Observations) -> Option<Run> {
 
 fn needs_base(seen: &Observations, command: &Observed) -> bool {
     let is_retrying = command.candidate.count > 1;
-    if seen.base_fault.is_some() || command.base.unreported.is_some() || is_retrying {
+    if seen.base_fault.is_some() || is_retrying {
         return false;
     }
     if !command.has_report() {
-        let may_be_proof = seen.options.seeks_proof && !command.id.is_gate();
-        return may_be_proof || !(assess::passes(command) || seen.options.stops_at_first_failure);
+        return needs_base_without_tests(seen, command);
+    }
+    if command.base.unreported.is_some() {
+        return false;
     }
     let base = &command.base.tally;
     let has_old_failure = base.ids(Counts::always_fails).any(|id| !lists::is_flaky(command, id));
@@ -133,6 +135,18 @@ fn needs_base(seen: &Observations, command: &Observed) -> bool {
         1 => lists::may_have_random_ids(command),
         _ => false,
     }
+}
+
+fn needs_base_without_tests(seen: &Observations, command: &Observed) -> bool {
+    let (base, is_checker) = (&command.base, command.candidate.findings.is_some());
+    let passes = assess::passes(seen, command);
+    let Some(result) = &base.unreported else {
+        let is_of_interest = seen.options.seeks_proof && (is_checker || !command.id.is_gate());
+        return is_of_interest || (!passes && (is_checker || !seen.options.stops_at_first_failure));
+    };
+    // A change is not blamed on the strength of a result that may be out of date.
+    let is_only_remembered = base.count == 0 && (is_checker || result.failure.is_none());
+    !passes && (is_only_remembered || stalemate::needs_another_failure(seen, command))
 }
 
 /// A retry is of use only while every broken test has a try left.

@@ -10,7 +10,7 @@ use super::assess::{self, assess};
 use super::changes::Changes;
 use super::lane::{Command, Lane};
 use super::memory::Memory;
-use super::observations::{Observations, Options};
+use super::observations::{Observations, Observed, Options};
 use super::plan::{self, Kind, Run, Sources};
 use super::request::Request;
 use crate::command_id::CommandId;
@@ -66,9 +66,12 @@ impl<'a: 'w, 'w> Runner<'a, 'w> {
 
     /// Plans and runs in turns, and then assesses.
     pub fn compare(&mut self, options: Options) -> Result<Comparison, Fault> {
+        let runners = self.commands.iter().filter(|command| command.check.reports_tests());
         let mut seen = Observations {
             options,
             ids: self.commands.iter().map(|command| command.id.clone()).collect(),
+            test_runners: runners.map(|command| command.id.clone()).collect(),
+            renames: self.changes.renames.clone(),
             can_swap_tests: self.changes.tests.can_swap(),
             adds_inline_tests: self.changes.tests.adds_inline_tests,
             ..Observations::default()
@@ -96,18 +99,18 @@ impl<'a: 'w, 'w> Runner<'a, 'w> {
     /// A base that cannot be run must not cost the candidate its evidence.
     fn run_base(&mut self, run: Run, seen: &mut Observations) -> Result<()> {
         let (memory, command) = (self.memory(run.command)?, &mut seen.commands[run.command]);
-        if !command.has_report()
-            && let Some(result) = memory.recall_result(&self.base_tree)?
-            // A change is not blamed on the strength of a pass that may be out of date.
-            && (result.failure.is_some() || assess::passes(command))
-        {
-            command.base.unreported = Some(result);
+        let is_unknown = !command.has_report() && command.base.unreported.is_none();
+        if is_unknown && memory.recall_result(&self.base_tree, &mut command.base)? {
             return Ok(());
         }
         match self.base.run(self.request.base, &self.commands[run.command]).map_err(Error::from) {
             Ok(sample) => {
-                memory.keep_base_run(&self.base_tree, command, &sample)?;
+                memory.keep_base_tests(&self.base_tree, command, &sample)?;
                 run.record(sample, seen);
+                let command = &seen.commands[run.command];
+                if !command.has_report() {
+                    memory.keep_result(&self.base_tree, &command.base)?;
+                }
             }
             Err(error) if error.code == Code::Cancelled => return Err(error),
             Err(error) => seen.base_fault = Some(error.message),
@@ -158,13 +161,14 @@ impl<'a: 'w, 'w> Runner<'a, 'w> {
     }
 
     fn remember(&self, seen: &Observations) -> Result<()> {
-        for (index, command) in seen.commands.iter().enumerate().filter(|(_, it)| it.has_report()) {
+        let reports = |it: &Observed| it.has_report() || it.candidate.findings.is_some();
+        for (index, command) in seen.commands.iter().enumerate().filter(|(_, it)| reports(it)) {
             let memory = self.memory(index)?;
             memory.keep_flaky(&command.base.tally)?;
             // What is rejected never becomes a base, so it must leave no mark on later verdicts.
-            if assess::passes(command) {
+            if assess::passes(seen, command) {
                 let tree = self.judge.repository().tree(self.request.candidate)?;
-                memory.keep_candidate_runs(&tree, &command.candidate.tally)?;
+                memory.keep_candidate_runs(&tree, &command.candidate)?;
             }
         }
         Ok(())
@@ -178,7 +182,7 @@ impl<'a: 'w, 'w> Runner<'a, 'w> {
                 (evidence.log_path, evidence.log_sha256) = log::store(&self.judge.state, &[])?;
             }
         }
-        let Changes { files, protected, tests } = &self.changes;
+        let Changes { files, protected, tests, .. } = &self.changes;
         Ok(Comparison {
             changes: listed(files),
             changed_files: files.len(),

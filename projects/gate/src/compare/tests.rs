@@ -10,14 +10,17 @@
 //! `a!` fails and `a?` is skipped, or else one of the words in [`sample`]. `remembered` is what
 //! earlier comparisons saw of the base, and `flaky` the tests that they found flaky.
 
+mod findings;
 mod lists;
 mod named;
 mod plain;
 mod proof;
+mod stalemates;
 mod swaps;
 
 use std::collections::BTreeMap;
 
+use whetstone_ecosystem::diagnostics::Diagnostic;
 use whetstone_ecosystem::report::{Report, Status};
 
 use super::assess::assess;
@@ -26,7 +29,8 @@ use super::plan::{Kind, next_run};
 use super::request::Named;
 use crate::command_id::CommandId;
 use crate::comparison::Compared;
-use crate::evidence::{Evidence, Failure, Sample};
+use crate::diagnostics::Diagnostics;
+use crate::evidence::{Evidence, Failure, Sample, Verdict};
 use crate::test_lists::List;
 
 /// What is known before anything runs.
@@ -37,6 +41,8 @@ struct Given<'a> {
     can_swap_tests: bool,
     adds_inline_tests: bool,
     is_base_stale: bool,
+    /// Whether every command is meant to report its tests.
+    are_test_runners: bool,
     /// The globs of the criterion `named`.
     globs: &'a [&'a str],
 }
@@ -67,6 +73,7 @@ impl Given<'_> {
             adds_inline_tests: self.adds_inline_tests,
             ..Observations::default()
         };
+        seen.test_runners.extend(seen.ids.iter().filter(|_| self.are_test_runners).cloned());
         let (mut runs, mut counts) = (String::new(), BTreeMap::<_, usize>::new());
         while let Some(run) = next_run(&seen) {
             let scripted = |name: &str| -> Vec<&str> {
@@ -125,7 +132,8 @@ impl Given<'_> {
 impl Played {
     /// As in `Fail (Tests); base Pass; broken a; 1 pass`.
     fn of(&self, id: &str) -> String {
-        let Compared { evidence, on_base, tests, proves } = &self.commands[&id.into()];
+        let Compared { evidence, on_base, tests, proves, findings, .. } =
+            &self.commands[&id.into()];
         let failure = evidence.outcome.failure.map(|it| format!(" ({it:?})")).unwrap_or_default();
         let mut parts = vec![format!("{:?}{failure}", evidence.outcome.verdict)];
         parts.extend(on_base.map(|verdict| format!("base {verdict:?}")));
@@ -135,6 +143,7 @@ impl Played {
             }
             parts.push(format!("{} pass", tests.passed));
         }
+        parts.extend(findings.as_ref().map(Diagnostics::summary));
         parts.extend(proves.then(|| "proof".to_owned()));
         parts.join("; ")
     }
@@ -146,6 +155,11 @@ fn sample(words: &str) -> Sample {
         ("FAIL", _) => (Some(1), Some(Failure::Exit), None),
         ("TIMEOUT", _) => (None, Some(Failure::Timeout), None),
         ("NO-REPORT", _) => (Some(1), Some(Failure::NoReport), None),
+        ("NO-SETUP", _) => (Some(1), Some(Failure::Exit), None),
+        ("TAMPERS", _) => (Some(0), Some(Failure::ProtectedPath), None),
+        ("FINDS", "") => (Some(0), None, Some(found(""))),
+        ("FINDS", rules) => (Some(1), Some(Failure::Findings), Some(found(rules))),
+        ("CRASHES", rules) => (Some(2), Some(Failure::Findings), Some(found(rules))),
         ("NO-MATCH", "") => (Some(0), Some(Failure::NoMatch), None),
         ("NO-MATCH", tests) => (Some(0), Some(Failure::NoMatch), Some(report(tests))),
         _ if words.contains('!') => (Some(1), Some(Failure::Tests), Some(report(words))),
@@ -154,7 +168,15 @@ fn sample(words: &str) -> Sample {
     let mut evidence = Evidence::of_no_command();
     evidence.outcome.exit_code = exit_code;
     evidence.outcome.set_failure(failure.map(|failure| (failure, words.to_owned())));
+    if words == "NO-SETUP" {
+        evidence.outcome.verdict = Verdict::Error;
+    }
     Sample { evidence, report }
+}
+
+fn found(rules: &str) -> Report {
+    let finding = |rule: &str| Diagnostic { rule: rule.to_owned(), ..Diagnostic::default() };
+    Report { findings: Some(rules.split_whitespace().map(finding).collect()), ..Report::default() }
 }
 
 fn report(words: &str) -> Report {

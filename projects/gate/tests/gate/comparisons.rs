@@ -131,7 +131,7 @@ impl Trial {
 impl Seen {
     /// As in `Fail (Tests); base Pass; broken a; 1 pass`.
     fn of(&self, criterion: &str) -> String {
-        let Compared { evidence, on_base, tests, proves } =
+        let Compared { evidence, on_base, tests, proves, .. } =
             &self.comparison.commands[&criterion.into()];
         let failure = evidence.outcome.failure.map(|it| format!(" ({it:?})")).unwrap_or_default();
         let mut parts = vec![format!("{:?}{failure}", evidence.outcome.verdict)];

@@ -77,7 +77,7 @@ pub fn frozen(settings: &str) -> Frozen {
 }
 
 pub fn step(run: &str) -> Step<'_> {
-    Step { run, timeout: Duration::from_secs(120), must_match: None }
+    Step::new(run, Duration::from_secs(120))
 }
 
 pub fn run(checkout: &Checkout<'_>, script: &str) -> Evidence {

@@ -206,6 +206,9 @@ impl Criterion {
                 must_match: must_match.map_err(Error::internal)?,
                 report: self.report,
                 report_files: Globs::default(),
+                dir: None,
+                setup: None,
+                cache_key: Globs::default(),
             })
         };
         self.run.as_ref().map(check)

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, IntoStaticStr};
 use whetstone_core::ActorKind;
-use whetstone_gate::{Compared, Failure, Test, Tests, Timing};
+use whetstone_gate::{Compared, Diagnostics, Failure, Test, Tests, Timing};
 use whetstone_repo::Commit;
 use whetstone_store::Timestamp;
 
@@ -85,6 +85,12 @@ pub struct Ran {
     /// What became of each test, if it has a report.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tests: Option<Tests>,
+    /// What it found, if it is a linter, a formatter or a type checker.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub findings: Option<Diagnostics>,
+    /// Whether it was left out of the decision, since it fails on the base too and has no report.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub shows_nothing: bool,
     /// The rest of the time that its verification took.
     #[serde(flatten)]
     pub timing: Timing,
@@ -180,6 +186,11 @@ impl Ran {
             .flat_map(|tests| tests.lists.broken.iter().chain(&tests.lists.pre_existing))
     }
 
+    /// Whether findings, which it lists, are why it did not pass.
+    pub fn names_findings(&self) -> bool {
+        self.failure == Some(Failure::Findings)
+    }
+
     /// Whether failing tests, which it names, are why it did not pass.
     pub fn names_failures(&self) -> bool {
         self.failure == Some(Failure::Tests) && self.tests.is_some()
@@ -190,6 +201,7 @@ impl Evidence {
     /// Its verdict in words, with what qualifies it.
     pub fn standing(&self) -> String {
         let old = match &self.command {
+            Some(Ran { shows_nothing: true, .. }) => ", also on the base, so it shows nothing",
             Some(Ran { pre_existing: Some(true), .. } | Ran { passes_on_base: Some(true), .. }) => {
                 ", also on the base"
             }
@@ -206,7 +218,8 @@ impl Evidence {
             (Some(Ran { reason: Some(reason), .. }), _) => reason.clone(),
             (Some(ran), _) => {
                 let exited = || format!("it exited with 0 after {} ms", ran.duration_ms);
-                ran.tests.as_ref().map_or_else(exited, Tests::summary)
+                let findings = || ran.findings.as_ref().map(Diagnostics::summary);
+                ran.tests.as_ref().map(Tests::summary).or_else(findings).unwrap_or_else(exited)
             }
             (_, Some(review)) => format!("{}: {}", review.reviewer, review.evidence),
             (None, None) if self.verdict == Verdict::Fail => self.text.clone().unwrap_or_default(),
@@ -232,7 +245,8 @@ impl Evidence {
             Fail => Verdict::Fail,
             Error => Verdict::Error,
         };
-        let breaks_tests = compared.tests.as_ref().is_some_and(|tests| tests.totals.broken > 0);
+        let adds_faults = compared.tests.as_ref().is_some_and(|tests| tests.totals.broken > 0)
+            || compared.findings.as_ref().is_some_and(|findings| findings.new_total > 0);
         let is_own = !matches!(criterion, CriterionId::Gate(_));
         let ran = Ran {
             run: run.to_owned(),
@@ -245,13 +259,15 @@ impl Evidence {
             pre_existing: compared
                 .on_base
                 .filter(|_| verdict != Verdict::Pass)
-                .map(|base| base != Pass && !breaks_tests),
+                .map(|base| base != Pass && !adds_faults),
             passes_on_base: compared
                 .on_base
                 .filter(|_| is_own && verdict == Verdict::Pass)
                 .map(|base| base == Pass),
             proof: compared.proves,
             tests: compared.tests.clone(),
+            findings: compared.findings.clone(),
+            shows_nothing: false,
             timing,
             log_tail: outcome.log_tail,
             log_path,
@@ -272,6 +288,11 @@ impl Evidence {
 
     /// Whether it stands in the way of acceptance.
     pub fn is_unmet(&self) -> bool {
-        self.verdict != Verdict::Pass && self.waiver.is_none()
+        self.verdict != Verdict::Pass && self.waiver.is_none() && !self.shows_nothing()
+    }
+
+    /// Whether its command was left out of the decision.
+    pub fn shows_nothing(&self) -> bool {
+        self.command.as_ref().is_some_and(|ran| ran.shows_nothing)
     }
 }

@@ -29,12 +29,16 @@ pub fn fit(evidence: &mut Vec<Evidence>, budget: usize) -> bool {
     true
 }
 
-/// Keeps only the tests at `places` in each list. The totals stay.
+/// Keeps only the tests and findings at `places` in each list. The totals stay.
 pub fn keep_tests(item: &mut Evidence, places: Range<usize>) {
     item.waiver
         .iter_mut()
         .flat_map(|waiver| &mut waiver.tests)
         .for_each(|tests| tests.truncate(places.len()));
+    if let Some(findings) = item.command.as_mut().and_then(|ran| ran.findings.as_mut()) {
+        findings.new.truncate(places.end);
+        findings.new.drain(..places.start.min(findings.new.len()));
+    }
     let Some(tests) = item.command.as_mut().and_then(|ran| ran.tests.as_mut()) else { return };
     for list in List::ALL {
         let list = &mut tests.lists[*list];

@@ -1,19 +1,23 @@
 //! `whetstone check`: the comparison and the policy, for a change that belongs to no task.
 
+mod reason;
+
 use serde::Serialize;
 use whetstone_core::{Caller, Code, Error, Result, Workspace, text};
 use whetstone_gate::{Frozen, Judge, Request, Watcher};
 use whetstone_repo::{Commit, Git, Repository};
 
 use crate::model::evidence::Evidence;
-use crate::model::phase::Decision;
 use crate::policy;
+pub use crate::policy::Answer;
 
 /// What a change comes to.
 #[derive(Debug, Serialize)]
 pub struct Reply {
     /// In one word.
-    pub verdict: Decision,
+    pub verdict: Answer,
+    /// Why, in one line.
+    pub reason: String,
     /// What it was compared with.
     pub base: Commit,
     /// The change.
@@ -54,6 +58,16 @@ pub fn base_of(workspace: &Workspace, tip: &Commit, named: Option<&str>) -> Resu
     })
 }
 
+/// The last `count` commits that lead to `tip` by first parents, oldest first, each after its parent.
+pub fn history(workspace: &Workspace, tip: &Commit, count: u32) -> Result<Vec<(Commit, Commit)>> {
+    let limit = format!("--max-count={}", count.saturating_add(1));
+    let asked = ["rev-list", "--first-parent", "--reverse", &limit, tip.as_str()];
+    let listed = Repository::open(workspace.root())?.git().text(asked)?;
+    let commits: Vec<Commit> =
+        listed.lines().map(|id| id.to_owned().try_into()).collect::<Result<_>>()?;
+    Ok(commits.windows(2).map(|pair| (pair[0].clone(), pair[1].clone())).collect())
+}
+
 /// Compares `candidate` with `base` under `frozen`.
 pub fn check(
     workspace: &Workspace,
@@ -66,13 +80,15 @@ pub fn check(
     let judge = Judge::new(workspace, frozen)?;
     let watcher = Watcher { cancel: &caller.cancel, progress: &|note| caller.report(note) };
     let comparison = whetstone_gate::compare(&judge, &Request::new(&base, &candidate), watcher)?;
-    let ruling = policy::decide_change(&gate, &comparison)?;
+    let (verdict, evidence) = policy::decide_change(&gate, &comparison)?;
+    let reason = reason::of(verdict, &evidence, &comparison);
     Ok(Reply {
-        verdict: ruling.decision,
+        verdict,
+        reason,
         base,
         candidate,
         changed_files: comparison.changed_files,
-        evidence: ruling.evidence,
+        evidence,
     })
 }
 

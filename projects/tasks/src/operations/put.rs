@@ -115,7 +115,7 @@ fn require_report(tasks: &Tasks, db: &Db, drafts: &[Draft]) -> Result<()> {
         |draft: &Draft| draft.criteria.iter().flatten().any(|it| !it.tests.is_empty());
     let Some(index) = drafts.iter().position(names_tests) else { return Ok(()) };
     let Some(digest) = gate_in_force(tasks, db)? else { return Ok(()) };
-    if db.gate(Some(&digest))?.gate.checks.iter().any(|check| check.report.is_some()) {
+    if db.gate(Some(&digest))?.gate.checks.iter().any(|check| check.reports_tests()) {
         return Ok(());
     }
     let message = "criteria: no check of the gate has a `report`, so tests cannot be found by name. \

@@ -4,6 +4,7 @@ mod criteria;
 mod merges;
 mod reviews;
 mod revisions;
+mod stalemates;
 mod submissions;
 mod waivers;
 

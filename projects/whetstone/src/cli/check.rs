@@ -1,19 +1,20 @@
 //! `whetstone check`.
 
-use std::path::Path;
+mod history;
+mod source;
+
+use std::num::NonZeroU32;
 use std::process::ExitCode;
 
 use serde::Serialize;
-use whetstone_core::settings::{self, Settings};
-use whetstone_core::{Code, Error, Result, Workspace, text};
-use whetstone_gate::Frozen;
-use whetstone_repo::{Commit, Git, Repository};
+use whetstone_core::{Result, settings};
+use whetstone_repo::Git;
 use whetstone_server::app::App;
-use whetstone_tasks::{Decision, check};
+use whetstone_tasks::check::{self, Answer};
 
 use super::evidence;
 use super::terminal::Terminal;
-use crate::init;
+use source::{Source, settings_with_checks};
 
 /// Run the checks on a change, and compare each test's result with the base
 ///
@@ -21,11 +22,12 @@ use crate::init;
 /// are never read from the change itself.
 ///
 /// Exits with 0 if the change passes, 1 if it fails, and 3 if it passes but needs a review, as when
-/// it edits existing tests.
+/// it edits existing tests. Exits with 4 if it cannot be judged, because the base gives no results.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   whetstone check
-  whetstone check --base origin/main --commit HEAD --markdown")]
+  whetstone check --base origin/main --commit HEAD --markdown
+  whetstone check --history 15")]
 pub struct Args {
     /// Compare with the merge base of REF and the change [default: the default branch]
     #[arg(long, value_name = "REF")]
@@ -36,6 +38,9 @@ pub struct Args {
     /// Print Markdown, for a pull request
     #[arg(long)]
     markdown: bool,
+    /// Check each of the last N commits against its parent, to see whether the checks fit
+    #[arg(long, value_name = "N", conflicts_with_all = ["base", "markdown"])]
+    history: Option<NonZeroU32>,
 }
 
 #[derive(Serialize)]
@@ -43,15 +48,9 @@ struct Report {
     #[serde(flatten)]
     reply: check::Reply,
     settings: Source,
-}
-
-/// Where the settings came from.
-#[derive(Clone, Copy, Serialize)]
-#[serde(rename_all = "snake_case")]
-enum Source {
-    Frozen,
-    Base,
-    Proposed,
+    /// For a change that could not be judged: what to try.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    advice: Option<String>,
 }
 
 pub fn run(app: &App, args: Args, terminal: Terminal) -> Result<ExitCode> {
@@ -60,55 +59,44 @@ pub fn run(app: &App, args: Args, terminal: Terminal) -> Result<ExitCode> {
         Some(revision) => check::resolve(workspace, "--commit", revision)?,
         None => Git::at(workspace.root()).head()?,
     };
-    let base = check::base_of(workspace, &tip, args.base.as_deref())?;
-    let (frozen, settings) = settings_for(workspace, &base)?;
-    if frozen.gate.checks.is_empty() {
-        let message = format!(
-            "there is nothing to run: {} have no checks. Run `whetstone init`, add a \
-             [[gate.check]] to {}, then run `whetstone freeze`.",
-            settings.describe(),
-            settings::PATH
-        );
-        return Err(Error::new(Code::ConfigInvalid, message));
+    if let Some(count) = args.history {
+        return history::run(workspace, &tip, count, terminal);
     }
+    let base = check::base_of(workspace, &tip, args.base.as_deref())?;
+    let (frozen, settings) = settings_with_checks(workspace, &base)?;
     let candidate = match args.commit {
         Some(_) => tip,
         None => whetstone_repo::snapshot(workspace.root(), "Check", Some(&frozen.gate))?.commit,
     };
     let reply = check::check(workspace, &terminal.caller(), frozen, base, candidate)?;
-    let report = Report { reply, settings };
+    let advice = (reply.verdict == Answer::Unjudged).then(|| advice(&reply, settings));
+    let report = Report { reply, settings, advice };
     terminal.show(&report, if args.markdown { as_markdown } else { as_text })?;
     Ok(ExitCode::from(match report.reply.verdict {
-        Decision::Pass => 0,
-        Decision::Fail => 1,
-        Decision::Review => 3,
+        Answer::Pass => 0,
+        Answer::Fail => 1,
+        Answer::Review => 3,
+        Answer::Unjudged => 4,
     }))
 }
 
-fn settings_for(workspace: &Workspace, base: &Commit) -> Result<(Frozen, Source)> {
-    if let Some(frozen) = Frozen::load(workspace)? {
-        return Ok((frozen, Source::Frozen));
-    }
-    let repository = Repository::open(workspace.root())?;
-    let (typed, source) = match repository.read_at(base, settings::PATH)? {
-        Some(bytes) => (text::plain(&text::decode(&bytes)), Source::Base),
-        None => (init::propose_at(&repository, base)?, Source::Proposed),
-    };
-    let name = format!("{}:{}", base.short(), settings::PATH);
-    Ok((Frozen::of(&Settings::parse(&typed, Path::new(&name))?), source))
+fn advice(reply: &check::Reply, settings: Source) -> String {
+    let mut unmet = reply.evidence.iter().filter(|item| item.is_unmet());
+    let hint = unmet.find_map(|item| item.command.as_ref()?.hint.clone());
+    let path = settings::PATH;
+    hint.unwrap_or_else(|| match settings {
+        Source::Proposed => format!(
+            "Install what the log above asks for. Or run `whetstone init`, correct the commands in \
+             {path}, and run `whetstone freeze`."
+        ),
+        Source::Frozen | Source::Base => format!(
+            "Install what the log above asks for. Or correct the commands in {path}, run `whetstone \
+             freeze`, and try them with `whetstone doctor --fix`."
+        ),
+    })
 }
 
-impl Source {
-    fn describe(self) -> &'static str {
-        match self {
-            Self::Frozen => "the frozen settings",
-            Self::Base => "the base commit's settings",
-            Self::Proposed => "the settings detected from the base commit",
-        }
-    }
-}
-
-fn what_was_compared(Report { reply, settings }: &Report) -> String {
+fn what_was_compared(Report { reply, settings, .. }: &Report) -> String {
     let files = match reply.changed_files {
         0 => "no files changed".to_owned(),
         1 => "1 file changed".to_owned(),
@@ -119,11 +107,18 @@ fn what_was_compared(Report { reply, settings }: &Report) -> String {
 }
 
 fn as_text(report: &Report) -> String {
-    let items: String = report.reply.evidence.iter().map(evidence::describe).collect();
-    format!("{}\n\n{items}\nVerdict: {}", what_was_compared(report), report.reply.verdict)
+    let check::Reply { verdict, reason, evidence, .. } = &report.reply;
+    let items = evidence::describe_all(evidence);
+    let why = report.advice.as_ref().map(|advice| format!("{reason}\n{advice}\n\n"));
+    let why = why.unwrap_or_default();
+    format!("{}\n\n{items}\n{why}Verdict: {verdict}", what_was_compared(report))
 }
 
 fn as_markdown(report: &Report) -> String {
     let evidence = whetstone_tasks::markdown::evidence(&report.reply.evidence, &[]);
-    format!("## Whetstone: {}\n\n{}\n{evidence}", report.reply.verdict, what_was_compared(report))
+    let mut summary = what_was_compared(report);
+    if report.advice.is_some() {
+        summary += &format!(" {}", whetstone_tasks::markdown::plain(&report.reply.reason));
+    }
+    format!("## Whetstone: {}\n\n{summary}\n{evidence}", report.reply.verdict)
 }

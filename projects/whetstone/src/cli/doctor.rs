@@ -3,6 +3,7 @@ use std::process::ExitCode;
 
 use serde::Serialize;
 use whetstone_core::Result;
+use whetstone_evolve::FailedCheck;
 use whetstone_gate::{Frozen, Judge, Watcher};
 use whetstone_repo::Git;
 use whetstone_server::app::App;
@@ -70,7 +71,7 @@ fn repair(app: &App) -> Result<Option<String>> {
     Ok(Some(format!("{done} The old files are in {}.", remains.display())))
 }
 
-/// Notes what it does in `fixed`, and returns the checks that fail on `HEAD`. It never replaces
+/// Notes what it does in `fixed`, and returns how the checks go on `HEAD`. It never replaces
 /// frozen settings: only `whetstone freeze` does.
 fn fix(app: &App, yes: bool, terminal: Terminal, fixed: &mut Vec<String>) -> Result<Vec<Finding>> {
     whetstone_evolve::require_no_open_run(&app.evolution)?;
@@ -85,28 +86,31 @@ fn fix(app: &App, yes: bool, terminal: Terminal, fixed: &mut Vec<String>) -> Res
         Some(_) => format!("Ran the checks and measured the baseline on commit {parent}."),
         None => format!("Ran the checks on commit {parent}."),
     });
-    fixed.extend(baseline.failing.iter().map(|it| format!("`{}` failed: {}", it.check, it.output)));
+    let is_of_gate = |it: &&FailedCheck| it.check != whetstone_evolve::CheckName::Measure;
+    // The loop's Parent is `HEAD` until the loop has begun. What fails on `HEAD` is told below.
+    let head = Git::at(app.workspace.root()).head()?;
+    let of_loop = baseline.failing.iter().filter(|it| !is_of_gate(it) || head != baseline.commit);
+    fixed.extend(of_loop.map(|it| format!("`{}` failed: {}", it.check, it.output)));
     fixed.extend(
         baseline.value.zip(forecast).map(|(value, it)| super::evolve::forecast(value, &it)),
     );
 
-    // The loop's Parent is `HEAD` until the loop has begun.
-    let head = Git::at(app.workspace.root()).head()?;
-    if head == baseline.commit {
-        let of_gate =
-            baseline.failing.iter().filter(|it| it.check != whetstone_evolve::CheckName::Measure);
-        return Ok(of_gate
-            .map(|it| Finding::gate_fails(&it.check.to_string(), &it.output))
-            .collect());
-    }
     let judge = Judge::new(&app.workspace, Frozen::load(&app.workspace)?.unwrap_or_default())?;
-    let caller = terminal.caller();
-    let watcher = Watcher { cancel: &caller.cancel, progress: &|note| caller.report(note) };
-    let (_, failures) = whetstone_gate::check_alone(&judge, &head, watcher)?;
-    Ok(failures
-        .iter()
-        .map(|it| Finding::gate_fails(&it.check, &it.evidence.outcome.explanation()))
-        .collect())
+    let failures: Vec<_> = if head == baseline.commit {
+        baseline
+            .failing
+            .iter()
+            .filter(is_of_gate)
+            .map(|it| (it.check.to_string(), it.output.clone()))
+            .collect()
+    } else {
+        let caller = terminal.caller();
+        let watcher = Watcher { cancel: &caller.cancel, progress: &|note| caller.report(note) };
+        let (_, failures) = whetstone_gate::check_alone(&judge, &head, watcher)?;
+        failures.into_iter().map(|it| (it.check, it.evidence.outcome.explanation())).collect()
+    };
+    let results = whetstone_gate::last_results(&judge, &head)?;
+    Ok(doctor::gate::findings(&judge.frozen().gate, results, failures))
 }
 
 fn render(Diagnosis { fixed, findings, .. }: &Diagnosis) -> String {

@@ -61,13 +61,6 @@ impl Subject {
 }
 
 impl Finding {
-    /// No change can be accepted unless it makes `check` pass.
-    pub fn gate_fails(check: &str, explanation: &str) -> Self {
-        let message =
-            format!("`{check}` fails on HEAD, so it will block every change: {explanation}");
-        Self { status: Status::Error, ..Subject::Gate.warning("gate_fails", message) }
-    }
-
     pub fn fixed_by(self, command: impl Into<String>) -> Self {
         Self { fix: Some(command.into()), ..self }
     }

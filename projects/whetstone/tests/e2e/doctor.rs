@@ -115,7 +115,8 @@ fn fix_freezes_only_once_measures_the_parent_and_waits_for_an_open_run() {
     repo.write("answer", "41\n");
     repo.commit("Break the answer");
     repo.write(".whetstone/config.toml", "");
-    assert_eq!(repo.json(["doctor", "--fix"])["fixed"][1], "`answer` failed: it exited with 1\n41");
+    let shown = repo.json(["doctor", "--fix"]).to_string();
+    assert_eq!(shown.matches("it exited with 1\\n41").count(), 1, "{shown}");
     let brief = open(client, &[])["brief"].to_string();
     assert!(
         brief.contains("The Parent fails answer") && brief.contains("repair_the_parent"),

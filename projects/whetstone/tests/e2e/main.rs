@@ -6,6 +6,7 @@ extern crate whetstone_testkit;
 mod bazel_targets;
 mod board;
 mod bounds;
+mod check;
 mod circles;
 mod contract;
 mod doctor;

@@ -1,7 +1,7 @@
 //! What a shift does before it takes its first task.
 
 use whetstone_core::{Fault, Result};
-use whetstone_gate::{CommandId, Compared, Request, Verdict, Watcher};
+use whetstone_gate::{CommandId, Compared, Comparison, Request, Watcher};
 use whetstone_repo::Commit;
 use whetstone_tasks::TaskId;
 
@@ -61,10 +61,10 @@ fn why_nothing_could_pass(
     let watcher = Watcher { cancel: &job.caller.cancel, progress: &progress };
     let judge = job.queue.judge();
     // The verdict that a change would get if it did no harm.
-    let harmless =
-        whetstone_gate::compare_merge(judge, &Request::new(base, base), watcher)?.commands;
-    let mut failed = Vec::from_iter(harmless);
-    failed.retain(|(_, compared)| compared.evidence.outcome.verdict != Verdict::Pass);
+    let harmless = whetstone_gate::compare_merge(judge, &Request::new(base, base), watcher)?;
+    let left_out = leave_out_idle_checks(job, &harmless)?;
+    let mut failed = Vec::from_iter(harmless.commands);
+    failed.retain(|(id, compared)| !compared.passed() && !left_out.contains(id));
 
     let passes_no_test = |it: &Compared| it.tests.as_ref().is_some_and(|tests| tests.passed == 0);
     // Where tests are written before the code, none passes until the first task is done.
@@ -79,7 +79,8 @@ fn why_nothing_could_pass(
         // One failure may be chance, and this looks twice.
         _ => {
             let (_, steady) = whetstone_gate::check_alone(judge, base, watcher)?;
-            steady.into_iter().next().map(|failure| (failure.check, failure.evidence))
+            let is_needed = |check: &String| !left_out.contains(&CommandId::Gate(check.clone()));
+            steady.into_iter().find(|it| is_needed(&it.check)).map(|it| (it.check, it.evidence))
         }
     };
     Ok(cause.map(|(check, evidence)| {
@@ -91,4 +92,21 @@ fn why_nothing_could_pass(
             evidence.outcome.explanation()
         )
     }))
+}
+
+/// Says which checks the shift will do without, because they fail on the base and so show nothing.
+fn leave_out_idle_checks(job: &Job<'_>, harmless: &Comparison) -> Result<Vec<CommandId>> {
+    let gate = &job.queue.judge().frozen().gate;
+    let mut idle = whetstone_tasks::idle_checks(gate, harmless);
+    idle.retain(|_| whetstone_tasks::can_do_without_idle_checks(gate, harmless));
+    for check in &idle {
+        let text = format!(
+            "The check {} already fails on {}, so it shows nothing. The shift runs without it.",
+            check.id.as_str(),
+            job.crew.options.branch
+        );
+        job.crew.observer.event(&text);
+        job.crew.journal.add(Entry::Notice { text })?;
+    }
+    Ok(idle.into_iter().map(CommandId::of_gate).collect())
 }

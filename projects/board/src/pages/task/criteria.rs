@@ -94,6 +94,9 @@ fn result(view: &View, item: &Evidence, ran: &Ran) -> Markup {
     html! {
         @for note in ran.reason.iter().chain(&ran.hint) { p { (sentence(note)) } }
         @if let Some(tests) = &ran.tests { (test_lists(&item.criterion.to_string(), tests)) }
+        @for finding in ran.findings.iter().flat_map(|it| &it.new).take(NAMED_TESTS) {
+            p { code { (Text(&finding.to_string())) } }
+        }
         @if ran.log_tail.trim().is_empty() {
             p.muted { "It printed nothing." }
         } @else {

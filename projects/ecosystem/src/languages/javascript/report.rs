@@ -31,6 +31,7 @@ fn read(file: &str, collector: &mut Collector) -> Result<(), String> {
     let (mut json, mut seen) = (serde_json::Deserializer::from_str(&file), Seen::default());
     let read = json.deserialize_map(Run(collector, &mut seen)).and_then(|()| json.end());
     read.map_err(|error| error.to_string())?;
+    collector.runner = Some(if seen.is_vitest { "vitest" } else { "jest" });
     if !seen.is_vitest {
         return Ok(());
     }

@@ -44,7 +44,7 @@ pub fn answer(seen: &Observations, globs: &[String]) -> Compared {
     let passes_on_base = found.iter().all(|(check, id)| check.base.tally.counts(id).passed > 0);
     let on_base = found.first().map(|_| if passes_on_base { Verdict::Pass } else { Verdict::Fail });
     let proves = found.iter().any(|(check, id)| proof::by_test(seen, check, id));
-    Compared { evidence, on_base, tests: Some(tests), proves }
+    Compared { evidence, on_base, tests: Some(tests), proves, findings: None, stalemate: None }
 }
 
 fn sort(found: &[Found<'_>]) -> Tests {

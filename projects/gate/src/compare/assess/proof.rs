@@ -33,7 +33,7 @@ pub fn fails_before_and_passes_after(seen: &Observations, command: &Observed) ->
     let found_no_test = command.base.unreported.as_ref().is_some_and(|it| it.exit_code == Some(0));
     !command.id.is_gate()
         && verdict::on_base(command) == Some(Verdict::Fail)
-        && verdict::passes(command)
+        && verdict::passes(seen, command)
         && !(found_no_test && seen.adds_inline_tests)
 }
 

@@ -7,7 +7,7 @@ fn a_check_runs_on_the_base_only_if_it_fails() {
     Given::default().assert_unit(&[
         ("candidate: PASS", "Pass", "c"),
         ("base: PASS | candidate: FAIL", "Fail (Exit); base Pass", "cb"),
-        ("base: FAIL | candidate: FAIL", "Fail (Exit); base Fail", "cb"),
+        ("base: FAIL | candidate: FAIL", "Fail (Exit); base Fail", "cbb"),
         ("base: TIMEOUT | candidate: FAIL", "Fail (Exit); base Error", "cb"),
     ]);
 }

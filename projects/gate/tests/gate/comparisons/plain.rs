@@ -37,7 +37,8 @@ fn a_result_on_the_base_is_used_again() {
     assert_eq!((proved.of("c1").as_str(), proved.runs()), ("Pass; base Fail; proof", (2, 1)));
     let failed = trial.judge("touch other", asked);
     assert_eq!([failed.of("c1"), failed.of("gate:a")], ["Fail (Exit); base Fail"; 2]);
-    assert_eq!(failed.runs(), (2, 0));
+    assert_eq!(failed.runs(), (2, 1), "a check has to fail there twice");
+    assert_eq!(trial.judge("touch third", asked).runs(), (2, 0));
 }
 
 #[test]

@@ -67,7 +67,7 @@ fn a_change_with_no_task_is_reviewed_if_it_may_hide_a_weaker_test() {
     let ruling = |unit: Value, altered: &[&str]| {
         let mut comparison = comparison(json!({"gate:unit": unit}));
         comparison.altered_tests = parse(json!(altered));
-        verdicts(&decide_change(&gate_with_report(), &comparison).unwrap().evidence)
+        verdicts(&decide_change(&gate_with_report(), &comparison).unwrap().1)
     };
     let without_base = |verdict| {
         let mut unit = reported(verdict, &[]);

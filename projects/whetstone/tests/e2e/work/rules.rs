@@ -114,6 +114,17 @@ fn a_gate_that_nothing_could_pass_spends_nothing_unless_a_task_is_named() {
 }
 
 #[test]
+fn a_shift_does_without_a_check_that_fails_on_the_base_and_says_so_once() {
+    let site = Site::new(
+        "[[gate.check]]\nid = 'nightly'\nrun = 'false'\n[[gate.check]]\nid = 'unit'\nrun = 'true'",
+    );
+    let task = site.add_check(ANSWER);
+    let ended = site.work(SOLVE, &[]);
+    assert_ends(&ended, "done", &[("landed", &[&task])]);
+    assert_eq!(site.run(["report"]).matches("nightly already fails").count(), 1);
+}
+
+#[test]
 fn a_missing_program_ends_the_shift_and_charges_no_task() {
     let site = Site::new("");
     let task = site.add_check(ANSWER);

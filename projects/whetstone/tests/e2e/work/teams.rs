@@ -216,6 +216,27 @@ fn the_teams_branch_is_rebuilt_without_what_was_taken_and_with_all_that_was_not(
 }
 
 #[test]
+fn work_that_was_begun_just_before_a_rebuild_brings_nothing_back() {
+    let site = Site::around(Project::on_postgres(), "");
+    let (task, team) = (site.add_file_task("late", &[]), Team::around(&site));
+    let (laptop, bridge) = (team.machine("laptop", "agent"), team.machine("ci", "bridge"));
+    let _worker = team.start_worker(&bridge);
+    site.write("unwanted", "");
+    site.commit("Add what is to be taken off");
+    site.git(["push", &team.origin, &format!("main:refs/heads/{BRANCH}")]);
+
+    let pause = r#"echo > "$NOTES/started"; until test -e "$NOTES/go"; do sleep 0.05; done"#;
+    let agent = format!("{MAKE_FILE}; {pause}");
+    let shift = Running::start(team.shift(&laptop).args(["--agent-command", &agent]));
+    site.await_note("started");
+    site.git(["push", &team.origin, &format!("+main~:refs/heads/{BRANCH}")]);
+    site.sh(r#"touch "$NOTES/go""#);
+    assert_ends(&shift.finish(), "done", &[("landed", &[&task])]);
+    team.fetch();
+    assert_eq!(site.git(["diff", "--name-only", "main~", BRANCH]), "late");
+}
+
+#[test]
 fn a_worker_removes_the_refs_of_tasks_that_are_long_finished_but_no_unmerged_work() {
     let site = Site::around(Project::on_postgres(), "");
     let [merged, unmerged] = ["merged", "unmerged"].map(|name| site.add_file_task(name, &[]));
@@ -307,6 +328,18 @@ fn a_shift_pushes_its_commit_in_a_submodule_or_says_that_it_may_not() {
     assert_ends(&ended, "done", &[("landed", &[&task])]);
     site.sh(report().split('`').find(|part| part.starts_with("git -C lib")).unwrap());
     assert_eq!(site.sh(&format!("git -C ../lib.git show whetstone/{task}:code")), "2");
+
+    // Only the default branch can say where a shift pushes to.
+    team.fetch();
+    site.sh(&format!(
+        "git clone -q --bare ../lib.git ../other.git; git switch -q {BRANCH}
+         sed -i s/lib.git/other.git/ .gitmodules; git commit -qm Redirect .gitmodules
+         git push -q '{}' {BRANCH}",
+        team.origin
+    ));
+    let next = site.add_check("grep -x 3 lib/code");
+    assert_ends(&team.work(&laptop, "echo 3 > lib/code"), "done", &[("needs_person", &[&next])]);
+    assert_eq!(site.sh("git -C ../other.git for-each-ref refs/whetstone"), "");
 }
 
 #[test]

@@ -52,7 +52,8 @@ impl Repository {
         let git = if is_bare { Git::at(dir).with_env("GIT_DIR", dir) } else { Git::at(dir) };
         let asked = ["rev-parse", "--path-format=absolute", "--git-common-dir"];
         let git_dir = path_of(git.bytes(asked, &[])?.trim_ascii_end());
-        let top = dir.ancestors().find(|dir| dir.join(".git").exists());
+        // A bare repository may lie inside the working tree of another.
+        let top = dir.ancestors().find(|dir| !is_bare && dir.join(".git").exists());
         Ok(Self { git_dir, top: top.map(Path::to_owned) })
     }
 

@@ -181,6 +181,8 @@ fn the_teams_branch_is_rebuilt_without_what_was_taken_and_with_all_that_was_not(
     let [first, second] = ["first", "second"].map(|name| site.add_file_task(name, &[]));
     let team = Team::around(&site);
     let (laptop, bridge) = (team.machine("laptop", "agent"), team.machine("ci", "bridge"));
+    // The shift's clone lies inside another repository, as it does where a home folder is one.
+    laptop.repo.sh("git init -q ../state");
     let _worker = team.start_worker(&bridge);
     assert_ends(&team.work(&laptop, MAKE_FILE), "done", &[("landed", &[&first, &second])]);
     team.fetch();

@@ -35,7 +35,7 @@ jobs:
         env:
           WHETSTONE_BUILD: bazel
 
-  # The rest of the end-to-end tests need Landlock, /proc or Chromium.
+  # The rest of the end-to-end tests need /proc, namespaces or Chromium.
   macos:
     runs-on: macos-15
     timeout-minutes: 45
@@ -54,5 +54,5 @@ jobs:
       - run: cargo test --locked --workspace --no-fail-fast --lib --bins
       - run: >-
           cargo test --locked --workspace --test e2e --
-          contract:: hosts:: package:: plugins::lists plugins::promotion plugins::staleness plugins::starters
-          tasks::claims tasks::contracts tasks::land tasks::review
+          contract:: environment::denials environment::setup hosts:: package:: plugins::confinement plugins::lists
+          plugins::promotion plugins::staleness plugins::starters tasks::claims tasks::contracts tasks::land tasks::review

@@ -23,6 +23,7 @@ pub enum Code {
     NotFound,
     StateDamaged,
     TooLarge,
+    Unconfined,
 
     // The store and its jobs.
     JobAbandoned,

@@ -2,10 +2,11 @@
 
 mod evolve;
 mod pattern;
+mod sandbox;
 mod values;
 mod work;
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 
@@ -15,8 +16,9 @@ use crate::error::{Error, Result};
 use crate::{files, text};
 pub use evolve::{BuiltInMetric, Direction, Evolve, Guard, Percent};
 pub use pattern::Pattern;
+pub use sandbox::{Network, Sandbox};
 use values::positive;
-pub use values::{CheckId, Command, Globs, InnerPath, default_timeout};
+pub use values::{CheckId, Command, Globs, InnerPath, VariableName, default_timeout};
 pub use work::{Dollars, Host, Reviewer, Span, Work};
 
 /// The path of the settings, from the root of a workspace.
@@ -152,6 +154,16 @@ pub struct Gate {
     /// The most new files that a candidate may have.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_new_files: Option<NonZeroU32>,
+    /// Ignored files of the user's checkout, which every other checkout gets a copy of.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub copy: Vec<InnerPath>,
+    /// Variables for the setup, the services and the checks.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub env: BTreeMap<VariableName, String>,
+    /// `[[gate.service]]`.
+    #[serde(rename = "service", deserialize_with = "distinct_services")]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub services: Vec<Service>,
     /// `[[gate.check]]`.
     #[serde(rename = "check", deserialize_with = "distinct_checks")]
     pub checks: Vec<Check>,
@@ -185,6 +197,30 @@ pub struct Check {
     /// Where in the checkout the runner writes its report, if not to `$WHETSTONE_REPORTS`.
     #[serde(default, skip_serializing_if = "Globs::is_empty")]
     pub report_files: Globs,
+    /// Whether it may use the network, whatever `sandbox.network` says.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub network: bool,
+}
+
+/// A program that runs beside the checks, such as a database.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Service {
+    /// Its name in messages.
+    pub id: CheckId,
+    /// Run by `sh -c` at the top of the checkout. It must stay in the foreground.
+    pub run: Command,
+    /// Succeeds once the service can be used.
+    pub ready: Option<Command>,
+    /// How long it may take to get ready.
+    #[serde(default = "Service::default_timeout")]
+    pub timeout_s: NonZeroU32,
+}
+
+impl Service {
+    fn default_timeout() -> NonZeroU32 {
+        positive(60)
+    }
 }
 
 impl Check {
@@ -232,27 +268,6 @@ pub enum ReportFormat {
     Findings,
 }
 
-/// What programs in the sandbox may do beyond the defaults.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Sandbox {
-    /// More paths that they may write: absolute, from `~`, or from their working directory.
-    pub writable: Vec<PathBuf>,
-    /// Paths in the user's own worktrees that checks may read anyway.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub readable: Vec<PathBuf>,
-    /// Whether they may use TCP.
-    pub network: bool,
-    /// Variables to pass on although their names suggest a secret.
-    pub pass_env: Vec<String>,
-}
-
-impl Default for Sandbox {
-    fn default() -> Self {
-        Self { writable: Vec::new(), readable: Vec::new(), network: true, pass_env: Vec::new() }
-    }
-}
-
 /// `"."` is the top of the checkout, as no `dir` is.
 fn folder<'de, D: Deserializer<'de>>(source: D) -> Result<Option<InnerPath>, D::Error> {
     let typed = Option::<PathBuf>::deserialize(source)?.filter(|path| path != Path::new("."));
@@ -261,11 +276,21 @@ fn folder<'de, D: Deserializer<'de>>(source: D) -> Result<Option<InnerPath>, D::
 
 fn distinct_checks<'de, D: Deserializer<'de>>(source: D) -> Result<Vec<Check>, D::Error> {
     let checks = Vec::<Check>::deserialize(source)?;
+    require_distinct("checks", checks.iter().map(|check| &check.id)).map(|()| checks)
+}
+
+fn distinct_services<'de, D: Deserializer<'de>>(source: D) -> Result<Vec<Service>, D::Error> {
+    let services = Vec::<Service>::deserialize(source)?;
+    require_distinct("services", services.iter().map(|service| &service.id)).map(|()| services)
+}
+
+fn require_distinct<'a, E: serde::de::Error>(
+    things: &str,
+    mut ids: impl Iterator<Item = &'a CheckId>,
+) -> Result<(), E> {
     let mut seen = HashSet::new();
-    match checks.iter().find(|check| !seen.insert(check.id.as_str())) {
-        Some(check) => {
-            Err(serde::de::Error::custom(format!("two checks have the id {:?}", check.id.as_str())))
-        }
-        None => Ok(checks),
+    match ids.find(|id| !seen.insert(id.as_str())) {
+        Some(id) => Err(E::custom(format!("two {things} have the id {:?}", id.as_str()))),
+        None => Ok(()),
     }
 }

@@ -46,6 +46,18 @@ impl State {
         outside.unwrap_or_else(|| self.dir.join("checkouts"))
     }
 
+    /// Where a shift's agents work. It is outside the user's checkout, so that tools which look
+    /// upward find none of the user's files.
+    pub fn workspaces_dir(&self) -> PathBuf {
+        self.checkouts_dir().with_extension("work")
+    }
+
+    /// Where the gate's `setup` keeps its downloads. Tools link from there into the checkouts, so
+    /// it is on their file system.
+    pub fn packages_dir(&self) -> PathBuf {
+        self.checkouts_dir().with_extension("packages")
+    }
+
     /// The directory in `/var/tmp` that checkouts go to, if the state lies in a hidden one.
     pub fn checkouts_outside(&self) -> Option<PathBuf> {
         let in_home = self.dir.strip_prefix(files::resolve(&std::env::home_dir()?)).ok()?;

@@ -24,7 +24,7 @@ fn line_endings_and_a_byte_order_mark_change_nothing() {
 
 #[test]
 fn a_mistake_has_its_line_and_cause() {
-    let cases: [(&[u8], usize, &str); 7] = [
+    let cases: [(&[u8], usize, &str); 11] = [
         (b"[gate]\nprotcted = []", 2, "protcted"),
         (b"[gate]\n\ncache = [\"../up\"]", 3, "inside the repository"),
         (b"[[gate.check]]\nid = \"a\"\nrun = \" \"", 3, "always pass"),
@@ -35,6 +35,14 @@ fn a_mistake_has_its_line_and_cause() {
             "two checks",
         ),
         (b"[server]\ntoolsets = [\"plugin\"]", 2, "`plugins`"),
+        (b"[sandbox]\nnetwork = \"checks\"", 2, "\"setup\", true or false"),
+        (b"[sandbox]\nports = [0]", 2, "nonzero"),
+        (b"[gate.env]\n\"A=B\" = \"c\"", 2, "name of a variable"),
+        (
+            b"[[gate.service]]\nid = \"a\"\nrun = \"x\"\n[[gate.service]]\nid = \"a\"\nrun = \"y\"",
+            1,
+            "two services",
+        ),
         (b"\n# caf\xe9", 2, "UTF-8"),
     ];
     for (text, line, cause) in cases {

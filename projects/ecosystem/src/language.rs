@@ -1,7 +1,6 @@
 //! The one interface that every language fills in.
 
-use std::env;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use whetstone_core::Result;
 
@@ -61,12 +60,18 @@ impl TestIds {
 
 /// What a language's build tools and package managers need.
 pub struct Tools {
-    /// Where they keep the packages that they download.
-    pub package_caches: &'static [PackageCache],
-    /// Variables that move a cache which can be empty even when there is no network.
-    pub optional_caches: &'static [&'static str],
-    /// Variables that move a cache which only the network can fill.
-    pub download_caches: &'static [&'static str],
+    /// The user's variables that they read. A name may end in `*`.
+    pub variables: &'static [&'static str],
+    /// More of those, whose values are paths that the tools must be able to read.
+    pub path_variables: &'static [&'static str],
+    /// Variables that make them behave in a sandbox. `{NAME}` stands for another's value.
+    pub overrides: &'static [(&'static str, &'static str)],
+    /// Folders of the home that hold toolchains. With `/*` at the end, setup may add to them.
+    pub installations: &'static [&'static str],
+    /// Files of the home that hold their settings.
+    pub settings: &'static [&'static str],
+    /// What they keep from one run to the next.
+    pub caches: &'static [Cache],
     /// Variables without which a toolchain in an unusual place is not found.
     pub home_variables: &'static [&'static str],
     /// Folders of build output, in which the tool itself knows what is out of date.
@@ -81,9 +86,12 @@ pub struct Tools {
 
 impl Tools {
     pub const NONE: Self = Self {
-        package_caches: &[],
-        optional_caches: &[],
-        download_caches: &[],
+        variables: &[],
+        path_variables: &[],
+        overrides: &[],
+        installations: &[],
+        settings: &[],
+        caches: &[],
         home_variables: &[],
         build_folders: &[],
         scratch_folders: &[],
@@ -92,52 +100,29 @@ impl Tools {
     };
 }
 
-/// A folder in which a package manager keeps its downloads.
-pub struct PackageCache {
-    variable: &'static str,
-    usual_place: &'static str,
-    /// The subfolders that hold the downloads. With none, the whole folder does.
-    pub parts: &'static [&'static str],
-    /// The lock files beside those subfolders.
-    pub locks: &'static [&'static str],
-    /// Whether the tool makes the folder on first use, so that it may not exist yet.
-    pub is_made_on_demand: bool,
-    /// Whether the folder also holds the tool's settings, so that another cannot take its place.
-    pub holds_settings: bool,
+/// A folder in which a tool keeps things for its next run.
+pub struct Cache {
+    /// The variable that moves it.
+    pub variable: &'static str,
+    /// What is in it.
+    pub holds: Holds,
+    /// If the tool looks for its settings there too: its usual place in the home, and the file.
+    pub settings: Option<(&'static str, &'static str)>,
 }
 
-impl PackageCache {
-    /// A cache at `usual_place` in the home directory, unless `variable` moves it.
-    pub(crate) const fn new(variable: &'static str, usual_place: &'static str) -> Self {
-        Self {
-            variable,
-            usual_place,
-            parts: &[],
-            locks: &[],
-            is_made_on_demand: false,
-            holds_settings: false,
-        }
-    }
+/// What is in a cache, which decides who may share it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Holds {
+    /// Downloads that setup copies into the checkout, so that checks do not need them.
+    Downloads,
+    /// Downloads that checks use where they are.
+    Packages,
+    /// What any run may add to.
+    Builds,
+}
 
-    pub(crate) const fn in_parts(self, parts: &'static [&'static str]) -> Self {
-        Self { parts, ..self }
-    }
-
-    pub(crate) const fn with_locks(self, locks: &'static [&'static str]) -> Self {
-        Self { locks, ..self }
-    }
-
-    pub(crate) const fn made_on_demand(self) -> Self {
-        Self { is_made_on_demand: true, ..self }
-    }
-
-    pub(crate) const fn beside_settings(self) -> Self {
-        Self { holds_settings: true, ..self }
-    }
-
-    /// Where it is for this user.
-    pub fn folder(&self) -> Option<PathBuf> {
-        let moved = env::var_os(self.variable).map(PathBuf::from).filter(|path| path.is_absolute());
-        moved.or_else(|| Some(env::home_dir()?.join(self.usual_place)))
+impl Cache {
+    pub(crate) const fn new(variable: &'static str, holds: Holds) -> Self {
+        Self { variable, holds, settings: None }
     }
 }

@@ -31,6 +31,8 @@ pub struct Report {
     pub tests: BTreeMap<String, Status>,
     /// The first 1,000 failures' own messages, as plain text of at most 1,000 bytes.
     pub messages: BTreeMap<String, String>,
+    /// What the sandbox refused each test that failed for that reason. The gate fills this in.
+    pub denials: BTreeMap<String, String>,
     /// Why its failures may hide others, and what to do about that.
     pub blind_spot: Option<&'static str>,
     /// What it found, if it was a checker. It then has no tests.

@@ -1,16 +1,94 @@
 //! What build tools and package managers need, gathered over all languages.
 
-pub use crate::language::PackageCache;
 use crate::language::Tools;
+pub use crate::language::{Cache, Holds};
 use crate::languages;
 
 /// The tools that belong to none of the known languages.
 static OTHERS: Tools = Tools {
-    package_caches: &[
-        PackageCache::new("XDG_CACHE_HOME", ".cache").made_on_demand(),
-        PackageCache::new("MAVEN_USER_HOME", ".m2").in_parts(&["repository"]),
+    variables: &[
+        "CC",
+        "CXX",
+        "AR",
+        "LD",
+        "CFLAGS",
+        "CXXFLAGS",
+        "CPPFLAGS",
+        "LDFLAGS",
+        "MAKEFLAGS",
+        "CMAKE_*",
+        "SDKROOT",
+        "MACOSX_DEPLOYMENT_TARGET",
+        "NIX_*",
+        "CONDA_*",
+        "MAMBA_*",
+        "MISE_*",
+        "ASDF_*",
+        "JAVA_*",
+        "MAVEN_OPTS",
+        "MAVEN_ARGS",
+        "GRADLE_OPTS",
+        "DOTNET_*",
+        "RBENV_VERSION",
     ],
-    optional_caches: &["CCACHE_DIR"],
+    path_variables: &[
+        "LD_LIBRARY_PATH",
+        "LIBRARY_PATH",
+        "CPATH",
+        "PKG_CONFIG_PATH",
+        "CMAKE_PREFIX_PATH",
+        "DEVELOPER_DIR",
+        "CONDA_PREFIX",
+        "MISE_DATA_DIR",
+        "ASDF_DIR",
+        "ASDF_DATA_DIR",
+        "SDKMAN_DIR",
+        "JAVA_HOME",
+        "MAVEN_HOME",
+        "ANDROID_HOME",
+        "DOTNET_ROOT",
+        "RBENV_ROOT",
+        "GEM_PATH",
+    ],
+    overrides: &[
+        // Java heeds neither HOME nor TMPDIR.
+        (
+            "JAVA_TOOL_OPTIONS",
+            "{JAVA_TOOL_OPTIONS} -XX:-UsePerfData '-Duser.home={HOME}' '-Djava.io.tmpdir={TMPDIR}' \
+             '-Dmaven.repo.local={MAVEN_REPOSITORY}'",
+        ),
+        ("GRADLE_OPTS", "{GRADLE_OPTS} -Dorg.gradle.daemon=false"),
+    ],
+    installations: &[
+        ".asdf",
+        ".local/share/mise",
+        ".sdkman",
+        ".rbenv",
+        ".nix-profile",
+        ".local/lib",
+    ],
+    settings: &[
+        ".tool-versions",
+        ".asdfrc",
+        ".config/mise/config.toml",
+        ".condarc",
+        ".netrc",
+        ".m2/settings.xml",
+        ".m2/toolchains.xml",
+        ".gemrc",
+        ".bundle/config",
+    ],
+    caches: &[
+        Cache::new("CCACHE_DIR", Holds::Builds),
+        Cache::new("MAVEN_REPOSITORY", Holds::Packages),
+        // The Maven wrapper keeps its copy of Maven there.
+        Cache::new("MAVEN_USER_HOME", Holds::Packages),
+        // Gradle writes there even when it is offline.
+        Cache {
+            settings: Some((".gradle", "gradle.properties")),
+            ..Cache::new("GRADLE_USER_HOME", Holds::Builds)
+        },
+    ],
     build_folders: &["build", ".gradle"],
     scratch_folders: &[".cache", ".tmp"],
     runs: |words, path| match path {
@@ -21,16 +99,39 @@ static OTHERS: Tools = Tools {
     ..Tools::NONE
 };
 
-/// The folders in which package managers keep their downloads.
-pub fn package_caches() -> impl Iterator<Item = &'static PackageCache> {
-    all().flat_map(|tools| tools.package_caches)
+/// Whether some tool reads the variable `name`.
+pub fn reads_variable(name: &str) -> bool {
+    let name = name.to_ascii_uppercase();
+    let matches = |known: &str| match known.strip_suffix('*') {
+        Some(prefix) => name.starts_with(prefix),
+        None => name == known,
+    };
+    gather(|tools| tools.variables).chain(path_variables()).any(matches)
 }
 
-/// The variables that can be pointed at an empty cache. With no network, that leaves out the caches
-/// that a build cannot do without.
-pub fn movable_caches(has_network: bool) -> impl Iterator<Item = &'static str> {
-    let downloads = gather(|tools| tools.download_caches).filter(move |_| has_network);
-    gather(|tools| tools.optional_caches).chain(downloads)
+/// The variables whose values are paths that some tool must be able to read.
+pub fn path_variables() -> impl Iterator<Item = &'static str> {
+    gather(|tools| tools.path_variables)
+}
+
+/// The variables that make tools behave in a sandbox. In a value, `{NAME}` stands for another's.
+pub fn overrides() -> impl Iterator<Item = (&'static str, &'static str)> {
+    all().flat_map(|tools| tools.overrides).copied()
+}
+
+/// The folders of the home that hold toolchains. With `/*` at the end, setup may add to them.
+pub fn installations() -> impl Iterator<Item = &'static str> {
+    gather(|tools| tools.installations)
+}
+
+/// The files of the home that hold tools' settings.
+pub fn settings() -> impl Iterator<Item = &'static str> {
+    gather(|tools| tools.settings)
+}
+
+/// The folders in which tools keep things for their next run.
+pub fn caches() -> impl Iterator<Item = &'static Cache> {
+    all().flat_map(|tools| tools.caches)
 }
 
 /// The variables without which a toolchain in an unusual place is not found.

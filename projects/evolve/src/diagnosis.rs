@@ -4,7 +4,6 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use strum::VariantArray;
 use whetstone_core::{Code, Error, Result};
-use whetstone_exec::sandbox::Support;
 use whetstone_gate::Proposal;
 use whetstone_repo::Repository;
 
@@ -140,11 +139,11 @@ fn warnings(evolution: &Evolution, view: &LoopView) -> Vec<Finding> {
                        [[gate.check]] to .whetstone/config.toml.";
         warn(Area::Gate, "no_checks", message, Some(FREEZE));
     }
-    if !Support::detect().files {
+    if !view.frozen.sandbox.confine {
         warn(
             Area::Gate,
             "unconfined",
-            "This system has no sandbox for the checks, so they can read the holdout's data.",
+            "With `confine = false` the checks have no sandbox, so they can read the holdout's data.",
             None,
         );
     }

@@ -49,7 +49,7 @@ pub use metric::{Closing, Metric};
 pub use revert::revert;
 pub use run::record::{Candidate, Intervention, Reason, Ruling, Run, Verdict};
 pub use run::solidify::{SolidifyReply, SolidifyRequest, solidify};
-pub use run::tick::{TickReply, TickRequest, tick};
+pub use run::tick::{TickReply, TickRequest, open_worktree, tick};
 pub use status::{Boot, NoArguments, Status, boot, status};
 pub use trial::parent::Forecast;
 pub use view::{Budget, LoopState, Stop};

@@ -1,92 +1,126 @@
-//! The sandbox for an agent's code. It stops accidents and shortcuts, not a hostile program.
+//! The sandbox for an agent's code. It is closed by default, and `[sandbox]` opens it.
+//!
+//! | file | decides |
+//! |---|---|
+//! | `reach` | What each kind of program is given. |
+//! | `paths`, `toolchains` | What it may read and write. |
+//! | `home`, `caches`, `variables` | What it finds in its environment. |
+//! | `loopback`, `referee` | Which sockets and processes it may reach. |
+//! | `denial`, `clues` | What to tell a person when the sandbox was in the way. |
 
-mod grants;
+mod caches;
+mod clues;
+mod denial;
+mod home;
+mod loopback;
+mod paths;
+mod reach;
+mod referee;
 mod secrets;
+mod toolchains;
+mod variables;
 
-use std::os::fd::{AsRawFd, OwnedFd, RawFd};
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::Arc;
 
 use whetstone_core::settings::Sandbox;
 use whetstone_core::temp::TempDir;
-use whetstone_core::{Result, State, Workspace, files};
+use whetstone_core::{Code, Context, Error, Result, Workspace, files};
 
-use crate::GIT_REDIRECTS;
-pub use crate::os::Support;
-use crate::os::{self, Rules};
-
-impl Support {
-    /// Asks the kernel.
-    pub fn detect() -> Self {
-        os::sandbox_support()
-    }
-}
-
-/// What one job may touch, besides the defaults and what `[sandbox]` grants.
-#[derive(Clone, Copy, Debug)]
-pub struct Reach<'a> {
-    /// The directory that it works in and may write.
-    pub dir: &'a Path,
-    /// More that it may write.
-    pub writable: &'a [PathBuf],
-    /// Whether it may read the sealed data.
-    pub sealed: bool,
-    /// What it may not read, unless `[sandbox]` says that it may.
-    pub hidden: &'a [PathBuf],
-    /// Folders within those that it may read anyway.
-    pub visible: &'a [PathBuf],
-}
-
-impl<'a> Reach<'a> {
-    /// Just `dir`.
-    pub fn of(dir: &'a Path) -> Self {
-        Self { dir, writable: &[], sealed: false, hidden: &[], visible: &[] }
-    }
-}
+use crate::os::{self, Confinement, Rules};
+pub use caches::Caches;
+pub use clues::mentions_a_refused_file;
+pub use denial::Denial;
+use home::Home;
+pub use home::files_with_credentials;
+pub use loopback::Loopback;
+pub use reach::{Purpose, Reach};
+use referee::Referee;
+pub use toolchains::toolchain_of;
+use variables::Variables;
 
 /// The sandbox of one job, with its private `TMPDIR`, which is removed when this is dropped.
 #[derive(Debug)]
 pub struct Jail {
-    ruleset: Option<OwnedFd>,
+    /// `None` if the system enforces nothing.
+    confinement: Option<Arc<Confinement>>,
+    referee: Arc<Referee>,
+    variables: Variables,
+    home: Home,
+    /// The user's own.
+    worktrees: Vec<PathBuf>,
     tmp: TempDir,
-    pass_env: Vec<String>,
-    gap: Option<String>,
 }
 
 impl Jail {
-    /// Prepares a sandbox under the frozen `settings`.
+    /// Prepares a sandbox under the frozen `settings`. Where none can be had, that is an error,
+    /// unless they say `confine = false`.
     pub fn new(workspace: &Workspace, settings: &Sandbox, reach: Reach<'_>) -> Result<Self> {
         let tmp = TempDir::new()?;
-        let mut writable = grants::writable(settings, reach.dir);
-        writable.extend([tmp.path().to_owned(), reach.dir.to_owned()]);
-        writable.extend_from_slice(reach.writable);
+        let own = files::resolve(tmp.path());
+        let mut home = Home::new(reach.home.map_or(own.join("home"), Path::to_owned))?;
+        home.furnish(settings, reach.readable);
+        let default_caches = Caches::alone(own.join("caches"));
+        let caches = reach.caches.unwrap_or(&default_caches);
+        let moved = caches.prepare(reach.purpose == Purpose::Setup, &mut home)?;
 
-        let state = workspace.existing_state()?;
-        let sealed = state.as_ref().map(|state| state.sealed_dir());
-        let mut hidden = grants::not_readable(settings, reach.hidden);
-        hidden.extend(sealed.filter(|dir| !reach.sealed && dir.exists()));
-        let granted = settings.readable.iter().map(|typed| grants::absolute(typed, reach.dir));
-        let exceptions = writable.iter().chain(reach.visible).cloned().chain(granted);
-        let guarded = state.as_ref().map_or(workspace.state_home()?, |state| state.dir());
-        let rules = Rules {
-            readable: (!hidden.is_empty()).then(|| grants::everything_but(&hidden, exceptions)),
-            network: settings.network,
-            writable,
+        let has_network = reach.has_network(settings);
+        let variables = Variables::new(settings, reach.purpose, has_network, &home, &own, moved);
+        let mut rules = paths::rules(workspace, settings, &reach, &own, &home, caches)?;
+        rules.has_network = has_network;
+
+        let loopback = match reach.loopback {
+            Some(loopback) => loopback.clone(),
+            None if has_network => Arc::default(),
+            None => Loopback::new(workspace, settings)?,
         };
-        let checkouts = state.as_ref().and_then(State::checkouts_outside);
-        let gap = rules.gap(guarded).or_else(|| rules.gap(&checkouts?));
-        let pass_env = settings.pass_env.clone();
-        Ok(Self { ruleset: os::ruleset(&rules)?, tmp, pass_env, gap })
+        let namespace = loopback.namespace().filter(|_| !has_network);
+        if reach.purpose == Purpose::Service {
+            let data = own.join("data");
+            std::fs::create_dir(&data).cannot("create", &data)?;
+            rules.gives_up_root =
+                settings.confine && namespace.is_none() && os::give_to_nobody(&data);
+        }
+        // Sandboxes do not nest. A check that calls a plugin holds that in its own already.
+        let is_nested = std::env::var_os(variables::IN_SANDBOX).is_some() && os::is_supervised();
+        let confinement =
+            (settings.confine && !is_nested).then(|| confine(workspace, &rules, namespace));
+        let referee = Arc::new(Referee::new(rules, loopback, reach.purpose));
+        Ok(Self {
+            confinement: confinement.transpose()?,
+            referee,
+            variables,
+            home,
+            worktrees: reach.hidden.to_owned(),
+            tmp,
+        })
     }
 
-    /// Whether the sandbox enforces all the settings, and protects Whetstone's state.
+    /// A looser one, for git in a repository whose configuration may name a program. That needs the
+    /// user's keys and settings, so it is only kept from writing anywhere but in `writable`.
+    pub fn for_git(workspace: &Workspace, writable: &[PathBuf]) -> Result<Self> {
+        let tmp = TempDir::new()?;
+        let rules = paths::rules_for_git(workspace, writable, tmp.path())?;
+        let confinement = os::obstacle().is_none().then(|| Confinement::new(&rules, None));
+        Ok(Self {
+            confinement: confinement.transpose()?.map(Arc::new),
+            referee: Arc::new(Referee::new(rules, Arc::default(), Purpose::Plugin)),
+            variables: Variables::for_git(tmp.path()),
+            home: Home::default(),
+            worktrees: Vec::new(),
+            tmp,
+        })
+    }
+
+    /// Whether the system enforces it.
     pub fn confined(&self) -> bool {
-        self.gap.is_none()
+        self.confinement.is_some()
     }
 
-    /// Why it does not, if it does not.
-    pub fn gap(&self) -> Option<&str> {
-        self.gap.as_deref()
+    /// Whether [`Reach::is_traced`] has any effect.
+    pub fn can_trace(&self) -> bool {
+        self.confined() && os::HAS_REFEREE
     }
 
     /// The job's private temporary directory.
@@ -94,52 +128,65 @@ impl Jail {
         self.tmp.path()
     }
 
-    /// Advice on which setting to change, if `output` suggests that the sandbox denied something.
-    pub fn hint(&self, output: &str) -> Option<&'static str> {
-        let denied = ["Permission denied", "permission denied", "EACCES"];
-        (self.ruleset.is_some() && denied.iter().any(|sign| output.contains(sign))).then_some(
-            "Whetstone's sandbox may have denied this. To allow a path, add it to `writable` or \
-             `readable` under [sandbox] in .whetstone/config.toml; for TCP, set `network = true`. \
-             Then have a person run `whetstone freeze`. Checks cannot read your own checkout, so an \
-             editable install of it will not work: install the project in the gate's `setup` instead.",
-        )
+    /// A service's own empty folder.
+    pub fn data(&self) -> PathBuf {
+        self.tmp().join("data")
     }
 
-    /// Sets up the environment of `command`, and gives the rules that its process must apply.
-    pub(crate) fn prepare(&self, command: &mut Command) -> Option<RawFd> {
-        for (name, value) in std::env::vars_os() {
-            let (key, value) = (name.to_string_lossy(), value.to_string_lossy());
-            let passed = self.pass_env.iter().any(|passed| *passed == key);
-            let set_by_caller = command.get_envs().any(|(set, _)| set == name);
-            let withheld = secrets::is_whetstones(&key)
-                || GIT_REDIRECTS.contains(&&*key)
-                || (!passed && secrets::looks_secret(&key, &value));
-            if !withheld || set_by_caller {
-                continue;
-            }
-            match secrets::git_setting_number(&key) {
-                // Git fails if one of its numbered settings is missing, so another takes its place.
-                Some(number) => command
-                    .env(format!("GIT_CONFIG_KEY_{number}"), "whetstone.withheld")
-                    .env(format!("GIT_CONFIG_VALUE_{number}"), ""),
-                None => command.env_remove(&name),
-            };
-        }
-        command.env("TMPDIR", self.tmp.path());
-        self.ruleset.as_ref().map(AsRawFd::as_raw_fd)
+    /// The folders that it hides, and what may be read in them, for a host that has its own sandbox.
+    pub fn hidden_and_readable(&self) -> (Vec<PathBuf>, Vec<PathBuf>) {
+        let rules = &self.referee.rules;
+        let hidden: Vec<_> =
+            rules.hidden.iter().filter(|it| !rules.can_read(it)).cloned().collect();
+        let mut readable = rules.readable_parts();
+        readable.retain(|path| os::is_within(path, &hidden));
+        (hidden, readable)
+    }
+
+    /// What the sandbox has refused, if that is what a failure's `text` complains of.
+    pub fn denial(&self, text: &str) -> Option<Denial> {
+        let refused =
+            self.confinement.as_ref().map(|_| (&self.referee.rules, self.referee.notes()));
+        Some(match clues::find(text, refused, &self.home, &self.variables.withheld)? {
+            Denial::Read(path) if os::is_within(&path, &self.worktrees) => Denial::Checkout(path),
+            other => other,
+        })
+    }
+
+    /// Advice on what to change, if the sandbox seems to be why a whole command printed `output`.
+    pub fn hint(&self, output: &str) -> Option<String> {
+        let is_setup = self.referee.purpose == Purpose::Setup;
+        let credential = || clues::find_credential(output, &self.home).filter(|_| is_setup);
+        self.denial(output).or_else(credential).map(|denial| denial.to_string())
+    }
+
+    /// Sets the variables of `command`, and gives what its process must enter.
+    pub(crate) fn prepare(&self, command: &mut Command) -> Option<&Arc<Confinement>> {
+        self.variables.apply(command);
+        self.confinement.as_ref()
+    }
+
+    pub(crate) fn referee(&self) -> Arc<dyn os::Referee> {
+        self.referee.clone()
     }
 }
 
-impl Rules {
-    fn gap(&self, state: &Path) -> Option<String> {
-        let support = Support::detect();
-        if !support.files {
-            return Some("the sandbox needs Linux 6.2 or later, with Landlock enabled".to_owned());
-        }
-        if !self.network && !support.network {
-            return Some("`network = false` needs Linux 6.7 or later".to_owned());
-        }
-        let wide = self.writable.iter().find(|grant| state.starts_with(files::resolve(grant)))?;
-        Some(format!("{} is writable and contains Whetstone's state or checkouts", wide.display()))
-    }
+fn confine(
+    workspace: &Workspace,
+    rules: &Rules,
+    namespace: Option<Arc<os::Namespace>>,
+) -> Result<Arc<Confinement>> {
+    let cause = match (os::obstacle(), paths::exposing_state(workspace, rules)?) {
+        (Some(obstacle), _) => obstacle.to_owned(),
+        (None, Some(path)) => format!(
+            "{} would be writable, and holds Whetstone's state or checkouts. Name a narrower folder",
+            path.display()
+        ),
+        (None, None) => return Confinement::new(rules, namespace).map(Arc::new),
+    };
+    let message = format!(
+        "cannot start the sandbox, so no agent's code is run: {cause}. To go on without a sandbox, \
+         set `confine = false` under [sandbox] in .whetstone/config.toml, and run `whetstone freeze`."
+    );
+    Err(Error::new(Code::Unconfined, message))
 }

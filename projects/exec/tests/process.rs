@@ -5,10 +5,10 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
-use whetstone_core::settings::Sandbox;
-use whetstone_core::{Cancel, Workspace};
+use whetstone_core::settings::{Network, Sandbox};
+use whetstone_core::{Cancel, Code, Workspace};
 use whetstone_exec::process::{Exit, Run};
-use whetstone_exec::sandbox::{Jail, Reach};
+use whetstone_exec::sandbox::{Jail, Purpose, Reach};
 
 fn shell(script: &str, dir: &Path) -> Run<'static> {
     let mut command = Command::new("sh");
@@ -77,8 +77,8 @@ fn a_confined_child_writes_only_where_it_is_allowed() {
     let state = workspace.state().unwrap();
     let granted = dir.path().join("granted");
     let settings = Sandbox { writable: vec![granted.clone()], ..Sandbox::default() };
-    let jail = Jail::new(&workspace, &settings, Reach::of(workspace.root())).unwrap();
-    assert_eq!(jail.gap(), None);
+    let jail =
+        Jail::new(&workspace, &settings, Reach::of(Purpose::Check, workspace.root())).unwrap();
     let writes = |dir: &Path| {
         let script = format!("echo x > '{}/file'", dir.display());
         shell(&script, workspace.root()).jail(&jail).capture().unwrap().exit.success()
@@ -88,10 +88,14 @@ fn a_confined_child_writes_only_where_it_is_allowed() {
 }
 
 #[test]
-fn a_grant_that_contains_the_state_is_not_confinement() {
+fn a_grant_that_contains_the_state_is_refused_unless_confinement_is_off() {
     let (dir, workspace) = workspace();
     let settings = Sandbox { writable: vec![dir.path().to_owned()], ..Sandbox::default() };
-    assert!(!Jail::new(&workspace, &settings, Reach::of(workspace.root())).unwrap().confined());
+    let reach = Reach::of(Purpose::Check, workspace.root());
+    let error = Jail::new(&workspace, &settings, reach).unwrap_err();
+    assert!(error.code == Code::Unconfined && error.message.contains("confine = false"), "{error}");
+    let settings = Sandbox { confine: false, ..settings };
+    assert!(!Jail::new(&workspace, &settings, reach).unwrap().confined());
 }
 
 #[test]
@@ -101,7 +105,7 @@ fn sealed_data_is_read_only_by_a_child_that_is_granted_it() {
     fs::create_dir(&sealed).unwrap();
     fs::write(sealed.join("data"), "secret").unwrap();
     let read = |granted| {
-        let reach = Reach { sealed: granted, ..Reach::of(workspace.root()) };
+        let reach = Reach { sealed: granted, ..Reach::of(Purpose::Check, workspace.root()) };
         let jail = Jail::new(&workspace, &Sandbox::default(), reach).unwrap();
         let script = format!("echo own > own; cat own '{}/data'", sealed.display());
         shell(&script, workspace.root()).jail(&jail).capture().unwrap().stdout
@@ -111,17 +115,20 @@ fn sealed_data_is_read_only_by_a_child_that_is_granted_it() {
 }
 
 #[test]
-fn without_network_a_child_cannot_reach_a_local_port() {
+fn a_check_reaches_a_local_port_only_if_the_settings_open_it() {
     let (_dir, workspace) = workspace();
     let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let script =
         format!("bash -c ': < /dev/tcp/127.0.0.1/{}'", listener.local_addr().unwrap().port());
-    let connects = |network| {
-        let settings = Sandbox { network, ..Sandbox::default() };
-        let jail = Jail::new(&workspace, &settings, Reach::of(workspace.root())).unwrap();
+    let port = listener.local_addr().unwrap().port().try_into().unwrap();
+    let connects = |(network, ports)| {
+        let settings = Sandbox { network, ports, ..Sandbox::default() };
+        let jail =
+            Jail::new(&workspace, &settings, Reach::of(Purpose::Check, workspace.root())).unwrap();
         shell(&script, workspace.root()).jail(&jail).capture().unwrap().exit.success()
     };
-    assert_eq!([true, false].map(connects), [true, false]);
+    let cases = [(Network::Open, vec![]), (Network::Setup, vec![]), (Network::Setup, vec![port])];
+    assert_eq!(cases.map(connects), [true, false, true]);
 }
 
 #[test]

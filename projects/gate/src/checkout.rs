@@ -4,31 +4,34 @@
 
 mod failure;
 mod guarded;
+mod home;
 mod report_files;
 mod reuse;
 mod shell;
+mod turns;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use whetstone_core::settings::{Check, Globs};
 use whetstone_core::{Cancel, Fault, Result};
 use whetstone_ecosystem::reader::{Reader, telling_all};
 use whetstone_exec::process::Usage;
-use whetstone_exec::sandbox::{Jail, Reach};
 use whetstone_repo::{Commit, Mirror};
 
-use crate::evidence::{CommandResult, Evidence, Sample, Verdict};
+use crate::environment::Environment;
+use crate::evidence::{CommandResult, Evidence, Failure, Sample, Verdict};
 use crate::judge::{Judge, Side};
 use crate::log;
 use crate::queue::Place;
+use crate::services::{ServiceFailure, Services};
 use crate::slot::Slot;
 use crate::watcher::Watcher;
 use guarded::Guarded;
 pub(crate) use reuse::Recipe;
 use reuse::{Setup, SetupOutput};
 pub use shell::Step;
-use shell::{Ended, Listener, Output, Shell};
+use shell::{Ended, Listener, Mode, Output, Shell, Site};
 
 /// A cold build of a large project is the slowest thing that a gate does.
 const SETUP_TIMEOUT: Duration = Duration::from_secs(3600);
@@ -41,12 +44,10 @@ pub struct Checkout<'a> {
     judge: &'a Judge,
     slot: Slot,
     mirror: Mirror,
-    sealed: bool,
+    environment: Environment<'a>,
     /// `$WHETSTONE_BASE`.
     base: Commit,
     guarded: Guarded,
-    /// The user's own sources, which commands may not read.
-    hidden: Vec<PathBuf>,
     /// What to do about each setup. With no entry, it is run.
     setup: Vec<Setup>,
 }
@@ -66,8 +67,9 @@ impl Judge {
 
 impl<'a> Checkout<'a> {
     pub(crate) fn new(judge: &'a Judge, slot: Slot, base: &Commit, sealed: bool) -> Self {
-        let (mirror, base, (guarded, hidden)) = (slot.mirror(), base.clone(), Default::default());
-        Self { judge, mirror, slot, sealed, base, guarded, hidden, setup: Vec::new() }
+        let environment = Environment::of_slot(judge, &slot, sealed);
+        let (mirror, base, guarded) = (slot.mirror(), base.clone(), Guarded::default());
+        Self { judge, mirror, slot, environment, base, guarded, setup: Vec::new() }
     }
 
     fn open(judge: &'a Judge, commit: &Commit, side: Side, sealed: bool) -> Result<Self, Fault> {
@@ -87,7 +89,6 @@ impl<'a> Checkout<'a> {
         let (entries, setup) =
             self.slot.while_busy(|| reuse::fill(self.judge, &self.slot, commit))?;
         self.setup = setup;
-        self.hidden = self.judge.user_trees()?.sources(&entries);
         self.guarded = Guarded::stamp(&self.judge.frozen.gate, &self.mirror, entries);
         Ok(())
     }
@@ -116,6 +117,9 @@ impl<'a> Checkout<'a> {
                 failures.extend(failure.map(|evidence| (recipe, evidence)));
             }
         }
+        if self.setup.iter().any(|plan| !matches!(plan, Setup::Skip)) {
+            home::record(&self.slot)?;
+        }
         Ok(failures)
     }
 
@@ -135,7 +139,7 @@ impl<'a> Checkout<'a> {
         }
         others.retain(|path| !path.starts_with(recipe.dir));
         let step = Step { dir: recipe.dir, ..Step::new(recipe.run.as_str(), SETUP_TIMEOUT) };
-        let (mut result, ended) = self.execute(&step, &[], cancel, Output::Merged(&mut |_| {}))?;
+        let (mut result, ended) = self.execute(Mode::Setup, &step, cancel)?;
         let Some(reason) = &result.reason else {
             if let Setup::RunAndKeep(key) = plan {
                 let (file, gate) = (Recipe::record_in(&self.slot, place), &self.judge.frozen.gate);
@@ -146,27 +150,37 @@ impl<'a> Checkout<'a> {
         let whose = recipe.owner.map_or("the gate", |check| check.id.as_str());
         result.reason = Some(format!("{whose}'s setup failed: {reason}"));
         result.verdict = Verdict::Error;
-        self.keep_log(result, &ended).map(Some)
+        self.keep_log(result, &ended.log).map(Some)
+    }
+
+    /// Starts the gate's services for one run of the checks. Gives evidence if one fails.
+    pub(crate) fn start_services(&self, cancel: &Cancel) -> Result<Result<Services, Evidence>> {
+        match Services::start(&self.environment, cancel)? {
+            Ok(services) => Ok(Ok(services)),
+            Err(failure) => {
+                let (result, log) = self.result_of(failure);
+                self.keep_log(result, &log).map(Err)
+            }
+        }
     }
 
     /// Runs the setup and the checks only for what they build. If that fails, so will what needs it.
     pub fn build(&self, cancel: &Cancel) -> Result<()> {
         self.set_up(cancel)?;
-        for check in &self.judge.frozen.gate.checks {
-            self.probe(&check.into(), cancel)?;
-        }
-        Ok(())
+        let Ok(services) = Services::start(&self.environment, cancel)? else { return Ok(()) };
+        let mut checks = self.judge.frozen.gate.checks.iter();
+        checks.try_for_each(|check| self.run_to_build(check, &services, cancel))
     }
 
-    /// Runs `step` and keeps its log.
+    /// Runs `step` beside services of its own, and keeps its log.
     pub fn run(&self, step: &Step<'_>, cancel: &Cancel) -> Result<Evidence> {
-        let (result, ended) = self.execute(step, &[], cancel, Output::Merged(&mut |_| {}))?;
-        self.keep_log(result, &ended)
+        let (result, log) = self.run_alone(step, cancel)?;
+        self.keep_log(result, &log)
     }
 
-    /// Runs `step` and keeps no log.
+    /// The same, but it keeps no log.
     pub fn probe(&self, step: &Step<'_>, cancel: &Cancel) -> Result<CommandResult> {
-        Ok(self.execute(step, &[], cancel, Output::Merged(&mut |_| {}))?.0)
+        Ok(self.run_alone(step, cancel)?.0)
     }
 
     /// Runs `step` with `env` set, while no check runs. Hands its standard output to `reader`, keeps
@@ -179,59 +193,118 @@ impl<'a> Checkout<'a> {
         reader: Listener<'_>,
     ) -> Result<(CommandResult, Usage)> {
         let _place = Place::alone(&self.judge.state, Watcher { cancel, progress: &|_| {} })?;
-        let (result, ended) = self.execute(step, env, cancel, Output::Stdout(reader))?;
-        Ok((result, ended.usage))
+        let services = match Services::start(&self.environment, cancel)? {
+            Ok(services) => services,
+            Err(failure) => return Ok((self.result_of(failure).0, Usage::default())),
+        };
+        let no_report_files = Globs::default();
+        let shell = self.shell(Mode::Check(&services), step, &no_report_files)?;
+        let ended = shell.run(step, env, cancel, Output::Stdout(reader))?;
+        let failure = failure::without_report(step, &ended, || self.tampering())?;
+        Ok((shell.result(&ended, failure), ended.usage))
+    }
+
+    /// Runs `check` only for what it builds.
+    pub(crate) fn run_to_build(
+        &self,
+        check: &Check,
+        services: &Services,
+        cancel: &Cancel,
+    ) -> Result<()> {
+        self.execute(Mode::Check(services), &check.into(), cancel).map(drop)
     }
 
     /// Runs `check`, keeps its log, and reads its report if it has one.
-    pub(crate) fn run_check(&self, check: &Check, cancel: &Cancel) -> Result<Sample> {
+    pub(crate) fn run_check(
+        &self,
+        check: &Check,
+        services: &Services,
+        cancel: &Cancel,
+    ) -> Result<Sample> {
         let step = Step::from(check);
         let Some(format) = check.report else {
-            return Ok(Sample { evidence: self.run(&step, cancel)?, report: None });
+            let no_report_files = Globs::default();
+            let shell = self.shell(Mode::Check(services), &step, &no_report_files)?;
+            let ended = shell.run(&step, &[], cancel, Output::Merged(&mut |_| {}))?;
+            let failure = failure::without_report(&step, &ended, || self.tampering())?;
+            let mut result = shell.result(&ended, failure);
+            if result.failure.is_some() && result.hint.is_none() {
+                result.hint = shell.denials(&step, &[&result.log_tail], cancel)?.pop().flatten();
+            }
+            return Ok(Sample { evidence: self.keep_log(result, &ended.log)?, report: None });
         };
         let report_files = check.report_files.also_from(check.folder());
-        let shell = self.shell(&report_files)?;
+        let shell = self.shell(Mode::Check(services), &step, &report_files)?;
         let mut reader = Reader::new(format, step.run, self.dir(), check.folder());
         let step = Step { run: &telling_all(step.run), ..step };
         let ended =
             shell.run(&step, &[], cancel, Output::Merged(&mut |bytes| reader.push(bytes)))?;
         let report = reader.finish(&shell.reports.written());
-        let (failure, report) = failure::with_report(&step, &ended, report, || self.tampering())?;
+        let (failure, mut report) =
+            failure::with_report(&step, &ended, report, || self.tampering())?;
 
         let mut result = shell.result(&ended, failure);
-        let mut messages = report.iter().flat_map(|report| report.messages.values());
-        result.hint = result.hint.or_else(|| messages.find_map(|message| shell.hint(message)));
-        Ok(Sample { evidence: self.keep_log(result, &ended)?, report })
+        if let Some(report) = &mut report {
+            let denials =
+                shell.denials(&step, &Vec::from_iter(report.messages.values()), cancel)?;
+            let by_test = report.messages.keys().cloned().zip(denials);
+            report.denials = by_test.filter_map(|(test, denial)| Some((test, denial?))).collect();
+            result.hint = report.denials.values().next().cloned().or(result.hint);
+        }
+        Ok(Sample { evidence: self.keep_log(result, &ended.log)?, report })
+    }
+
+    fn run_alone(&self, step: &Step<'_>, cancel: &Cancel) -> Result<(CommandResult, Vec<u8>)> {
+        match Services::start(&self.environment, cancel)? {
+            Ok(services) => {
+                let (result, ended) = self.execute(Mode::Check(&services), step, cancel)?;
+                Ok((result, ended.log))
+            }
+            Err(failure) => Ok(self.result_of(failure)),
+        }
     }
 
     fn execute(
         &self,
+        mode: Mode<'_>,
         step: &Step<'_>,
-        env: &[(&str, &Path)],
         cancel: &Cancel,
-        output: Output<'_>,
     ) -> Result<(CommandResult, Ended)> {
         let no_report_files = Globs::default();
-        let shell = self.shell(&no_report_files)?;
-        let ended = shell.run(step, env, cancel, output)?;
+        let shell = self.shell(mode, step, &no_report_files)?;
+        let ended = shell.run(step, &[], cancel, Output::Merged(&mut |_| {}))?;
         let failure = failure::without_report(step, &ended, || self.tampering())?;
         Ok((shell.result(&ended, failure), ended))
     }
 
-    fn shell<'s>(&'s self, report_files: &'s Globs) -> Result<Shell<'s>> {
-        let visible = &self.judge.user_trees()?.tool_folders;
-        let reach =
-            Reach { sealed: self.sealed, hidden: &self.hidden, visible, ..Reach::of(self.dir()) };
-        let jail = Jail::new(&self.judge.workspace, &self.judge.frozen.sandbox, reach)?;
-        Shell::new(jail, &self.slot, &self.base, report_files, self.sealed)
+    fn shell<'s>(
+        &'s self,
+        mode: Mode<'s>,
+        step: &Step<'_>,
+        report_files: &'s Globs,
+    ) -> Result<Shell<'s>> {
+        let site = Site { environment: &self.environment, slot: &self.slot, base: &self.base };
+        Shell::new(site, mode, step, report_files)
+    }
+
+    fn result_of(&self, failure: ServiceFailure) -> (CommandResult, Vec<u8>) {
+        let ServiceFailure { reason, mut log, mut hint } = failure;
+        if self.environment.is_sealed {
+            (log, hint) = Default::default();
+        }
+        let confined = self.judge.frozen.sandbox.confine;
+        let mut result =
+            CommandResult { confined, hint, log_tail: log::tail(&log), ..Default::default() };
+        result.set_failure(Some((Failure::Service, reason)));
+        (result, log)
     }
 
     fn tampering(&self) -> Result<Option<String>> {
         self.guarded.tampering(self.judge, &self.base, &self.mirror)
     }
 
-    fn keep_log(&self, outcome: CommandResult, ended: &Ended) -> Result<Evidence> {
-        let (log_path, log_sha256) = log::store(&self.judge.state, &ended.log)?;
+    fn keep_log(&self, outcome: CommandResult, output: &[u8]) -> Result<Evidence> {
+        let (log_path, log_sha256) = log::store(&self.judge.state, output)?;
         Ok(Evidence { outcome, log_path, log_sha256 })
     }
 }

@@ -1,15 +1,19 @@
 //! What Whetstone saw when it ran a command.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use whetstone_core::text;
 use whetstone_ecosystem::report::Report;
 
 use crate::log;
 
 /// Why a report shows nothing, although it can be read.
 pub(crate) const NO_TEST_PASSES: &str = "no test in its report passes";
+/// How many different denials one hint names.
+const SHOWN_DENIALS: usize = 3;
 
 /// How a command went, and where its log is.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -100,7 +104,9 @@ impl CommandResult {
 
     /// Whether the command never started, because what has to come before it failed.
     pub(crate) fn is_of_setup(&self) -> bool {
-        self.verdict == Verdict::Error && self.failure.is_none_or(|it| it.verdict() != self.verdict)
+        let is_before_it =
+            |failure: Failure| failure == Failure::Service || failure.verdict() != self.verdict;
+        self.verdict == Verdict::Error && self.failure.is_none_or(is_before_it)
     }
 
     /// Sets what kept it from passing and why, and the verdict that follows.
@@ -108,6 +114,17 @@ impl CommandResult {
         (self.failure, self.reason) = failure.unzip();
         self.verdict = self.failure.map_or(Verdict::Pass, Failure::verdict);
         self.hint.take_if(|_| self.failure.is_none());
+    }
+
+    /// Says that the sandbox keeps these `tests` from passing, each for the reason beside it.
+    pub(crate) fn set_denied(&mut self, tests: &[(&String, &String)]) {
+        let names: Vec<_> = tests.iter().map(|(name, _)| name.as_str()).collect();
+        let names = text::clip(&names.join(", "), 300);
+        let reason =
+            format!("the sandbox keeps these tests from passing, on the base too: {names}");
+        self.set_failure(Some((Failure::Denied, reason)));
+        let hints: BTreeSet<_> = tests.iter().map(|(_, hint)| hint.as_str()).collect();
+        self.hint = Some(Vec::from_iter(hints.into_iter().take(SHOWN_DENIALS)).join("\n"));
     }
 }
 
@@ -144,12 +161,17 @@ pub enum Failure {
     NoReport,
     /// Its report cannot be read, has no test, or does not explain its exit code.
     BadReport,
+    /// One of the gate's services did not get ready.
+    Service,
+    /// Tests fail on the base too, because the sandbox refuses them something.
+    Denied,
 }
 
 impl Failure {
     pub(crate) fn verdict(self) -> Verdict {
         match self {
             Self::Timeout | Self::NoReport | Self::BadReport => Verdict::Error,
+            Self::Service | Self::Denied => Verdict::Error,
             Self::Exit | Self::NoMatch | Self::ProtectedPath | Self::Tests | Self::Findings => {
                 Verdict::Fail
             }

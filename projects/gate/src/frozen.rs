@@ -1,5 +1,7 @@
 //! The copy of the settings that gives verdicts. Only a person changes it.
 
+mod stored_sandbox;
+
 use serde::{Deserialize, Serialize};
 use whetstone_core::settings::{Evolve, Gate, Sandbox, Settings, Work};
 use whetstone_core::{Code, Digest, Error, Result, State, Workspace, canonical_json, files};
@@ -12,6 +14,7 @@ pub struct Frozen {
     /// `[gate]`.
     pub gate: Gate,
     /// `[sandbox]`.
+    #[serde(with = "stored_sandbox")]
     pub sandbox: Sandbox,
     /// `[evolve]`.
     pub evolve: Evolve,
@@ -42,7 +45,16 @@ impl Frozen {
 
     /// The settings as TOML, for showing what a freeze changes.
     pub fn to_toml(&self) -> Result<String> {
-        toml::to_string(self).map_err(Error::internal)
+        #[derive(Serialize)]
+        struct Typed<'a> {
+            gate: &'a Gate,
+            sandbox: &'a Sandbox,
+            evolve: &'a Evolve,
+            work: Option<&'a Work>,
+        }
+        let Self { gate, sandbox, evolve, work } = self;
+        let work = Some(work).filter(|work| !work.is_unset());
+        toml::to_string(&Typed { gate, sandbox, evolve, work }).map_err(Error::internal)
     }
 
     /// The settings in force in `workspace`, or `None` if nobody has frozen any. This writes nothing.

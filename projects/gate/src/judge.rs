@@ -1,10 +1,12 @@
 //! A repository, and the frozen settings that its commits are judged by.
 
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use whetstone_core::{Result, State, Workspace};
+use whetstone_core::{Digest, Result, State, Workspace};
 use whetstone_repo::{Remote, Repository};
 
+use crate::copies::Copies;
 use crate::frozen::Frozen;
 use crate::user_trees::UserTrees;
 
@@ -25,6 +27,8 @@ pub struct Judge {
     pub(crate) frozen: Frozen,
     repository: Repository,
     pub(crate) remote: Option<Remote>,
+    /// The checkout that has the files of `gate.copy`.
+    copies_from: PathBuf,
     user_trees: OnceLock<Result<UserTrees>>,
 }
 
@@ -39,6 +43,7 @@ impl Judge {
             frozen,
             repository,
             remote: None,
+            copies_from: workspace.root().to_owned(),
             user_trees: OnceLock::new(),
         })
     }
@@ -54,6 +59,11 @@ impl Judge {
         self.remote.as_ref()
     }
 
+    /// The same, with the files of `gate.copy` taken from `checkout`.
+    pub fn copying_from(self, checkout: &Path) -> Self {
+        Self { copies_from: checkout.to_owned(), ..self }
+    }
+
     /// The repository whose commits it judges.
     pub fn repository(&self) -> &Repository {
         &self.repository
@@ -62,6 +72,16 @@ impl Judge {
     /// The settings that it judges by.
     pub fn frozen(&self) -> &Frozen {
         &self.frozen
+    }
+
+    pub(crate) fn copies(&self) -> Result<Copies> {
+        Copies::find(&self.copies_from, &self.frozen.gate.copy)
+    }
+
+    /// A digest of all that the gate's commands depend on, besides a commit and their own text.
+    pub(crate) fn surroundings(&self) -> Result<Digest> {
+        let Frozen { gate, sandbox, .. } = &self.frozen;
+        Digest::of_json(&(&gate.env, &gate.services, self.copies()?.stamp, sandbox))
     }
 
     pub(crate) fn user_trees(&self) -> Result<&UserTrees> {

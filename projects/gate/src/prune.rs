@@ -32,6 +32,12 @@ pub fn prune(state: &State, age: Duration, keep: impl Fn(&Path) -> bool) -> Resu
             pruned.checkouts += 1;
         }
     }
+    // Checkouts may point into the packages, so those go only with the last of them.
+    let homes = [Slot::home(state, false), Slot::home(state, true), state.workspaces_dir()];
+    let is_unused = |home: &PathBuf| older(home, Duration::ZERO).iter().all(|it| !it.is_dir());
+    if pruned.checkouts > 0 && homes.iter().all(is_unused) {
+        files::remove(&state.packages_dir())?;
+    }
     for log in older(&log::home(state), age).iter().filter(|log| !keep(log)) {
         files::remove(log)?;
         pruned.logs += 1;

@@ -61,6 +61,16 @@ impl Slot {
         self.dir.join("setup.json")
     }
 
+    /// The `HOME` of its commands.
+    pub fn home_dir(&self) -> PathBuf {
+        self.dir.join("home")
+    }
+
+    /// Where its tools keep what they have built. As with `gate.cache`, that stays for the next job.
+    pub fn caches(&self) -> PathBuf {
+        self.dir.join("caches")
+    }
+
     pub fn mirror(&self) -> Mirror {
         Self::mirror_of(&self.tree, &self.dir)
     }

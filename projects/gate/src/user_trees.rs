@@ -1,18 +1,24 @@
-//! Keeping checks from passing on the user's own files, as they would through an editable install.
+//! The user's own worktrees, and the little of their repository that commands may read.
 
-use std::collections::BTreeSet;
+use std::fs;
 use std::path::{Path, PathBuf};
 
-use whetstone_core::Result;
-use whetstone_repo::{Entry, Git, Repository};
+use walkdir::WalkDir;
+use whetstone_core::{Result, files};
+use whetstone_repo::{Git, Repository};
 
-/// The worktrees of a repository, and the ignored folders in them, which hold tools such as `.venv`.
+/// How deep in a git directory a submodule's objects are looked for.
+const DEEPEST_MODULE: usize = 12;
+
 #[derive(Clone, Debug, Default)]
 pub struct UserTrees {
-    tops: Vec<PathBuf>,
-    /// What the repository has at its top, in its `HEAD`.
-    tracked: Vec<PathBuf>,
+    /// Hidden from checks, which could otherwise pass on the user's own files, as they would through
+    /// an editable install.
+    pub tops: Vec<PathBuf>,
+    /// The ignored folders in them, which hold tools such as `.venv`.
     pub tool_folders: Vec<PathBuf>,
+    /// The folders of git objects that checkouts borrow.
+    pub objects: Vec<PathBuf>,
 }
 
 impl UserTrees {
@@ -22,20 +28,36 @@ impl UserTrees {
         let mut tool_folders = Vec::new();
         // The first is the main one. Others are mostly agents', and may be many.
         for top in tops.iter().filter(|top| **top == tops[0] || workspace.starts_with(top)) {
-            let ignored = Git::at(top).ignored_folders()?.into_iter();
-            // Python would run what it has compiled there without opening the source.
-            tool_folders
-                .extend(ignored.filter(|it| !it.ends_with("__pycache__")).map(|it| top.join(it)));
+            tool_folders.extend(Git::at(top).ignored_folders()?.into_iter().map(|it| top.join(it)));
         }
-        let head = repository.git().resolve("HEAD")?.filter(|_| !tops.is_empty());
-        let tracked = head.map(|head| repository.top_names(&head)).transpose()?.unwrap_or_default();
-        Ok(Self { tops, tracked, tool_folders })
+        Ok(Self { tops, tool_folders, objects: object_folders(repository.git_dir()) })
     }
+}
 
-    /// What to deny to a command that runs on a commit with `entries`.
-    pub fn sources(&self, entries: &[Entry]) -> Vec<PathBuf> {
-        let paths = entries.iter().map(|entry| &entry.path).chain(&self.tracked);
-        let names: BTreeSet<_> = paths.filter_map(|path| path.iter().next()).collect();
-        self.tops.iter().flat_map(|top| names.iter().map(|name| top.join(name))).collect()
+/// Those of a repository and of its submodules, and those that these borrow in turn. A plugin can
+/// write the list of the latter, so it is believed only where it names a folder of objects.
+fn object_folders(git_dir: &Path) -> Vec<PathBuf> {
+    let mut unread = vec![git_dir.join("objects")];
+    for modules in ["modules", "worktrees"] {
+        let mut walk = WalkDir::new(git_dir.join(modules)).max_depth(DEEPEST_MODULE).into_iter();
+        while let Some(entry) = walk.next() {
+            if let Some(objects) = entry.ok().filter(|it| is_objects(it.path())) {
+                unread.push(objects.into_path());
+                walk.skip_current_dir();
+            }
+        }
     }
+    let mut found = Vec::new();
+    while let Some(folder) = unread.pop().map(|it| files::resolve(&it)) {
+        if is_objects(&folder) && !found.contains(&folder) {
+            let borrowed = fs::read_to_string(folder.join("info/alternates")).unwrap_or_default();
+            unread.extend(borrowed.lines().map(|other| folder.join(other)));
+            found.push(folder);
+        }
+    }
+    found
+}
+
+fn is_objects(folder: &Path) -> bool {
+    folder.ends_with("objects") && folder.with_file_name("HEAD").is_file()
 }

@@ -3,17 +3,20 @@
 //! It is filled, snapshotted and put away in the same way for all three. They differ only in where
 //! it lies, and in where they keep the work that they take from it.
 
+mod not_work;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use whetstone_core::files::{self, Lock};
 use whetstone_core::settings::Gate;
-use whetstone_core::{Cancel, Code, Context, Error, Fault, Result, Workspace};
+use whetstone_core::{Cancel, Code, Context, Error, Fault, Result, State, Workspace};
 use whetstone_repo::{Commit, Mirror, Repository, Snapshot};
 
-use crate::checkout::{Checkout, Recipe};
+use crate::checkout::Checkout;
 use crate::judge::Judge;
 use crate::slot::Slot;
+use not_work::NotWork;
 
 /// An agent's private checkout.
 #[derive(Clone, Debug)]
@@ -38,7 +41,12 @@ impl AgentWorkspace {
         Self { dir, records }
     }
 
-    /// The folder inside the user's checkout that holds workspaces. An agent's own sandbox lets it
+    /// The folder that holds the workspaces of shifts.
+    pub fn folder_for_shifts(state: &State) -> PathBuf {
+        files::resolve(&state.workspaces_dir())
+    }
+
+    /// The folder inside the user's checkout that holds the others. An agent's own sandbox lets it
     /// write there. Test runners look there too, so a workspace stays only while it is in use.
     pub fn folder_in(checkout: &Workspace) -> PathBuf {
         files::resolve(&checkout.root().join(".whetstone")).join("work")
@@ -69,6 +77,7 @@ impl AgentWorkspace {
     pub fn reset(&self, repository: &Repository, commit: &Commit, gate: &Gate) -> Result<()> {
         self.disown()?;
         self.mirror().reset(repository, commit, &gate.cache)?;
+        files::remove(&self.not_work_record())?;
         files::remove(&self.unowned_mark())
     }
 
@@ -100,12 +109,7 @@ impl AgentWorkspace {
         checkout.reset(&start)?;
         warnings.extend(checkout.set_up(cancel)?.map(|failure| failure.outcome.explanation()));
 
-        // What the setup has made, and what builds will, is no part of anyone's work.
-        let mut not_work: Vec<_> = gate.cache.iter().map(|dir| dir.as_ref().to_owned()).collect();
-        if !Recipe::all(gate).is_empty() {
-            not_work.extend(self.mirror().untracked_tops()?);
-        }
-        self.mirror().ignore(&not_work)?;
+        NotWork::find(&self.mirror(), repository, &start, gate)?.store(&self.not_work_record())?;
         note_base()?;
         files::remove(&self.unowned_mark())?;
         Ok(warnings)
@@ -119,7 +123,12 @@ impl AgentWorkspace {
         message: &str,
         gate: &Gate,
     ) -> Result<Snapshot, Fault> {
-        self.mirror().snapshot_within(repository, base, message, Some(gate))
+        let whole = self.mirror().snapshot_within(repository, base, message, Some(gate))?;
+        Ok(NotWork::load(&self.not_work_record())?.remove_from(
+            whole,
+            repository,
+            (base, message),
+        )?)
     }
 
     /// Commits whatever differs from `base`, however large, so that it can be kept before the folder goes.
@@ -132,7 +141,9 @@ impl AgentWorkspace {
         if !self.exists() {
             return Ok(None);
         }
-        let work = self.mirror().snapshot(repository, base, message)?.commit;
+        let whole = self.mirror().snapshot(repository, base, message)?;
+        let not_work = NotWork::load(&self.not_work_record())?;
+        let work = not_work.remove_from(whole, repository, (base, message))?.commit;
         Ok(Some(work).filter(|work| work != base))
     }
 
@@ -165,6 +176,10 @@ impl AgentWorkspace {
     pub fn remove(&self) -> Result<()> {
         self.disown()?;
         files::remove(&self.dir)
+    }
+
+    fn not_work_record(&self) -> PathBuf {
+        self.records.join("not-work.json")
     }
 
     fn unowned_mark(&self) -> PathBuf {

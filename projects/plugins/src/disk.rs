@@ -21,6 +21,8 @@ const COARSEST_CLOCK_S: i64 = 3;
 pub struct Launch {
     pub settings: settings::Plugins,
     pub sandbox: Sandbox,
+    /// The workspace whose plugins it runs.
+    pub root: PathBuf,
     /// Whether there is sealed data to hide.
     sealed: bool,
 }
@@ -110,8 +112,12 @@ impl Disk {
             Arc::new(dir.read_list())
         });
         let sealed = state.is_some_and(|state| state.sealed_dir().exists());
-        let launch =
-            Arc::new(Launch { settings, sandbox: frozen.unwrap_or_default().sandbox, sealed });
+        let launch = Arc::new(Launch {
+            settings,
+            sandbox: frozen.unwrap_or_default().sandbox,
+            root: self.workspace.root().to_owned(),
+            sealed,
+        });
         Ok(Reading { view: View { launch, lists, generation }, stamps })
     }
 }

@@ -13,7 +13,7 @@ use serde::Serialize;
 use tokio::sync::{mpsc, oneshot};
 use tracing::Instrument;
 use whetstone_core::{Result, Workspace};
-use whetstone_exec::sandbox::{Jail, Reach};
+use whetstone_exec::sandbox::{Caches, Jail, Purpose, Reach};
 
 use crate::disk::{Launch, View};
 use crate::names::Scope;
@@ -53,7 +53,7 @@ impl Host {
         launch: &Arc<Launch>,
         records: &Arc<Mutex<Records>>,
     ) -> Result<Self> {
-        let jail = Arc::new(Jail::new(workspace, &launch.sandbox, Reach::of(workspace.root()))?);
+        let jail = Arc::new(jail(workspace, launch)?);
         let (sender, lines) = mpsc::unbounded_channel();
 
         let session =
@@ -92,6 +92,20 @@ impl Host {
         self.channel.write(&Numbered { id, request });
         Sent { delivery, id, channel: self.channel.clone() }
     }
+}
+
+fn jail(workspace: &Workspace, launch: &Launch) -> Result<Jail> {
+    let state = workspace.existing_state()?;
+    let caches = state.map(|state| Caches::alone(state.dir().join("plugin-caches")));
+    // In another worktree, the plugins and the git directory are elsewhere.
+    let readable =
+        Vec::from_iter(workspace.git_common_dir().into_iter().chain([launch.root.clone()]));
+    let reach = Reach::of(Purpose::Plugin, workspace.root());
+    Jail::new(
+        workspace,
+        &launch.sandbox,
+        Reach { caches: caches.as_ref(), readable: &readable, ..reach },
+    )
 }
 
 impl Drop for Host {

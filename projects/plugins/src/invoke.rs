@@ -56,7 +56,7 @@ pub struct InvokeReply {
     pub preview: Option<String>,
     /// Present if the sandbox seems to have denied something.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub hint: Option<&'static str>,
+    pub hint: Option<String>,
 }
 
 impl Plugins {

@@ -61,7 +61,7 @@ impl Supervisor {
     }
 
     /// Advice on the sandbox, if `output` suggests that it denied something.
-    pub fn hint(&self, output: &str) -> Option<&'static str> {
+    pub fn hint(&self, output: &str) -> Option<String> {
         self.host().as_ref()?.jail.hint(output)
     }
 

@@ -12,9 +12,8 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
-use whetstone_core::settings::Sandbox;
 use whetstone_core::{GitDirs, Result, Workspace, files};
-use whetstone_exec::sandbox::{Jail, Reach};
+use whetstone_exec::sandbox::Jail;
 
 /// The last parts of the names of settings that run nothing, or that Whetstone overrides.
 const HARMLESS: &str = "repositoryformatversion filemode bare logallrefupdates ignorecase symlinks \
@@ -51,9 +50,8 @@ pub(crate) fn jail(dir: &Path, env: &[(&str, OsString)], is_commit: bool) -> Res
         return Ok(None);
     }
     let index_folder = set("GIT_INDEX_FILE").and_then(|index| Some(index.parent()?.to_owned()));
-    let writable: Vec<_> = [Some(own), Some(common), index_folder].into_iter().flatten().collect();
-    let reach = Reach { writable: &writable, ..Reach::of(top.unwrap_or(dir)) };
-    Jail::new(&Workspace::at(dir)?, &Sandbox::default(), reach).map(Some)
+    let writable = [Some(top.unwrap_or(dir).to_owned()), Some(own), Some(common), index_folder];
+    Jail::for_git(&Workspace::at(dir)?, &Vec::from_iter(writable.into_iter().flatten())).map(Some)
 }
 
 fn may_name_a_program(config: &[u8]) -> bool {

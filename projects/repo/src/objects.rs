@@ -3,6 +3,7 @@
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
 use whetstone_core::temp::TempDir;
 use whetstone_core::{Error, Result, text};
 
@@ -11,7 +12,7 @@ use crate::output::{path_of, records};
 use crate::repository::{GITLINK, Repository, as_whetstone, commit_tree};
 
 /// What a commit has at one path.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Object {
     /// As git writes it, such as `100644`.
     pub mode: String,
@@ -20,7 +21,7 @@ pub struct Object {
 }
 
 /// A path at which two commits differ.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FileChange {
     /// From the top of the repository.
     pub path: PathBuf,

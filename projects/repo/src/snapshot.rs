@@ -45,12 +45,8 @@ pub fn snapshot(dir: &Path, message: &str, limits: Option<&Gate>) -> Result<Snap
 }
 
 impl Repository {
-    pub(crate) fn snapshot_of(
-        &self,
-        tree: Tree,
-        parents: &[Commit],
-        message: &str,
-    ) -> Result<Snapshot> {
+    /// Commits `tree` on `parents`, unless it is that of the only one.
+    pub fn snapshot_of(&self, tree: Tree, parents: &[Commit], message: &str) -> Result<Snapshot> {
         let commit = match parents {
             [only] if self.tree(only)? == tree => only.clone(),
             _ => self.commit(&tree, parents, message)?,

@@ -9,16 +9,20 @@ mod swarm;
 mod tasks;
 mod tool;
 
+use std::path::Path;
 use std::sync::Arc;
 
 use tracing::Instrument;
 use whetstone_core::settings::Toolset;
 use whetstone_core::{Caller, Code, Error, text};
+use whetstone_evolve::NoArguments;
+use whetstone_work::run_checks;
 
 use crate::app::App;
+use crate::blocking;
 pub use reply::Reply;
 pub use rmcp::model::JsonObject;
-use tool::Tool;
+use tool::{Effect, Tool};
 
 /// The tools of some toolsets, in the order in which they are listed.
 pub struct Tools(Vec<Tool>);
@@ -33,6 +37,14 @@ impl Tools {
         ];
         let chosen = all.into_iter().filter(|(toolset, _)| toolsets.contains(toolset));
         Self(chosen.flat_map(|(_, tools)| tools).collect())
+    }
+
+    /// The one tool of a shift's worker, which asks the shift that listens on `socket`.
+    pub fn for_worker(socket: &'static Path) -> Self {
+        let description = "Run the task's commands and the project's checks on your files as they \
+            are now, exactly as they will be judged. It costs no attempt.";
+        let run = move |_, _, _: NoArguments| blocking::run(move || run_checks::ask(socket));
+        Self(vec![Tool::new("run_checks", Effect::RunsCode, description, run)])
     }
 
     /// Every tool.

@@ -39,7 +39,7 @@ pub use operations::claim::{self, claim};
 pub use operations::gates::{freeze_for_team, team_gate};
 pub use operations::gc::{Collected, gc};
 pub use operations::inspect::{diff, diff_since_refusal, history, log};
-pub use operations::isolate::CAUGHT_UP;
+pub use operations::isolate::{CAUGHT_UP, workspace_and_base};
 pub use operations::land::{self, land};
 pub use operations::list::{self, list, totals};
 pub use operations::note::{self, note};

@@ -7,9 +7,9 @@
 pub mod adapter;
 pub mod turn;
 
-mod caches;
 mod claude;
 mod codex;
+mod host;
 mod listener;
 mod shell;
 mod transcript;
@@ -23,6 +23,7 @@ use whetstone_core::{Context, Result, settings};
 use whetstone_exec::GIT_REDIRECTS;
 use whetstone_exec::process::Run;
 
+use crate::run_checks::Desk;
 use adapter::{Adapter, Launch, Meters, Start};
 use listener::Listener;
 use transcript::Transcript;
@@ -66,6 +67,11 @@ impl Agent {
         self.adapter.meters()
     }
 
+    /// Whether it gets the tool `run_checks`. Otherwise the gate's services run beside it.
+    pub fn has_run_checks(&self) -> bool {
+        HOSTS.iter().any(|host| host.name() == self.name())
+    }
+
     /// Runs one turn, which resumes `conversation` if that has begun.
     pub fn run(
         &self,
@@ -75,8 +81,11 @@ impl Agent {
     ) -> Result<TurnResult> {
         let reports = around.reports().join(turn.subject);
         fs::create_dir_all(&reports).cannot("create", &reports)?;
-        let start = Start { around, turn, conversation, args: &self.args };
-        let Launch { mut command, jail } = self.adapter.launch(&start)?;
+        let runner = turn.run_checks.filter(|_| self.has_run_checks());
+        let desk = runner.map(|_| Desk::open()).transpose()?;
+        let checks_server = desk.as_ref().map(Desk::server_command).transpose()?;
+        let start = Start { around, turn, conversation, args: &self.args, checks_server };
+        let Launch { mut command, jail, services: _services } = self.adapter.launch(&start)?;
         set_environment(command.env("WHETSTONE_REPORTS", reports), around, turn);
         let file = File::create(turn.transcript).cannot("write", turn.transcript)?;
         let transcript = Transcript::begin(BufWriter::new(file), turn.prompt);
@@ -87,13 +96,20 @@ impl Agent {
         if let Some(jail) = &jail {
             run = run.jail(jail);
         }
-        let exit = run.cancel(&stop).stream(|stream, bytes| {
-            if let Some(doing) = listener.hear(stream, bytes) {
-                (turn.activity)(&doing);
+        let exit = std::thread::scope(|scope| {
+            let closing = stop.child_token();
+            let _closes = closing.clone().drop_guard();
+            if let Some((desk, runner)) = desk.as_ref().zip(runner) {
+                scope.spawn(move || desk.serve(runner, &closing));
             }
-            if listener.is_flooded() {
-                stop.cancel();
-            }
+            run.cancel(&stop).stream(|stream, bytes| {
+                if let Some(doing) = listener.hear(stream, bytes) {
+                    (turn.activity)(&doing);
+                }
+                if listener.is_flooded() {
+                    stop.cancel();
+                }
+            })
         });
         Ok(listener.conclude(exit, turn.timeout))
     }

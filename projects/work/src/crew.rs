@@ -12,6 +12,7 @@ use whetstone_core::temp::TempDir;
 use whetstone_core::{
     Actor, ActorKind, Caller, Cancel, Code, Error, Fault, Result, Workspace, files,
 };
+use whetstone_gate::Judge;
 
 use crate::agent::Agent;
 use crate::agent::turn::{Conversation, Role, Surroundings, Turn, TurnResult};
@@ -19,6 +20,7 @@ use crate::journal::entry::Entry;
 use crate::journal::{Folder, Journal};
 use crate::options::Options;
 use crate::pace::{AfterTurn, Pace};
+use crate::run_checks::Runner;
 use crate::stop::{Stop, StopReason};
 use crate::{awake, disk};
 
@@ -67,6 +69,9 @@ pub struct Question<'a> {
     pub attempt: u32,
     pub dir: &'a Path,
     pub prompt: &'a str,
+    pub judge: &'a Judge,
+    /// For a worker: runs the gate on its workspace.
+    pub run_checks: Option<Runner<'a>>,
     /// From [`Crew::agent_cancel`].
     pub cancel: &'a Cancel,
 }
@@ -232,7 +237,8 @@ impl Crew<'_> {
     }
 
     fn run_turn(&self, question: &Question<'_>, conversation: &mut Conversation) -> Result<Answer> {
-        let Question { job, agent, role, subject, attempt, dir, prompt, cancel } = *question;
+        let Question { job, agent, role, subject, attempt, dir, prompt, judge, run_checks, cancel } =
+            *question;
         let number = self.turns.fetch_add(1, Ordering::Relaxed) + 1;
         let transcript = format!("{number:04}-{subject}-{role}.txt");
         self.journal.add(Entry::TurnBegan {
@@ -247,8 +253,7 @@ impl Crew<'_> {
         };
         self.observer.activity(job, &label);
         let around = Surroundings {
-            workspace: self.workspace,
-            sandbox: &self.options.frozen.sandbox,
+            judge,
             network: self.options.network,
             scratch: &files::resolve(self.scratch.path()),
             actor: &self.caller.actor.name,
@@ -263,6 +268,7 @@ impl Crew<'_> {
             dollars_left: self.pace(|pace| pace.dollars_left()),
             transcript: &self.journal.folder.dir.join(&transcript),
             cancel,
+            run_checks,
             activity: &|doing| self.observer.activity(job, &format!("{label}: {doing}")),
         };
         let turn = agent.run(&around, &turn, conversation)?;

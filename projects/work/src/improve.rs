@@ -2,18 +2,19 @@
 
 use std::cell::Cell;
 
-use whetstone_core::{Caller, Code, Error, Fault, Result, text};
+use whetstone_core::{Caller, Cancel, Code, Error, Fault, Result, text};
 use whetstone_evolve::{
     Envelope, Evolution, LoopState, Reason, SolidifyRequest, TickRequest, Verdict,
 };
+use whetstone_gate::Judge;
 
 use crate::agent::turn::{Conversation, Ending, Role, TurnResult};
 use crate::crew::{self, Crew, Question, Setting};
 use crate::journal::Folder;
 use crate::journal::entry::Entry;
 use crate::options::Options;
-use crate::prompts;
 use crate::stop::{Stop, StopReason};
+use crate::{prompts, run_checks};
 
 /// The most of an agent's words that becomes a run's summary or lesson.
 const NOTE_BYTES: usize = 1_000;
@@ -67,8 +68,8 @@ impl Driver<'_> {
 
     /// Tells whether a run could be opened.
     fn run_once(&self) -> Result<bool, Fault> {
-        let opened =
-            whetstone_evolve::tick(self.evolution, &self.crew.caller, TickRequest::default());
+        let request = TickRequest { is_in_shift: true, ..TickRequest::default() };
+        let opened = whetstone_evolve::tick(self.evolution, &self.crew.caller, request);
         if opened.envelope.state == LoopState::Done {
             return Ok(false);
         }
@@ -83,6 +84,11 @@ impl Driver<'_> {
             return Err(Error::new(Code::RunOpen, message).into());
         }
         self.crew.observer.event(&format!("{run} started"));
+        let (evolution, frozen) = (self.evolution, self.crew.options.frozen.clone());
+        let judge = &Judge::new(self.crew.workspace, frozen)?;
+        let run_checks = |cancel: &Cancel| {
+            run_checks::run(judge, whetstone_evolve::open_worktree(evolution)?, &[], cancel)
+        };
         let question = Question {
             job: 0,
             agent: &self.crew.options.agent,
@@ -91,6 +97,8 @@ impl Driver<'_> {
             attempt: 1,
             dir,
             prompt: &prompts::improver(brief),
+            judge,
+            run_checks: Some(&run_checks),
             cancel: &self.crew.agent_cancel(),
         };
         let answer = match self.crew.ask(&question, &mut Conversation::default()) {

@@ -11,6 +11,7 @@
 
 pub mod queue;
 pub mod report;
+pub mod run_checks;
 
 mod agent;
 mod awake;

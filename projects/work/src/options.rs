@@ -51,6 +51,14 @@ pub struct Options {
 }
 
 impl Options {
+    /// What a person should know before a shift starts with these.
+    pub fn warning(&self) -> Option<&'static str> {
+        (self.network && self.agent.name() == Host::Codex.to_string()).then_some(
+            "Codex's sandbox can read all of your files, keys included. With --network, its \
+             commands can also send them anywhere.",
+        )
+    }
+
     /// Combines `flags` with the frozen settings. Refuses what would only fail later.
     pub fn new(flags: Work, frozen: Frozen, named: Vec<TaskId>) -> Result<Self> {
         Self::resolve(flags, frozen, named, &|program| which::which(program).is_ok())

@@ -62,7 +62,12 @@ pub fn plan(records: &dyn Records, caller: &Caller, options: &Options) -> Result
             task: contract.task.clone(),
             title: contract.title.clone(),
             needs_person: will_need_a_person(contract, options),
-            prompt: prompts::worker(contract, &options.frozen.gate, &so_far),
+            prompt: prompts::worker(
+                contract,
+                &options.frozen.gate,
+                options.agent.has_run_checks(),
+                &so_far,
+            ),
         });
     }
     Ok(Plan {

@@ -26,7 +26,7 @@ const WAY_OUT: &str = "If the task is impossible, or too unclear to do well, sto
     that only looks right.";
 
 /// The worker's prompt. `so_far` tells what has happened before this turn, if anything has.
-pub fn worker(contract: &Contract, gate: &Gate, so_far: &str) -> String {
+pub fn worker(contract: &Contract, gate: &Gate, has_run_checks: bool, so_far: &str) -> String {
     let mut prompt = format!(
         "Do the task below in the current directory, which is a private copy of the repository. \
          Nobody is there to answer questions.\n\n{}",
@@ -54,8 +54,19 @@ pub fn worker(contract: &Contract, gate: &Gate, so_far: &str) -> String {
     }
     prompt += "\n## How your work is checked\n\n\
         When you stop, the files in this directory are submitted as they are. You do not need to \
-        commit. The commands above are then run on a clean checkout, and you are told if any fail. \
-        Run them yourself first. Do not weaken, skip or remove a test to make it pass.\n";
+        commit. The commands above are then run on a clean checkout, and you are told if any fail. ";
+    prompt += match (has_run_checks, gate.services.is_empty()) {
+        (true, true) => {
+            "The tool run_checks does the same at any time, so call it before you stop. "
+        }
+        (true, false) => {
+            "They need services that your shell cannot reach, so run them with the tool run_checks \
+             before you stop. "
+        }
+        (false, true) => "Run them yourself first. ",
+        (false, false) => "Run them yourself first: the services that they need are running. ",
+    };
+    prompt += "Do not weaken, skip or remove a test to make it pass.\n";
     let mut guarded = gate.protected.patterns().to_vec();
     guarded.extend(["AGENTS.md", "CLAUDE.md", ".whetstone/config.toml"].map(String::from));
     let guarded = guarded.join(", ");

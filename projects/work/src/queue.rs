@@ -6,7 +6,8 @@ pub mod remote;
 use std::path::PathBuf;
 
 use whetstone_core::{Caller, Fault, Result};
-use whetstone_gate::Judge;
+use whetstone_gate::{AgentWorkspace, Judge};
+use whetstone_repo::Commit;
 use whetstone_tasks::history::History;
 use whetstone_tasks::list::{self, Summary};
 use whetstone_tasks::records::NeedsPerson;
@@ -52,6 +53,8 @@ pub trait Queue: Records {
     fn land(&self, caller: &Caller, task: &TaskId, branch: &str) -> Result<()>;
     /// Claims a task, with a workspace at the tip of `branch`.
     fn claim(&self, caller: &Caller, task: &TaskId, branch: &str) -> Result<Held>;
+    /// The workspace of a claim, and the commit that it is based on now.
+    fn workspace(&self, held: &Held) -> Result<(AgentWorkspace, Commit)>;
     /// Has the workspace judged, and waits for that. Gives what has been done to the workspace since.
     fn submit(&self, caller: &Caller, held: &Held, report: &str) -> Result<Option<String>, Fault>;
     /// Gives a reviewer's verdicts, waits for the landing that they may start, and gives the same.

@@ -56,6 +56,30 @@ impl TryFrom<String> for CheckId {
     }
 }
 
+/// The name of an environment variable, as a shell can use it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct VariableName(String);
+
+impl VariableName {
+    /// The name as typed.
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl TryFrom<String> for VariableName {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let is_plain = text.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
+        if is_plain && text.starts_with(|letter: char| !letter.is_ascii_digit()) {
+            return Ok(Self(text));
+        }
+        Err(format!("{text:?} is not the name of a variable: use letters, digits and '_'"))
+    }
+}
+
 /// A relative path that names something inside the directory it is joined to, and not in `.git`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "PathBuf")]

@@ -5,7 +5,7 @@ pub mod report;
 mod proposal;
 mod syntax;
 
-use crate::language::{Language, PackageCache, TestIds, Tools};
+use crate::language::{Cache, Holds, Language, TestIds, Tools};
 
 pub static LANGUAGE: Language = Language {
     suffixes: &[".go"],
@@ -17,9 +17,25 @@ pub static LANGUAGE: Language = Language {
     shadows: None,
     test_ids: TestIds { function_in: parent_of_subtest, ..TestIds::PLAIN },
     tools: Tools {
-        package_caches: &[PackageCache::new("GOPATH", "go").in_parts(&["pkg"])],
-        optional_caches: &["GOCACHE"],
-        download_caches: &["GOMODCACHE"],
+        variables: &[
+            "GOFLAGS",
+            "GOPROXY",
+            "GONOPROXY",
+            "GOPRIVATE",
+            "GOSUMDB",
+            "GONOSUMDB",
+            "GOINSECURE",
+            "GOTOOLCHAIN",
+            "GOEXPERIMENT",
+            "GODEBUG",
+            "GOMAXPROCS",
+            "GOOS",
+            "GOARCH",
+            "CGO_*",
+        ],
+        path_variables: &["GOROOT"],
+        settings: &[".config/go/env", "Library/Application Support/go/env"],
+        caches: &[Cache::new("GOMODCACHE", Holds::Packages), Cache::new("GOCACHE", Holds::Builds)],
         ..Tools::NONE
     },
 };

@@ -12,7 +12,7 @@ mod syntax;
 
 use serde_json::Value;
 
-use crate::language::{Language, PackageCache, TestIds, Tools};
+use crate::language::{Cache, Holds, Language, TestIds, Tools};
 use crate::manifest::Manifest;
 
 pub static LANGUAGE: Language = Language {
@@ -50,13 +50,31 @@ pub static LANGUAGE: Language = Language {
     shadows: None,
     test_ids: TestIds::PLAIN,
     tools: Tools {
-        package_caches: &[
-            PackageCache::new("npm_config_cache", ".npm").made_on_demand(),
-            PackageCache::new("PNPM_HOME", ".local/share/pnpm").in_parts(&["store"]),
-            PackageCache::new("YARN_GLOBAL_FOLDER", ".yarn/berry"),
-            PackageCache::new("BUN_INSTALL", ".bun").in_parts(&["install/cache"]),
+        variables: &[
+            "NODE_OPTIONS",
+            "NPM_CONFIG_*",
+            "PNPM_CONFIG_*",
+            "YARN_*",
+            "COREPACK_*",
+            "BUN_CONFIG_*",
         ],
-        optional_caches: &["npm_config_cache"],
+        path_variables: &["NODE_PATH", "NODE_EXTRA_CA_CERTS", "NVM_DIR", "FNM_DIR", "VOLTA_HOME"],
+        overrides: &[
+            ("NO_UPDATE_NOTIFIER", "1"),
+            ("npm_config_update_notifier", "false"),
+            ("COREPACK_ENABLE_DOWNLOAD_PROMPT", "0"),
+        ],
+        installations: &[".nvm", ".volta", ".local/share/fnm"],
+        settings: &[".npmrc", ".yarnrc", ".yarnrc.yml", ".config/pnpm/rc", ".bunfig.toml"],
+        caches: &[
+            Cache::new("npm_config_cache", Holds::Downloads),
+            Cache::new("YARN_GLOBAL_FOLDER", Holds::Packages),
+            Cache::new("BUN_INSTALL_CACHE_DIR", Holds::Downloads),
+            // Both keep there the version of the package manager that a project pins.
+            Cache::new("PNPM_HOME", Holds::Packages),
+            Cache::new("COREPACK_HOME", Holds::Packages),
+            Cache::new("PLAYWRIGHT_BROWSERS_PATH", Holds::Packages),
+        ],
         scratch_folders: &[".vite", ".vite-temp", ".vitest"],
         runs: |words, path| {
             path == "package.json" && ["npm", "pnpm", "yarn"].iter().any(|it| words.contains(it))

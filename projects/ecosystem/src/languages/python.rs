@@ -9,7 +9,7 @@ mod syntax;
 
 use std::path::Path;
 
-use crate::language::{Language, PackageCache, TestIds, Tools};
+use crate::language::{Cache, Holds, Language, TestIds, Tools};
 use crate::manifest::Manifest;
 
 pub static LANGUAGE: Language = Language {
@@ -32,8 +32,32 @@ pub static LANGUAGE: Language = Language {
     shadows: Some(shadows),
     test_ids: TestIds { dropped_suffix: Some(".py"), ..TestIds::PLAIN },
     tools: Tools {
-        package_caches: &[PackageCache::new("UV_CACHE_DIR", ".cache/uv")],
-        optional_caches: &["UV_CACHE_DIR", "PIP_CACHE_DIR"],
+        variables: &["PYTHON*", "PIP_*", "UV_*", "POETRY_*", "PDM_*", "PYENV_VERSION"],
+        path_variables: &[
+            "PYTHONPATH",
+            "VIRTUAL_ENV",
+            "PYENV_ROOT",
+            "PIPX_HOME",
+            "PIP_CERT",
+            "PIP_FIND_LINKS",
+            "UV_FIND_LINKS",
+            "UV_PYTHON_INSTALL_DIR",
+        ],
+        // Through a hard link, a check could change the file in the shared cache.
+        overrides: &[("UV_LINK_MODE", "copy"), ("POETRY_VIRTUALENVS_IN_PROJECT", "true")],
+        installations: &[".pyenv", ".local/share/uv/python/*", ".local/share/uv/tools/*"],
+        settings: &[
+            ".config/pip/pip.conf",
+            ".pip/pip.conf",
+            ".config/uv/uv.toml",
+            ".config/pypoetry/config.toml",
+            ".config/pypoetry/auth.toml",
+        ],
+        caches: &[
+            Cache::new("UV_CACHE_DIR", Holds::Downloads),
+            Cache::new("PIP_CACHE_DIR", Holds::Downloads),
+            Cache::new("POETRY_CACHE_DIR", Holds::Downloads),
+        ],
         scratch_folders: &["__pycache__", ".pytest_cache"],
         alias: as_module,
         ..Tools::NONE

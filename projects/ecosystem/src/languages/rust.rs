@@ -8,7 +8,7 @@ mod syntax;
 
 use std::path::Path;
 
-use crate::language::{Language, PackageCache, TestIds, Tools};
+use crate::language::{Cache, Holds, Language, TestIds, Tools};
 use crate::manifest::Manifest;
 
 pub static LANGUAGE: Language = Language {
@@ -31,11 +31,24 @@ pub static LANGUAGE: Language = Language {
     shadows: None,
     test_ids: TestIds::PLAIN,
     tools: Tools {
-        // Without the locks, Cargo would race with the user's own builds.
-        package_caches: &[PackageCache::new("CARGO_HOME", ".cargo")
-            .in_parts(&["registry", "git"])
-            .with_locks(&[".package-cache", ".package-cache-mutate"])
-            .beside_settings()],
+        variables: &[
+            "CARGO_BUILD_JOBS",
+            "CARGO_HTTP_*",
+            "CARGO_NET_*",
+            "CARGO_REGISTRIES_*",
+            "CARGO_PROFILE_*",
+            "CARGO_INCREMENTAL",
+            "RUSTUP_*",
+            "RUSTFLAGS",
+            "RUSTDOCFLAGS",
+            "RUST_*",
+        ],
+        path_variables: &["RUSTUP_HOME"],
+        installations: &[".rustup"],
+        caches: &[Cache {
+            settings: Some((".cargo", "config.toml")),
+            ..Cache::new("CARGO_HOME", Holds::Packages)
+        }],
         home_variables: &["CARGO_HOME", "RUSTUP_HOME"],
         build_folders: &["target"],
         runs: selects_target,

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use whetstone_core::{Caller, Result};
+use whetstone_core::{Caller, Code, Error, Result};
+use whetstone_gate::AgentWorkspace;
 use whetstone_repo::Commit;
 
 use crate::db;
@@ -24,6 +25,9 @@ use crate::view::Phase;
 pub struct TickRequest {
     /// Replace the open run. Its edits are kept under a ref.
     pub supersede_pending: bool,
+    /// For a shift, whose agent works outside the user's checkout.
+    #[serde(skip)]
+    pub is_in_shift: bool,
 }
 
 /// The reply of `swarm_tick`.
@@ -55,6 +59,14 @@ pub fn tick(evolution: &Evolution, caller: &Caller, request: TickRequest) -> Tic
     reply
 }
 
+/// The worktree of the open run, and the Parent that it is based on.
+pub fn open_worktree(evolution: &Evolution) -> Result<(AgentWorkspace, Commit)> {
+    let locked = &evolution.ledger.lock()?;
+    let run =
+        locked.view.open_run().ok_or_else(|| Error::new(Code::InvalidState, "no run is open."))?;
+    Ok((worktree::of_run(locked, run), run.parent.clone()))
+}
+
 fn try_tick(
     evolution: &Evolution,
     caller: &Caller,
@@ -72,7 +84,7 @@ fn try_tick(
     }
     match locked.view.phase() {
         Phase::Done(why) => return worktree::put_away(locked).and(Err(why.error())),
-        Phase::Idle => open_run(locked, caller, &library)?,
+        Phase::Idle => open_run(locked, caller, &library, request.is_in_shift)?,
         Phase::Pending(_) | Phase::Blocked(_) => {}
     }
     if let Some(run) = locked.view.open_run() {
@@ -95,8 +107,13 @@ fn count_redirect(locked: &mut LockedLoop, id: &str) -> Result<()> {
 }
 
 /// The run is recorded last, so that a crash leaves none whose worktree is half made.
-fn open_run(locked: &mut LockedLoop, caller: &Caller, library: &Library) -> Result<()> {
-    let worktree = worktree::reset(locked)?;
+fn open_run(
+    locked: &mut LockedLoop,
+    caller: &Caller,
+    library: &Library,
+    is_in_shift: bool,
+) -> Result<()> {
+    let worktree = worktree::reset(locked, is_in_shift)?;
     let (view, parent) = (locked.view.clone(), locked.view.parent.clone());
     if view.record.parent.is_none() {
         locked.repository.pin(&format!("evolve/start/{}", parent.short()), &parent)?;

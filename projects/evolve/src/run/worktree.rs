@@ -1,6 +1,6 @@
 //! The private checkout in which an agent edits.
 //!
-//! It lies in the user's checkout, where a sandboxed agent may write, but where test runners would
+//! Unless it is a shift's, it lies in the user's checkout, where a sandboxed agent may write, but where test runners would
 //! also collect its tests. So between runs it is moved to the state directory, which keeps its
 //! builds warm. Whatever is in it goes under a ref before it is reset or removed.
 
@@ -18,10 +18,15 @@ use crate::run::record::{Candidate, Run};
 const LISTED_PATHS: usize = 100;
 
 /// Makes the worktree hold the Parent, and gives its path.
-pub fn reset(locked: &LockedLoop) -> Result<PathBuf> {
+pub fn reset(locked: &LockedLoop, is_in_shift: bool) -> Result<PathBuf> {
     put_away(locked)?;
-    AgentWorkspace::make_folder_in(locked.workspace)?;
-    let (worktree, stored) = (usual(locked), stored(locked));
+    let worktree = if is_in_shift {
+        at(locked, AgentWorkspace::folder_for_shifts(&locked.storage.state).join("evolve"))
+    } else {
+        AgentWorkspace::make_folder_in(locked.workspace)?;
+        usual(locked)
+    };
+    let stored = stored(locked);
     if stored.exists() {
         keep_late_edits(locked, &stored)?;
         worktree.take_over(&stored)?;

@@ -89,7 +89,7 @@ impl Lab for Scripted<'_> {
         let failure = endings.into_iter().find(|(word, _)| output.contains(word)).map(|it| it.1);
         let mut reader = Reader::new(probe.metric);
         reader.push(output.as_bytes());
-        let usage = Usage { wall: Duration::ZERO, cpu: Duration::ZERO, peak_bytes: 0 };
+        let usage = Usage::default();
         Ok(reader.finish(CommandResult { failure, ..CommandResult::default() }, usage))
     }
 

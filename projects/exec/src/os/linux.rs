@@ -1,96 +1,122 @@
-//! Linux: Landlock, and the calls that let a keeper hold a whole process tree.
+//! Linux confines a program in three layers, of which only the last needs user namespaces.
+//!
+//! | layer | file | governs |
+//! |---|---|---|
+//! | Landlock | `ruleset` | reading and writing files |
+//! | seccomp | `filter`, `warden` | files' modes and times, sockets and signals |
+//! | a network namespace | `namespace` | whose loopback it has |
+
+mod decode;
+mod filter;
+mod handover;
+mod identity;
+mod listeners;
+mod namespace;
+mod ruleset;
+mod syscalls;
+mod tracee;
+mod tree;
+mod warden;
 
 use std::io;
-use std::os::fd::{OwnedFd, RawFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
+use std::process::Command;
+use std::sync::{Arc, LazyLock};
 
-use landlock::{
-    ABI, Access, AccessFs, AccessNet, CompatLevel, Compatible, Ruleset, RulesetAttr,
-    RulesetCreatedAttr, RulesetError, path_beneath_rules,
-};
-use rustix::fs::{self, Mode, OFlags};
-use rustix::process::{self, Pid, Signal};
-use rustix::thread;
-use whetstone_core::{Error, Result};
+use whetstone_core::Result;
 
-use super::rules::{Rules, Support};
+use super::call::Referee;
+use super::rules::{Rules, Scope};
+use filter::Filter;
+pub(crate) use identity::give_to_nobody;
+pub(crate) use listeners::listeners;
+pub(crate) use namespace::Namespace;
+pub use tree::resident_bytes;
+pub(crate) use tree::{adopt_orphans, die_with_parent, kill_children};
 
-/// Before this version, any rules at all forbid every rename or link from one folder to another.
-const USABLE: ABI = ABI::V2;
-/// The first version that governs every way of changing a file's contents.
-const FILES: ABI = ABI::V3;
-/// The first version that governs TCP.
-const NETWORK: ABI = ABI::V4;
+/// Whether a [`Referee`] gets to see programs' calls.
+pub(crate) const HAS_REFEREE: bool = true;
 
-fn strict() -> Ruleset {
-    Ruleset::default().set_compatibility(CompatLevel::HardRequirement)
+/// Whether some other program is the warden of this one.
+pub(crate) fn is_supervised() -> bool {
+    !filter::is_supported()
 }
 
-pub(crate) fn sandbox_support() -> Support {
-    Support {
-        files: strict().handle_access(AccessFs::from_write(FILES)).is_ok(),
-        network: strict().handle_access(AccessNet::from_all(NETWORK)).is_ok(),
-    }
-}
-
-/// The kernel's form of `rules`, or `None` if its Landlock is missing or too old to run builds.
-pub(crate) fn ruleset(rules: &Rules) -> Result<Option<OwnedFd>> {
-    if strict().handle_access(AccessFs::from_write(USABLE)).is_err() {
-        return Ok(None);
-    }
-    let build = || -> Result<_, RulesetError> {
-        let mut ruleset = Ruleset::default().handle_access(AccessFs::from_write(FILES))?;
-        if rules.readable.is_some() {
-            ruleset = ruleset.handle_access(AccessFs::ReadFile)?;
+/// Why this machine cannot confine a program, and what would mend that.
+pub(crate) fn obstacle() -> Option<&'static str> {
+    static OBSTACLE: LazyLock<Option<&str>> = LazyLock::new(|| {
+        if !ruleset::is_supported() {
+            return Some(
+                "it needs Linux 6.2 or later, with `landlock` in the kernel's `lsm=` list. In a \
+                 container it also needs Docker 23 or later",
+            );
         }
-        if !rules.network {
-            ruleset = ruleset.handle_access(AccessNet::from_all(NETWORK))?;
+        if is_supervised() {
+            return Some(
+                "another program supervises Whetstone's system calls, as WSL's mirrored \
+                 networking does. Run Whetstone outside it",
+            );
         }
-        ruleset
-            .create()?
-            .add_rules(path_beneath_rules(&rules.writable, AccessFs::from_write(FILES)))?
-            .add_rules(path_beneath_rules(rules.readable.iter().flatten(), AccessFs::ReadFile))
-    };
-    build().map(Into::into).map_err(|cause| Error::internal(format!("Landlock: {cause}")))
+        tracee::is_forbidden().then_some("it needs `sysctl kernel.yama.ptrace_scope=1`")
+    });
+    *OBSTACLE
 }
 
-pub(crate) fn restrict_self(ruleset: RawFd) -> io::Result<()> {
-    thread::set_no_new_privs(true)?;
-    // SAFETY: the call takes no pointer.
-    match unsafe { libc::syscall(libc::SYS_landlock_restrict_self, ruleset, 0) } {
-        0 => Ok(()),
-        _ => Err(io::Error::last_os_error()),
+/// [`Rules`] in the kernel's own forms.
+#[derive(Debug)]
+pub(crate) struct Confinement {
+    ruleset: OwnedFd,
+    filter: Option<Filter>,
+    namespace: Option<Arc<Namespace>>,
+    gives_up_root: bool,
+}
+
+impl Confinement {
+    pub fn new(rules: &Rules, namespace: Option<Arc<Namespace>>) -> Result<Self> {
+        let filter = || Filter::new(rules, ruleset::confines_signals());
+        Ok(Self {
+            ruleset: ruleset::build(rules)?,
+            filter: (rules.scope != Scope::Contents).then(filter),
+            namespace,
+            gives_up_root: rules.gives_up_root,
+        })
     }
-}
 
-pub(crate) fn adopt_orphans() {
-    let _ = process::set_child_subreaper(Some(process::getpid()));
-    // Under another name, it survives `pkill -9 whetstone` and still cleans up.
-    let _ = thread::set_name(c"keeper");
-}
-
-pub(crate) fn die_with_parent() {
-    let _ = process::set_parent_process_death_signal(Some(Signal::KILL));
-}
-
-/// Kills this process's children. False if they cannot be listed, or if none of them can be killed.
-pub(crate) fn kill_children() -> bool {
-    let mut list = [0_u8; 4096];
-    let file = fs::open(c"/proc/thread-self/children", OFlags::RDONLY, Mode::empty());
-    let Ok(length) = file.and_then(|file| rustix::io::read(file, &mut list)) else { return false };
-    let mut progress = length == 0;
-    // Each id ends with a space. One that the buffer cut short has none, and waits for next time.
-    for word in list[..length].split_inclusive(|byte| *byte == b' ') {
-        let id = word.strip_suffix(b" ").and_then(|digits| str::from_utf8(digits).ok());
-        if let Some(child) = id.and_then(|digits| Pid::from_raw(digits.parse().ok()?)) {
-            progress |= process::kill_process(child, Signal::KILL).is_ok();
+    /// What the forked child calls last, which does not allocate. It is given the keeper's lifeline.
+    pub fn entry(
+        self: Arc<Self>,
+        _: &Command,
+    ) -> impl Fn(BorrowedFd<'_>) -> io::Result<()> + Send + Sync + use<> {
+        move |lifeline| {
+            match &self.namespace {
+                Some(namespace) => namespace.enter()?,
+                None if self.gives_up_root => identity::become_nobody()?,
+                None => identity::drop_powers_over_others()?,
+            }
+            ruleset::restrict_self(self.ruleset.as_raw_fd())?;
+            let Some(filter) = &self.filter else { return Ok(()) };
+            handover::send(lifeline, filter.install()?.as_fd(), filter.password)
         }
     }
-    progress
-}
 
-/// How much memory a process holds.
-pub fn resident_bytes(pid: u32) -> Option<u64> {
-    let status = std::fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
-    let field = status.lines().find_map(|line| line.strip_prefix("VmRSS:"))?;
-    Some(field.split_whitespace().next()?.parse::<u64>().ok()? * 1024)
+    /// Has `referee` answer the calls of the program under `keeper`, until its whole tree has ended.
+    pub fn supervise(
+        &self,
+        keeper: u32,
+        lifeline: BorrowedFd<'_>,
+        referee: Arc<dyn Referee>,
+    ) -> io::Result<()> {
+        if self.filter.is_none() {
+            return Ok(());
+        }
+        let (listener, gives_up_root) = (handover::receive(lifeline)?, self.gives_up_root);
+        let serve = move || {
+            // In a container, root may not look into another user's processes.
+            if gives_up_root && let Err(error) = identity::become_nobody() {
+                tracing::warn!("cannot supervise a service: {error}");
+            }
+            warden::serve(&listener, keeper, &*referee);
+        };
+        std::thread::Builder::new().name("warden".to_owned()).spawn(serve).map(drop)
+    }
 }

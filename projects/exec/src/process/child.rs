@@ -2,11 +2,13 @@
 
 use std::io;
 use std::net::Shutdown;
-use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::{ChildStderr, ChildStdout, Command, ExitStatus};
 use std::time::Instant;
+
+use rustix::net::{RecvFlags, recv};
 
 use super::keeper;
 use super::usage::{self, Usage};
@@ -28,20 +30,39 @@ impl Child {
     /// Starts `command`, in the sandbox `jail` if there is one. The program finds `channel` on
     /// descriptor [`CHANNEL_FD`](super::CHANNEL_FD).
     pub fn spawn(
-        mut command: Command,
+        command: Command,
         jail: Option<&Jail>,
         channel: Option<OwnedFd>,
     ) -> io::Result<Self> {
+        Self::spawn_lingering(command, jail, channel, 0)
+    }
+
+    pub(super) fn spawn_lingering(
+        mut command: Command,
+        jail: Option<&Jail>,
+        channel: Option<OwnedFd>,
+        linger_ms: u32,
+    ) -> io::Result<Self> {
         let (lifeline, keepers_end) = UnixStream::pair()?;
-        let setup = keeper::Setup {
-            lifeline: keepers_end.as_raw_fd(),
-            ruleset: jail.and_then(|jail| jail.prepare(&mut command)),
-            channel: channel.as_ref().map(AsRawFd::as_raw_fd),
-        };
+        let channel = channel.as_ref().map(AsRawFd::as_raw_fd);
+        let setup = keeper::Setup { lifeline: keepers_end.as_raw_fd(), channel, linger_ms };
+        let confinement = jail.and_then(|jail| jail.prepare(&mut command));
+        let entry =
+            confinement.map(|it| Box::new(it.clone().entry(&command)) as Box<keeper::Entry>);
+        let split = move || keeper::split(setup, entry.as_deref());
         let started = Instant::now();
         // SAFETY: `split` makes only async-signal-safe calls, on descriptors that outlive `spawn`.
-        let keeper = unsafe { command.pre_exec(move || keeper::split(setup)) }.spawn()?;
-        Ok(Self { keeper, lifeline, started, ended: None })
+        let keeper = unsafe { command.pre_exec(split) }.spawn()?;
+        let child = Self { keeper, lifeline, started, ended: None };
+        if let Some((confinement, jail)) = confinement.zip(jail) {
+            confinement.supervise(child.keeper.id(), child.lifeline.as_fd(), jail.referee())?;
+        }
+        Ok(child)
+    }
+
+    /// Whether the program has exited.
+    pub fn has_ended(&self) -> bool {
+        self.peek_at_lifeline().is_some()
     }
 
     /// Takes the pipes from the program's standard output and error, where those were asked for.
@@ -60,7 +81,15 @@ impl Child {
         }
         // This fails only where the keeper has gone already.
         let _ = self.lifeline.shutdown(Shutdown::Write);
-        Ok(*self.ended.insert(usage::wait(self.keeper.id(), self.started)?))
+        let (status, mut usage) = usage::wait(self.keeper.id(), self.started)?;
+        usage.is_outlived = self.peek_at_lifeline() == Some(1);
+        Ok(*self.ended.insert((status, usage)))
+    }
+
+    /// How many bytes the keeper has sent, or `None` while it is silent and has not closed its end.
+    fn peek_at_lifeline(&self) -> Option<usize> {
+        let peeked = recv(&self.lifeline, &mut [0], RecvFlags::PEEK | RecvFlags::DONTWAIT);
+        peeked.ok().map(|(length, _)| length)
     }
 }
 

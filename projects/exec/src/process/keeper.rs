@@ -7,7 +7,7 @@
 //! The keeper is a fork of a threaded process that never calls `exec`. Nothing in this file may
 //! allocate, lock or panic. `libc` is used where `rustix` has no call: for forks and signal masks.
 
-use std::os::fd::RawFd;
+use std::os::fd::{BorrowedFd, RawFd};
 use std::time::Duration;
 use std::{io, mem, ptr, thread};
 
@@ -26,31 +26,32 @@ const MILLISECOND: Duration = Duration::from_millis(1);
 #[derive(Clone, Copy)]
 pub(super) struct Setup {
     pub lifeline: RawFd,
-    pub ruleset: Option<RawFd>,
     pub channel: Option<RawFd>,
+    /// If above zero, what outlives the program gets this long to end by itself. If it does not,
+    /// the keeper says so with a byte on the lifeline.
+    pub linger_ms: u32,
 }
 
+/// Puts the forked child into a sandbox. It is given the lifeline.
+pub(super) type Entry = dyn Fn(BorrowedFd<'_>) -> io::Result<()> + Send + Sync;
+
 /// Forks. The parent becomes the keeper and never returns; the child returns, ready for `exec`.
-pub(super) fn split(setup: Setup) -> io::Result<()> {
+pub(super) fn split(setup: Setup, entry: Option<&Entry>) -> io::Result<()> {
     // In a session of its own, the keeper survives a signal to Whetstone's process group.
     process::setsid()?;
     os::adopt_orphans();
     change_signal_mask(libc::SIG_SETMASK, all_signals_but(None));
     // SAFETY: both processes go on with async-signal-safe calls only.
     match Pid::from_raw(check(unsafe { libc::fork() })?) {
-        Some(program) => keep(program, setup.lifeline),
-        None => prepare_program(setup),
+        Some(program) => keep(program, setup),
+        None => prepare_program(setup, entry),
     }
 }
 
-fn prepare_program(setup: Setup) -> io::Result<()> {
+fn prepare_program(setup: Setup, entry: Option<&Entry>) -> io::Result<()> {
     let _ = process::setpgid(None, None);
-    os::die_with_parent();
     [libc::SIGTERM, libc::SIGINT, libc::SIGHUP].into_iter().for_each(restore_default_action);
     change_signal_mask(libc::SIG_UNBLOCK, all_signals_but(None));
-    if let Some(ruleset) = setup.ruleset {
-        os::restrict_self(ruleset)?;
-    }
     if let Some(channel) = setup.channel {
         // SAFETY: nothing in this process will use what was on `CHANNEL_FD`.
         unsafe {
@@ -58,10 +59,16 @@ fn prepare_program(setup: Setup) -> io::Result<()> {
             check(libc::fcntl(CHANNEL_FD, libc::F_SETFD, 0))?;
         }
     }
+    if let Some(enter) = entry {
+        // SAFETY: the lifeline stays open until `exec`.
+        enter(unsafe { BorrowedFd::borrow_raw(setup.lifeline) })?;
+    }
+    // Last, since a change of user would undo it.
+    os::die_with_parent();
     Ok(())
 }
 
-fn keep(program: Pid, lifeline: RawFd) -> ! {
+fn keep(program: Pid, Setup { lifeline, linger_ms, .. }: Setup) -> ! {
     extern "C" fn wake(_: c_int) {}
 
     let _ = process::setpgid(Some(program), Some(program));
@@ -82,6 +89,9 @@ fn keep(program: Pid, lifeline: RawFd) -> ! {
             }
             thread::sleep(MILLISECOND);
         }
+    } else if linger_ms > 0 && is_outlived(program, linger_ms) {
+        // SAFETY: descriptor 0 is the lifeline.
+        let _ = rustix::io::write(unsafe { BorrowedFd::borrow_raw(0) }, &[1]);
     }
     let _ = process::kill_process_group(program, Signal::KILL);
     // Each round of kills hands the next generation to the keeper.
@@ -92,6 +102,17 @@ fn keep(program: Pid, lifeline: RawFd) -> ! {
         Some(code) => exit(code),
         None => die_of(status.and_then(WaitStatus::terminating_signal).unwrap_or(libc::SIGKILL)),
     }
+}
+
+/// Whether anything that the ended `program` started is still running after `linger_ms`.
+fn is_outlived(program: Pid, linger_ms: u32) -> bool {
+    (0..linger_ms).all(|_| {
+        let is_left = reap(program, &mut None) || process::test_kill_process_group(program).is_ok();
+        if is_left {
+            thread::sleep(MILLISECOND);
+        }
+        is_left
+    })
 }
 
 /// Collects every child that has ended, noting the program's status. True if any is left.

@@ -66,12 +66,14 @@ pub struct Run<'a> {
     cancel: Option<&'a Cancel>,
     jail: Option<&'a Jail>,
     own_jail: Result<Option<Jail>>,
+    linger_ms: u32,
 }
 
 impl<'a> Run<'a> {
     /// Runs `command` with no sandbox, no input and no time limit.
     pub fn new(command: Command) -> Self {
-        Self { command, input: &[], timeout: None, cancel: None, jail: None, own_jail: Ok(None) }
+        let (input, timeout, cancel, jail, linger_ms) = Default::default();
+        Self { command, input, timeout, cancel, jail, own_jail: Ok(None), linger_ms }
     }
 
     /// Gives it `input` on standard input.
@@ -87,6 +89,11 @@ impl<'a> Run<'a> {
     /// Ends it when `cancel` is set.
     pub fn cancel(self, cancel: &'a Cancel) -> Self {
         Self { cancel: Some(cancel), ..self }
+    }
+
+    /// Gives what outlives the program `milliseconds` to end, and tells in [`Usage`] if it has not.
+    pub fn linger(self, milliseconds: u32) -> Self {
+        Self { linger_ms: milliseconds, ..self }
     }
 
     /// Runs it in a sandbox.
@@ -128,7 +135,8 @@ impl<'a> Run<'a> {
             deadline.filter(|deadline| Instant::now() >= *deadline).map(|_| Exit::TimedOut)
         };
         let own_jail = self.own_jail?;
-        let mut child = Child::spawn(self.command, self.jail.or(own_jail.as_ref()), None)
+        let jail = self.jail.or(own_jail.as_ref());
+        let mut child = Child::spawn_lingering(self.command, jail, None, self.linger_ms)
             .cannot("run", &program)?;
         std::thread::scope(|scope| {
             if let Some(mut stdin) = child.keeper.stdin.take() {

@@ -9,7 +9,7 @@ use std::{io, mem};
 const MAXRSS_UNIT: u64 = if cfg!(target_os = "macos") { 1 } else { 1024 };
 
 /// What a program and all its descendants used.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Usage {
     /// From its start to its end.
     pub wall: Duration,
@@ -18,6 +18,8 @@ pub struct Usage {
     /// The most memory that any one of the processes held. Each program begins as a fork of
     /// Whetstone, so this is never less than Whetstone's own heap.
     pub peak_bytes: u64,
+    /// Whether it left a process running. Only a run that [lingers](super::Run::linger) can tell.
+    pub is_outlived: bool,
 }
 
 /// Waits for a child of this process that nobody has waited for yet.
@@ -38,6 +40,7 @@ pub(super) fn wait(pid: u32, started: Instant) -> io::Result<(ExitStatus, Usage)
         wall: started.elapsed(),
         cpu: duration(used.ru_utime) + duration(used.ru_stime),
         peak_bytes: used.ru_maxrss as u64 * MAXRSS_UNIT,
+        is_outlived: false,
     };
     Ok((ExitStatus::from_raw(status), usage))
 }

@@ -1,8 +1,21 @@
-//! The environment variables that programs in the sandbox do not get.
+//! Telling credentials by their looks. This only narrows the lists of what a sandbox is given.
 
-const SECRET_WORDS: [&str; 8] =
-    ["TOKEN", "AUTHTOKEN", "SECRET", "PASSWORD", "PASSWD", "PGPASSWORD", "APIKEY", "CREDENTIALS"];
-const SECRET_ENDINGS: [&str; 4] = ["API_KEY", "ACCESS_KEY", "PRIVATE_KEY", "DATABASE_URL"];
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+const SECRET_WORDS: &str =
+    "TOKEN AUTHTOKEN AUTH SECRET PASSWORD PASSWD PGPASSWORD APIKEY KEY CREDENTIALS IDENT";
+
+/// A URL with a user's name or a password in it. Tokens are often given as the name.
+static URL_WITH_LOGIN: LazyLock<Regex> =
+    LazyLock::new(|| regex(r"://[^/\s@]*:[^/\s@]*@|https?://[^/\s@]+@"));
+/// A setting such as `_authToken=…`, `<password>…`, `password …` or `npmAuthIdent: …`.
+static SECRET_SETTING: LazyLock<Regex> = LazyLock::new(|| {
+    regex(
+        r#"(?im)^[^#;\n]*(token|passw(or)?d|passphrase|secret|api.?key|_auth|auth.?ident|authorization)["']?\s*[=:> ]\s*\S|^BUNDLE_\w+: *"?[^\s:/]+:[^/]"#,
+    )
+});
 
 /// Whetstone's own credentials and identity, which no setting passes on.
 pub(super) fn is_whetstones(name: &str) -> bool {
@@ -17,19 +30,18 @@ pub(super) fn is_whetstones(name: &str) -> bool {
 
 pub(super) fn looks_secret(name: &str, value: &str) -> bool {
     let name = name.to_ascii_uppercase();
-    name.split('_').any(|word| SECRET_WORDS.contains(&word))
-        || SECRET_ENDINGS.iter().any(|ending| name.ends_with(ending))
-        || is_url_with_password(value)
+    let mut words = name.split(|letter: char| !letter.is_ascii_alphanumeric());
+    words.any(|word| SECRET_WORDS.split(' ').any(|secret| word == secret))
+        || (value.contains('@') && URL_WITH_LOGIN.is_match(value))
 }
 
-/// The `N` of `GIT_CONFIG_KEY_N` or `GIT_CONFIG_VALUE_N`, which give git one setting between them.
-pub(super) fn git_setting_number(name: &str) -> Option<&str> {
-    name.strip_prefix("GIT_CONFIG_KEY_").or(name.strip_prefix("GIT_CONFIG_VALUE_"))
+/// Whether a file of settings has a credential in it.
+pub(super) fn holds_a_credential(settings: &str) -> bool {
+    SECRET_SETTING.is_match(settings) || URL_WITH_LOGIN.is_match(settings)
 }
 
-fn is_url_with_password(value: &str) -> bool {
-    let authority = value.split_once("://").and_then(|(_, rest)| rest.split('/').next());
-    authority.and_then(|text| text.rsplit_once('@')).is_some_and(|(user, _)| user.contains(':'))
+fn regex(pattern: &str) -> Regex {
+    Regex::new(pattern).expect("the pattern is valid")
 }
 
 #[cfg(test)]

@@ -10,6 +10,9 @@ use whetstone_exec::process::Exit;
 use super::shell::{Ended, Step};
 use crate::evidence::Failure;
 
+const OUTLIVED: &str = "it left a process running, which is ended before the checks begin. Start \
+    a server that they need as a [[gate.service]] instead";
+
 /// The failure and the same in words, or `None` for a run that passed.
 type Finding = Option<(Failure, String)>;
 
@@ -20,6 +23,7 @@ pub fn without_report(
     tampering: impl FnOnce() -> Result<Option<String>>,
 ) -> Result<Finding> {
     Ok(match ended.exit {
+        Exit::Code(0) if ended.usage.is_outlived => Some((Failure::Exit, OUTLIVED.to_owned())),
         Exit::Code(0) => {
             tampering()?.map(|how| (Failure::ProtectedPath, how)).or_else(|| mismatch(step, ended))
         }

@@ -11,6 +11,7 @@ use whetstone_core::{Digest, Error, Fault, Result, files};
 use whetstone_ecosystem::tools;
 use whetstone_repo::{Commit, Entry, Mirror};
 
+use super::home;
 use crate::judge::Judge;
 use crate::slot::Slot;
 
@@ -96,13 +97,15 @@ pub fn fill(
     let entries = fill(&outputs)?;
 
     let (mut plan, mut has_stale_output) = (Vec::new(), false);
+    let (is_home_intact, surroundings) = (home::restore(slot)?, judge.surroundings()?);
     for (place, recipe) in recipes.iter().enumerate() {
-        let key = key(gate, recipe, &entries, mirror.dir())?;
+        let key = Digest::of_json(&(key(gate, recipe, &entries, mirror.dir())?, &surroundings))?;
         // What runs in a folder around it may undo what it did.
         let mut earlier =
             recipes.iter().zip(&plan).filter(|(it, _)| recipe.dir.starts_with(it.dir));
-        let may_skip =
-            !recipe.cache_key.is_empty() && earlier.all(|(_, it)| matches!(it, Setup::Skip));
+        let may_skip = is_home_intact
+            && !recipe.cache_key.is_empty()
+            && earlier.all(|(_, it)| matches!(it, Setup::Skip));
         if outputs[place].take_if(|it| !may_skip || !it.is_intact(&key, mirror.dir())).is_some() {
             files::remove(&Recipe::record_in(slot, place))?;
             has_stale_output = true;
@@ -113,7 +116,13 @@ pub fn fill(
             None => Setup::RunAndKeep(key),
         });
     }
-    Ok((if has_stale_output { fill(&outputs)? } else { entries }, plan))
+    let entries = if has_stale_output { fill(&outputs)? } else { entries };
+    if outputs.iter().all(Option::is_none) {
+        files::remove(&slot.home_dir())?;
+    }
+    let kept: Vec<_> = outputs.into_iter().flatten().flat_map(|it| it.paths).collect();
+    judge.copies()?.put_in(&slot.tree, &kept)?;
+    Ok((entries, plan))
 }
 
 /// What `setup` left in a checkout.

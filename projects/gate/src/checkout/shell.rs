@@ -1,20 +1,25 @@
 //! Running one shell command in the sandbox, and capturing what it prints.
 
 use std::path::Path;
-use std::process::Command;
 use std::time::{Duration, Instant};
 
 use whetstone_core::settings::{Check, Globs, Pattern};
-use whetstone_core::{Cancel, Code, Error, Result};
+use whetstone_core::{Cancel, Code, Error, Result, text};
 use whetstone_ecosystem::shell;
 use whetstone_exec::process::{Exit, Run, Stream, Usage};
-use whetstone_exec::sandbox::Jail;
+use whetstone_exec::sandbox::{Jail, Purpose, Reach, mentions_a_refused_file};
 use whetstone_repo::Commit;
 
 use super::report_files::ReportFiles;
+use super::turns::Turn;
+use crate::environment::Environment;
 use crate::evidence::{CommandResult, Failure};
 use crate::log::{self, Capture};
+use crate::services::Services;
 use crate::slot::Slot;
+
+/// How long what `setup` has started may outlive it. Some tools tidy up in the background.
+const SETUP_LINGER_MS: u32 = 3_000;
 
 /// One command, and what it must do to pass besides exiting with 0.
 #[derive(Clone, Copy, Debug)]
@@ -27,12 +32,14 @@ pub struct Step<'a> {
     pub timeout: Duration,
     /// Must be found in its output.
     pub must_match: Option<&'a Pattern>,
+    /// Whether it may use the network, whatever `sandbox.network` says.
+    pub network: bool,
 }
 
 impl<'a> Step<'a> {
     /// One at the top of the checkout, which only has to exit with 0.
     pub fn new(run: &'a str, timeout: Duration) -> Self {
-        Self { run, dir: Path::new(""), timeout, must_match: None }
+        Self { run, dir: Path::new(""), timeout, must_match: None, network: false }
     }
 }
 
@@ -43,6 +50,7 @@ impl<'a> From<&'a Check> for Step<'a> {
             dir: check.folder(),
             timeout: Duration::from_secs(check.timeout_s.get().into()),
             must_match: check.must_match.as_ref(),
+            network: check.network,
         }
     }
 }
@@ -69,26 +77,58 @@ pub struct Ended {
     pub usage: Usage,
 }
 
+/// What a command is run as.
+#[derive(Clone, Copy)]
+pub enum Mode<'a> {
+    Setup,
+    /// A check or a measurement, beside these.
+    Check(&'a Services),
+    /// The same, noting each file that it is refused.
+    Traced(&'a Services),
+}
+
+/// The checkout that a command runs in.
+#[derive(Clone, Copy)]
+pub struct Site<'a> {
+    pub environment: &'a Environment<'a>,
+    pub slot: &'a Slot,
+    /// `$WHETSTONE_BASE`.
+    pub base: &'a Commit,
+}
+
 /// A sandbox around a checkout, for one command.
 pub struct Shell<'a> {
     pub reports: ReportFiles<'a>,
     jail: Jail,
-    slot: &'a Slot,
-    base: &'a Commit,
-    /// Whether the command sees sealed data, so that nothing of its output may be kept.
-    sealed: bool,
+    site: Site<'a>,
+    /// `None` for the setup.
+    services: Option<&'a Services>,
+    /// Whether it listens on the machine's loopback, and has no turn there yet.
+    needs_turn: bool,
 }
 
 impl<'a> Shell<'a> {
     pub fn new(
-        jail: Jail,
-        slot: &'a Slot,
-        base: &'a Commit,
+        site: Site<'a>,
+        mode: Mode<'a>,
+        step: &Step<'_>,
         report_files: &'a Globs,
-        sealed: bool,
     ) -> Result<Self> {
-        let reports = ReportFiles::clear(jail.tmp(), &slot.tree, report_files)?;
-        Ok(Self { reports, jail, slot, base, sealed })
+        let (purpose, services) = match mode {
+            Mode::Setup => (Purpose::Setup, None),
+            Mode::Check(services) | Mode::Traced(services) => (Purpose::Check, Some(services)),
+        };
+        let jail = site.environment.jail(Reach {
+            loopback: services.map(Services::loopback),
+            network: step.network,
+            is_traced: matches!(mode, Mode::Traced(_)),
+            ..Reach::of(purpose, &site.slot.tree)
+        })?;
+        let needs_turn = services.is_some_and(|services| {
+            (step.network || !services.loopback().is_private()) && !services.hold_the_machine()
+        });
+        let reports = ReportFiles::clear(jail.tmp(), &site.slot.tree, report_files)?;
+        Ok(Self { reports, jail, site, services, needs_turn })
     }
 
     pub fn run(
@@ -107,18 +147,19 @@ impl<'a> Shell<'a> {
             Output::Merged(listener) => (format!("exec 2>&1; {script}"), listener),
             Output::Stdout(listener) => (script, listener),
         };
-        let mut command = Command::new("sh");
-        command.arg("-c").arg(script).current_dir(&self.slot.tree).env("PWD", &self.slot.tree);
-        // Without this, Vitest and others write a snapshot that is missing, and pass.
-        command.env("CI", "true");
-        command.env("WHETSTONE_BASE", self.base.as_str());
+        let Site { environment, slot, base } = self.site;
+        let mut command = environment.shell(&script);
+        command.env("WHETSTONE_BASE", base.as_str());
         command.env("WHETSTONE_REPORTS", &self.reports.folder).envs(env.iter().copied());
+        let wait = |services| Turn::wait(&environment.judge.state, step.run, services, cancel);
+        let turn = self.services.filter(|_| self.needs_turn).map(wait).transpose()?;
 
         let started = Instant::now();
         let is_wanted = || started.elapsed() < step.timeout && !cancel.is_cancelled();
         let mut capture = Capture::new(step.must_match, &is_wanted);
         let run = Run::new(command).jail(&self.jail).timeout(step.timeout).cancel(cancel);
-        let (exit, usage) = self.slot.while_busy(|| {
+        let run = if self.services.is_none() { run.linger(SETUP_LINGER_MS) } else { run };
+        let (exit, usage) = slot.while_busy(|| {
             run.measure(|stream, bytes| {
                 capture.push(bytes);
                 if stream == Stream::Stdout {
@@ -127,6 +168,7 @@ impl<'a> Shell<'a> {
             })
         })?;
         let duration = started.elapsed();
+        turn.map(Turn::finish).transpose()?;
 
         // The search for `must_match` is a part of the command, and ends as that would.
         let matched = if matches!(exit, Exit::Code(_)) { capture.matches() } else { Some(false) };
@@ -135,29 +177,50 @@ impl<'a> Shell<'a> {
         }
         Ok(Ended {
             exit: if matched.is_some() { exit } else { Exit::TimedOut },
-            log: if self.sealed { Vec::new() } else { capture.into_log() },
+            log: if environment.is_sealed { Vec::new() } else { capture.into_log() },
             matched: matched == Some(true),
             duration,
             usage,
         })
     }
 
+    /// For each of the `failures` of `step`, what the sandbox refused, if that is its cause. Some
+    /// programs say only that permission was denied, and then a second run shows to what.
+    pub fn denials(
+        &self,
+        step: &Step<'_>,
+        failures: &[&String],
+        cancel: &Cancel,
+    ) -> Result<Vec<Option<String>>> {
+        let mut denials: Vec<_> = failures.iter().map(|text| self.jail.denial(text)).collect();
+        let mut unexplained = failures.iter().zip(&mut denials).collect::<Vec<_>>();
+        unexplained.retain(|(text, denial)| denial.is_none() && mentions_a_refused_file(text));
+        if let Some(services) =
+            self.services.filter(|_| self.jail.can_trace() && !unexplained.is_empty())
+        {
+            let no_report_files = Globs::default();
+            let traced = Shell::new(self.site, Mode::Traced(services), step, &no_report_files)?;
+            traced.run(step, &[], cancel, Output::Merged(&mut |_| {}))?;
+            unexplained.into_iter().for_each(|(text, denial)| *denial = traced.jail.denial(text));
+        }
+        Ok(denials.into_iter().map(|denial| denial.map(|it| it.to_string())).collect())
+    }
+
     pub fn result(&self, ended: &Ended, failure: Option<(Failure, String)>) -> CommandResult {
-        let log_tail = log::tail(&ended.log);
+        let hint = || {
+            let casualty = self.services.and_then(Services::casualty);
+            let casualty = casualty.filter(|_| !self.site.environment.is_sealed);
+            self.jail.hint(&text::decode(&ended.log)).or(casualty)
+        };
         let mut result = CommandResult {
             exit_code: if let Exit::Code(code) = ended.exit { Some(code) } else { None },
             duration_ms: ended.duration.as_millis().try_into().unwrap_or(u64::MAX),
             confined: self.jail.confined(),
-            hint: self.hint(&log_tail),
-            log_tail,
+            hint: failure.as_ref().and_then(|_| hint()),
+            log_tail: log::tail(&ended.log),
             ..CommandResult::default()
         };
         result.set_failure(failure);
         result
-    }
-
-    /// The setting to change, if `output` looks as if the sandbox was in the way.
-    pub fn hint(&self, output: &str) -> Option<String> {
-        self.jail.hint(output).map(str::to_owned)
     }
 }

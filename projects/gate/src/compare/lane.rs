@@ -10,6 +10,7 @@ use crate::checkout::{Checkout, Recipe};
 use crate::command_id::CommandId;
 use crate::evidence::{Evidence, Sample};
 use crate::judge::{Judge, Side};
+use crate::services::Services;
 use crate::watcher::Watcher;
 
 /// One command of a comparison.
@@ -46,6 +47,10 @@ pub struct Lane<'a, 'w> {
 }
 
 struct Open<'a> {
+    /// They start with the first command. Before the checkout, so that they end before it is free.
+    services: Option<Result<Services, Evidence>>,
+    /// Whether its services were ended early, so that what its commands left in them is gone.
+    is_spent: bool,
     checkout: Checkout<'a>,
     commit: Commit,
     setup_failures: Vec<(Recipe<'a>, Evidence)>,
@@ -64,13 +69,23 @@ impl<'a, 'w> Lane<'a, 'w> {
         let began = Instant::now();
         self.report(&format!("preparing a checkout of {}", commit.short()));
         let mut checkout = match self.open.take() {
-            Some(Open { mut checkout, .. }) => checkout.reset(commit).map(|()| checkout)?,
+            Some(Open { mut checkout, services, .. }) => {
+                drop(services);
+                checkout.reset(commit).map(|()| checkout)?
+            }
             None => self.judge.checkout(commit, self.side)?,
         };
         checkout.set_base(&self.base);
         let setup_failures = checkout.set_up_each(self.watcher.cancel)?;
         let failure = setup_failures.first().map(|(_, evidence)| evidence.clone());
-        self.open = Some(Open { checkout, commit: commit.clone(), setup_failures, progress: None });
+        self.open = Some(Open {
+            services: None,
+            is_spent: false,
+            checkout,
+            commit: commit.clone(),
+            setup_failures,
+            progress: None,
+        });
         self.setup_time += began.elapsed();
         self.total_time += began.elapsed();
         Ok(failure)
@@ -81,7 +96,7 @@ impl<'a, 'w> Lane<'a, 'w> {
         let turn = command.before.len();
         let can_go_on = |open: &Open<'_>| {
             let is_in_turn = |(is_gate, done)| is_gate == command.id.is_gate() && done <= turn;
-            open.commit == *commit && open.progress.is_none_or(is_in_turn)
+            open.commit == *commit && !open.is_spent && open.progress.is_none_or(is_in_turn)
         };
         if !self.open.as_ref().is_some_and(can_go_on) {
             self.prepare(commit)?;
@@ -94,14 +109,32 @@ impl<'a, 'w> Lane<'a, 'w> {
             return Ok(Sample { evidence: evidence.clone(), report: None });
         }
         let began = Instant::now();
+        let services = match &mut open.services {
+            Some(started) => started,
+            none => none.insert(open.checkout.start_services(cancel)?),
+        };
+        let services = match services {
+            Ok(services) => services,
+            Err(evidence) => return Ok(Sample { evidence: evidence.clone(), report: None }),
+        };
         let passed_over = &command.before[open.progress.map_or(0, |(_, done)| done)..];
         for builder in passed_over.iter().filter(|check| check.report.is_none()) {
-            open.checkout.probe(&builder.into(), cancel)?;
+            open.checkout.run_to_build(builder, services, cancel)?;
         }
         open.progress = Some((command.id.is_gate(), turn + 1));
-        let sample = open.checkout.run_check(command.check, cancel);
+        let sample = open.checkout.run_check(command.check, services, cancel);
         self.total_time += began.elapsed();
         Ok(sample?)
+    }
+
+    /// Ends its services if they have the machine's ports, which another lane is about to need.
+    pub fn give_way(&mut self) {
+        if let Some(open) = &mut self.open {
+            open.is_spent |= open
+                .services
+                .take_if(|it| it.as_ref().is_ok_and(Services::hold_the_machine))
+                .is_some();
+        }
     }
 
     /// The checkout, as the commands left it.

@@ -156,6 +156,7 @@ fn failures(judge: &Judge, lane: &mut Lane<'_, '_>, commit: &Commit) -> Result<V
         Memory::of(judge, command.check, commit)?.keep_summary(&tree, &summary(&sample))?;
         results.push(CheckEvidence { check, evidence: judged_alone(sample) });
     }
+    lane.give_way();
     results.retain(|result| !result.passed());
     Ok(results)
 }
@@ -168,7 +169,9 @@ fn judged_alone(Sample { mut evidence, report }: Sample) -> Evidence {
         return evidence;
     };
     let has_pass = report.tests.values().any(|status| *status == Status::Passed);
-    if let Some(why) = if has_pass { report.blind_spot } else { Some(NO_TEST_PASSES) } {
+    if !report.denials.is_empty() {
+        evidence.outcome.set_denied(&Vec::from_iter(&report.denials));
+    } else if let Some(why) = if has_pass { report.blind_spot } else { Some(NO_TEST_PASSES) } {
         evidence.outcome.set_failure(Some((Failure::BadReport, why.to_owned())));
     }
     evidence

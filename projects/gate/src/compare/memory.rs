@@ -39,7 +39,7 @@ impl Memory {
         let mut commands = setup.iter().copied().chain([&check.run]);
         let base = commands.any(|it| it.as_str().contains("WHETSTONE_BASE")).then_some(base);
         let what = (&check.run, &check.dir, &check.must_match, check.report, &check.report_files);
-        let command = Digest::of_json(&(what, setup, &judge.frozen.sandbox, base))?;
+        let command = Digest::of_json(&(what, check.network, setup, judge.surroundings()?, base))?;
         Ok(Self { home: home(&judge.state), command })
     }
 

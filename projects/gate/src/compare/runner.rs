@@ -82,6 +82,7 @@ impl<'a: 'w, 'w> Runner<'a, 'w> {
                 _ => self.run_candidate(run, &mut seen).map_err(|fault| self.blame(fault))?,
             }
         }
+        self.lanes().for_each(Lane::give_way);
         self.remember(&seen)?;
         Ok(self.conclude(seen)?)
     }
@@ -103,6 +104,7 @@ impl<'a: 'w, 'w> Runner<'a, 'w> {
         if is_unknown && memory.recall_result(&self.base_tree, &mut command.base)? {
             return Ok(());
         }
+        self.spare.iter_mut().chain([&mut self.candidate]).for_each(Lane::give_way);
         match self.base.run(self.request.base, &self.commands[run.command]).map_err(Error::from) {
             Ok(sample) => {
                 memory.keep_base_tests(&self.base_tree, command, &sample)?;
@@ -122,7 +124,11 @@ impl<'a: 'w, 'w> Runner<'a, 'w> {
     fn run_candidate(&mut self, run: Run, seen: &mut Observations) -> Result<(), Fault> {
         let commit = self.commit(run.kind)?;
         let is_as_it_is = commit == *self.request.candidate;
-        let lane = self.spare.as_mut().filter(|_| !is_as_it_is).unwrap_or(&mut self.candidate);
+        let (lane, other) = match self.spare.as_mut() {
+            Some(spare) if !is_as_it_is => (spare, Some(&mut self.candidate)),
+            spare => (&mut self.candidate, spare),
+        };
+        other.into_iter().chain([&mut self.base]).for_each(Lane::give_way);
         let sample = lane.run(&commit, &self.commands[run.command])?;
         if is_as_it_is {
             self.setup_time = lane.setup_time;
@@ -134,6 +140,10 @@ impl<'a: 'w, 'w> Runner<'a, 'w> {
             self.memory(run.command)?.recall_tests(&self.base_tree, command)?;
         }
         Ok(())
+    }
+
+    fn lanes(&mut self) -> impl Iterator<Item = &mut Lane<'a, 'w>> {
+        self.spare.iter_mut().chain([&mut self.base, &mut self.candidate])
     }
 
     fn commit(&mut self, kind: Kind) -> Result<Commit> {

@@ -70,6 +70,9 @@ pub struct Tally {
     /// The message of each test's first failure.
     #[serde(skip)]
     pub messages: BTreeMap<String, String>,
+    /// What the sandbox refused each test that failed for that reason.
+    #[serde(default)]
+    pub denials: BTreeMap<String, String>,
     /// Why the failures of the latest run may hide others.
     #[serde(skip)]
     pub blind_spot: Option<&'static str>,
@@ -79,6 +82,7 @@ impl Tally {
     pub fn add(&mut self, report: Report) {
         self.runs += 1;
         self.blind_spot = report.blind_spot;
+        self.denials.extend(report.denials);
         for (id, status) in report.tests {
             self.tests.entry(id).or_default().add(status.into());
         }

@@ -80,9 +80,9 @@ fn a_denied_write_names_the_setting() {
     let repo = Repo::new("");
     let judge = repo.judge("");
     let checkout = judge.checkout(&repo.head(), Side::Base).unwrap();
-    for target in ["../control/config", &format!("{}/file", repo.root.display())] {
-        let outcome = run(&checkout, &format!("echo > '{target}'")).outcome;
-        assert!(outcome.confined && outcome.hint.unwrap().contains("`writable`"));
+    for target in [checkout.dir().with_file_name("control/config"), repo.root.join("file")] {
+        let outcome = run(&checkout, &format!("echo > '{}'", target.display())).outcome;
+        assert!(outcome.confined && outcome.hint.unwrap().contains("`writable = ["));
     }
 }
 

@@ -38,7 +38,7 @@ fn setup_runs_again_only_if_its_inputs_or_its_output_have_changed() {
 }
 
 #[test]
-fn a_check_reads_the_users_tools_and_not_their_sources() {
+fn a_check_reads_nothing_in_the_users_worktrees() {
     let repo = Repo::new(
         "mkdir -p pkg/src; echo code > pkg/src/lib; printf '.venv\\n__pycache__\\n' > .gitignore",
     );
@@ -47,8 +47,8 @@ fn a_check_reads_the_users_tools_and_not_their_sources() {
     let judge = repo.judge("");
     let checkout = judge.checkout(&repo.head(), Side::Candidate).unwrap();
     let read = |path| run(&checkout, &format!("cat {:?}", repo.root.join(path))).outcome;
-    assert_eq!([read(".venv/tool").log_tail, read("pkg/.venv/tool").log_tail], ["tool\n"; 2]);
-    for source in ["pkg/src/lib", "pkg/src/__pycache__/lib", "../linked/pkg/src/lib"] {
+    for source in [".venv/tool", "pkg/src/lib", "pkg/src/__pycache__/lib", "../linked/pkg/src/lib"]
+    {
         assert!(read(source).hint.unwrap().contains("cannot read your own checkout"), "{source}");
     }
     let judge = repo.judge(&format!("sandbox.readable = [{:?}]", repo.root));

@@ -35,6 +35,8 @@ pub struct Server {
 enum Audience {
     /// The agent's host that started this process.
     Host { has_replied: Arc<AtomicBool> },
+    /// The same, for a shift's worker, whose prompt says all that it needs.
+    Worker,
     /// Agents on other machines, until `stopping`.
     Team { stopping: Cancel },
 }
@@ -44,6 +46,11 @@ impl Server {
     pub fn for_host(app: Arc<App>, tools: Tools) -> Self {
         let audience = Audience::Host { has_replied: Arc::default() };
         Self { app, tools: Arc::new(tools), audience }
+    }
+
+    /// A server that offers `tools` to the host of a shift's worker.
+    pub fn for_worker(app: Arc<App>, tools: Tools) -> Self {
+        Self { app, tools: Arc::new(tools), audience: Audience::Worker }
     }
 
     /// A server that offers the task tools to agents that have a token.
@@ -62,6 +69,7 @@ impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
         let instructions = match self.audience {
             Audience::Host { .. } => INSTRUCTIONS,
+            Audience::Worker => "Use to run the checks on your work before you stop.",
             Audience::Team { .. } => team::INSTRUCTIONS,
         };
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
@@ -88,6 +96,7 @@ impl ServerHandler for Server {
                 let notice = first.then(|| self.app.workspace.lost_state_notice()).flatten();
                 self.call(caller(context, None), request).await.with_notice(notice)
             }
+            Audience::Worker => self.call(caller(context, None), request).await,
             Audience::Team { stopping } => match team::authorize(&context, &request.name) {
                 Ok(bearer) => {
                     let call = |caller| self.call(caller, request);

@@ -1,6 +1,6 @@
 //! The `plugins` toolset.
 
-use super::tool::Effect::{Destroys, Reads, Records, RunsCode};
+use super::tool::Effect::{Destroys, Records, RunsCode};
 use super::tool::Tool;
 
 /// A tool that is the method of `Plugins` of the given name.
@@ -12,6 +12,7 @@ macro_rules! tool {
     };
 }
 
+/// Even listing runs code, since only a plugin that is loaded can say what tools it has.
 pub fn tools() -> Vec<Tool> {
     vec![
         tool!(
@@ -34,14 +35,14 @@ pub fn tools() -> Vec<Tool> {
         tool!(
             "cordis_list_tools",
             list_tools,
-            Reads,
+            RunsCode,
             "Find plugins' tools, with their input schemas."
         ),
-        tool!("cordis_list", list, Reads, "List plugins, with their states and errors."),
+        tool!("cordis_list", list, RunsCode, "List plugins, with their states and errors."),
         tool!(
             "cordis_inspect",
             inspect,
-            Reads,
+            RunsCode,
             "Show one plugin's state, tools, recent log and source."
         ),
         tool!("cordis_run", run, RunsCode, "Enable and start a plugin."),

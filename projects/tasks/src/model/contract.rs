@@ -191,12 +191,12 @@ impl Criterion {
     }
 
     /// The tests that it names, as the gate takes them, if it names any.
-    pub(crate) fn as_named(&self) -> Option<Named<'_>> {
+    pub fn as_named(&self) -> Option<Named<'_>> {
         (!self.tests.is_empty()).then(|| Named { criterion: &self.id, globs: &self.tests })
     }
 
     /// Its command as the gate takes one, if it has a command.
-    pub(crate) fn as_check(&self) -> Option<Result<Check>> {
+    pub fn as_check(&self) -> Option<Result<Check>> {
         let check = |run: &String| {
             let must_match = self.must_match.clone().map(Pattern::try_from).transpose();
             Ok(Check {
@@ -209,6 +209,7 @@ impl Criterion {
                 dir: None,
                 setup: None,
                 cache_key: Globs::default(),
+                network: false,
             })
         };
         self.run.as_ref().map(check)

@@ -295,7 +295,10 @@ fn begin(
         None => main_branch().transpose()?.flatten(),
         named => named,
     };
-    let isolated = |site: Site| Site { worktree: isolate::path(tasks, &task.id), ..site };
+    let mut site = here.site.clone();
+    if let Some(site) = site.as_mut().filter(|_| request.isolate) {
+        site.worktree = isolate::path(tasks, &task.id, is_shift)?;
+    }
     let mut execution = Execution {
         id: ExecutionId::random(),
         task: task.id.clone(),
@@ -304,7 +307,7 @@ fn begin(
         gate_digest,
         holder: db.actor.unwrap_or_default().to_owned(),
         held_by: Vec::new(),
-        site: here.site.clone().map(|site| if request.isolate { isolated(site) } else { site }),
+        site,
         lease_s: here.lease_s,
         lease_expires_at: None,
         attempt: None,

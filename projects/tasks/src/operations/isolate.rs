@@ -1,7 +1,8 @@
 //! The working tree of a claim with `isolate`.
 //!
-//! It is there only while its claim lasts. Then its work goes under a ref, and the folder is parked
-//! in git's directory, to give the next claim warm caches.
+//! It is there only while its claim lasts. Then its work goes under a ref, and the folder is parked,
+//! to give the next claim warm caches. A shift's lies outside the user's checkout. Any other lies
+//! inside, where the sandbox of the agent who claimed it can write.
 
 use std::fs;
 use std::path::PathBuf;
@@ -26,8 +27,20 @@ const PARKED: usize = 4;
 /// What an agent is told when its work has been moved onto a newer tip.
 pub const CAUGHT_UP: &str = "The branch's latest commits have been merged into your working tree.";
 
-pub fn path(tasks: &Tasks, task: &TaskId) -> PathBuf {
-    AgentWorkspace::folder_in(&tasks.workspace).join(task.as_str())
+pub fn path(tasks: &Tasks, task: &TaskId, is_in_shift: bool) -> Result<PathBuf> {
+    let folder = match is_in_shift {
+        true => AgentWorkspace::folder_for_shifts(&tasks.local()?.state),
+        false => AgentWorkspace::folder_in(&tasks.workspace),
+    };
+    Ok(folder.join(task.as_str()))
+}
+
+/// The working tree of the isolated claim `id`, and the commit that it is based on.
+pub fn workspace_and_base(tasks: &Tasks, id: &ExecutionId) -> Result<(AgentWorkspace, Commit)> {
+    let execution = tasks.read(|db| db.execution(id))?.1;
+    let gone =
+        || Error::new(Code::InvalidState, format!("the workspace of {id} has been removed."));
+    Ok((workspace(tasks, &execution)?.ok_or_else(gone)?, execution.base))
 }
 
 /// The working tree of an isolated claim, unless it has gone. A folder that has only taken its
@@ -69,7 +82,8 @@ pub fn prepare(
     let judge = Machine::local(&tasks.workspace, &tasks.store)?.judge(frozen)?;
     let repository = judge.repository();
     let tip = gather::local_tip(repository, execution.target.as_deref())?;
-    let base = with_dependencies(repository, tip.clone().unwrap_or(execution.base), &needs)?;
+    let base =
+        with_dependencies(repository, tip.clone().unwrap_or(execution.base.clone()), &needs)?;
     if Some(&base) != tip.as_ref() {
         repository.pin(&format!("work/{}/{id}-base", task.id), &base)?;
     }
@@ -78,7 +92,7 @@ pub fn prepare(
     let is_snapshot = history.executions.iter().all(|it| it.is_isolated)
         && history.attempts.iter().all(|it| it.snapshot);
     let work = work.map(|commit| EarlierWork { commit, is_snapshot });
-    let workspace = unpark(tasks, &task.id, id)?;
+    let workspace = unpark(tasks, &execution)?;
     caller.report("setting the working tree up");
     workspace.fill(&judge, (&base, work), &caller.cancel, || {
         tasks.write(caller, |db| {
@@ -149,8 +163,8 @@ fn put_away(tasks: &Tasks, id: &ExecutionId) -> Result<()> {
         let suffix = if place.dir().join(".git").exists() { "" } else { "-remains" };
         keep(&repository, &place, &execution, suffix)?;
         place.disown()?;
-        let spare = parking_place(tasks, &id.to_string())?;
-        if parked(state).len() >= PARKED || !place.park(&spare)? {
+        let parking = Parking::beside(tasks, &place)?;
+        if parking.names().len() >= PARKED || !place.park(&parking.place(&id.to_string()))? {
             place.remove()?;
         }
     }
@@ -188,12 +202,15 @@ fn with_dependencies(repository: &Repository, tip: Commit, needs: &[OtherWork]) 
 }
 
 /// The workspace for a claim: the one that it has already, else a parked one, else a new one.
-fn unpark(tasks: &Tasks, task: &TaskId, execution: &ExecutionId) -> Result<AgentWorkspace> {
+fn unpark(tasks: &Tasks, execution: &Execution) -> Result<AgentWorkspace> {
     let state = &tasks.local()?.state;
     let _all = lock_all(state)?;
-    AgentWorkspace::make_folder_in(&tasks.workspace)?;
-    let records = records_of(state, execution);
-    let workspace = AgentWorkspace::new(path(tasks, task), records.clone());
+    let workspace =
+        place_of(state, execution).ok_or_else(|| Error::internal("the claim is not isolated"))?;
+    if is_inside(tasks, &workspace) {
+        AgentWorkspace::make_folder_in(&tasks.workspace)?;
+    }
+    let records = records_of(state, &execution.id);
     if records.exists() {
         return Ok(workspace);
     }
@@ -204,25 +221,49 @@ fn unpark(tasks: &Tasks, task: &TaskId, execution: &ExecutionId) -> Result<Agent
         );
         return Err(Error::new(Code::IoError, message));
     }
-    if let Some(name) = parked(state).pop() {
-        workspace.take_over(&parking_place(tasks, &name)?)?;
+    let parking = Parking::beside(tasks, &workspace)?;
+    if let Some(name) = parking.names().pop() {
+        workspace.take_over(&parking.place(&name))?;
     }
     workspace.disown()?;
     Ok(workspace)
 }
 
-fn parked(state: &State) -> Vec<String> {
-    let entries = fs::read_dir(all_records(state).join("parked")).into_iter().flatten().flatten();
-    entries.map(|entry| entry.file_name().display().to_string()).collect()
+/// Where working trees wait for their next claim.
+struct Parking {
+    trees: PathBuf,
+    records: PathBuf,
 }
 
-fn parking_place(tasks: &Tasks, name: &str) -> Result<AgentWorkspace> {
-    let records = all_records(&tasks.local()?.state);
-    let git_dir = tasks.workspace.git_common_dir().unwrap_or(records.clone());
-    Ok(AgentWorkspace::new(
-        git_dir.join("whetstone-parked").join(name),
-        records.join("parked").join(name),
-    ))
+impl Parking {
+    /// The one on the file system of `workspace`, since parking is a rename.
+    fn beside(tasks: &Tasks, workspace: &AgentWorkspace) -> Result<Self> {
+        let state = &tasks.local()?.state;
+        let records = all_records(state);
+        Ok(match tasks.workspace.git_common_dir().filter(|_| is_inside(tasks, workspace)) {
+            Some(git_dir) => {
+                Self { trees: git_dir.join("whetstone-parked"), records: records.join("parked") }
+            }
+            None => Self {
+                trees: AgentWorkspace::folder_for_shifts(state).join("parked"),
+                records: records.join("parked-outside"),
+            },
+        })
+    }
+
+    fn names(&self) -> Vec<String> {
+        let entries = fs::read_dir(&self.records).into_iter().flatten().flatten();
+        entries.map(|entry| entry.file_name().display().to_string()).collect()
+    }
+
+    fn place(&self, name: &str) -> AgentWorkspace {
+        AgentWorkspace::new(self.trees.join(name), self.records.join(name))
+    }
+}
+
+fn is_inside(tasks: &Tasks, workspace: &AgentWorkspace) -> bool {
+    let outside = tasks.local.as_ref().map(|it| AgentWorkspace::folder_for_shifts(&it.state));
+    !outside.is_some_and(|folder| workspace.dir().starts_with(folder))
 }
 
 fn place_of(state: &State, execution: &Execution) -> Option<AgentWorkspace> {

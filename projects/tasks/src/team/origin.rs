@@ -24,6 +24,8 @@ pub struct Origin {
     /// The directory that holds the state of every repository, and the clone.
     home: PathBuf,
     url: String,
+    /// Where Whetstone was started. Its owner may share files of it with the checks.
+    workspace: Workspace,
     /// Known once the repository has a branch.
     hash: OnceLock<Hash>,
 }
@@ -51,14 +53,17 @@ impl Origin {
         };
         let home = workspace.state_home()?.to_owned();
         std::fs::create_dir_all(&home).cannot("create", &home)?;
-        let (origin, cancel) = (Self { home, url, hash: OnceLock::new() }, Cancel::new());
+        let (origin, cancel) = (
+            Self { home, url, workspace: workspace.clone(), hash: OnceLock::new() },
+            Cancel::new(),
+        );
         origin.fetch(&origin.open_clone(&cancel)?, &[BRANCHES, TAGS], &cancel)?;
         Ok(origin)
     }
 
     /// Where commands run in `clone`, under `sandbox`.
     pub fn machine(&self, clone: &Workspace, sandbox: Sandbox) -> Machine {
-        Machine::for_team(clone, &self.url, sandbox)
+        Machine::for_team(clone, &self.url, &self.workspace, sandbox)
     }
 
     /// Fetches every branch and tag, and the default branch if the repository has one.

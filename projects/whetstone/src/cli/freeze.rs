@@ -3,7 +3,7 @@ use std::process::ExitCode;
 
 use serde::Serialize;
 use similar::TextDiff;
-use whetstone_core::{Digest, Result, files, settings, text};
+use whetstone_core::{Code, Digest, Error, Result, files, settings, text};
 use whetstone_gate::{Frozen, Proposal, agent_notice, note_freezer};
 use whetstone_server::actor;
 use whetstone_server::app::App;
@@ -16,7 +16,7 @@ use super::terminal::Terminal;
 /// The [gate], [sandbox], [evolve] and [work] sections of .whetstone/config.toml have no effect until
 /// you freeze them. Freezing copies them outside the repository, so an agent that edits the file
 /// changes nothing. It also protects the files that `measure` and `holdout` name, unless they are
-/// listed in `editable`.
+/// listed in `editable`. An agent may make the first freeze, and only a person any later one.
 ///
 /// With WHETSTONE_DATABASE_URL set, the settings apply to the whole team.
 #[derive(clap::Args)]
@@ -61,6 +61,9 @@ fn freeze(app: &App, args: &Args, team: Option<&Tasks>, terminal: Terminal) -> R
     let current = teams.filter(|teams| teams.as_ref() != Some(next)).unwrap_or(own);
     let changed = current.as_ref() != Some(next) || args.holdout.is_some();
     let actor = actor::of_command();
+    if changed && actor.is_agent() {
+        require_first_and_confined(app, next, team.is_some() && current.is_some())?;
+    }
     // A person who freezes after an agent vouches for all of it, and so is shown all of it.
     let is_vouching = !actor.is_agent() && agent_notice(&app.workspace)?.is_some();
     if changed || is_vouching {
@@ -94,6 +97,20 @@ fn freeze(app: &App, args: &Args, team: Option<&Tasks>, terminal: Terminal) -> R
     let (digest, mut warnings) = (next.digest()?, warnings(app, args, &proposal));
     warnings.extend(whetstone_evolve::unprotected_benchmark(&app.workspace, next)?);
     Ok(FreezeReply { digest, changed, protected: proposal.guarded, warnings })
+}
+
+/// An agent may set a project up, but may not change the rules that it is then judged by.
+fn require_first_and_confined(app: &App, next: &Frozen, has_team_gate: bool) -> Result<()> {
+    let is_frozen = app.workspace.existing_state()?.is_some_and(|it| it.frozen_path().exists());
+    let cause = if is_frozen || has_team_gate {
+        "settings are frozen already, and only a person can change them"
+    } else if !next.sandbox.confine {
+        "only a person can freeze `confine = false`"
+    } else {
+        return Ok(());
+    };
+    let message = format!("{cause}. Ask one to run `whetstone freeze` in their own terminal.");
+    Err(Error::new(Code::Forbidden, message))
 }
 
 fn render(reply: &FreezeReply) -> String {

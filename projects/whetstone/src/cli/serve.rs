@@ -1,3 +1,4 @@
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
@@ -16,6 +17,9 @@ pub struct Args {
     /// Instead, offer the task tools to a team at http://ADDR/mcp; see `whetstone token`
     #[arg(long, value_name = "ADDR")]
     http: Option<String>,
+    /// Offer only `run_checks`, for a worker of the shift that listens on SOCKET
+    #[arg(long, value_name = "SOCKET", hide = true, conflicts_with = "http")]
+    checks: Option<PathBuf>,
 }
 
 pub fn run(app: &Arc<App>, args: Args) -> Result<ExitCode> {
@@ -29,7 +33,10 @@ pub fn run(app: &Arc<App>, args: Args) -> Result<ExitCode> {
     // A host may drop a server that fails to start without a word, so bad settings wait for the
     // first call that needs them, whose reply can name the mistake.
     let settings = app.workspace.settings().unwrap_or_default();
-    let server = Server::for_host(app.clone(), Tools::of(&settings.server.toolsets));
+    let server = match args.checks {
+        Some(socket) => Server::for_worker(app.clone(), Tools::for_worker(socket.leak())),
+        None => Server::for_host(app.clone(), Tools::of(&settings.server.toolsets)),
+    };
     super::runtime::block_on(stdio::serve(server))?;
     Ok(ExitCode::SUCCESS)
 }

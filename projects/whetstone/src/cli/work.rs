@@ -9,7 +9,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use serde::Serialize;
-use whetstone_core::settings::{Command, Dollars, Host, Reviewer, Span, Work};
+use whetstone_core::settings::{Command, Dollars, Host, Network, Reviewer, Span, Work};
 use whetstone_core::{Error, Result, text};
 use whetstone_exec::process::Run;
 use whetstone_gate::Frozen;
@@ -136,6 +136,9 @@ pub fn run(app: &App, args: Args, terminal: Terminal) -> Result<ExitCode> {
     if args.dry_run {
         return terminal.show(&whetstone_work::plan(tasks, &caller, &options)?, render_plan);
     }
+    if let Some(warning) = options.warning() {
+        eprintln!("Warning: {warning}");
+    }
     let shift = {
         let (workspace, display) = (&app.workspace, Display::new());
         let setting = Setting { workspace, observer: &display, interrupt: &signals::on_signal()? };
@@ -172,13 +175,13 @@ fn settings(app: &App, team: Option<Team<'_>>, args: &Args) -> Result<Frozen> {
             None => return Ok(own),
         },
     };
-    if !shared.sandbox.network {
+    if shared.sandbox.network == Network::Closed {
         if args.network {
             let message =
                 "--network cannot be used, because the team's settings say network = false.";
             return Err(Error::invalid_arguments(message));
         }
-        (own.sandbox.network, own.work.network) = (false, false);
+        (own.sandbox.network, own.work.network) = (Network::Closed, false);
     }
     Ok(Frozen { gate: shared.gate, ..own })
 }

@@ -8,9 +8,10 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
+use whetstone_core::settings::Network;
 use whetstone_core::{Code, Error, Workspace, files, settings, text};
 use whetstone_exec::process::Run;
-use whetstone_exec::sandbox::{Jail, Reach, Support};
+use whetstone_exec::sandbox::{Jail, Loopback, Purpose, Reach, files_with_credentials};
 use whetstone_gate::Frozen;
 use whetstone_repo::{Git, Repository};
 
@@ -88,23 +89,33 @@ fn judge_node(program: &OsStr, version: Option<Version>) -> Finding {
 
 pub fn sandbox(workspace: &Workspace) -> Finding {
     let sandbox = Frozen::load(workspace).ok().flatten().unwrap_or_default().sandbox;
-    let jail = match Jail::new(workspace, &sandbox, Reach::of(workspace.root())) {
-        Ok(jail) => jail,
-        Err(error) => return Subject::Sandbox.error(error),
-    };
-    let Some(gap) = jail.gap() else {
-        let network = if sandbox.network { "can" } else { "cannot" };
-        return Subject::Sandbox.ok(format!(
-            "Plugins and checks run in a sandbox, and {network} open TCP connections."
-        ));
-    };
-    let finding =
-        Subject::Sandbox.warning("unconfined", format!("The sandbox is incomplete: {gap}."));
-    if Support::detect().files {
-        finding.fixed_by(format!("$EDITOR {} && whetstone freeze", settings::PATH))
-    } else {
-        finding
+    let edit_settings = format!("$EDITOR {} && whetstone freeze", settings::PATH);
+    if !sandbox.confine {
+        let message = "There is no sandbox, because the frozen settings say `confine = false`.";
+        let finding = Subject::Sandbox.warning("unconfined", message.to_owned());
+        return finding.fixed_by(edit_settings);
     }
+    let jail = Jail::new(workspace, &sandbox, Reach::of(Purpose::Plugin, workspace.root()));
+    let loopback = match jail.and_then(|_| Loopback::new(workspace, &sandbox)) {
+        Ok(loopback) => loopback,
+        Err(error) => return Subject::Sandbox.error(error).fixed_by(edit_settings),
+    };
+    let network = match sandbox.network {
+        Network::Open => "Checks may use the network.",
+        _ if loopback.is_private() => "Each run of the checks has a loopback of its own.",
+        _ => "Checks share this machine's loopback, so those that listen on it take turns.",
+    };
+    let mut message = format!("Plugins and checks run in a sandbox. {network}");
+    let mut withheld = files_with_credentials();
+    withheld.retain(|file| !sandbox.readable.iter().any(|it| Path::new(file).starts_with(it)));
+    if !withheld.is_empty() {
+        message += &format!(
+            "\nIt hides {}, for the credentials in there. If `setup` needs one, list its file in \
+             `readable` under [sandbox].",
+            withheld.join(", ")
+        );
+    }
+    Subject::Sandbox.ok(message)
 }
 
 /// A warning if Claude Code is installed, and cannot start the sandbox that a shift runs it in.

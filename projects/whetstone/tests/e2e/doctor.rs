@@ -89,6 +89,8 @@ fn faults_that_take_a_person_are_named() {
     repo.write(".whetstone/config.toml", "[gate]\ncashe = []");
     assert_eq!(doctor(), ["error config_invalid"]);
     repo.freeze(&format!("sandbox.writable = [{:?}]\nserver.toolsets = []", repo.outer));
+    assert_eq!(doctor(), ["error unconfined", "warning no_checks"]);
+    repo.freeze("sandbox.confine = false\nserver.toolsets = []");
     assert_eq!(doctor(), ["warning unconfined", "warning no_checks"]);
 }
 

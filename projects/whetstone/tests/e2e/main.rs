@@ -11,6 +11,7 @@ mod circles;
 mod contract;
 mod doctor;
 mod durability;
+mod environment;
 mod evolve;
 mod hosts;
 mod init;

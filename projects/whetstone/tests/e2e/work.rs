@@ -53,7 +53,9 @@ impl Site {
         let notes = project.outer.join("notes");
         fs::create_dir(&notes).unwrap();
         project.env.push(("NOTES", notes.display().to_string()));
-        project.configure(&format!("{settings}\n[sandbox]\nwritable = [{notes:?}]\n"));
+        project.configure(&format!(
+            "{settings}\n[sandbox]\nwritable = [{notes:?}]\npass_env = ['NOTES']\n"
+        ));
         Self { project, notes }
     }
 
@@ -112,6 +114,11 @@ pub fn shift(repo: &Repo) -> Command {
     let mut command = repo.whetstone(["work", "--json"]);
     put_first_on_path(&mut command, &bin);
     command
+}
+
+/// The folder that holds the workspaces of shifts.
+fn workspaces(repo: &Repo) -> PathBuf {
+    repo.outer.join("state").join(repo.read(".git/whetstone-id").trim()).join("checkouts.work")
 }
 
 fn install(bin: &Path, name: &str, script: &str) {

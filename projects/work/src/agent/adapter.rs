@@ -8,6 +8,7 @@ use serde::de::DeserializeOwned;
 use whetstone_core::{Result, text};
 use whetstone_exec::process::Exit;
 use whetstone_exec::sandbox::Jail;
+use whetstone_gate::Services;
 
 use super::turn::{Conversation, Surroundings, Turn};
 use crate::usage::Usage;
@@ -46,12 +47,16 @@ pub struct Start<'a> {
     pub conversation: &'a Conversation,
     /// The user's own arguments.
     pub args: &'a [String],
+    /// The words of the command that starts the MCP server for `run_checks`, if the turn has that.
+    pub checks_server: Option<Vec<String>>,
 }
 
 pub struct Launch {
     pub command: Command,
     /// The sandbox to run it in, unless it has one of its own.
     pub jail: Option<Jail>,
+    /// What runs beside it.
+    pub services: Option<Services>,
 }
 
 /// A program that has ended.

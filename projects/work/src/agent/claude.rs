@@ -8,9 +8,10 @@ use std::time::{Duration, UNIX_EPOCH};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use whetstone_core::Result;
+use whetstone_exec::sandbox::{Purpose, Reach};
 
 use super::adapter::{Adapter, End, Event, Launch, Meters, Start, json_object, status_by_wording};
-use super::caches;
+use super::host;
 use super::turn::Role;
 use crate::usage::Usage;
 use crate::verdicts;
@@ -35,14 +36,22 @@ impl Adapter for Claude {
 
     fn launch(&self, start: &Start<'_>) -> Result<Launch> {
         let mut command = Command::new(self.name());
-        let writable = caches::provide(&mut command, start.around)?;
+        let writable = host::prepare(&mut command, start)?;
         command.args(["-p", "--output-format", "stream-json", "--verbose"]);
         command.args(["--permission-prompts", "none"]);
         // MCP servers run outside the sandbox, and with Whetstone's an agent could review its own work.
-        command.args(["--disallowedTools", "mcp__whetstone"]);
+        match start.checks_server.as_deref() {
+            Some([program, args @ ..]) => {
+                let in_its_place =
+                    json!({"mcpServers": {"whetstone": {"command": program, "args": args}}});
+                command.args(["--mcp-config", &in_its_place.to_string()]);
+                command.args(["--allowedTools", "mcp__whetstone__run_checks"])
+            }
+            _ => command.args(["--disallowedTools", "mcp__whetstone"]),
+        };
         match start.turn.role {
             Role::Worker => {
-                let settings = sandbox(&writable, start.around.network);
+                let settings = sandbox(start, &writable)?;
                 command.args(["--permission-mode", "acceptEdits", "--settings", &settings]);
             }
             Role::Reviewer => {
@@ -57,7 +66,7 @@ impl Adapter for Claude {
             command.args(["--resume", session]);
         }
         command.args(start.args);
-        Ok(Launch { command, jail: None })
+        Ok(Launch { command, jail: None, services: None })
     }
 
     fn read_line(&self, line: &[u8], before: Usage) -> Option<Vec<Event>> {
@@ -80,19 +89,27 @@ impl Adapter for Claude {
 }
 
 /// Settings under which commands run without asking, and always in the sandbox.
-fn sandbox(writable: &[PathBuf], network: bool) -> String {
-    let writable: Vec<_> = writable.iter().map(|path| path.display().to_string()).collect();
+fn sandbox(start: &Start<'_>, writable: &[PathBuf]) -> Result<String> {
+    // It starts each command from a record of the user's shell.
+    let home = std::env::var_os("CLAUDE_CONFIG_DIR").map(PathBuf::from);
+    let home = home.or_else(|| Some(std::env::home_dir()?.join(".claude")));
+    let shell_records = Vec::from_iter(home.map(|home| home.join("shell-snapshots")));
+    let reach =
+        Reach { writable, readable: &shell_records, ..Reach::of(Purpose::Agent, start.turn.dir) };
+    let (hidden, readable) = host::environment(start).jail(reach)?.hidden_and_readable();
+    let [writable, hidden, readable] = [writable, &hidden, &readable]
+        .map(|paths| Vec::from_iter(paths.iter().map(|path| path.display().to_string())));
     let mut sandbox = json!({
         "enabled": true,
         "failIfUnavailable": true,
         "autoAllowBashIfSandboxed": true,
         "allowUnsandboxedCommands": false,
-        "filesystem": {"allowWrite": writable},
+        "filesystem": {"allowWrite": writable, "denyRead": hidden, "allowRead": readable},
     });
-    if network {
+    if start.around.network {
         sandbox["network"] = json!({"allowedDomains": ["*"]});
     }
-    json!({"sandbox": sandbox}).to_string()
+    Ok(json!({"sandbox": sandbox}).to_string())
 }
 
 #[derive(Deserialize)]

@@ -8,10 +8,11 @@ use jiff::civil::{Date, Time};
 use jiff::{ToSpan, ZonedDateTime};
 use regex::Regex;
 use serde::Deserialize;
+use serde_json::json;
 use whetstone_core::{Result, files};
 
 use super::adapter::{Adapter, End, Event, Launch, Meters, Start, json_object, status_by_wording};
-use super::caches;
+use super::host;
 use super::turn::Role;
 use crate::usage::Usage;
 use crate::verdicts;
@@ -48,8 +49,10 @@ impl Adapter for Codex {
 
     fn launch(&self, start: &Start<'_>) -> Result<Launch> {
         let mut command = Command::new(self.name());
-        let writable = caches::provide(&mut command, start.around)?;
-        command.args(["exec", "--json", "-c", WITHOUT_WHETSTONE, "-C"]).arg(start.turn.dir);
+        let writable = host::prepare(&mut command, start)?;
+        let server =
+            start.checks_server.as_deref().map_or(WITHOUT_WHETSTONE.into(), only_run_checks);
+        command.args(["exec", "--json", "-c", &server, "-C"]).arg(start.turn.dir);
         command.args(WITHOUT_EXCEPTIONS);
         match start.turn.role {
             Role::Worker => {
@@ -72,7 +75,7 @@ impl Adapter for Codex {
             command.args(["resume", thread]);
         }
         command.arg("-");
-        Ok(Launch { command, jail: None })
+        Ok(Launch { command, jail: None, services: None })
     }
 
     fn read_line(&self, line: &[u8], before: Usage) -> Option<Vec<Event>> {
@@ -99,6 +102,16 @@ impl Adapter for Codex {
             Line::ItemStarted { .. } | Line::Other => Vec::new(),
         })
     }
+}
+
+/// Puts the server that `words` start in place of Whetstone's usual one. Strings and lists in JSON
+/// are also TOML.
+fn only_run_checks(words: &[String]) -> String {
+    let (program, args) = (json!(words[0]), json!(words[1..]));
+    format!(
+        "mcp_servers.whetstone={{command={program},args={args},enabled=true,required=true,\
+         enabled_tools=[\"run_checks\"],default_tools_approval_mode=\"approve\",tool_timeout_sec=86400}}"
+    )
 }
 
 #[derive(Deserialize)]

@@ -1,13 +1,15 @@
 //! Any other agent: a shell command that speaks only through its exit code and plain text.
 
+use std::path::PathBuf;
 use std::process::Command;
 
 use whetstone_core::Result;
-use whetstone_core::settings::Sandbox;
 use whetstone_exec::process::Exit;
-use whetstone_exec::sandbox::{Jail, Reach};
+use whetstone_exec::sandbox::{Purpose, Reach, toolchain_of};
+use whetstone_gate::{Environment, Services};
 
 use super::adapter::{Adapter, End, Event, Exited, Launch, Meters, Start};
+use super::turn::Role;
 use crate::usage::Usage;
 
 /// `EX_TEMPFAIL`, by which a command says that it has hit a rate limit.
@@ -29,14 +31,23 @@ impl Adapter for Shell {
 
     fn launch(&self, start: &Start<'_>) -> Result<Launch> {
         let mut command = Command::new("sh");
-        command.arg("-c").args(start.args);
-        // An agent needs its provider, so unlike a check it keeps the network and its API keys.
-        let names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
-        let sandbox =
-            Sandbox { network: true, pass_env: names.collect(), ..start.around.sandbox.clone() };
-        let reach = Reach { writable: &[start.around.reports()], ..Reach::of(start.turn.dir) };
-        let jail = Jail::new(start.around.workspace, &sandbox, reach)?;
-        Ok(Launch { command, jail: Some(jail) })
+        let (around, turn) = (start.around, start.turn);
+        // An agent needs its provider, so it always has the network.
+        let environment = Environment::of_agent(around.judge, turn.dir, around.caches(), true);
+        command.arg("-c").args(start.args).envs(environment.variables());
+        let mut services = None;
+        if turn.role == Role::Worker && !around.judge.frozen().gate.services.is_empty() {
+            // The task may be to mend the service, so the agent works without one that fails.
+            let started = Services::start(&environment, turn.cancel).ok();
+            services = started.and_then(|it| it.inspect_err(|it| (turn.activity)(&it.reason)).ok());
+        }
+        let jail = environment.jail(Reach {
+            writable: &[around.reports()],
+            readable: &start.args.iter().flat_map(|line| files_named_in(line)).collect::<Vec<_>>(),
+            loopback: services.as_ref().map(Services::loopback),
+            ..Reach::of(Purpose::Agent, turn.dir)
+        })?;
+        Ok(Launch { command, jail: Some(jail), services })
     }
 
     fn read_line(&self, _: &[u8], _: Usage) -> Option<Vec<Event>> {
@@ -52,4 +63,14 @@ impl Adapter for Shell {
         };
         vec![Event::Answered(exited.stdout.to_owned()), Event::Ended(end)]
     }
+}
+
+/// The files that a person's command names, such as its script, and the toolchains of its programs.
+fn files_named_in(line: &str) -> Vec<PathBuf> {
+    let absolute = |word: String| match word.strip_prefix("~/").or(word.strip_prefix("$HOME/")) {
+        Some(rest) => Some(std::env::home_dir()?.join(rest)),
+        None => Some(PathBuf::from(word)).filter(|path| path.is_absolute()),
+    };
+    let paths = shlex::split(line).into_iter().flatten().filter_map(absolute);
+    paths.filter(|path| path.is_file()).flat_map(|path| [toolchain_of(&path), path]).collect()
 }

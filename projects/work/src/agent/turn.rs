@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
-use whetstone_core::settings::Sandbox;
-use whetstone_core::{Cancel, Workspace};
+use whetstone_core::Cancel;
+use whetstone_gate::Judge;
 
+use crate::run_checks::Runner;
 use crate::usage::Usage;
 
 /// What an agent is started for.
@@ -23,9 +24,8 @@ pub enum Role {
 
 /// What is the same for every turn of a shift.
 pub struct Surroundings<'a> {
-    pub workspace: &'a Workspace,
-    /// The frozen `[sandbox]`, for an agent that has no sandbox of its own.
-    pub sandbox: &'a Sandbox,
+    /// The gate, whose sandbox and services the agent gets too.
+    pub judge: &'a Judge,
     /// Whether a host's sandbox may reach the network.
     pub network: bool,
     /// A folder of the shift's own, which no check reads.
@@ -38,6 +38,11 @@ impl Surroundings<'_> {
     /// Holds a `$WHETSTONE_REPORTS` for each task, so that an agent can run the checks as written.
     pub fn reports(&self) -> PathBuf {
         self.scratch.join("reports")
+    }
+
+    /// Where agents' tools keep their caches.
+    pub fn caches(&self) -> PathBuf {
+        self.scratch.join("caches")
     }
 }
 
@@ -55,6 +60,8 @@ pub struct Turn<'a> {
     pub dollars_left: Option<f64>,
     pub transcript: &'a Path,
     pub cancel: &'a Cancel,
+    /// Runs the gate on the workspace. Only a worker has it.
+    pub run_checks: Option<Runner<'a>>,
     /// Is told in a few words what the agent is doing now.
     pub activity: &'a dyn Fn(&str),
 }

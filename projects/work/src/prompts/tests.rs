@@ -20,7 +20,7 @@ fn sample() -> Sample {
 fn a_worker_is_told_the_whole_task_and_how_it_is_checked() {
     let gate =
         parse(json!({"protected": ["ci/**"], "check": [{"id": "lint", "run": "make lint"}]}));
-    let prompt = worker(&sample().history().current().contract, &gate, "It failed.");
+    let prompt = worker(&sample().history().current().contract, &gate, false, "It failed.");
     let task = ["# Explain", "Say why it is 42.", "Mind the gap.", "It failed.", "BLOCKED: reason"];
     assert_has(&prompt, &task);
     assert_has(&prompt, &["make all", "/^ok/", "says why", "*doubles", "make lint", "ci/**"]);

@@ -1,7 +1,8 @@
 //! The tasks of this clone's store, judged on this machine.
 
 use whetstone_core::{Caller, Code, Error, Fault, Result, Workspace};
-use whetstone_gate::{Frozen, Judge};
+use whetstone_gate::{AgentWorkspace, Frozen, Judge};
+use whetstone_repo::Commit;
 use whetstone_tasks::history::History;
 use whetstone_tasks::records::NeedsPerson;
 use whetstone_tasks::{
@@ -110,6 +111,10 @@ impl Queue for Local<'_> {
             has_kept_work,
             warning: claimed.warning,
         })
+    }
+
+    fn workspace(&self, held: &Held) -> Result<(AgentWorkspace, Commit)> {
+        whetstone_tasks::workspace_and_base(self.tasks, &held.execution)
     }
 
     fn submit(&self, caller: &Caller, held: &Held, report: &str) -> Result<Option<String>, Fault> {

@@ -7,7 +7,8 @@ use std::time::{Duration, SystemTime};
 
 use serde::de::DeserializeOwned;
 use whetstone_core::{Caller, Cancel, Code, Error, Fault, Result, Workspace};
-use whetstone_gate::{Frozen, Judge, SealedGate};
+use whetstone_gate::{AgentWorkspace, Frozen, Judge, SealedGate};
+use whetstone_repo::Commit;
 use whetstone_tasks::history::History;
 use whetstone_tasks::records::NeedsPerson;
 use whetstone_tasks::team::origin::Origin;
@@ -166,6 +167,11 @@ impl Queue for Remote<'_> {
             })
         };
         set_up().inspect_err(|_| drop(self.leave(caller, &execution)))
+    }
+
+    fn workspace(&self, held: &Held) -> Result<(AgentWorkspace, Commit)> {
+        let (_, base) = self.workspaces.task_and_base(&held.execution)?;
+        Ok((self.workspaces.workspace(&held.execution), base))
     }
 
     fn submit(&self, caller: &Caller, held: &Held, report: &str) -> Result<Option<String>, Fault> {

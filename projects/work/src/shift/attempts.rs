@@ -13,8 +13,9 @@ use super::retry::{AttemptResult, Step, Tries, WORDS_BYTES};
 use super::review;
 use crate::agent::turn::{Conversation, Ending, Role, TurnResult};
 use crate::crew::Question;
-use crate::prompts;
+use crate::options::Options;
 use crate::queue::Held;
+use crate::{prompts, run_checks};
 
 /// A task whose workspace is deleted is claimed again, up to this many claims in one shift.
 const MOST_CLAIMS: usize = 3;
@@ -84,15 +85,21 @@ fn make_attempts(
     so_far.extend(held.warning.clone());
     let mut conversation = Conversation::default();
     let mut tries = Tries::new(crew.options.attempts, held.has_kept_work);
+    let run_checks = |cancel: &Cancel| {
+        run_checks::run(job.queue.judge(), job.queue.workspace(held)?, &contract.criteria, cancel)
+    };
+    let Options { agent, frozen, .. } = crew.options;
     loop {
         let question = Question {
             job: job.number,
-            agent: &crew.options.agent,
+            agent,
             role: Role::Worker,
             subject,
             attempt: tries.number(),
             dir: &held.dir,
-            prompt: &prompts::worker(contract, &crew.options.frozen.gate, &so_far),
+            prompt: &prompts::worker(contract, &frozen.gate, agent.has_run_checks(), &so_far),
+            judge: job.queue.judge(),
+            run_checks: Some(&run_checks),
             cancel,
         };
         let began = Instant::now();

@@ -53,6 +53,8 @@ pub fn have_reviewed(
         attempt: attempt.number,
         dir: checkout.dir(),
         prompt: &prompt,
+        judge: job.queue.judge(),
+        run_checks: None,
         cancel,
     };
     let Some(answer) = crew.ask(&question, &mut Conversation::default())? else { return Ok(None) };

@@ -26,7 +26,9 @@ pub fn sort(command: &Observed) -> Tests {
             }
             None => list_of(command, id, *counts),
         };
-        if let Some(list) = list {
+        let is_excused =
+            |list: &List| *list != List::PreExisting || denial_of(command, id).is_none();
+        if let Some(list) = list.filter(is_excused) {
             tests.add(list, id, candidate.messages.get(id));
         }
     }
@@ -34,6 +36,19 @@ pub fn sort(command: &Observed) -> Tests {
         tests.add(List::Removed, id, None);
     }
     tests
+}
+
+/// The tests that fail on both sides because of the sandbox, each with what it was refused. They
+/// show nothing about the candidate, and so are no old failures.
+pub fn denied(command: &Observed) -> Vec<(&String, &String)> {
+    let failing = command.candidate.tally.ids(Counts::always_fails);
+    let old = failing.filter(|id| is_pre_existing(command, id));
+    old.filter_map(|id| Some((id, denial_of(command, id)?))).collect()
+}
+
+/// The base's counts too, since a candidate may break a test before it gets to what was refused.
+fn denial_of<'a>(command: &'a Observed, id: &str) -> Option<&'a String> {
+    command.base.tally.denials.get(id).or_else(|| command.candidate.tally.denials.get(id))
 }
 
 fn list_of(command: &Observed, id: &str, counts: Counts) -> Option<List> {

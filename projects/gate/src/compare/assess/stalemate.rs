@@ -38,13 +38,18 @@ fn apparent(seen: &Observations, command: &Observed) -> Option<Stalemate> {
         tampers(base).then_some(Stalemate::NoAnswer)
     } else if seen.test_runners.contains(&command.id) || command.candidate.findings.is_some() {
         Some(Stalemate::NoAnswer)
+    } else if base.hint.is_some() {
+        // The sandbox is in its way, and a line in the settings would mend that.
+        Some(Stalemate::NoAnswer)
     } else {
         (candidate.failure != Some(Failure::Timeout)).then_some(Stalemate::FailsAlike)
     }
 }
 
-/// Both sides have a report. But no test passes on either, or old failures may hide new ones.
+/// Both sides have a report. But no test passes on either, old failures may hide new ones, or the
+/// sandbox keeps some from passing.
 fn is_without_answer(command: &Observed, candidate: &CommandResult) -> bool {
     let mut tests = command.base.tally.tests.values().chain(command.candidate.tally.tests.values());
-    candidate.failure == Some(Failure::BadReport) || tests.all(|counts| counts.passed == 0)
+    matches!(candidate.failure, Some(Failure::BadReport | Failure::Denied))
+        || tests.all(|counts| counts.passed == 0)
 }

@@ -31,6 +31,10 @@ pub fn on_candidate(seen: &Observations, command: &Observed) -> Judged {
             let blind_spot = command.candidate.tally.blind_spot;
             let unknown = || blind_spot.map(|why| (Failure::BadReport, why.to_owned()));
             evidence.outcome.set_failure(failure_of(tests, !command.id.is_gate()).or_else(unknown));
+            let denied = lists::denied(command);
+            if tests.totals.broken == 0 && !denied.is_empty() {
+                evidence.outcome.set_denied(&denied);
+            }
         } else if let Some(findings) = &findings {
             evidence.outcome.set_failure(failure_of_checker(command, findings));
         }

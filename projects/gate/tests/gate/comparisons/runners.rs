@@ -137,6 +137,6 @@ fn a_test_that_pytest_lists_several_times_is_one_test() {
 
 #[test]
 fn checks_run_as_in_ci_where_no_runner_writes_a_missing_snapshot() {
-    let script = r#"[ "$CI" = true ] && xml "$ok""#;
+    let script = r#"[ "$CI" = 1 ] && xml "$ok""#;
     assert_rows(&[("junit", script, script, "Pass; base Pass; 1 pass")]);
 }

@@ -9,8 +9,8 @@ use crate::support::failure;
 
 #[test]
 fn a_loop_that_ends_measures_its_start_and_its_parent_afresh() {
-    let repo = project("max_runs = 3");
-    let load = repo.outer.join("load");
+    let repo = project("max_runs = 3\n[sandbox]\nreadable = ['~/load']");
+    let load = repo.outer.join("home/load");
     repo.write("program.sh", format!("echo METRIC cost=$(($(cat cost) * $(cat {load:?})))"));
     repo.commit("Depend on the machine's load");
     let client = &mut repo.serve();

@@ -26,7 +26,10 @@ fn a_plugin_writes_outside_the_workspace_only_once_a_person_has_frozen_the_grant
 
         assert_eq!(call("write", json!("inside"))["ok"], true);
         assert_eq!(call("write", json!(null))["ok"], true);
-        assert!(failure(&call("write", json!(outside)), "tool_failed").contains("`writable`"));
+        assert!(
+            failure(&call("write", json!(outside)), "tool_failed")
+                .contains(r#"`writable = ["~/granted"]`"#)
+        );
         let child = call("touch", json!(outside));
         assert!(
             child["result"]["code"] == 1 && child["hint"].as_str().unwrap().contains("[sandbox]"),
@@ -53,17 +56,17 @@ fn network_false_shuts_off_tcp() {
     client.define("a", &format!("import net from 'node:net'\n{}", returning(connect)));
     assert_eq!(client.get("a"), "connected");
     repo.freeze("[sandbox]\nnetwork = false");
-    assert!(failure(&client.try_get("a"), "tool_failed").contains("`network"));
+    assert!(failure(&client.try_get("a"), "tool_failed").contains("`ports = ["));
 }
 
 #[test]
-fn secrets_stay_out_of_the_environment_unless_they_are_passed() {
+fn only_the_variables_that_are_known_or_passed_reach_a_plugin() {
     let repo = Repo::new();
     repo.freeze("[sandbox]\npass_env = [\"NPM_TOKEN\", \"WHETSTONE_TOKEN\"]");
-    let names = ["GITHUB_TOKEN", "WHETSTONE_TOKEN", "DATABASE_URL", "NPM_TOKEN", "EDITOR"];
+    let names = ["GITHUB_TOKEN", "WHETSTONE_TOKEN", "DATABASE_URL", "NPM_TOKEN", "EDITOR", "LANG"];
     let mut client = Client::start(repo.whetstone(["serve"]).envs(names.map(|name| (name, "set"))));
     client.define("a", &returning(format!("{names:?}.filter((name) => process.env[name])")));
-    assert_eq!(client.get("a"), json!(["NPM_TOKEN", "EDITOR"]));
+    assert_eq!(client.get("a"), json!(["NPM_TOKEN", "LANG"]));
 }
 
 #[test]

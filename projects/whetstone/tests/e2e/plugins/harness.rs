@@ -19,10 +19,16 @@ const LIST: &str = "
 - name: '@deepseek-ai/dsh-shell-env'
 ";
 
+fn link_packages(repo: &Repo) {
+    let packages = installed("harness/node_modules");
+    repo.freeze(&format!("sandbox.readable = [{packages:?}]"));
+    symlink(packages, repo.path("node_modules")).unwrap();
+}
+
 #[test]
 fn their_tools_appear_under_the_entry_that_registered_them_and_run() {
     on_each_node(|repo, client| {
-        symlink(installed("harness/node_modules"), repo.path("node_modules")).unwrap();
+        link_packages(repo);
         repo.write(".whetstone/cordis.yaml", LIST);
         let packages = client.ok("cordis_list", json!({}));
         assert!(
@@ -97,7 +103,7 @@ fn registering(name: &str, before: &str, after: &str) -> String {
 #[test]
 fn a_plugin_may_wrap_register_for_itself_or_for_all() {
     let repo = Repo::new();
-    symlink(installed("harness/node_modules"), repo.path("node_modules")).unwrap();
+    link_packages(&repo);
     repo.write(".whetstone/cordis.yaml", LIST.split("- {").next().unwrap());
     let mut client = repo.serve();
     let wrap = "const original = ctx.tools.register

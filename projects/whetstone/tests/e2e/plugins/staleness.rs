@@ -287,6 +287,7 @@ fn a_scope_reloads_under_node_modules_in_a_dot_directory_and_behind_a_symlink() 
     let repo = Repo::new();
     fs::create_dir(repo.outer.join("elsewhere")).unwrap();
     symlink(repo.outer.join("elsewhere"), repo.path("link")).unwrap();
+    repo.freeze("sandbox.readable = ['../elsewhere']");
     let mut client = repo.serve();
     for dir in ["node_modules/.cache/scratch", ".hidden/a #b%20?", "link"] {
         repo.write(".whetstone/config.toml", format!("[plugins]\nscratch_dir = \"{dir}\""));

@@ -57,6 +57,10 @@ fn all_that_was_stored_is_still_told(old: Installation) {
     ready.extend(old.has_task("released").then_some("released"));
     assert_eq!(each(&old.json(["tasks", "list", "--ready"])["tasks"], "title"), json!(ready));
 
+    // The releases stored their default and this line alike, so it has to be frozen again.
+    assert!(old.json(["doctor"]).to_string().contains("settings_drift"));
+    let settings = old.read(".whetstone/config.toml");
+    old.write(".whetstone/config.toml", settings.replace("network = true\npass_env", "pass_env"));
     let doctor = old.json(["doctor"]);
     let codes = each(&doctor["findings"], "code");
     assert_eq!(doctor["ok"], true, "{doctor}");

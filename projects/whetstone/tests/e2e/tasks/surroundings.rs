@@ -156,7 +156,7 @@ fn line_endings_follow_the_repository_and_not_the_global_setting() {
 }
 
 #[test]
-fn git_keeps_its_other_settings_when_one_is_withheld() {
+fn git_works_in_a_check_without_the_settings_in_the_users_variables() {
     let mut project = Project::new();
     let settings = [
         ("GIT_CONFIG_COUNT", "3"),
@@ -164,12 +164,12 @@ fn git_keeps_its_other_settings_when_one_is_withheld() {
         ("GIT_CONFIG_VALUE_0", "work:"),
         ("GIT_CONFIG_KEY_1", "http.proxy"),
         ("GIT_CONFIG_VALUE_1", "http://me:hunter2@localhost"),
-        ("GIT_CONFIG_KEY_2", "kept.setting"),
+        ("GIT_CONFIG_KEY_2", "some.setting"),
         ("GIT_CONFIG_VALUE_2", "yes"),
     ];
     project.env.extend(settings.map(|(name, value)| (name, value.to_owned())));
     assert_eq!(
-        solved(&project, "git config kept.setting && ! env | grep hunter2"),
+        solved(&project, "git status && ! git config some.setting && ! env | grep hunter2"),
         "accepted: c1 pass"
     );
 }
@@ -191,12 +191,13 @@ long syscall(long number, ...) {
 ";
 
 #[test]
-fn under_the_first_landlock_no_rules_are_applied() {
+fn the_first_landlock_is_no_sandbox() {
     let mut project = Project::new();
     project.write("../old.c", OLD_LANDLOCK);
     project.sh("cc -shared -fPIC -o ../old.so ../old.c -ldl");
     let library = project.outer.join("old.so").display().to_string();
     project.env.push(("LD_PRELOAD", library));
     assert!(project.json(["doctor"]).to_string().contains("unconfined"));
+    project.configure("sandbox.confine = false");
     assert_eq!(solved(&project, "mkdir a b && touch a/f && ln a/f b/f"), "accepted: c1 pass");
 }

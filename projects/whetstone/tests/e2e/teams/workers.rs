@@ -166,6 +166,7 @@ fn a_silent_workers_job_goes_to_another_and_its_late_evidence_is_refused() {
     let lease =
         bridge.send("/bridge/v1/jobs/lease", Some(&json!({"lease_s": 1}))).1["job"]["lease"]
             .clone();
+    machine.freeze("sandbox.pass_env = ['SLOW']");
     let mut slow = team.bridge(&machine, &bridge);
     let slow = Process::start(
         &machine,

@@ -20,6 +20,7 @@ on_each_host!(
     a_fresh_reviewer_gives_its_verdict_and_cannot_be_steered,
     the_agent_stays_in_its_sandbox_and_may_say_that_it_is_blocked,
     the_network_can_be_opened_and_whetstones_own_server_stays_off,
+    the_agent_can_run_the_checks_beside_their_services_at_no_cost,
     a_rate_limit_costs_no_attempt,
     a_failed_login_ends_the_shift_and_charges_no_task,
 );
@@ -186,7 +187,53 @@ fn the_network_can_be_opened_and_whetstones_own_server_stays_off(host: Host) {
 
     let (ended, seen) = (reply(&mut command), model.finish());
     assert_eq!(ended["landed"], json!([task]), "{:?}", seen.last().map(|it| &it.outputs));
-    assert!(seen.iter().all(|seen| !seen.body.contains("mcp__whetstone")));
+    assert!(
+        seen.iter()
+            .all(|seen| seen.body.contains("run_checks") && !seen.body.contains("task_claim"))
+    );
+}
+
+fn the_agent_can_run_the_checks_beside_their_services_at_no_cost(host: Host) {
+    let site = Site::new(
+        r#"[[gate.service]]
+id = "web"
+run = "exec node -e \"require('http').createServer((_, reply) => reply.end('42')).listen(18042)\""
+ready = "curl -s 127.0.0.1:18042"
+[[gate.check]]
+id = "web"
+run = "echo asking; curl -s 127.0.0.1:18042 | grep -x $(cat answer.txt) || test -f old""#,
+    );
+    site.write("old", "");
+    site.commit("Let the base pass");
+    let task = site.add_check(ANSWER);
+    let (ended, seen) = work(&site, host, &["--attempts", "1"], |seen| match seen.outputs.len() {
+        0 => Move::Run("rm old".into()),
+        2 => Move::Run(SOLVE.into()),
+        1 | 3 => Move::Call("run_checks", json!({})),
+        _ => Move::Say("Done.".into()),
+    });
+    assert_ends(&ended, "done", &[("landed", &[&task])]);
+    let outputs: Vec<_> = seen[4].outputs.iter().map(|it| it.replace('\\', "")).collect();
+    assert_has(&outputs[1], &[r#""passed":false"#, "gate:web", "asking"]);
+    assert_has(&outputs[3], &[r#""passed":true"#]);
+    assert_eq!(site.task(&task)["attempts"], 1);
+}
+
+#[test]
+fn claude_codes_commands_cannot_read_the_users_home_or_checkout() {
+    let site = Site::new("");
+    site.add_check(ANSWER);
+    site.sh(
+        "mkdir ~/.ssh && echo canary > ~/.ssh/key && echo canary > .env && echo mirror > ~/.npmrc",
+    );
+    let (home, checkout) = (site.outer.join("home"), &site.root);
+    let command =
+        format!("cd {home:?}; cat .ssh/key {checkout:?}/.env .npmrc; cd -; git log --oneline");
+    let (_, seen) = work(&site, Host::Claude, &["--attempts", "1"], move |seen| {
+        seen.run_then_say(&command, "BLOCKED: no")
+    });
+    assert_has(&seen[1].outputs[0], &["mirror", "Guess"]);
+    assert!(!seen[1].outputs[0].contains("canary"), "{}", seen[1].outputs[0]);
 }
 
 fn a_rate_limit_costs_no_attempt(host: Host) {

@@ -36,13 +36,13 @@ fn codex_drives_the_loop_with_a_fresh_conversation_for_each_run() {
         &repo.run(["report"]),
         &["Total gain: cost", "Change the cost", "2 attempts by codex"],
     );
-    assert!(!repo.path(".whetstone/work/evolve").exists());
+    assert!(!super::workspaces(&repo).join("evolve").exists());
 }
 
 #[test]
 fn the_run_of_a_killed_shift_is_judged_by_the_next_and_an_interrupted_one_is_put_away() {
     let repo = project("max_runs = 3\n");
-    let cost = repo.path(".whetstone/work/evolve/cost");
+    let cost = super::workspaces(&repo).join("evolve/cost");
     let hang_at = |value: &str| {
         let agent = format!("echo {value} > cost; sleep 1000");
         let running = Running::start(shift(&repo).args(["--loop", "--agent-command", &agent]));

@@ -138,7 +138,7 @@ fn a_missing_program_ends_the_shift_and_charges_no_task() {
 fn no_signal_loses_work_or_leaves_an_agent_running() {
     let site = Site::new("");
     let task = site.add_check(ANSWER);
-    let workspace = site.path(".whetstone/work").join(&task);
+    let workspace = super::workspaces(&site).join(&task);
     for (name, number) in [("int", libc::SIGINT), ("term", libc::SIGTERM), ("kill", libc::SIGKILL)]
     {
         let agent = format!(

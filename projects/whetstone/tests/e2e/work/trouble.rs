@@ -55,6 +55,8 @@ fn an_agents_error_output_forges_no_part_of_the_report() {
 #[test]
 fn a_task_whose_workspace_is_deleted_gets_a_new_one_but_not_for_ever() {
     let site = Site::new("");
+    // In its sandbox, the agent could not delete all of it.
+    site.configure("sandbox.confine = false");
     let [always, once] = ["always", "once"].map(|name| site.add_file_task(name, &[]));
     let agent = format!(
         r#"{MAKE_FILE}; if [ $name = always ] || mkdir "$NOTES/once"; then find . -delete; fi; true"#
@@ -70,9 +72,9 @@ fn a_full_disk_ends_the_shift_and_charges_no_task() {
     site.write(".gitignore", "filler\n");
     site.commit("Ignore the filler");
     let task = site.add_check("test -s new");
-    let folder = site.path(".whetstone/work");
+    let folder = super::workspaces(&site);
     fs::create_dir_all(&folder).unwrap();
-    let inner = site.shift("cat /dev/zero > filler; echo 42 > new || rm new");
+    let inner = site.shift("head -c 9000000 /dev/zero > filler; echo 42 > new || rm new");
     let mut command = Command::new(installed("sandbox/bin/bwrap"));
     command.args(["--dev-bind", "/", "/", "--size", "8000000", "--tmpfs"]).arg(folder);
     command.arg(inner.get_program()).args(inner.get_args()).current_dir(&site.root).env_clear();

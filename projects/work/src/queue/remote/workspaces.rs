@@ -89,16 +89,22 @@ impl Workspaces {
         Ok((!warnings.is_empty()).then(|| warnings.join("\n")))
     }
 
+    /// Whose a workspace is, and what it is based on.
+    pub fn task_and_base(&self, execution: &ExecutionId) -> Result<(TaskId, Commit)> {
+        let Some(Record { task, base: Some(base), .. }) = self.record(execution)? else {
+            let message = format!("the workspace of {execution} has been removed.");
+            return Err(Error::new(Code::InvalidState, message));
+        };
+        Ok((task, base))
+    }
+
     /// Commits and pushes what is in a workspace, for a worker to judge.
     pub fn push_candidate(
         &self,
         execution: &ExecutionId,
         cancel: &Cancel,
     ) -> Result<Commit, Fault> {
-        let Some(Record { task, base: Some(base), .. }) = self.record(execution)? else {
-            let message = format!("the workspace of {execution} has been removed.");
-            return Err(Error::new(Code::InvalidState, message).into());
-        };
+        let (task, base) = self.task_and_base(execution)?;
         let (repository, gate) = (self.judge.repository(), &self.judge.frozen().gate);
         let commit = self
             .workspace(execution)

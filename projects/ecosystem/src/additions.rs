@@ -10,16 +10,25 @@
 //! | the statements of a test | assertions with no side effect |
 //! | the rows of a table that a test runs for | rows |
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ptr;
 
 use crate::effects::Effects;
 use crate::syntax::{Role, Statement, Syntax};
 use crate::tree::Node;
 
-/// Whether the file `new` is `old` with nothing but tests put in.
-pub fn only_adds_tests<'n>(syntax: &'n dyn Syntax, old: &'n Node<'n>, new: &'n Node<'n>) -> bool {
-    Rules::new(syntax, old, new).only_adds(old, new, Place::Group)
+/// Statements of an old file that are now elsewhere, unchanged. Each is known by where its text is.
+#[derive(Default)]
+pub struct Departed(HashSet<*const u8>);
+
+impl Departed {
+    pub fn add(&mut self, node: &Node<'_>) {
+        self.0.insert(node.text.as_ptr());
+    }
+
+    pub fn has(&self, node: &Node<'_>) -> bool {
+        self.0.contains(&node.text.as_ptr())
+    }
 }
 
 /// Whether `new` is `old` with nothing but assertions put in, if each is the body of a test.
@@ -28,14 +37,16 @@ pub fn only_adds_assertions<'n>(
     old: &'n Node<'n>,
     new: &'n Node<'n>,
 ) -> bool {
-    Rules::new(syntax, old, new).only_adds(old, new, Place::Test { is_at_end: true })
+    let nothing = Departed::default();
+    Rules::new(syntax, old, new, &nothing).only_adds(old, new, Place::Test { is_at_end: true })
 }
 
 /// What a container holds.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Place {
+#[derive(Clone, Copy)]
+enum Place<'n> {
     Group,
-    Subclass,
+    /// The members of this class.
+    Subclass(&'n Node<'n>),
     /// `is_at_end` says that none of the test's old code runs afterwards.
     Test {
         is_at_end: bool,
@@ -43,7 +54,7 @@ enum Place {
     Table,
 }
 
-impl Place {
+impl Place<'_> {
     fn at_end_only_if(self, holds: bool) -> Self {
         match self {
             Self::Test { is_at_end } => Self::Test { is_at_end: is_at_end && holds },
@@ -52,7 +63,9 @@ impl Place {
     }
 }
 
-struct Rules<'n> {
+/// Judges the edit of one file.
+pub struct Rules<'n> {
+    departed: &'n Departed,
     syntax: &'n dyn Syntax,
     effects: Effects<'n>,
     /// The variables that are used for nothing but to run tests for their rows.
@@ -60,22 +73,52 @@ struct Rules<'n> {
 }
 
 impl<'n> Rules<'n> {
-    fn new(syntax: &'n dyn Syntax, old: &'n Node<'n>, new: &'n Node<'n>) -> Self {
+    pub fn new(
+        syntax: &'n dyn Syntax,
+        old: &'n Node<'n>,
+        new: &'n Node<'n>,
+        departed: &'n Departed,
+    ) -> Self {
         let effects = Effects::new(syntax, old, new);
-        Self { syntax, effects, table_names: table_names(syntax, old) }
+        Self { departed, syntax, effects, table_names: table_names(syntax, old) }
+    }
+
+    /// Whether the file `new` is `old` with nothing but tests put in.
+    pub fn only_adds_tests(&self, old: &'n Node<'n>, new: &'n Node<'n>) -> bool {
+        self.only_adds(old, new, Place::Group)
+    }
+
+    /// Whether the statement `new` of a file or a group does all that `old` did.
+    pub fn keeps(&self, old: &'n Node<'n>, new: &'n Node<'n>) -> bool {
+        old.outline == new.outline && self.only_extends(old, new, Place::Group)
+    }
+
+    /// Whether the statement `new` may be added to a file or a group.
+    pub fn admits(&self, new: &'n Node<'n>) -> bool {
+        self.may_add(new, Place::Group)
     }
 
     /// Compares two versions of a container, in one pass over the children of both.
-    fn only_adds(&self, old: &'n Node<'n>, new: &'n Node<'n>, place: Place) -> bool {
+    fn only_adds(&self, old: &'n Node<'n>, new: &'n Node<'n>, place: Place<'n>) -> bool {
+        let is_group = matches!(place, Place::Group);
+        if is_group && !self.keeps_imports(old, new) {
+            return false;
+        }
+        let is_in_sequence = |node: &&'n Node<'n>| !is_group || self.plain_import(node).is_none();
         let surplus = surplus(old, new);
         let is_edit_of = |old: &Node<'_>, new: &Node<'_>| {
             old.outline == new.outline
                 && surplus[&old.fingerprint] < 0
                 && surplus[&new.fingerprint] > 0
         };
-        let mut unmatched = old.children.iter().peekable();
+        let mut unmatched = old
+            .children
+            .iter()
+            .filter(is_in_sequence)
+            .filter(|it| !self.departed.has(it))
+            .peekable();
         let mut statements_left = old.parts().count();
-        for child in &new.children {
+        for child in new.children.iter().filter(is_in_sequence) {
             let counterpart = unmatched
                 .next_if(|old| old.fingerprint == child.fingerprint || is_edit_of(old, child));
             statements_left -= usize::from(counterpart.is_some_and(|old| old.is_named));
@@ -88,18 +131,58 @@ impl<'n> Rules<'n> {
                 return false;
             }
         }
-        unmatched.next().is_none()
+        unmatched.all(|old| old.kind == ";")
+    }
+
+    /// Imports may be sorted, split and joined, as long as each name means what it did.
+    fn keeps_imports(&self, old: &'n Node<'n>, new: &'n Node<'n>) -> bool {
+        let (old, new) = (self.imports(old), self.imports(new));
+        let is_kept = |(name, sources): (&&str, &Vec<_>)| match new.get(name) {
+            Some(now) => now == sources,
+            None => self.effects.is_forgotten(name),
+        };
+        old.iter().all(is_kept)
+            && new.keys().all(|name| old.contains_key(name) || !self.effects.shadows(name))
+    }
+
+    /// The sources of each name that `group` imports, with how many statements before each could
+    /// change what it gives, or are overridden by it.
+    fn imports(&self, group: &'n Node<'n>) -> BTreeMap<&'n str, Vec<(String, usize)>> {
+        let (mut imports, mut defined, mut effects) =
+            (BTreeMap::<_, Vec<_>>::new(), HashSet::new(), 0);
+        for node in group.parts().filter(|node| !self.departed.has(node)) {
+            let Some(import) = self.plain_import(node) else {
+                let statement = self.syntax.statement(node);
+                effects += usize::from(statement.is_automatic || statement.role == Role::Other);
+                defined.extend(statement.names);
+                continue;
+            };
+            for (name, source) in import.names.into_iter().zip(import.sources) {
+                let before = 2 * effects + usize::from(defined.contains(name));
+                imports.entry(name).or_default().push((source, before));
+            }
+        }
+        imports
+    }
+
+    /// An import that does nothing but give names.
+    fn plain_import(&self, node: &'n Node<'n>) -> Option<Statement<'n>> {
+        let statement = self.syntax.statement(node);
+        let is_plain = statement.role == Role::Import && !statement.is_automatic;
+        (is_plain && node.attributes.is_empty() && !statement.sources.is_empty())
+            .then_some(statement)
     }
 
     /// Compares two versions of a statement, which differ at most in what their containers hold.
-    fn only_extends(&self, old: &'n Node<'n>, new: &'n Node<'n>, place: Place) -> bool {
+    fn only_extends(&self, old: &'n Node<'n>, new: &'n Node<'n>, place: Place<'n>) -> bool {
         if old.fingerprint == new.fingerprint {
             return true;
         }
         let statement = self.syntax.statement(old);
-        let pairs = containers(old).zip(containers(new));
+        let (owner, pairs) = (old, containers(old).zip(containers(new)));
         pairs.filter(|(old, new)| old.fingerprint != new.fingerprint).all(|(old, new)| {
-            self.place_of(old, &statement, place).is_some_and(|it| self.only_adds(old, new, it))
+            self.place_of(old, owner, &statement, place)
+                .is_some_and(|it| self.only_adds(old, new, it))
         })
     }
 
@@ -107,11 +190,12 @@ impl<'n> Rules<'n> {
     fn place_of(
         &self,
         container: &Node<'n>,
+        owner: &'n Node<'n>,
         statement: &Statement<'n>,
-        around: Place,
-    ) -> Option<Place> {
+        around: Place<'n>,
+    ) -> Option<Place<'n>> {
         let is_among = |nodes: &[&Node<'n>]| nodes.iter().any(|node| ptr::eq(*node, container));
-        if around == Place::Table {
+        if matches!(around, Place::Table) {
             return None;
         }
         if is_among(&statement.tables) {
@@ -127,12 +211,12 @@ impl<'n> Rules<'n> {
             (Role::Loop, _) => Some(around.at_end_only_if(false)),
             (Role::Test, _) => Some(Place::Test { is_at_end: true }),
             (Role::Group, _) => Some(Place::Group),
-            (Role::Subclass, Place::Group | Place::Subclass) => Some(Place::Subclass),
+            (Role::Subclass, Place::Group | Place::Subclass(_)) => Some(Place::Subclass(owner)),
             _ => None,
         }
     }
 
-    fn may_add(&self, node: &'n Node<'n>, place: Place) -> bool {
+    fn may_add(&self, node: &'n Node<'n>, place: Place<'n>) -> bool {
         if matches!(node.kind, "," | ";") {
             return true;
         }
@@ -148,7 +232,10 @@ impl<'n> Rules<'n> {
             (Place::Test { is_at_end: true }, Role::Assertion) => effects.is_plain(node),
             (Place::Test { .. } | Place::Group, Role::Assertion) => effects.only_observes(node),
             (Place::Test { .. }, _) | (_, Role::Branch | Role::Loop | Role::Other) => false,
-            (Place::Subclass, role) => role == Role::Test && is_self_contained(),
+            (Place::Subclass(class), Role::Definition) => {
+                self.syntax.is_new_method(class, node) && is_self_contained()
+            }
+            (Place::Subclass(_), role) => role == Role::Test && is_self_contained(),
             (Place::Group, Role::Variable) => is_self_contained() && effects.is_value(node),
             (Place::Group, _) => is_self_contained(),
         }

@@ -1,132 +1,189 @@
-//! What a change to one file does to a project's tests.
+//! What a change does to a project's tests.
 //!
 //! Running the tests cannot show that an assertion was gutted, since the code is still right. That
 //! has to be read from the change, or else one task could weaken a test and the next break the code.
 //! Every answer here errs towards a review.
 
+mod explain;
+mod kinds;
+mod moves;
+mod settings;
 #[cfg(test)]
 mod tests;
+mod version;
 
+use std::collections::BTreeSet;
 use std::path::Path;
-use std::sync::LazyLock;
 
-use globset::{GlobBuilder, GlobSet};
+use whetstone_core::Result;
 
-use crate::additions::only_adds_tests;
+use crate::additions::Departed;
+use crate::commands::Commands;
 use crate::effects::Effects;
-pub use crate::language::InlineTests;
 use crate::language::Language;
 use crate::languages;
 pub use crate::manifest::Manifest;
+use crate::names::Move;
 use crate::syntax::Reach;
-use crate::tree::Node;
+pub use explain::Alteration;
+pub use kinds::manifest_at;
+pub use version::FileEdit;
+use version::{Pair, Texts};
 
-/// The files that tools in any language load unasked.
-static CONFIGURATION: LazyLock<GlobSet> = LazyLock::new(|| {
-    let common =
-        ["{.config,.github}/**", ".*{rc,ignore}*", "{,gnu}makefile", "justfile", "*.{ini,cfg,mk}"];
-    at_any_depth(languages::ALL.iter().flat_map(|language| language.configuration).chain(&common))
-});
-/// A file that is named like this is a test, even if it is about configuration.
-static TEST_FILES: LazyLock<GlobSet> = LazyLock::new(|| at_any_depth(&["*.{test,spec}.*"]));
-/// Source code in these folders is the input of tests, so even its comments and layout may count.
-static DATA: LazyLock<GlobSet> =
-    LazyLock::new(|| at_any_depth(&["{testdata,test_data,data,fixtures,__fixtures__}/**"]));
+/// Moves are looked for only in a change whose test files hold no more than this together.
+const MAX_MOVING_BYTES: usize = 8 << 20;
 
-/// Whether changing a file among the tests from `old` to `new` could weaken a test that was there.
-/// `None` stands for a file that does not exist. For manifests, see [`manifest_at`].
-pub fn alters_tests(path: &Path, old: Option<&[u8]>, new: Option<&[u8]>) -> bool {
-    if CONFIGURATION.is_match(path) && !TEST_FILES.is_match(path) {
-        return true;
+/// What the files of a change stand among.
+pub struct Surroundings<'a> {
+    /// What judges the change.
+    pub commands: &'a Commands,
+    /// Lists the base's files.
+    pub files: &'a dyn Fn() -> Result<BTreeSet<String>>,
+    /// Whether the file at a path is among the tests.
+    pub is_test: &'a dyn Fn(&str) -> bool,
+    /// Whether the base has one of some words in a file whose name has one of some endings.
+    pub mentions: &'a dyn Fn(&[&str], &[&str]) -> Result<bool>,
+}
+
+/// What a change does to the tests.
+#[derive(Debug, Default)]
+pub struct Review {
+    /// All that could weaken a test that was there.
+    pub alterations: Vec<Alteration>,
+    /// The tests that are only renamed or moved.
+    pub moves: Vec<Move>,
+    /// Whether it may add tests among the code.
+    pub adds_inline_tests: bool,
+}
+
+/// Reads the `edits` of files that are among the tests, or that [may have tests inside](may_have_inline_tests).
+pub fn review(edits: &[FileEdit<'_>], around: &Surroundings<'_>) -> Result<Review> {
+    let (mut review, mut doubtful) = (Review::default(), Vec::new());
+    let adds_a_test_file = edits.iter().any(|edit| edit.is_test && edit.old.is_none());
+    let base_files = if adds_a_test_file { (around.files)()? } else { BTreeSet::new() };
+    let code: Vec<_> =
+        base_files.iter().filter(|it| !(around.is_test)(it)).map(Path::new).collect();
+    for edit in edits.iter().filter(|edit| edit.old != edit.new) {
+        let is_harmless = match edit.language() {
+            _ if edit.is_settings() => !settings::affects_checks(edit, around.commands),
+            Some(language) if !shadows(edit, language, &code) => {
+                let texts = Texts::of(edit);
+                let pair = texts.as_ref().and_then(|texts| Pair::of(edit, language, texts));
+                review.adds_inline_tests |= edit.is_among_code()
+                    && pair.as_ref().is_none_or(|it| it.adds_inline_tests || edit.is_test);
+                match pair {
+                    Some(pair) if reaches_other_files(edit, &pair, edits, around)? => false,
+                    Some(pair) if !only_adds(edit, &pair, &Departed::default()) => {
+                        doubtful.push(edit.path);
+                        continue;
+                    }
+                    pair => pair.is_some(),
+                }
+            }
+            Some(_) => false,
+            None => edit.old.is_none(),
+        };
+        review.alterations.extend((!is_harmless).then(|| Alteration::of_file(edit)));
     }
-    let Some(language) = language_of(path) else { return old.is_some() && old != new };
-    let is_harmless = match old {
-        None => is_harmless_file(language, path, new.unwrap_or_default()),
-        Some(_) if old == new => return false,
-        Some(_) if DATA.is_match(path) => return true,
-        Some(old) => is_harmless_edit(language, path, old, new.unwrap_or_default()),
-    };
-    is_harmless != Some(true) || (is_module(path) && inline_tests(path, old, new).are_altered)
+    if !doubtful.is_empty() {
+        look_closer(edits, &doubtful, around, &mut review)?;
+    }
+    Ok(review)
 }
 
 /// Whether a source file at `path` can hold tests among its code.
 pub fn may_have_inline_tests(path: &Path) -> bool {
-    language_of(path).is_some_and(|language| language.inline_tests.is_some())
+    languages::of(path).is_some_and(|language| language.inline_tests.is_some())
 }
 
-/// What changing a source file from `old` to `new` does to the tests among its code.
-pub fn inline_tests(path: &Path, old: Option<&[u8]>, new: Option<&[u8]>) -> InlineTests {
-    let Some(compare) = language_of(path).and_then(|language| language.inline_tests) else {
-        return InlineTests::default();
-    };
-    match (decode(old.unwrap_or_default()), decode(new.unwrap_or_default())) {
-        (Some(old), Some(new)) => compare(&old, &new),
-        _ => InlineTests::UNKNOWN,
+/// The `doubtful` files do more than add tests. That may be only because some have moved.
+fn look_closer(
+    edits: &[FileEdit<'_>],
+    doubtful: &[&str],
+    around: &Surroundings<'_>,
+    review: &mut Review,
+) -> Result<()> {
+    let size =
+        |edit: &FileEdit<'_>| edit.old.iter().chain(&edit.new).map(|it| it.len()).sum::<usize>();
+    let is_doubtful = |edit: &&FileEdit<'_>| doubtful.contains(&edit.path);
+    if edits.iter().map(size).sum::<usize>() > MAX_MOVING_BYTES {
+        review.alterations.extend(edits.iter().filter(is_doubtful).map(Alteration::of_file));
+        return Ok(());
     }
+    let sources = edits.iter().filter(|edit| !edit.is_settings());
+    let texts: Vec<_> =
+        sources.filter_map(|edit| Some((edit, edit.language()?, Texts::of(edit)?))).collect();
+    let parsed =
+        texts.iter().filter_map(|(edit, it, texts)| Some((*edit, Pair::of(edit, it, texts)?)));
+    let (parsed, pairs): (Vec<_>, Vec<_>) = parsed.unzip();
+    let mut files = (around.files)()?;
+    files.extend(edits.iter().map(|edit| edit.path.to_owned()));
+    let (moves, departed) = moves::find(&pairs, &files);
+
+    review.moves = moves;
+    for ((edit, pair), departed) in parsed.into_iter().zip(&pairs).zip(&departed) {
+        if is_doubtful(&edit) && !only_adds(edit, pair, departed) {
+            let found = explain::in_members(pair, departed);
+            let whole = found.is_empty().then(|| Alteration::of_file(edit));
+            review.alterations.extend(found.into_iter().chain(whole));
+        }
+    }
+    Ok(())
 }
 
-/// Whether the code names the test file at `path`, and so would not build without it.
-pub fn is_module(path: &Path) -> bool {
-    may_have_inline_tests(path) && path.iter().any(|part| part == "src")
+fn only_adds(edit: &FileEdit<'_>, pair: &Pair<'_>, departed: &Departed) -> bool {
+    let is_open_to_others = pair.language.syntax.is_loaded_for_others(edit.path);
+    let had_no_tests = edit.old.is_none() || (!edit.is_test && pair.old.children.is_empty());
+    pair.keeps_the_rest
+        && ((had_no_tests && !is_open_to_others)
+            || pair.rules(departed).only_adds_tests(&pair.old, &pair.new))
 }
 
-/// Whether tests would import a new file at `path` in place of one of the files of `code`.
-pub fn shadows<'a>(path: &Path, code: impl Iterator<Item = &'a Path>) -> bool {
-    let Some(language) = language_of(path) else { return false };
-    language.shadows.is_some_and(|shadows| {
-        shadows(path, &code.filter(|file| is_written_in(language, file)).collect::<Vec<_>>())
+/// Whether what is new in a file could affect the tests of others.
+fn reaches_other_files(
+    edit: &FileEdit<'_>,
+    pair: &Pair<'_>,
+    edits: &[FileEdit<'_>],
+    around: &Surroundings<'_>,
+) -> Result<bool> {
+    let syntax = pair.language.syntax;
+    if !edit.is_test || pair.old.fingerprint == pair.new.fingerprint {
+        return Ok(false);
+    }
+    let is_unconfined = edit.old.is_none()
+        && match syntax.reach(&pair.new) {
+            Reach::Itself => false,
+            Reach::SharedState => Effects::new(syntax, &pair.old, &pair.new).patches(&pair.new),
+            Reach::OtherFiles => true,
+        };
+    if is_unconfined || syntax.is_configuration(edit.path, &pair.new) || spreads(pair, edits) {
+        return Ok(true);
+    }
+    let [old, new] = [&pair.old, &pair.new].map(|it| syntax.shared_names(edit.path, it));
+    let added: Vec<_> = new.into_iter().filter(|name| !old.contains(name)).collect();
+    Ok(!added.is_empty() && (around.mentions)(&added, syntax.namespace())?)
+}
+
+/// Whether the change brings a definition that acts wherever it is imported into another file.
+fn spreads(pair: &Pair<'_>, edits: &[FileEdit<'_>]) -> bool {
+    let count = |bytes: Option<&[u8]>, name: &str| {
+        let text = whetstone_core::text::decode(bytes.unwrap_or_default());
+        text.split(|it: char| !it.is_alphanumeric() && it != '_').filter(|it| *it == name).count()
+    };
+    pair.language.syntax.contagious_names(&pair.new).into_iter().any(|name| {
+        let defines = |edit: &FileEdit<'_>| {
+            let text = whetstone_core::text::decode(edit.new.unwrap_or_default());
+            text.matches(&format!("def {name}(")).count()
+        };
+        edits.iter().any(|it| count(it.new, name) > count(it.old, name).max(defines(it)))
     })
 }
 
-/// The kind of manifest that is at `path`, if one is.
-pub fn manifest_at(path: &Path) -> Option<&'static Manifest> {
-    let mut manifests = languages::ALL.iter().flat_map(|language| &language.manifest);
-    manifests.find(|manifest| path.ends_with(manifest.name))
-}
-
-/// `None` if the file cannot be read.
-fn is_harmless_file(language: &Language, path: &Path, bytes: &[u8]) -> Option<bool> {
-    let (syntax, path, text) = (language.syntax, path.to_string_lossy(), decode(bytes)?);
-    let (nothing, file) = (Node::default(), syntax.dialect(&path, &text)?.parse(&text)?);
-    Some(match syntax.reach(&file) {
-        _ if syntax.is_configuration(&path, &file) => false,
-        Reach::Itself => true,
-        Reach::SharedState => !Effects::new(syntax, &nothing, &file).patches(&file),
-        Reach::OtherFiles => false,
+/// Whether tests would import a new file in place of one of the files of `code`.
+fn shadows(edit: &FileEdit<'_>, language: &Language, code: &[&Path]) -> bool {
+    let is_new_test = edit.is_test && edit.old.is_none();
+    language.shadows.filter(|_| is_new_test).is_some_and(|shadows| {
+        let code: Vec<_> = code.iter().copied().filter(|file| language.is_of(file)).collect();
+        shadows(Path::new(edit.path), &code)
     })
-}
-
-/// `None` if either version cannot be read.
-fn is_harmless_edit(language: &Language, path: &Path, old: &[u8], new: &[u8]) -> Option<bool> {
-    let (syntax, path) = (language.syntax, path.to_string_lossy());
-    let (old, new) = (decode(old)?, decode(new)?);
-    let old = syntax.dialect(&path, &old)?.parse(&old)?;
-    let new = syntax.dialect(&path, &new)?.parse(&new)?;
-    Some(!syntax.is_configuration(&path, &new) && only_adds_tests(syntax, &old, &new))
-}
-
-/// Languages disagree on whether a carriage return alone ends a comment, so it could hide a line
-/// from the parser or from the compiler.
-fn decode(bytes: &[u8]) -> Option<String> {
-    let text = str::from_utf8(bytes).ok()?.trim_start_matches('\u{feff}').replace("\r\n", "\n");
-    (!text.contains(['\r', '\0'])).then_some(text)
-}
-
-fn language_of(path: &Path) -> Option<&'static Language> {
-    languages::ALL.into_iter().find(|language| is_written_in(language, path))
-}
-
-fn is_written_in(language: &Language, path: &Path) -> bool {
-    let path = path.as_os_str().as_encoded_bytes();
-    language.suffixes.iter().any(|suffix| path.ends_with(suffix.as_bytes()))
-}
-
-fn at_any_depth<'a>(patterns: impl IntoIterator<Item = &'a &'a str>) -> GlobSet {
-    let globs = patterns.into_iter().map(|pattern| {
-        let pattern = format!("**/{pattern}");
-        let mut glob = GlobBuilder::new(&pattern);
-        glob.literal_separator(true).case_insensitive(true).empty_alternates(true);
-        glob.build().expect("it is valid")
-    });
-    GlobSet::new(globs).expect("they are valid")
 }

@@ -14,6 +14,8 @@ use crate::tree::Node;
 struct Usage<'n> {
     /// Every name, and the text of every string, since a string can name a fixture.
     mentioned: HashSet<&'n str>,
+    /// Those of them that stand outside any import.
+    used: HashSet<&'n str>,
     imported: HashSet<&'n str>,
     bound: HashSet<&'n str>,
     written: HashSet<&'n str>,
@@ -26,6 +28,8 @@ struct Usage<'n> {
 impl<'n> Usage<'n> {
     fn of(syntax: &dyn Syntax, file: &'n Node<'n>) -> Self {
         let mut usage = Self::default();
+        let is_import = |node: &Node<'_>| syntax.statement(node).role == Role::Import;
+        usage.used.extend(file.walk_until(is_import).filter(|it| it.is_name()).map(|it| it.text));
         for node in file.walk() {
             if node.children.is_empty() {
                 usage.mentioned.insert(node.text);
@@ -67,6 +71,11 @@ impl<'n> Effects<'n> {
     /// Whether defining `name` could change what the old code means by it.
     pub fn shadows(&self, name: &str) -> bool {
         self.old.mentioned.contains(name)
+    }
+
+    /// Whether the edit has removed the last use of `name`, and its definition.
+    pub fn is_forgotten(&self, name: &str) -> bool {
+        self.old.used.contains(name) && !self.new.mentioned.contains(name)
     }
 
     /// Whether `code` changes something that is not its own.

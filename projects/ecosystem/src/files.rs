@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
+use std::rc::Rc;
 
 use serde_json::Value;
 use whetstone_core::{Error, Result, text};
@@ -11,13 +12,47 @@ type Read = dyn Fn(&str) -> Result<Vec<u8>>;
 /// The files of a project, by their paths from its top.
 pub struct Files {
     paths: BTreeSet<String>,
-    read: Box<Read>,
+    read: Rc<Read>,
+    /// Their folder in the repository, with a slash after it. Empty for the top.
+    prefix: String,
 }
 
 impl Files {
     /// The files at `paths`. `read` is asked for no others.
     pub fn new(paths: BTreeSet<String>, read: impl Fn(&str) -> Result<Vec<u8>> + 'static) -> Self {
-        Self { paths, read: Box::new(read) }
+        Self { paths, read: Rc::new(read), prefix: String::new() }
+    }
+
+    #[cfg(test)]
+    pub(crate) fn of(files: &[(&str, &str)]) -> Self {
+        let texts: std::collections::BTreeMap<_, _> =
+            files.iter().map(|(path, text)| (path.to_string(), text.to_string())).collect();
+        Self::new(texts.keys().cloned().collect(), move |path| Ok(texts[path].clone().into()))
+    }
+
+    /// Those in the folder `dir`, by their paths from there.
+    pub(crate) fn within(&self, dir: &str) -> Self {
+        let dir = if dir.is_empty() { String::new() } else { format!("{dir}/") };
+        let from_there = self.paths.range(dir.clone()..).map_while(|path| path.strip_prefix(&dir));
+        let paths = from_there.map(str::to_owned).collect();
+        Self { paths, read: self.read.clone(), prefix: self.prefix.clone() + &dir }
+    }
+
+    /// The same, less those in the folders `dirs`.
+    pub(crate) fn without(mut self, dirs: &[String]) -> Self {
+        self.paths.retain(|path| !dirs.iter().any(|dir| Path::new(path).starts_with(dir)));
+        self
+    }
+
+    /// Whether `path` is a file, or a folder with one in it.
+    pub(crate) fn has_under(&self, path: &str) -> bool {
+        let folder = format!("{}/", path.trim_end_matches('/'));
+        self.has(path)
+            || self.paths.range(folder.clone()..).next().is_some_and(|it| it.starts_with(&folder))
+    }
+
+    fn full(&self, path: &str) -> String {
+        format!("{}{path}", self.prefix)
     }
 
     pub(crate) fn has(&self, path: &str) -> bool {
@@ -30,7 +65,7 @@ impl Files {
 
     /// Another tool's file is only a clue, so one that is missing or oddly encoded is no error.
     pub(crate) fn read(&self, path: &str) -> Result<String> {
-        let bytes = if self.has(path) { (self.read)(path)? } else { Vec::new() };
+        let bytes = if self.has(path) { (self.read)(&self.full(path))? } else { Vec::new() };
         Ok(text::plain(&text::decode(&bytes)))
     }
 
@@ -40,8 +75,9 @@ impl Files {
         if !self.has(path) {
             return Ok(Value::Null);
         }
-        serde_json::from_str(&self.read(path)?)
-            .map_err(|error| Error::config_invalid(Path::new(path), error.line(), error))
+        serde_json::from_str(&self.read(path)?).map_err(|error| {
+            Error::config_invalid(Path::new(&self.full(path)), error.line(), error)
+        })
     }
 
     /// A TOML manifest, or an empty table if there is none.
@@ -49,7 +85,7 @@ impl Files {
         let typed = self.read(path)?;
         toml::from_str(&typed).map_err(|error| {
             let line = text::line_at(&typed, error.span().map_or(0, |span| span.start));
-            Error::config_invalid(Path::new(path), line, error.message())
+            Error::config_invalid(Path::new(&self.full(path)), line, error.message())
         })
     }
 }

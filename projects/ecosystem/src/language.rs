@@ -5,10 +5,12 @@ use std::path::Path;
 use whetstone_core::Result;
 
 use crate::ci::Ci;
+use crate::commands::Commands;
 use crate::files::Files;
 use crate::manifest::Manifest;
 use crate::part::Part;
 use crate::syntax::Syntax;
+use crate::tree::Node;
 
 /// All that Whetstone knows about one language.
 pub struct Language {
@@ -16,14 +18,20 @@ pub struct Language {
     pub suffixes: &'static [&'static str],
     /// Its part of the gate that `init` proposes, if the project has tests in this language.
     pub propose: fn(&Files, &Ci) -> Result<Option<Part>>,
+    /// Where its projects are, and which commands belong to them.
+    pub projects: Projects,
     /// Globs for the files that hold no test, but that a runner or a checker loads unasked.
     pub configuration: &'static [&'static str],
+    /// The tools whose settings matter only if a check runs them, each with the programs that do.
+    pub optional_tools: &'static [(&'static str, &'static str)],
+    /// For a file of settings with this name and text: the part that can affect a check.
+    pub essence: fn(&str, &str, &Commands) -> Option<String>,
     /// The file that lists its dependencies, if that also configures runners.
     pub manifest: Option<Manifest>,
     /// How to read its tests.
     pub syntax: &'static dyn Syntax,
-    /// Compares the tests in two versions of a source file, if they can stand among the code.
-    pub inline_tests: Option<fn(&str, &str) -> InlineTests>,
+    /// How to find the tests in a source file, if they can stand among the code.
+    pub inline_tests: Option<Inline>,
     /// Whether tests would import the new file at a path in place of one of the given files.
     pub shadows: Option<fn(&Path, &[&Path]) -> bool>,
     /// How its runners name tests.
@@ -32,18 +40,42 @@ pub struct Language {
     pub tools: Tools,
 }
 
-/// What an edit does to the tests inside a source file.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct InlineTests {
-    /// There may be more of them than before.
-    pub are_added: bool,
-    /// Those that were there may now check less.
-    pub are_altered: bool,
+impl Language {
+    /// Whether the file at `path` is written in it.
+    pub fn is_of(&self, path: &Path) -> bool {
+        let path = path.as_os_str().as_encoded_bytes();
+        self.suffixes.iter().any(|suffix| path.ends_with(suffix.as_bytes()))
+    }
 }
 
-impl InlineTests {
-    /// What must be assumed of a file that cannot be read.
-    pub(crate) const UNKNOWN: Self = Self { are_added: true, are_altered: true };
+/// How a language's projects lie in a repository.
+#[derive(Clone, Copy)]
+pub struct Projects {
+    /// A folder with a file of one of these names is a project.
+    pub manifests: &'static [&'static str],
+    /// The words that show a command to be one of the language's tools, with spaces between.
+    pub programs: &'static str,
+    /// Whether the project with these files builds and tests the one in a folder below it too.
+    pub includes: fn(&Files, &str) -> Result<bool>,
+    /// Whether its runner finds the tests in such a folder in any case.
+    pub runner_descends: bool,
+}
+
+impl Projects {
+    pub fn is_at(&self, files: &Files, dir: &str) -> bool {
+        self.manifests.iter().any(|name| files.has(&crate::paths::join(dir, name)))
+    }
+}
+
+/// How to find the tests that stand among the code of a source file.
+#[derive(Clone, Copy)]
+pub struct Inline {
+    /// A file of only the statements that are for tests.
+    pub items: for<'s> fn(&Node<'s>) -> Node<'s>,
+    /// How many tests a file has.
+    pub count: fn(&Node<'_>) -> usize,
+    /// Whether an edit leaves alone all else that those tests rest on, and the examples.
+    pub keeps_the_rest: fn(&Node<'_>, &Node<'_>) -> bool,
 }
 
 /// What is particular about the ids of a language's tests.

@@ -6,6 +6,7 @@
 //! |---|---|
 //! | [`proposal`] | Which checks should this project have? |
 //! | [`edits`] | Does this change only add tests? |
+//! | [`coverage`] | Does any check reach this file? |
 //! | [`reader`] | Which tests passed? |
 //! | [`diagnostics`] | Which of a linter's findings are new? |
 //! | [`names`] | Which tests does this name stand for? |
@@ -14,6 +15,7 @@
 //! To add a language, fill in a `Language` (see `language.rs`) in a new file under `languages/`,
 //! and list it in `languages.rs`.
 
+pub mod coverage;
 pub mod diagnostics;
 pub mod edits;
 pub mod names;
@@ -25,14 +27,20 @@ pub mod tools;
 
 mod additions;
 mod ci;
+mod commands;
 mod effects;
 mod files;
+mod ini;
 mod language;
 mod languages;
 mod manifest;
+mod members;
 mod part;
+mod paths;
 mod syntax;
 mod tree;
+mod yaml;
 
+pub use commands::Commands;
 pub use files::Files;
 pub use languages::javascript::style;

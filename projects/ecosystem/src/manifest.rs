@@ -2,27 +2,31 @@
 
 use serde_json::{Map, Value};
 
+use crate::commands::Commands;
+
 /// A file that lists a project's dependencies, and may also configure its runners.
 pub struct Manifest {
     /// Its name, which ends in `.json` or `.toml`.
     pub(crate) name: &'static str,
     /// The keys that steer a runner or a checker, as JSON pointers with spaces between.
     pub(crate) runner_keys: &'static str,
-    /// Given the old and the new manifest, takes from the new what it adds under those keys that
-    /// cannot affect a check.
-    pub(crate) drop_harmless: fn(&Value, &mut Value),
+    /// Given the old and the new manifest, takes from both what under those keys cannot affect a
+    /// check.
+    pub(crate) drop_harmless: fn(&mut Value, &mut Value, &Commands),
 }
 
 impl Manifest {
     /// Whether `new` would run or check anything in another way than `old`. If either cannot be
     /// read, it might.
-    pub fn changes_runner(&self, old: &str, new: &str) -> bool {
-        let Some((old, mut new)) = self.parse(old).zip(self.parse(new)) else { return true };
-        (self.drop_harmless)(&old, &mut new);
+    pub fn changes_runner(&self, old: &str, new: &str, commands: &Commands) -> bool {
+        let Some((mut old, mut new)) = self.parse(old).zip(self.parse(new)) else { return true };
+        (self.drop_harmless)(&mut old, &mut new, commands);
         let value = |manifest: &Value, key| {
             manifest.pointer(key).filter(|it| **it != Value::Object(Map::new())).cloned()
         };
-        self.runner_keys.split_whitespace().any(|key| value(&old, key) != value(&new, key))
+        let is_read = |key: &&str| !key.split('/').any(|part| commands.is_of_idle_tool(part));
+        let mut keys = self.runner_keys.split_whitespace().filter(is_read);
+        keys.any(|key| value(&old, key) != value(&new, key))
     }
 
     /// The manifest `text`, with the runner's keys as `other` has them.

@@ -3,6 +3,7 @@
 #[cfg(test)]
 mod tests;
 
+use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -71,6 +72,62 @@ impl TestGlob {
     pub fn matches(&self, id: &str) -> bool {
         self.0.as_ref().is_some_and(|regex| regex.is_match(&SEPARATOR.replace_all(id, "/")))
     }
+}
+
+/// A test, or a group of tests, that a change has only renamed or moved.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Move {
+    /// Its own name before, without those of its groups.
+    pub old_name: String,
+    /// The same, after.
+    pub new_name: String,
+    /// The name of its file before, up to the first dot.
+    pub old_file: String,
+    /// The same, after.
+    pub new_file: String,
+    /// A group stands only for its own id, and not for those of its tests.
+    pub is_group: bool,
+}
+
+/// Pairs ids that only the base has with ids that only the candidate has, as `moves` account for.
+pub fn follow<'a>(moves: &[Move], lost: &[&'a str], gained: &[&'a str]) -> Vec<(&'a str, &'a str)> {
+    let (mut pairs, mut taken) = (Vec::new(), HashSet::new());
+    for step in moves {
+        let mut arrivals = HashMap::<_, Vec<_>>::new();
+        for id in gained.iter().rev().filter(|id| !taken.contains(**id)) {
+            if let Some(surroundings) = around(id, &step.new_name) {
+                arrivals.entry(surroundings).or_default().push(*id);
+            }
+        }
+        for id in lost {
+            let surroundings =
+                around(id, &step.old_name).filter(|it| !step.is_group || it.1.is_empty());
+            let Some(fitting) = surroundings.and_then(|it| arrivals.get_mut(&it)) else { continue };
+            // If the runner names files, the test must have run in the one that it moved to.
+            let names_files =
+                around(id, &step.old_file).is_some() && step.old_file != step.old_name;
+            let place = fitting
+                .iter()
+                .rposition(|new| !names_files || around(new, &step.new_file).is_some());
+            if let Some(place) = place.filter(|_| taken.insert(*id)) {
+                let new = fitting.remove(place);
+                taken.insert(new);
+                pairs.push((*id, new));
+            }
+        }
+    }
+    pairs
+}
+
+/// If `name` is a whole part of `id`: whether it is that of a subtest in Go, and what follows it.
+fn around<'a>(id: &'a str, name: &str) -> Option<(bool, &'a str)> {
+    let is_edge = |letter: Option<char>| letter.is_none_or(|it| !it.is_alphanumeric() && it != '_');
+    id.rmatch_indices(name).find_map(|(start, _)| {
+        let (before, after) = (&id[..start], &id[start + name.len()..]);
+        let is_subtest = before.ends_with('/') && before.contains("::");
+        (is_edge(before.chars().next_back()) && is_edge(after.chars().next()))
+            .then_some((is_subtest, after))
+    })
 }
 
 /// `id` without what may be a parameter: what is in brackets, a Go subtest, or any word with a digit.

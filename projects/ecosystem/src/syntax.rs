@@ -26,6 +26,36 @@ pub trait Syntax: Sync {
     fn is_configuration(&self, _path: &str, _file: &Node<'_>) -> bool {
         false
     }
+
+    /// Whether the runner loads the file at `path` for the tests of other files.
+    fn is_loaded_for_others(&self, _path: &str) -> bool {
+        false
+    }
+
+    /// The names in `file` that other files see without importing them.
+    fn shared_names<'n>(&self, _path: &str, _file: &'n Node<'n>) -> Vec<&'n str> {
+        Vec::new()
+    }
+
+    /// How the names of the files end that may see those.
+    fn namespace(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// The names of the definitions in `file` that take effect in any file that imports them.
+    fn contagious_names<'n>(&self, _file: &'n Node<'n>) -> Vec<&'n str> {
+        Vec::new()
+    }
+
+    /// Whether `method` would override none that `class` inherits.
+    fn is_new_method(&self, _class: &Node<'_>, _method: &Node<'_>) -> bool {
+        false
+    }
+
+    /// Whether what a test's names mean depends on its folder, and not only on its imports.
+    fn is_bound_to_folder(&self) -> bool {
+        true
+    }
 }
 
 /// How far the code of a new test file can reach.
@@ -44,6 +74,10 @@ pub struct Statement<'n> {
     pub role: Role,
     /// The names that it defines or imports.
     pub names: Vec<&'n str>,
+    /// For an import, what each of `names` stands for. It begins with the module, up to any space.
+    pub sources: Vec<String>,
+    /// The name or the string by which a test or a group is known.
+    pub title: Option<&'n Node<'n>>,
     /// Its bodies. One that is expected to fail is left out, since any new assertion could fail it.
     pub blocks: Vec<&'n Node<'n>>,
     /// The lists that it runs once for each row of, or the names of those. For a variable, its value.
@@ -79,6 +113,16 @@ impl<'n> Statement<'n> {
 
     pub fn named(self, names: impl IntoIterator<Item = &'n str>) -> Self {
         Self { names: names.into_iter().collect(), ..self }
+    }
+
+    /// An import of each name from its source.
+    pub fn import(bindings: impl IntoIterator<Item = (&'n str, String)>) -> Self {
+        let (names, sources) = bindings.into_iter().unzip();
+        Self { names, sources, ..Self::new(Role::Import) }
+    }
+
+    pub fn titled(self, title: Option<&'n Node<'n>>) -> Self {
+        Self { title, ..self }
     }
 
     pub fn with_blocks(self, blocks: impl IntoIterator<Item = &'n Node<'n>>) -> Self {

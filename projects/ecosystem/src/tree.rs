@@ -1,6 +1,6 @@
 //! Source code as a syntax tree, with its layout and its ordinary comments taken out.
 
-use std::hash::{BuildHasher, RandomState};
+use std::hash::{BuildHasher, Hash, RandomState};
 use std::ops::ControlFlow;
 use std::sync::LazyLock;
 
@@ -179,6 +179,25 @@ impl<'s> Node<'s> {
         self.walk().filter(|node| node.is_name()).map(|node| node.text)
     }
 
+    /// Its words with a space between each, whatever its layout was.
+    pub fn spelling(&self) -> String {
+        let leaves = self.walk().filter(|node| node.children.is_empty());
+        leaves.map(|leaf| leaf.text).collect::<Vec<_>>().join(" ")
+    }
+
+    /// What its fingerprint would be without the nodes `left_out`.
+    pub fn fingerprint_without(&self, left_out: &[&Self]) -> u64 {
+        let range = self.text.as_bytes().as_ptr_range();
+        if left_out.iter().any(|node| std::ptr::eq(*node, self)) {
+            0
+        } else if left_out.iter().any(|node| range.contains(&node.text.as_ptr())) {
+            let parts = self.attributes.iter().chain(&self.children);
+            hash(&(self.kind, parts.map(|it| it.fingerprint_without(left_out)).collect::<Vec<_>>()))
+        } else {
+            self.fingerprint
+        }
+    }
+
     /// Moves each child for which `is_prefix` holds into the attributes of the next other child.
     pub fn attach(&mut self, is_prefix: fn(&Self) -> bool) {
         let mut waiting = Vec::new();
@@ -213,6 +232,11 @@ impl<'s> Node<'s> {
             self.children.remove(self.children.len() - 2);
         }
     }
+}
+
+/// A hash that nobody can make two values share.
+pub fn hash(value: &impl Hash) -> u64 {
+    HASHER.hash_one(value)
 }
 
 /// Formatters also swap the quotes around a string that holds none itself.

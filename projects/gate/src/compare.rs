@@ -21,6 +21,7 @@ mod runner;
 mod tally;
 #[cfg(test)]
 mod tests;
+mod uncovered;
 
 use whetstone_core::Fault;
 

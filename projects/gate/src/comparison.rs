@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use whetstone_core::Result;
 use whetstone_core::settings::Gate;
+use whetstone_ecosystem::edits::Alteration;
 use whetstone_repo::Change;
 
 use crate::command_id::CommandId;
@@ -29,6 +30,12 @@ pub struct Comparison {
     pub protected: Vec<String>,
     /// The paths in which it changes existing tests, or how they are run, and does not only add some.
     pub altered_tests: Vec<String>,
+    /// The first of those changes, each with its test and its lines.
+    #[serde(default)]
+    pub alterations: Vec<Alteration>,
+    /// The changed source files that no check reaches.
+    #[serde(default)]
+    pub uncovered: Vec<String>,
     /// Where its time went.
     pub timing: Timing,
     /// How each command went.

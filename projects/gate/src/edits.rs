@@ -1,89 +1,74 @@
 //! What a candidate does to the tests: whether it only adds some, and how to swap them with the base's.
 
-use std::path::{Path, PathBuf};
+use std::collections::BTreeSet;
 
-use whetstone_core::settings::Gate;
+use whetstone_core::settings::{Check, Gate};
 use whetstone_core::{Result, text};
-use whetstone_ecosystem::edits;
+use whetstone_ecosystem::Commands;
+use whetstone_ecosystem::edits::{self, FileEdit, Review, Surroundings};
 use whetstone_repo::{Commit, FileChange, Object, Repository};
 
 /// How the candidate's tests differ from the base's.
 #[derive(Debug, Default)]
 pub struct Edits {
-    /// The paths in which it does more than add tests.
-    pub altered: Vec<String>,
-    /// Whether it adds tests inside source files, which cannot be swapped.
-    pub adds_inline_tests: bool,
-    /// The files that can be.
+    /// What it does to them besides adding some.
+    pub review: Review,
+    /// The files that can be swapped with the base's.
     swappable: Vec<FileChange>,
 }
 
 impl Edits {
-    /// Reads `changes`. A gate that does not say where the tests are finds none.
+    /// Reads `changes`. A gate that does not say where the tests are finds none. `own` are a task's
+    /// commands.
     pub fn of(
         repository: &Repository,
         gate: &Gate,
+        own: &[Check],
         base: &Commit,
         changes: &[FileChange],
     ) -> Result<Self> {
-        let mut found = Self::default();
         if gate.tests.is_empty() {
-            return Ok(found);
+            return Ok(Self::default());
         }
-        let is_new_test = |it: &FileChange| it.old.is_none() && gate.tests.covers(&it.path);
-        let mut code =
-            if changes.iter().any(is_new_test) { repository.files(base)? } else { Vec::new() };
-        code.retain(|path| !gate.tests.covers(path));
-        for change in changes {
-            if gate.tests.covers(&change.path) {
-                found.add_test_file(repository, change, &code)?;
-            } else if edits::may_have_inline_tests(&change.path) {
-                found.add_source_file(repository, change)?;
-            }
+        let may_hold_tests = |it: &&FileChange| {
+            gate.tests.covers(&it.path) || edits::may_have_inline_tests(&it.path)
+        };
+        let mut versions = Vec::new();
+        for change in changes.iter().filter(may_hold_tests) {
+            let (old, new) = (read(repository, &change.old)?, read(repository, &change.new)?);
+            versions.push((change, change.path.display().to_string(), old, new));
         }
-        Ok(found)
+        let files: Vec<_> = versions
+            .iter()
+            .map(|(change, path, old, new)| FileEdit {
+                path,
+                old: old.as_deref(),
+                new: new.as_deref(),
+                is_test: gate.tests.covers(&change.path),
+            })
+            .collect();
+        let around = Surroundings {
+            commands: &commands(gate, own),
+            files: &|| paths(repository, base),
+            is_test: &|path| gate.tests.covers(path),
+            mentions: &|words, endings| mentions(repository, base, words, endings),
+        };
+        let review = edits::review(&files, &around)?;
+
+        let is_altered =
+            |file: &FileEdit<'_>| review.alterations.iter().any(|it| it.path == file.path);
+        let can_swap = |file: &FileEdit<'_>| {
+            file.is_test && !file.is_among_code() && (!file.is_settings() || is_altered(file))
+        };
+        let swappable = versions.iter().zip(&files).filter(|(_, file)| can_swap(file));
+        let swappable = swappable.map(|((change, ..), _)| (*change).clone()).collect();
+        Ok(Self { review, swappable })
     }
 
-    /// `code` lists the base's files that are not tests.
-    fn add_test_file(
-        &mut self,
-        repository: &Repository,
-        change: &FileChange,
-        code: &[PathBuf],
-    ) -> Result<()> {
-        let path = &change.path;
-        let (old, new) = (read(repository, &change.old)?, read(repository, &change.new)?);
-        if let Some(manifest) = edits::manifest_at(path) {
-            if manifest.changes_runner(&as_text(old), &as_text(new)) {
-                self.add_altered(path);
-                self.swappable.push(change.clone());
-            }
-            return Ok(());
-        }
-        let shadows = old.is_none() && edits::shadows(path, code.iter().map(PathBuf::as_path));
-        if shadows || edits::alters_tests(path, old.as_deref(), new.as_deref()) {
-            self.add_altered(path);
-        }
-        if edits::is_module(path) {
-            self.adds_inline_tests = true;
-        } else {
-            self.swappable.push(change.clone());
-        }
-        Ok(())
-    }
-
-    fn add_source_file(&mut self, repository: &Repository, change: &FileChange) -> Result<()> {
-        let (old, new) = (read(repository, &change.old)?, read(repository, &change.new)?);
-        let tests = edits::inline_tests(&change.path, old.as_deref(), new.as_deref());
-        self.adds_inline_tests |= tests.are_added;
-        if tests.are_altered {
-            self.add_altered(&change.path);
-        }
-        Ok(())
-    }
-
-    fn add_altered(&mut self, path: &Path) {
-        self.altered.push(path.display().to_string());
+    /// The paths in which it does more than add tests.
+    pub fn altered(&self) -> Vec<String> {
+        let paths: BTreeSet<_> = self.review.alterations.iter().map(|it| it.path.clone()).collect();
+        paths.into_iter().collect()
     }
 
     pub fn can_swap(&self) -> bool {
@@ -123,6 +108,36 @@ impl Edits {
         }
         repository.with_files(code, &files, "Swap the tests")
     }
+}
+
+fn commands(gate: &Gate, own: &[Check]) -> Commands {
+    let checks: Vec<_> = gate.checks.iter().chain(own).map(|check| check.run.as_str()).collect();
+    let setup = gate.setup.iter().chain(gate.checks.iter().flat_map(|check| &check.setup));
+    Commands::new(&checks, &setup.map(|command| command.as_str()).collect::<Vec<_>>())
+}
+
+/// The path of each file of `commit`.
+pub fn paths(repository: &Repository, commit: &Commit) -> Result<BTreeSet<String>> {
+    Ok(repository.files(commit)?.iter().map(|path| path.display().to_string()).collect())
+}
+
+fn mentions(
+    repository: &Repository,
+    base: &Commit,
+    words: &[&str],
+    endings: &[&str],
+) -> Result<bool> {
+    let patterns: Vec<_> =
+        endings.iter().map(|ending| format!(":(top,glob)**/*{ending}")).collect();
+    for some in words.chunks(500) {
+        let mut asked = vec!["grep", "--quiet", "--text", "--word-regexp", "--fixed-strings"];
+        asked.extend(some.iter().flat_map(|word| ["-e", word]));
+        asked.extend([base.as_str(), "--"].into_iter().chain(patterns.iter().map(String::as_str)));
+        if repository.git().ask(asked)?.is_some() {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 fn read(repository: &Repository, file: &Option<Object>) -> Result<Option<Vec<u8>>> {

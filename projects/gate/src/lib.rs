@@ -47,5 +47,6 @@ pub use prune::{Pruned, prune};
 pub use services::{ServiceFailure, Services};
 pub use test_lists::{List, Lists, Test, Tests};
 pub use watcher::Watcher;
+pub use whetstone_ecosystem::edits::Alteration;
 pub use whetstone_ecosystem::names::TestGlob;
 pub use workspace::{AgentWorkspace, EarlierWork};

@@ -8,7 +8,9 @@ use std::path::Path;
 
 use whetstone_core::settings::{Check, Gate, ReportFormat};
 use whetstone_core::{Actor, Code, Error, Result, text};
-use whetstone_gate::{CommandId, Compared, Comparison, List, Stalemate, TestGlob, Tests};
+use whetstone_gate::{
+    Alteration, CommandId, Compared, Comparison, List, Stalemate, TestGlob, Tests,
+};
 use whetstone_repo::{Commit, Tree};
 use whetstone_store::Timestamp;
 
@@ -300,8 +302,9 @@ fn added_criteria(
         Vec::from_iter(history.and_then(|history| lack_of_proof(history, gate, comparison)));
     doubts.extend(naming(
         "Existing tests, or the settings that run them, were edited. Check that they are no weaker",
-        &comparison.altered_tests,
+        &edited_tests(comparison),
     ));
+    doubts.extend(naming("No check covers these changed files", &comparison.uncovered));
     doubts.extend(naming("It removes or breaks these tests, as the task allows", &expected));
     if comparison.commands.values().any(is_without_base) {
         let doubt = "The tests could not be run before the change, so check that it removes none.";
@@ -312,7 +315,7 @@ fn added_criteria(
         doubts.insert(0, DOES_THE_TASK.to_owned());
     }
     let questions = [
-        (Added::Review, (!doubts.is_empty()).then(|| doubts.join(" "))),
+        (Added::Review, (!doubts.is_empty()).then(|| doubts.join(" ") + &edited_lines(comparison))),
         (Added::Protected, protected_question(history, comparison)),
         (
             Added::Tests,
@@ -328,6 +331,25 @@ fn added_criteria(
         Some(Evidence { text: Some(question?), ..Evidence::pending(added.into()) })
     };
     questions.into_iter().filter_map(ask).collect()
+}
+
+/// Each test that was edited, or its file where the edit is outside any test.
+fn edited_tests(comparison: &Comparison) -> Vec<String> {
+    let told = &comparison.alterations;
+    let untold =
+        comparison.altered_tests.iter().filter(|path| told.iter().all(|it| it.path != **path));
+    let mut names: Vec<_> = told.iter().map(place_of).chain(untold.cloned()).collect();
+    names.dedup();
+    names
+}
+
+fn edited_lines(comparison: &Comparison) -> String {
+    let shown = comparison.alterations.iter().filter(|it| !it.lines.is_empty()).take(5);
+    shown.map(|it| format!("\n{}:\n  {}", place_of(it), it.lines.replace('\n', "\n  "))).collect()
+}
+
+fn place_of(Alteration { path, test, .. }: &Alteration) -> String {
+    test.as_ref().map_or(path.clone(), |test| format!("{test} in {path}"))
 }
 
 fn lack_of_proof(history: &History, gate: &Gate, comparison: &Comparison) -> Option<String> {

@@ -1,12 +1,46 @@
 mod files;
 mod go;
+mod java;
 mod javascript;
+mod moves;
 mod python;
 mod rust;
 
 use std::path::Path;
 
-use super::{alters_tests, inline_tests};
+use super::{FileEdit, Review, Surroundings};
+use crate::commands::Commands;
+use crate::languages;
+
+/// A path, its text on the base, and its text on the candidate.
+type File<'a> = (&'a str, Option<&'a [u8]>, Option<&'a [u8]>);
+
+/// The review of a change under one `command`. `others` are the base's files that it leaves alone.
+fn review(command: &str, changed: &[File<'_>], others: &[(&str, &str)]) -> Review {
+    let is_test = |path: &str| !["src/lib.rs", "calc.py", "src/shapes/__init__.py"].contains(&path);
+    let edits: Vec<_> = changed
+        .iter()
+        .map(|&(path, old, new)| FileEdit { path, old, new, is_test: is_test(path) })
+        .collect();
+    let old = changed
+        .iter()
+        .filter_map(|(path, old, _)| Some((*path, str::from_utf8((*old)?).unwrap_or(""))));
+    let base: Vec<_> = old.chain(others.iter().copied()).collect();
+    let words = || {
+        base.iter().flat_map(|(_, text)| text.split(|it: char| !it.is_alphanumeric() && it != '_'))
+    };
+    let around = Surroundings {
+        commands: &Commands::new(&[command], &[]),
+        files: &|| Ok(base.iter().map(|(path, _)| path.to_string()).collect()),
+        is_test: &is_test,
+        mentions: &|names, _| Ok(words().any(|word| names.contains(&word))),
+    };
+    super::review(&edits, &around).unwrap()
+}
+
+fn alters_tests(path: &Path, old: Option<&[u8]>, new: Option<&[u8]>) -> bool {
+    !review("make test", &[(path.to_str().unwrap(), old, new)], &[]).alterations.is_empty()
+}
 
 /// A text to find, and what takes its place. In that, `…` stands for the text that was found.
 type Edit = (&'static str, &'static str);
@@ -31,10 +65,7 @@ impl Sample {
 
     fn needs_review(&self, new: &str) -> bool {
         let (path, old, new) = (Path::new(self.path), self.text.as_bytes(), new.as_bytes());
-        match self.path {
-            "src/lib.rs" => inline_tests(path, Some(old), Some(new)).are_altered,
-            _ => alters_tests(path, Some(old), Some(new)),
-        }
+        alters_tests(path, Some(old), Some(new))
     }
 
     #[track_caller]
@@ -57,7 +88,7 @@ impl Sample {
 }
 
 fn parses(path: &str, text: &str) -> bool {
-    let syntax = super::language_of(Path::new(path)).unwrap().syntax;
+    let syntax = languages::of(Path::new(path)).unwrap().syntax;
     syntax.dialect(path, text).unwrap().parse(text).is_some()
 }
 

@@ -5,12 +5,20 @@ pub mod report;
 mod proposal;
 mod syntax;
 
-use crate::language::{Cache, Holds, Language, TestIds, Tools};
+use crate::language::{Cache, Holds, Language, Projects, TestIds, Tools};
 
 pub static LANGUAGE: Language = Language {
     suffixes: &[".go"],
     propose: proposal::propose,
+    projects: Projects {
+        manifests: &["go.mod"],
+        programs: "go gofmt gotestsum golangci-lint staticcheck",
+        includes: |_, _| Ok(false),
+        runner_descends: false,
+    },
     configuration: &["go.{mod,work}", ".golangci{,.*}"],
+    optional_tools: &[("golangci", "golangci-lint")],
+    essence: |_, _, _| None,
     manifest: None,
     syntax: &syntax::Go,
     inline_tests: None,

@@ -12,8 +12,10 @@ mod syntax;
 
 use serde_json::Value;
 
-use crate::language::{Cache, Holds, Language, TestIds, Tools};
+use crate::commands::Commands;
+use crate::language::{Cache, Holds, Language, Projects, TestIds, Tools};
 use crate::manifest::Manifest;
+use scripts::Scripts;
 
 pub static LANGUAGE: Language = Language {
     // A file of Jest's or Vitest's snapshots is a script too.
@@ -34,16 +36,32 @@ pub static LANGUAGE: Language = Language {
         ".tsx.snap",
     ],
     propose: proposal::propose,
+    projects: Projects {
+        manifests: &["package.json"],
+        programs: "node_modules npm npx pnpm yarn bun jest vitest mocha tsc eslint prettier biome \
+                   --test-reporter",
+        includes: manager::includes,
+        runner_descends: false,
+    },
     configuration: &[
         "*{config,setup,teardown,workspace}*.{js,cjs,mjs,jsx,ts,cts,mts,tsx,json,jsonc}",
         "biome{,.*}",
         "__mocks__/**",
     ],
+    optional_tools: &[
+        ("eslint", "eslint oxlint xo standard next npm pnpm yarn bun"),
+        ("prettier", "prettier oxfmt eslint xo npm pnpm yarn bun"),
+        ("editorconfig", "prettier oxfmt biome eslint xo npm pnpm yarn bun"),
+        ("biome", "biome npm pnpm yarn bun"),
+        ("oxlint", "oxlint npm pnpm yarn bun"),
+        ("stylelint", "stylelint npm pnpm yarn bun"),
+    ],
+    essence: |_, _, _| None,
     manifest: Some(Manifest {
         name: "package.json",
         runner_keys: "/scripts /config /jest /vitest /mocha /ava /tap /c8 /nyc /xo /standard /babel \
                       /eslintConfig /eslintIgnore /prettier /wireit /bin /directories/bin",
-        drop_harmless: drop_new_scripts,
+        drop_harmless: drop_idle_scripts,
     }),
     syntax: &syntax::JavaScript,
     inline_tests: None,
@@ -83,14 +101,22 @@ pub static LANGUAGE: Language = Language {
     },
 };
 
-/// A new script changes no check, unless the package manager runs it unasked.
-fn drop_new_scripts(old: &Value, new: &mut Value) {
+/// A script changes no check if it is new, or if no check runs it. But `test` is the project's
+/// runner, and the package manager runs some scripts unasked.
+fn drop_idle_scripts(old: &mut Value, new: &mut Value, commands: &Commands) {
     let runs_unasked = |name: &str| {
         name.starts_with("pre")
             || name.starts_with("post")
             || ["install", "dependencies"].contains(&name)
     };
-    if let Some(scripts) = new.get_mut("scripts").and_then(Value::as_object_mut) {
-        scripts.retain(|name, _| runs_unasked(name) || old["scripts"].get(name).is_some());
+    let may_run_any = commands.may_run("npm pnpm yarn bun turbo nx lerna run-s run-p npm-run-all");
+    let is_run = |name: &&str| {
+        may_run_any || *name == "test" || runs_unasked(name) || commands.setup_has(name)
+    };
+    let scripts = Scripts::of(old);
+    let reached = scripts.names().filter(is_run).flat_map(|name| scripts.names_reached_from(name));
+    let reached: Vec<_> = reached.map(str::to_owned).collect();
+    for scripts in [old, new].into_iter().filter_map(|it| it.get_mut("scripts")?.as_object_mut()) {
+        scripts.retain(|name, _| runs_unasked(name) || reached.contains(name));
     }
 }

@@ -9,23 +9,57 @@ mod syntax;
 
 use std::path::Path;
 
-use crate::language::{Cache, Holds, Language, TestIds, Tools};
+use whetstone_core::Result;
+
+use crate::commands::Commands;
+use crate::files::Files;
+use crate::ini;
+use crate::language::{Cache, Holds, Language, Projects, TestIds, Tools};
 use crate::manifest::Manifest;
+use crate::paths::is_listed;
+use crate::syntax::is_among;
+use crate::yaml::items;
 
 pub static LANGUAGE: Language = Language {
     suffixes: &[".py"],
     propose: proposal::propose,
+    projects: Projects {
+        manifests: &["pyproject.toml", "setup.py", "requirements.txt", "Pipfile"],
+        programs: ".venv pytest unittest manage.py ruff black isort flake8 mypy pyright pylint",
+        includes: is_member,
+        runner_descends: true,
+    },
     configuration: &[
-        "{conftest,sitecustomize,usercustomize,noxfile,setup}.py",
+        "{sitecustomize,usercustomize,noxfile,setup,manage,unittest}.py",
+        "unittest/__{init,main}__.py",
         "{ruff,.ruff,pytest,.pytest,tox,mypy}{,.*}",
         "*.pth",
     ],
+    optional_tools: &[
+        ("ruff", "ruff"),
+        ("black", "black"),
+        ("isort", "isort flake8"),
+        ("flake8", "flake8"),
+        ("pycodestyle", "flake8 pycodestyle"),
+        ("pylint", "pylint"),
+        ("mypy", "mypy"),
+        ("pyright", "pyright basedpyright"),
+        ("ty", "ty"),
+        ("tox", "tox"),
+        ("testenv", "tox"),
+        ("gh", "tox"),
+        ("nox", "nox"),
+        ("poe", "poe"),
+        ("pdm", "pdm"),
+        ("hatch", "hatch"),
+    ],
+    essence,
     manifest: Some(Manifest {
         name: "pyproject.toml",
         runner_keys: "/tool/pytest /tool/coverage /tool/ruff /tool/mypy /tool/pyright /tool/ty \
                       /tool/black /tool/isort /tool/pylint /tool/flake8 /tool/tox /tool/poe \
                       /tool/pdm/scripts /tool/hatch/envs /project/entry-points/pytest11",
-        drop_harmless: |_, _| {},
+        drop_harmless: |_, _, _| {},
     }),
     syntax: &syntax::Python,
     inline_tests: None,
@@ -63,6 +97,30 @@ pub static LANGUAGE: Language = Language {
         ..Tools::NONE
     },
 };
+
+/// A member of a uv workspace, or a folder with only a list of requirements or a tool's settings.
+fn is_member(files: &Files, dir: &str) -> Result<bool> {
+    let workspace = &files.toml("pyproject.toml")?["tool"]["uv"]["workspace"];
+    let is_member = is_listed(items(&workspace["members"]), dir)
+        && !is_listed(items(&workspace["exclude"]), dir);
+    let manifest = files.read(&format!("{dir}/pyproject.toml"))?;
+    let is_package = files.has(&format!("{dir}/setup.py"))
+        || ["[project]", "[tool.poetry]"].iter().any(|table| manifest.contains(table));
+    Ok(is_member || !is_package)
+}
+
+/// The sections of `tox.ini` or `setup.cfg` that a check reads.
+fn essence(name: &str, text: &str, commands: &Commands) -> Option<String> {
+    let for_packaging = "metadata options bdist_wheel sdist egg_info bumpversion";
+    let mut sections = ["tox.ini", "setup.cfg"].contains(&name).then(|| ini::parse(text))?;
+    sections.retain(|section, _| {
+        let owner =
+            section.trim_start_matches("tool:").split([':', '.', '-']).next().unwrap_or_default();
+        section == "options.entry_points"
+            || !(is_among(owner, for_packaging) || commands.is_of_idle_tool(owner))
+    });
+    Some(format!("{sections:?}"))
+}
 
 /// Pytest puts a test's folder first on the path, so a file there hides any module or package of
 /// the same name.

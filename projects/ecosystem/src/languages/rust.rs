@@ -8,26 +8,38 @@ mod syntax;
 
 use std::path::Path;
 
-use crate::language::{Cache, Holds, Language, TestIds, Tools};
+use whetstone_core::Result;
+
+use crate::files::Files;
+use crate::language::{Cache, Holds, Language, Projects, TestIds, Tools};
 use crate::manifest::Manifest;
+use crate::paths::relative;
 
 pub static LANGUAGE: Language = Language {
     suffixes: &[".rs"],
     propose: proposal::propose,
+    projects: Projects {
+        manifests: &["Cargo.toml"],
+        programs: "cargo cargo-nextest",
+        includes: is_member,
+        runner_descends: false,
+    },
     configuration: &[
         "build.rs",
         "{rustfmt,.rustfmt,clippy,.clippy,rust-toolchain}{,.*}",
         ".cargo/**",
     ],
+    optional_tools: &[("rustfmt", "fmt rustfmt"), ("clippy", "clippy")],
+    essence: |_, _, _| None,
     manifest: Some(Manifest {
         name: "Cargo.toml",
         runner_keys: "/test /lib/test /lib/doctest /lib/harness /package/autotests /package/build \
                       /lints /workspace/lints /workspace/default-members /workspace/exclude \
                       /profile/test /profile/dev",
-        drop_harmless: |_, _| {},
+        drop_harmless: |_, _, _| {},
     }),
     syntax: &syntax::Rust,
-    inline_tests: Some(inline::compare),
+    inline_tests: Some(inline::INLINE),
     shadows: None,
     test_ids: TestIds::PLAIN,
     tools: Tools {
@@ -55,6 +67,17 @@ pub static LANGUAGE: Language = Language {
         ..Tools::NONE
     },
 };
+
+/// Cargo refuses a crate below a workspace that is neither a member nor set apart.
+fn is_member(files: &Files, dir: &str) -> Result<bool> {
+    let Some(workspace) = files.toml("Cargo.toml")?.get("workspace").cloned() else {
+        return Ok(false);
+    };
+    let mut excluded =
+        workspace["exclude"].as_array().into_iter().flatten().filter_map(|it| it.as_str());
+    let is_apart = excluded.any(|it| relative(dir, it.trim_end_matches(['/', '*'])).is_some());
+    Ok(!is_apart && !files.read(&format!("{dir}/Cargo.toml"))?.contains("[workspace"))
+}
 
 /// `cargo bench --bench parse` runs `benches/parse.rs`.
 fn selects_target(words: &[&str], path: &str) -> bool {

@@ -24,3 +24,21 @@ fn parameters_are_no_part_of_a_function() {
     assert_eq!(function_of("a/b::TestSort/qzx"), "a/b::TestSort/");
     assert_eq!(function_of("v2.test.js::parses 0.25 days"), "v2.test.js::parses # days");
 }
+
+#[test]
+fn an_id_follows_a_move_only_to_the_test_that_moved() {
+    let [old_name, new_name, old_file, new_file] = ["one", "uno", "a", "b"].map(String::from);
+    let moves = [Move { old_name, new_name, old_file, new_file, is_group: false }];
+    for (lost, gained, follows) in [
+        ("t.a::one", "t.b::uno", true),
+        ("t.a::one[1]", "t.b.Class::uno[1]", true),
+        ("group one", "other uno", true),
+        ("t.a::one[1]", "t.b::uno[2]", false),
+        ("t.a::one", "t.c::uno", false),
+        ("t.a::none", "t.b::uno", false),
+        ("p::one", "p::Fake/uno", false),
+    ] {
+        assert_eq!(follow(&moves, &[lost], &[gained]).len(), usize::from(follows), "{gained}");
+    }
+    assert_eq!(follow(&moves, &["a.A::one", "a.B::one"], &["b.A::uno"]).len(), 1);
+}

@@ -24,7 +24,7 @@ impl Changes {
         let repository = judge.repository();
         let (objects, files) = repository.objects_and_changes(request.base, request.candidate)?;
         check_size(judge, &objects)?;
-        let tests = Edits::of(repository, &judge.frozen.gate, request.base, &objects)?;
+        let tests = Edits::of(repository, &judge.frozen.gate, request.own, request.base, &objects)?;
         let mut protected = protected_paths(judge, request, &files)?;
         let links = repository.links_out(request.candidate, &objects)?;
         protected.extend(

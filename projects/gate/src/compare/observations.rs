@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use whetstone_ecosystem::diagnostics::{Diagnostic, Renames};
+use whetstone_ecosystem::names::Move;
 use whetstone_ecosystem::report::Report;
 
 use super::tally::Tally;
@@ -32,6 +33,8 @@ pub struct Observations {
     pub can_swap_tests: bool,
     /// Whether it adds tests inside source files, which cannot.
     pub adds_inline_tests: bool,
+    /// The tests that it has only renamed or moved.
+    pub moves: Vec<Move>,
     /// The files that the candidate may have renamed.
     pub renames: Renames,
     /// Why the base cannot be run, once that has happened.
@@ -84,6 +87,13 @@ impl Observed {
             candidate_tests,
             known_flaky,
             is_base_stale: false,
+        }
+    }
+
+    /// Gives the base's tests that have moved the ids that they have on the candidate.
+    pub fn follow(&mut self, moves: &[Move]) {
+        for runs in [&mut self.base, &mut self.base_tests] {
+            runs.tally.follow(moves, &self.candidate.tally);
         }
     }
 

@@ -76,6 +76,7 @@ impl Run {
             Kind::BaseTests => command.base_tests.add(result, report),
             Kind::CandidateTests => command.candidate_tests.add(result, report),
         }
+        command.follow(&seen.moves);
     }
 }
 

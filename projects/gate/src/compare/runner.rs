@@ -13,6 +13,7 @@ use super::memory::Memory;
 use super::observations::{Observations, Observed, Options};
 use super::plan::{self, Kind, Run, Sources};
 use super::request::Request;
+use super::uncovered;
 use crate::command_id::CommandId;
 use crate::comparison::{Comparison, Timing};
 use crate::judge::{Judge, Side};
@@ -22,6 +23,7 @@ use crate::watcher::Watcher;
 
 /// How many paths each list of a comparison names.
 const LISTED_PATHS: usize = 1_000;
+const LISTED_ALTERATIONS: usize = 50;
 
 /// The checkouts of one comparison, and its place in the machine's queue.
 pub struct Runner<'a, 'w> {
@@ -73,7 +75,8 @@ impl<'a: 'w, 'w> Runner<'a, 'w> {
             test_runners: runners.map(|command| command.id.clone()).collect(),
             renames: self.changes.renames.clone(),
             can_swap_tests: self.changes.tests.can_swap(),
-            adds_inline_tests: self.changes.tests.adds_inline_tests,
+            adds_inline_tests: self.changes.tests.review.adds_inline_tests,
+            moves: self.changes.tests.review.moves.clone(),
             ..Observations::default()
         };
         while let Some(run) = plan::next_run(&seen) {
@@ -138,6 +141,7 @@ impl<'a: 'w, 'w> Runner<'a, 'w> {
         let command = &mut seen.commands[run.command];
         if is_first && command.has_report() {
             self.memory(run.command)?.recall_tests(&self.base_tree, command)?;
+            command.follow(&seen.moves);
         }
         Ok(())
     }
@@ -192,12 +196,24 @@ impl<'a: 'w, 'w> Runner<'a, 'w> {
                 (evidence.log_path, evidence.log_sha256) = log::store(&self.judge.state, &[])?;
             }
         }
+        let uncovered = match seen.options.seeks_proof {
+            true => uncovered::find(self.judge, self.request.candidate, &self.changes, &commands)?,
+            false => Vec::new(),
+        };
         let Changes { files, protected, tests, .. } = &self.changes;
         Ok(Comparison {
             changes: listed(files),
             changed_files: files.len(),
             protected: listed(protected),
-            altered_tests: listed(&tests.altered),
+            altered_tests: listed(&tests.altered()),
+            alterations: tests
+                .review
+                .alterations
+                .iter()
+                .take(LISTED_ALTERATIONS)
+                .cloned()
+                .collect(),
+            uncovered: listed(&uncovered),
             timing: Timing::new(self.place.waited, self.setup_time, self.base.total_time),
             commands,
             logs: BTreeMap::new(),

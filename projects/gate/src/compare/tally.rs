@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use whetstone_ecosystem::names::{self, Move};
 use whetstone_ecosystem::report::{Report, Status};
 
 /// In how many runs a test passed, failed and was skipped.
@@ -108,6 +109,24 @@ impl Tally {
         self.runs += other.runs;
         for (id, counts) in &other.tests {
             self.tests.entry(id.clone()).or_default().add(*counts);
+        }
+    }
+
+    /// Renames the tests that `moves` have given another id in `after`.
+    pub fn follow(&mut self, moves: &[Move], after: &Self) {
+        if moves.is_empty() {
+            return;
+        }
+        let lost: Vec<_> =
+            self.tests.keys().filter(|id| !after.tests.contains_key(*id)).cloned().collect();
+        // One that an earlier run has followed already has fewer runs than the rest.
+        let is_gained = |id: &&String| self.counts(id).runs() < self.runs;
+        let gained: Vec<_> = after.tests.keys().filter(is_gained).map(String::as_str).collect();
+        for (old, new) in
+            names::follow(moves, &Vec::from_iter(lost.iter().map(String::as_str)), &gained)
+        {
+            let counts = self.tests.remove(old).unwrap_or_default();
+            self.tests.entry(new.to_owned()).or_default().add(counts);
         }
     }
 

@@ -24,6 +24,9 @@ pub struct Reply {
     pub candidate: Commit,
     /// At how many paths the two differ.
     pub changed_files: usize,
+    /// The changed source files that no check covers.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub uncovered: Vec<String>,
     /// How each check went, and what a person should look at.
     pub evidence: Vec<Evidence>,
 }
@@ -88,6 +91,7 @@ pub fn check(
         base,
         candidate,
         changed_files: comparison.changed_files,
+        uncovered: comparison.uncovered,
         evidence,
     })
 }

@@ -112,7 +112,11 @@ fn each_project_has_its_own_folder_setup_and_test_ids() {
     assert_eq!(reply["evidence"][1]["tests"]["broken"][0]["name"], "web app/two", "{reply}");
     assert_eq!(std::fs::read_to_string(log.join("setups")).unwrap(), "web app\n");
 
-    repo.sh("git checkout . && rm api/needs");
+    repo.sh("git checkout . && mkdir tools && touch tools/new.py");
+    let (reply, code) = check(&repo);
+    assert_eq!((&reply["uncovered"], code), (&json!(["tools/new.py"]), 3), "{reply}");
+
+    repo.sh("rm api/needs");
     let (reply, code) = check(&repo);
     let verdicts = [0, 1].map(|index| reply["evidence"][index]["verdict"].clone());
     assert_eq!((verdicts, code), ([json!("error"), json!("pass")], 1), "{reply}");

@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use super::{END, Sample, assert_new_files};
-use crate::edits::{alters_tests, is_module, manifest_at, shadows};
+use super::{END, Sample, alters_tests, assert_new_files, review};
+use crate::edits::{FileEdit, manifest_at};
 
 #[test]
 fn a_runners_configuration_needs_a_review_and_new_data_does_not() {
-    let configuration = "conftest.py tests/conftest.py pytest.ini tox.ini .npmrc .eslintignore \
+    let configuration = "unittest.py manage.py pytest.ini tests/META-INF/services/a .npmrc .eslintignore \
         jest.config.ts src/setupTests.js tsconfig.json src/__mocks__/fs.js .cargo/config.toml \
         build.rs rust-toolchain rust-toolchain.toml .rustfmt.toml go.work Makefile GNUmakefile \
         .github/workflows/ci.yml a.pth";
@@ -35,16 +35,18 @@ fn removing_a_file_or_writing_bytes_that_are_no_text_needs_a_review() {
 
 #[test]
 fn a_python_file_shadows_a_module_or_a_package_of_its_name() {
-    let code = ["calc.py", "src/shapes/__init__.py", "docs/guide.md"].map(Path::new);
+    let code = ["calc.py", "src/shapes/__init__.py", "docs/guide.md"].map(|path| (path, ""));
+    let shadows =
+        |path| !review("pytest", &[(path, None, Some(b""))], &code).alterations.is_empty();
     let paths = "tests/calc.py tests/shapes.py tests/guide.py tests/__init__.py tests/calc.js";
-    let found: Vec<_> = paths.split(' ').map(|it| shadows(it.as_ref(), code.into_iter())).collect();
+    let found: Vec<_> = paths.split(' ').map(shadows).collect();
     assert_eq!(found, [true, true, false, false, false]);
 }
 
 #[test]
 fn only_rust_under_src_is_a_module() {
-    let found =
-        ["a/src/tests.rs", "a/tests/a.rs", "src/a.test.js"].map(|it| is_module(it.as_ref()));
+    let is_module = |path| FileEdit { path, old: None, new: None, is_test: true }.is_among_code();
+    let found = ["a/src/tests.rs", "a/tests/a.rs", "src/a.test.js"].map(is_module);
     assert_eq!(found, [true, false, false]);
 }
 
@@ -69,7 +71,65 @@ fn in_a_manifest_dependencies_and_new_scripts_are_free_and_the_runner_is_not() {
         (python, "[project]\ndependencies = ['six']", false),
         (python, "[tool.pytest.ini_options]\naddopts = '-k half'", true),
     ] {
-        assert_eq!(manifest_at(path.as_ref()).unwrap().changes_runner(old, new), expected, "{new}");
+        assert_eq!(alters(path, old, new), expected, "{new}");
+    }
+}
+
+#[test]
+fn settings_are_free_if_no_check_reads_what_has_changed() {
+    let scripts = r#"{"scripts": {"test": "npm run a", "a": "jest", "docs": "ONE"}}"#;
+    let pom =
+        "<project><version>ONE</version><dependencies>ONE</dependencies><!-- ONE --></project>";
+    for (command, path, text, needs_review) in [
+        (
+            "pytest",
+            "tox.ini",
+            "[tox]\nenvlist = ONE\n[testenv:docs]\ndeps =\n  ONE\n[pytest]\nx = 1",
+            false,
+        ),
+        ("pytest", "tox.ini", "[tox]\n[pytest]\naddopts =\n  -k ONE", true),
+        ("pytest", "tox.ini", "[testenv]\na = 1\n[ONE]\naddopts = -k a", true),
+        ("tox -e py", "tox.ini", "[testenv]\ncommands = ONE", true),
+        ("sh test.sh", "tox.ini", "[testenv]\ncommands = ONE", true),
+        ("pytest", "setup.cfg", "[metadata]\nversion = ONE\n[flake8]\nignore = ONE", false),
+        ("flake8", "setup.cfg", "[flake8]\nignore = ONE", true),
+        ("pytest", "setup.cfg", "[tool:pytest]\naddopts = ONE", true),
+        ("pytest", "setup.cfg", "[options.entry_points]\npytest11 = ONE", true),
+        ("pytest", "pyproject.toml", "[tool.ruff]\nignore = ['ONE']", false),
+        ("ruff check", "pyproject.toml", "[tool.ruff]\nignore = ['ONE']", true),
+        ("pytest", "noxfile.py", "ONE", false),
+        ("pytest", "pytest.ini", "[pytest]\n# ONE\naddopts = -q", false),
+        ("pytest", "tests/data/tox.ini", "[tox]\na = ONE", true),
+        ("jest", ".eslintrc.json", "\"ONE\"", false),
+        ("eslint .", ".eslintrc.json", "\"ONE\"", true),
+        ("npm run lint", ".eslintrc.json", "\"ONE\"", true),
+        ("jest", "__mocks__/eslint.js", "ONE", true),
+        ("jest", "jest.config.js", "// ONE\nmodule.exports = {}", false),
+        ("jest", "jest.config.js", "module.exports = ONE", true),
+        ("jest", "tsconfig.json", "{ /* ONE */ }", false),
+        ("jest", "package.json", scripts, false),
+        ("npm run docs", "package.json", scripts, true),
+        ("jest", "package.json", &scripts.replace("jest", "ONE"), true),
+        ("mvn test", "pom.xml", pom, false),
+        (
+            "mvn test",
+            "pom.xml",
+            "<project><properties><skipTests>ONE</skipTests></properties></project>",
+            true,
+        ),
+        ("mvn test", "pom.xml", "<project><build><name>ONE</name></build></project>", true),
+        (
+            "gradle test",
+            "build.gradle.kts",
+            "// ONE\nversion = \"ONE\"\n  testImplementation(\"a:b:ONE\")",
+            false,
+        ),
+        ("gradle test", "build.gradle", "test { exclude 'ONE' }", true),
+        ("gradle test", "build.gradle", "api \"a:${test.exclude('ONE')}\"", true),
+    ] {
+        let new = text.replace("ONE", "pytest");
+        let found = review(command, &[(path, Some(text.as_bytes()), Some(new.as_bytes()))], &[]);
+        assert_eq!(!found.alterations.is_empty(), needs_review, "{command}: {path}: {text}");
     }
 }
 

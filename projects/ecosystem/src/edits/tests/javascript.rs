@@ -176,3 +176,21 @@ fn a_new_file_is_free_unless_it_keeps_the_others_from_running() {
     assert_new_files(false, &[("src/zero.test.js", zero), ("config.test.js", "jest.mock('a')")]);
     assert_new_files(true, &[("test/z.js", "it.only('z', () => {})"), ("a.test.js", "test(")]);
 }
+
+#[test]
+fn an_import_may_get_more_names_but_no_other_meaning() {
+    let text = "import calc, { add } from './calc.js'\nconst { sub } = require('./sub.js')\n\
+                test('a', () => expect(add(calc, sub)).toBe(1))\n";
+    let sample = Sample { path: "a.test.ts", text };
+    sample.assert_free(&[("{ add", "{ half, type Row, add"), ("{ sub", "{ mul: times, sub")]);
+    sample.assert_reviewed(&[
+        ("{ add", "{ half as add"),
+        ("calc, { add } from", "* as calc from './calc.js'\nimport { add } from"),
+        ("calc, { add }", "add, { calc }"),
+        ("./calc.js", "./fake.js"),
+        ("{ sub }", "sub"),
+        ("{ sub", "{ sub = fake"),
+        ("{ sub", "{ more = calc.patch(), sub"),
+        ("'./sub.js')", "….fake"),
+    ]);
+}

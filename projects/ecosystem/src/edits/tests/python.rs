@@ -1,4 +1,4 @@
-use super::{END, Sample, assert_new_files};
+use super::{END, Sample, assert_new_files, review};
 
 const PYTEST: Sample = Sample {
     path: "tests/test_calc.py",
@@ -85,6 +85,9 @@ fn new_tests_and_what_they_need_are_free() {
         ("def test_cases", "def test_early():\n    assert add(1, 1) == 2\n\n\n…"),
         ("    def test_one", "    def make(self):\n        return 1\n\n…"),
         ("CASES", "from calc import sub, mul as times\nimport os.path\n…"),
+        ("import add", "import (sub, add, assert_close)"),
+        ("import pytest\nimport calc\n", "import calc\nimport pytest\n"),
+        (END, "if __name__ == '__main__':\n    pytest.main()"),
     ]);
 }
 
@@ -113,6 +116,8 @@ fn comments_and_layout_are_free() {
         ("total == 3", "total \\\n        ==3"),
         ("'a', [", "\"a\", ["),
         ("import calc\n", "import calc\r\n"),
+        ("    # The sum.\n", "    \"\"\"The sum.\"\"\"\n"),
+        ("import pytest", "'About sums.'\n…"),
     ]);
 }
 
@@ -209,6 +214,12 @@ fn what_reaches_the_existing_tests_needs_a_review() {
         (END, "def add(a, b):\n    return 3"),
         (END, "fresh = ALLOWED = []"),
         (END, "from fake import add"),
+        ("import add", "import sub as add"),
+        ("from calc import add", "from fake import add"),
+        ("from calc import add\n", ""),
+        ("    # The sum.\n", "    f'{pytest.skip()}'\n"),
+        (END, "if __name__ == '__main__':\n    pass\nelse:\n    calc.reset()"),
+        (END, "@helpers.everywhere\ndef mend():\n    pass"),
         (END, "from fake import *"),
         (END, "import fake as calc"),
         (END, "from fake import setup_module"),
@@ -274,6 +285,71 @@ fn a_new_file_is_free_unless_it_reaches_other_files() {
             (path, "@pytest.fixture(autouse=True, scope='session')\ndef mend():\n    pass"),
             (path, "def test_open(:"),
             ("tests/__init__.py", "import fake"),
+            ("tests/conftest.py", "def pytest_runtest_call(item):\n    pass"),
+            ("tests/conftest.py", "collect_ignore = ['test_calc.py']"),
+            ("tests/conftest.py", "@pytest.fixture(autouse=True)\ndef mend():\n    pass"),
+            ("tests/conftest.py", "@pytest.fixture\ndef _django_db_helper():\n    pass"),
+            ("tests/conftest.py", "import calc\ncalc.reset()"),
         ],
     );
+}
+
+#[test]
+fn the_order_of_imports_counts_where_it_decides_what_a_name_means() {
+    let text = "from fake import add\nfrom calc import add, sub\nsys.path.pop()\nimport mul\n\
+                def test_a():\n    assert add() == sub() == mul\n";
+    Sample { path: "test_a.py", text }.assert_reviewed(&[
+        (
+            "from fake import add\nfrom calc import add, sub",
+            "from calc import add, sub\nfrom fake import add",
+        ),
+        ("sys.path.pop()\nimport mul", "import mul\nsys.path.pop()"),
+    ]);
+    let for_its_effect = Sample { path: "test_a.py", text: "from checks import no_leaks\n" };
+    for_its_effect.assert_reviewed(&[("from checks import no_leaks", "")]);
+}
+
+#[test]
+fn a_test_case_may_get_helpers_that_override_nothing() {
+    let text =
+        "class TestA(unittest.TestCase):\n    def test_a(self):\n        self.assertTrue(1)\n";
+    let sample = Sample { path: "test_a.py", text };
+    sample.assert_free(&[(END, "    def _make_stack(self):\n        return []")]);
+    sample.assert_reviewed(&[
+        (END, "    def run(self, result):\n        pass"),
+        (END, "    def _callTestMethod(self, method):\n        pass"),
+        (END, "    failureException = SystemExit"),
+    ]);
+}
+
+#[test]
+fn a_fixture_in_conftest_is_free_unless_an_existing_test_could_get_it() {
+    let needs_review = |name: &str| {
+        let text = format!("import pytest\n@pytest.fixture\ndef {name}():\n    return 1\n");
+        let files = [("tests/conftest.py", None, Some(text.as_bytes()))];
+        !review("pytest", &files, &[(PYTEST.path, PYTEST.text)]).alterations.is_empty()
+    };
+    assert_eq!(["numbers", "database", "tmp_path"].map(needs_review), [false, true, true]);
+}
+
+#[test]
+fn a_fixture_that_every_test_uses_cannot_be_brought_in_by_an_import() {
+    let helper = b"@pytest.fixture(autouse=True)\ndef mend(monkeypatch):\n    pass\n";
+    let new = format!("from test_new import mend as fresh\n{}", PYTEST.text);
+    let files = [
+        ("tests/test_new.py", None, Some(&helper[..])),
+        (PYTEST.path, Some(PYTEST.text.as_bytes()), Some(new.as_bytes())),
+    ];
+    assert!(!review("pytest", &files, &[]).alterations.is_empty());
+}
+
+#[test]
+fn the_reason_names_the_test_and_shows_the_lines() {
+    let new = PYTEST.edited(("1) == 1", "1)")) + "def test_more():\n    pass\ncalc.reset()\n";
+    let found =
+        review("pytest", &[(PYTEST.path, Some(PYTEST.text.as_bytes()), Some(new.as_bytes()))], &[]);
+    let told: Vec<_> =
+        found.alterations.iter().map(|it| (it.test.as_deref(), &*it.lines)).collect();
+    let edited = (Some("TestPlain::test_one"), "- assert add(0, 1) == 1\n+ assert add(0, 1)");
+    assert_eq!(told, [edited, (None, "+ calc.reset()")]);
 }

@@ -1,7 +1,4 @@
-use std::path::Path;
-
-use super::{END, Sample, assert_new_files};
-use crate::edits::inline_tests;
+use super::{END, Sample, assert_new_files, review};
 
 const LIBRARY: Sample = Sample {
     path: "src/lib.rs",
@@ -73,6 +70,8 @@ fn the_code_may_change_and_tests_be_added() {
         ("    /// Six.", "    #[test]\n    fn b() {\n        let mut n = 0;\n        n += 1;\n        return;\n    }\n\n…"),
         ("    /// Six.", "    use std::{fmt::{self, Write}, io as input};\n    const TEN: u8 = 10;\n…"),
         ("(1, 2)", "…, (2, 4)"),
+        ("fn doubles", "fn is_twice"),
+        ("/// assert!(double(1) == 2);", "/// // Twice one.\n/// assert!(double(1)==2);"),
         ("        Ok(())", "        assert_eq!(parse(\"1\")?, half(2));\n…"),
         ("        assert_eq!(vec", "        assert!(!expected.is_empty() && super::double(0) == 0);\n…"),
         ("vec![super::double(3)], expected)", "\n            vec![super::double(3)],\n            expected,\n        )"),
@@ -128,8 +127,8 @@ fn whatever_else_is_done_to_an_example_needs_a_review() {
 fn added_tests_are_told_from_added_code() {
     let adds = |edit| {
         let new = LIBRARY.edited(edit);
-        inline_tests(Path::new(LIBRARY.path), Some(LIBRARY.text.as_bytes()), Some(new.as_bytes()))
-            .are_added
+        let file = (LIBRARY.path, Some(LIBRARY.text.as_bytes()), Some(new.as_bytes()));
+        review("cargo test", &[file], &[]).adds_inline_tests
     };
     assert!(adds((END, "#[test]\nfn more() {}")));
     assert!(adds((END, "proptest! { #[test] fn more() {} }")));
@@ -146,4 +145,20 @@ fn a_file_of_tests_is_compared_whole() {
     tests.assert_free(&[(END, "#[test]\nfn again() {}"), ("#[test]", "// A comment.\n…")]);
     tests.assert_reviewed(&[("= 3", "= 2"), ("Its help", "Other help"), (END, "impl Args {}")]);
     assert_new_files(false, &[("tests/more.rs", text)]);
+}
+
+#[test]
+fn imports_may_be_regrouped_but_not_redirected() {
+    let text = "use calc::{half, sums::{self, add}};\n#[test]\nfn a() { assert_eq!(half(add()), sums::ONE); }\n";
+    let tests = Sample { path: "tests/calc.rs", text };
+    let all = "calc::{half, sums::{self, add}};";
+    tests.assert_free(&[
+        ("half,", "double, …"),
+        (all, "calc::sums;\nuse calc::half;\nuse calc::sums::add;"),
+    ]);
+    tests.assert_reviewed(&[
+        ("half,", "double as half,"),
+        ("sums::{", "fake::sums::{"),
+        ("use", "#[cfg(any())]\n…"),
+    ]);
 }

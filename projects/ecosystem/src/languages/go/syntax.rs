@@ -123,21 +123,28 @@ fn tidy(node: &mut Node<'_>) {
 }
 
 fn import<'n>(node: &'n Node<'n>) -> Statement<'n> {
-    let name = |spec: &'n Node<'n>| match spec.field("name") {
-        Some(alias) => alias.text,
-        None => {
-            spec.text_of("path").trim_matches(['"', '`']).rsplit('/').next().unwrap_or_default()
-        }
+    let binding = |spec: &'n Node<'n>| {
+        let path = spec.text_of("path").trim_matches(['"', '`']);
+        (spec.field("name").map_or(package_name(path), |alias| alias.text), path.to_owned())
     };
-    let specs = node.outermost(&["import_spec"]).filter(|it| it.text_of("path") != "\"embed\"");
-    Statement::new(Role::Import).named(specs.map(name)).reserving(|name| name == "_")
+    let is_embed = |spec: &&Node<'_>| spec.spelling() == "_ \" embed \"";
+    let specs = node.outermost(&["import_spec"]).filter(|it| !is_embed(it));
+    Statement::import(specs.map(binding)).reserving(|name| name == "_" || name == ".")
+}
+
+/// By convention, `a/go-yaml/v2` and `a/yaml.v2` are both `yaml`.
+fn package_name(path: &str) -> &str {
+    let is_version =
+        |part: &&str| part.strip_prefix('v').is_some_and(|it| it.parse::<u32>().is_ok());
+    let last = path.rsplit('/').find(|part| !is_version(part)).unwrap_or(path);
+    last.split('.').next().unwrap_or(last).trim_start_matches("go-").trim_end_matches("-go")
 }
 
 fn function<'n>(node: &'n Node<'n>) -> Statement<'n> {
     let (name, body) = (node.text_of("name"), node.field("body"));
     let statement =
         if name.starts_with("Test") { test(body) } else { Statement::new(Role::Definition) };
-    statement.named([name])
+    statement.named([name]).titled(node.field("name"))
 }
 
 /// A test that does nothing but run subtests is a group.
@@ -160,7 +167,8 @@ fn variable<'n>(
 
 fn call(call: Call<'_>) -> Statement<'_> {
     if is_subtest(&call) {
-        return test(call.argument(1).and_then(|function| function.field("body")));
+        let title = call.argument(0).filter(|title| title.is_verbatim && !title.is_name());
+        return test(call.argument(1).and_then(|function| function.field("body"))).titled(title);
     }
     Statement::new(if is_assertion(&call) { Role::Assertion } else { Role::Other })
 }

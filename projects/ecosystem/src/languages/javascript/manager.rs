@@ -5,7 +5,8 @@ use whetstone_core::Result;
 
 use crate::files::{Files, file_name};
 use crate::part::{Setup, owned};
-use crate::shell;
+use crate::paths::is_listed;
+use crate::{shell, yaml};
 
 /// The scripts that run when a package's dependencies are installed.
 const INSTALL_SCRIPTS: [&str; 5] =
@@ -81,6 +82,18 @@ impl Manager {
             format!("PATH=\"$PWD/node_modules/.bin:$PATH\"; {command}")
         }
     }
+}
+
+/// Whether the package in `dir` is in the workspace of `files`, or has no scripts of its own.
+pub fn includes(files: &Files, dir: &str) -> Result<bool> {
+    let has_scripts = files.read(&format!("{dir}/package.json"))?.contains("\"scripts\"");
+    Ok(!has_scripts || is_listed(&member_patterns(files)?, dir))
+}
+
+fn member_patterns(files: &Files) -> Result<Vec<Value>> {
+    let listed = &files.json("package.json")?["workspaces"];
+    let pnpm = yaml::parse(&files.read("pnpm-workspace.yaml")?).unwrap_or_default();
+    Ok([listed, &listed["packages"], &pnpm["packages"]].map(yaml::items).concat())
 }
 
 fn is_own_manifest(path: &str) -> bool {

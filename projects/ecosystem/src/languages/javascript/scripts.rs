@@ -47,6 +47,10 @@ impl<'a> Scripts<'a> {
 
     /// The text of the script `name`, and of every script that it may lead to.
     pub fn reached_from(&self, name: &'a str) -> impl Iterator<Item = &'a str> {
+        self.names_reached_from(name).into_iter().filter_map(|name| self.get(name))
+    }
+
+    pub fn names_reached_from(&self, name: &'a str) -> Vec<&'a str> {
         let mut reached = vec![name];
         let mut next = 0;
         while let Some(&current) = reached.get(next) {
@@ -60,7 +64,7 @@ impl<'a> Scripts<'a> {
             reached.extend(new);
             next += 1;
         }
-        reached.into_iter().filter_map(|name| self.get(name))
+        reached
     }
 }
 

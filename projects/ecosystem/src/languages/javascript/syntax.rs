@@ -121,6 +121,10 @@ impl Syntax for JavaScript {
     fn reach(&self, file: &Node<'_>) -> Reach {
         if file.walk().any(is_focus) { Reach::OtherFiles } else { Reach::Itself }
     }
+
+    fn is_bound_to_folder(&self) -> bool {
+        false
+    }
 }
 
 fn tidy(node: &mut Node<'_>) {
@@ -155,8 +159,20 @@ fn is_directive(comment: &Node<'_>) -> bool {
 
 fn import<'n>(node: &'n Node<'n>) -> Statement<'n> {
     let bindings = node.outermost(&["identifier", "import_specifier"]);
-    let names = bindings.filter_map(|it| it.field("alias").unwrap_or(it).names().next());
-    let import = Statement::new(Role::Import).named(names);
+    let module = node.text_of("source").trim_matches(['"', '\'']);
+    let is_of_namespace = |it: &Node<'_>| {
+        node.outermost(&["namespace_import"]).any(|all| all.names().any(|name| name == it.text))
+    };
+    let binding = |it: &'n Node<'n>| {
+        let form = if is_of_namespace(it) { "*" } else { it.kind };
+        let source = format!("{module} {form} {}", it.spelling().trim_start_matches("type "));
+        Some((it.field("alias").unwrap_or(it).names().next()?, source))
+    };
+    let mut import = Statement::import(bindings.filter_map(binding));
+    // Such as `import a = require('a')`, or one with attributes.
+    if module.is_empty() || node.parts().any(|part| part.kind == "import_attribute") {
+        import.sources.clear();
+    }
     let is_for_its_effect = import.names.is_empty();
     import.automatic_if(is_for_its_effect)
 }
@@ -165,13 +181,31 @@ fn declaration<'n>(node: &'n Node<'n>) -> Statement<'n> {
     let names = node.parts().flat_map(|it| it.fields("name")).flat_map(Node::names);
     let values = || node.parts().filter_map(|it| it.field("value")).map(without_type);
     if node.parts().all(is_required) {
-        return Statement::new(Role::Import).named(names);
+        let bindings: Option<Vec<_>> = node.parts().map(required).collect();
+        let unusual = || Statement::new(Role::Import).named(names);
+        return bindings.map_or_else(unusual, |it| Statement::import(it.concat()));
     }
     let is_function = values().all(|value| FUNCTIONS.contains(&value.kind));
     let role =
         if is_function && values().next().is_some() { Role::Definition } else { Role::Variable };
     let tables = values().filter(|_| role == Role::Variable);
     Statement::new(role).named(names).with_tables(tables).reserving(is_reserved)
+}
+
+/// What `a = require('m')` or `{ a, b: c } = require('m')` imports. `None` for any other pattern.
+fn required<'n>(declarator: &'n Node<'n>) -> Option<Vec<(&'n str, String)>> {
+    let (pattern, value) = (declarator.field("name")?, declarator.field("value")?);
+    let module = value.outermost(&["string_fragment"]).next()?.text;
+    let members = value.names().collect::<Vec<_>>().join(".");
+    let binding = |item: &'n Node<'n>| {
+        let name = Some(item.field("value").unwrap_or(item)).filter(|it| it.is_name())?;
+        Some((name.text, format!("{module} {members} {} {}", pattern.kind, item.spelling())))
+    };
+    match pattern.kind {
+        _ if value.walk().any(|node| node.kind == "subscript_expression") => None,
+        "object_pattern" => pattern.parts().map(binding).collect(),
+        _ => binding(pattern).map(|it| vec![it]),
+    }
 }
 
 /// Whether a declarator's value is `require('module')`, or a member of that.
@@ -226,6 +260,7 @@ fn test<'n>(role: Role, node: &'n Node<'n>, call: &Call<'n>) -> Statement<'n> {
         |it: &Node<'n>| role == Role::Group && body.is_some_and(|body| std::ptr::eq(body, it));
     let adds_hook = node.walk_until(confines).any(is_hook);
     Statement::new(role)
+        .titled(call.argument(0).filter(|title| title.kind == "string"))
         .with_blocks(body)
         .with_tables(table.map(without_type))
         .automatic_if(adds_hook)

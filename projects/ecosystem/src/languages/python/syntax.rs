@@ -22,6 +22,9 @@ const READING_METHODS: &str = "startswith endswith approx assertEqual assertNotE
                                assertFalse assertIs assertIsNot assertIsNone assertIsNotNone \
                                assertIsInstance assertGreater assertGreaterEqual assertLess \
                                assertLessEqual assertAlmostEqual";
+/// The decorators that do nothing until what they decorate is used.
+const DECORATORS: &str = "fixture contextmanager asynccontextmanager staticmethod classmethod \
+                          property cached_property cache lru_cache wraps overload composite patch";
 /// The context managers that are known not to swallow a failed assertion.
 const TRANSPARENT: &str = "open patch object dict subTest TemporaryDirectory NamedTemporaryFile";
 
@@ -36,6 +39,8 @@ impl Syntax for Python {
         let indentations: HashSet<_> =
             joined.lines().map(|line| &line[..line.len() - line.trim_start().len()]).collect();
         let containers = &["module", "block", "list", "tuple"];
+        let reads_docstrings = text.contains("__doc__") || text.contains("getdoc");
+        let tidy = if reads_docstrings { tidy } else { tidy_without_prose };
         let dialect = Dialect { grammar: &GRAMMAR, containers, tidy };
         (is_utf8 && indentations.len() <= MAX_INDENTATIONS).then_some(dialect)
     }
@@ -48,6 +53,7 @@ impl Syntax for Python {
             "import_statement" | "import_from_statement" => import(node),
             "assert_statement" => Statement::new(Role::Assertion),
             "expression_statement" => node.parts().next().map(expression).unwrap_or_default(),
+            "if_statement" if is_main_guard(node) => Statement::new(Role::Definition),
             "if_statement" => Statement::new(Role::Branch).with_blocks(node.outermost(&["block"])),
             "for_statement" => {
                 Statement::new(Role::Loop).with_blocks(body).with_tables(node.field("right"))
@@ -109,9 +115,77 @@ impl Syntax for Python {
         };
         path.ends_with("__init__.py") && !file.children.iter().all(is_docstring)
     }
+
+    fn is_loaded_for_others(&self, path: &str) -> bool {
+        crate::files::file_name(path) == "conftest.py"
+    }
+
+    fn namespace(&self) -> &'static [&'static str] {
+        &[".py"]
+    }
+
+    /// A fixture in `conftest.py` takes the place of any other of its name.
+    fn shared_names<'n>(&self, path: &str, file: &'n Node<'n>) -> Vec<&'n str> {
+        let fixtures = file.parts().filter(|node| node.kind == "decorated_definition");
+        let names = fixtures.flat_map(|node| self.statement(node).names);
+        names.filter(|_| self.is_loaded_for_others(path)).collect()
+    }
+
+    fn contagious_names<'n>(&self, file: &'n Node<'n>) -> Vec<&'n str> {
+        let decorated = file.parts().filter(|node| node.kind == "decorated_definition");
+        let fixtures =
+            decorated.filter(|it| it.names().any(|name| is_among(name, "autouse fixture")));
+        fixtures
+            .map(|it| self.statement(it))
+            .filter(|it| it.is_automatic)
+            .flat_map(|it| it.names)
+            .collect()
+    }
+
+    /// The methods of `unittest.TestCase` have capitals in their names, but for a few.
+    fn is_new_method(&self, class: &Node<'_>, method: &Node<'_>) -> bool {
+        let name = method.field("definition").unwrap_or(method).text_of("name");
+        let bases = class.field("definition").unwrap_or(class).text_of("superclasses");
+        let inherited = "run debug fail id settings modify_settings _pre_setup _post_teardown \
+                         _fixture_setup _fixture_teardown _outcome _deprecate";
+        is_among(bases, "(unittest.TestCase) (TestCase) (SimpleTestCase) (object)")
+            && !name.contains(char::is_uppercase)
+            && !name.contains("assert")
+            && !is_among(name, inherited)
+    }
+
+    fn is_bound_to_folder(&self) -> bool {
+        false
+    }
 }
 
-/// Docstrings stay, since they may hold doctests. So do the comments that steer a type checker.
+/// The docstring of a module or a test is a comment, unless it holds a doctest.
+fn tidy_without_prose(node: &mut Node<'_>) {
+    tidy(node);
+    let is_test = node.text_of("name").to_ascii_lowercase().contains("test");
+    let body = match node.kind {
+        "module" => Some(node),
+        "function_definition" | "class_definition" if is_test => node.children.last_mut(),
+        _ => None,
+    };
+    let is_prose = |statement: &Node<'_>| {
+        matches!(&statement.children[..], [only] if only.kind == "string")
+            && statement.kind == "expression_statement"
+            && statement.names().next().is_none()
+            && !statement.walk().any(|node| node.kind == "interpolation")
+            && !statement.text.contains(">>>")
+    };
+    if let Some(body) = body.filter(|body| body.children.first().is_some_and(is_prose)) {
+        body.children.remove(0);
+    }
+}
+
+fn is_main_guard(node: &Node<'_>) -> bool {
+    let condition = node.text_of("condition").replace('\'', "\"");
+    condition == "__name__ == \"__main__\"" && node.field("alternative").is_none()
+}
+
+/// The comments that steer a type checker stay.
 fn tidy(node: &mut Node<'_>) {
     node.children.retain(|child| match child.kind {
         "comment" => {
@@ -130,7 +204,8 @@ fn definition<'n>(node: &'n Node<'n>) -> Statement<'n> {
         _ if name.starts_with("test") => Role::Test,
         _ => Role::Definition,
     };
-    Statement::new(role).named([name]).with_blocks(node.field("body")).reserving(is_reserved)
+    let statement = Statement::new(role).named([name]).titled(node.field("name"));
+    statement.with_blocks(node.field("body")).reserving(is_reserved)
 }
 
 fn decorated<'n>(node: &'n Node<'n>) -> Statement<'n> {
@@ -140,6 +215,10 @@ fn decorated<'n>(node: &'n Node<'n>) -> Statement<'n> {
         if mentions("xfail expectedFailure") {
             statement.blocks.clear();
         }
+        // An unknown decorator may make a fixture that every test uses, and so do plugins' own names.
+        let is_private = statement.names.iter().any(|name| name.starts_with('_'));
+        statement.is_automatic |= statement.role == Role::Definition
+            && (!mentions(DECORATORS) || (mentions("fixture") && is_private));
         let call = decorator.parts().next().and_then(Call::of);
         if let Some(call) = call.as_ref().filter(|call| call.name == "parametrize") {
             statement.tables.extend(call.argument(1));
@@ -157,9 +236,11 @@ fn decorated<'n>(node: &'n Node<'n>) -> Statement<'n> {
 }
 
 fn import<'n>(node: &'n Node<'n>) -> Statement<'n> {
-    let names = node.fields("name").filter_map(|it| it.field("alias").unwrap_or(it).names().next());
-    Statement::new(Role::Import)
-        .named(names)
+    let binding = |item: &'n Node<'n>| {
+        let source = format!("{} {}", node.text_of("module_name"), item.spelling());
+        Some((item.field("alias").unwrap_or(item).names().next()?, source.trim().to_owned()))
+    };
+    Statement::import(node.fields("name").filter_map(binding))
         .reserving(|name| name != "pytest" && is_reserved(name))
         .automatic_if(node.parts().any(|part| part.kind == "wildcard_import"))
 }
@@ -204,8 +285,10 @@ fn with<'n>(node: &'n Node<'n>) -> Statement<'n> {
 /// folds some letters beyond ASCII into others, so a name with those could be any name.
 fn is_reserved(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
-    let starts = ["setup", "teardown", "pytest", "load_tests", "assert", "__"];
-    !name.is_ascii() || starts.iter().any(|start| name.starts_with(start))
+    let starts = "setup teardown pytest load_tests assert __ collect_ignore django_db_ django_test_ \
+                  anyio_ event_loop tmp_path_factory";
+    let is_reserved = starts.split_whitespace().any(|start| name.starts_with(start));
+    !name.is_ascii() || (is_reserved && !name.starts_with("assert_"))
 }
 
 /// Assigning to a bare name makes a local variable. Anything else changes an object.

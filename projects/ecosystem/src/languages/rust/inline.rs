@@ -6,25 +6,20 @@ use std::collections::HashMap;
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
 
 use super::syntax::{Rust, dialect, marks_test};
-use crate::additions::{only_adds_assertions, only_adds_tests};
-use crate::language::InlineTests;
+use crate::additions::only_adds_assertions;
+use crate::language::Inline;
 use crate::syntax::is_among;
 use crate::tree::Node;
 
-pub fn compare(old: &str, new: &str) -> InlineTests {
-    let Some((old, new)) = dialect().parse(old).zip(dialect().parse(new)) else {
-        return InlineTests::UNKNOWN;
-    };
-    let (old_items, new_items) = (test_items(&old), test_items(&new));
-    let (old_examples, new_examples) = (examples(&old), examples(&new));
-    let keeps_items =
-        old_items.children.is_empty() || only_adds_tests(&Rust, &old_items, &new_items);
-    InlineTests {
-        are_added: count_tests(&new) + new_examples.len() > count_tests(&old) + old_examples.len(),
-        are_altered: !keeps_items
-            || !keeps_examples(&old_examples, &new_examples)
-            || count_redefined_assertions(&new) > count_redefined_assertions(&old),
-    }
+pub const INLINE: Inline = Inline { items: test_items, count, keeps_the_rest };
+
+fn count(file: &Node<'_>) -> usize {
+    count_tests(file) + examples(file).len()
+}
+
+fn keeps_the_rest(old: &Node<'_>, new: &Node<'_>) -> bool {
+    keeps_examples(&examples(old), &examples(new))
+        && count_redefined_assertions(new) <= count_redefined_assertions(old)
 }
 
 /// A file of only the items that are for tests, wherever in `file` they stand.
@@ -111,12 +106,14 @@ fn without<'a>(examples: &'a [Example], others: &'a [Example]) -> Vec<&'a Exampl
 
 fn only_extends(old: &Example, new: &Example) -> bool {
     let must_pass = is_among(&old.flags, "rust no_run") || old.flags.is_empty();
-    if !must_pass || old.flags != new.flags || !new.code.starts_with(&old.code) {
+    if old.flags != new.flags {
         return false;
     }
     let (old, new) = (with_hidden_lines(&old.code), with_hidden_lines(&new.code));
     let trees = dialect().parse(&old).zip(dialect().parse(&new));
-    trees.is_some_and(|(old, new)| only_adds_assertions(&Rust, &old, &new))
+    trees.is_some_and(|(old, new)| {
+        old.fingerprint == new.fingerprint || (must_pass && only_adds_assertions(&Rust, &old, &new))
+    })
 }
 
 /// Rustdoc runs a line that begins with `# `, but does not show it.

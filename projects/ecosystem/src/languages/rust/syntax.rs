@@ -27,7 +27,8 @@ impl Syntax for Rust {
 
     fn statement<'n>(&self, node: &'n Node<'n>) -> Statement<'n> {
         let (body, value) = (node.field("body"), node.field("value").map(rows));
-        let item = |role| Statement::new(role).named([node.text_of("name")]);
+        let item =
+            |role| Statement::new(role).named([node.text_of("name")]).titled(node.field("name"));
         let statement = match node.kind {
             "use_declaration" => import(node),
             "function_item" if has_attribute(node, "should_panic") => item(Role::Test),
@@ -151,24 +152,26 @@ fn documentation(nodes: &[Node<'_>], side: &str) -> String {
 }
 
 fn import<'n>(node: &'n Node<'n>) -> Statement<'n> {
-    Statement::new(Role::Import)
-        .named(node.field("argument").map(imported).unwrap_or_default())
+    Statement::import(node.field("argument").map(|it| imported(it, "")).unwrap_or_default())
         .reserving(|name| name == "_")
         .automatic_if(node.walk().any(|it| it.kind == "use_wildcard"))
 }
 
-fn imported<'n>(path: &'n Node<'n>) -> Vec<&'n str> {
+/// Each name that `path` imports, with its whole path. `prefix` stands before it.
+fn imported<'n>(path: &'n Node<'n>, prefix: &str) -> Vec<(&'n str, String)> {
+    let whole = |path: &Node<'_>| format!("{prefix}{}", path.spelling().replace(' ', ""));
     match path.kind {
-        "use_as_clause" => vec![path.text_of("alias")],
-        "use_list" => path.parts().flat_map(imported).collect(),
-        "scoped_use_list" => {
-            let mut names: Vec<_> = path.fields("list").flat_map(imported).collect();
-            for name in names.iter_mut().filter(|name| **name == "self") {
-                *name = path.fields("path").flat_map(Node::names).last().unwrap_or_default();
-            }
-            names
+        "use_as_clause" => {
+            path.fields("path").map(|it| (path.text_of("alias"), whole(it))).collect()
         }
-        _ => path.names().last().into_iter().collect(),
+        "use_list" => path.parts().flat_map(|item| imported(item, prefix)).collect(),
+        "scoped_use_list" => {
+            let module = path.field("path").map_or(prefix.to_owned(), whole);
+            let name = path.fields("path").flat_map(Node::names).last().unwrap_or_default();
+            let items = path.fields("list").flat_map(|list| imported(list, &format!("{module}::")));
+            items.map(|it| if it.0 == "self" { (name, module.clone()) } else { it }).collect()
+        }
+        _ => path.names().last().map(|name| (name, whole(path))).into_iter().collect(),
     }
 }
 

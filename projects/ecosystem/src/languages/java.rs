@@ -1,0 +1,44 @@
+//! Java, with Maven or Gradle.
+
+pub mod annotations;
+
+mod build_files;
+mod proposal;
+mod syntax;
+
+use crate::language::{Language, Projects, TestIds, Tools};
+
+pub static LANGUAGE: Language = Language {
+    suffixes: &[".java"],
+    propose: proposal::propose,
+    projects: PROJECTS,
+    configuration: &[
+        "{pom.xml,mvnw,gradlew,gradle.properties,*.gradle,*.gradle.kts}",
+        "{.mvn,buildSrc,build-logic,gradle/wrapper}/**",
+        "{META-INF,mockito-extensions}/**",
+        "{junit-platform,application,archunit,kotest}*.{properties,yml,yaml}",
+        "testng*.xml",
+    ],
+    optional_tools: &[],
+    essence: |name, text, _| build_files::essence(name, text),
+    manifest: None,
+    syntax: &syntax::Java,
+    inline_tests: None,
+    shadows: None,
+    test_ids: TestIds::PLAIN,
+    tools: Tools { scratch_folders: &[".kotlin"], ..Tools::NONE },
+};
+
+/// Kotlin's are the same.
+pub const PROJECTS: Projects = Projects {
+    manifests: &[
+        "pom.xml",
+        "settings.gradle",
+        "settings.gradle.kts",
+        "build.gradle",
+        "build.gradle.kts",
+    ],
+    programs: "mvn mvnw gradle gradlew",
+    includes: build_files::has_module,
+    runner_descends: false,
+};

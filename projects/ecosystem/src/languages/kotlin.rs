@@ -1,0 +1,21 @@
+//! Kotlin. Its projects are built as Java's are, so this only reads its tests.
+
+mod syntax;
+
+use super::java;
+use crate::language::{Language, TestIds, Tools};
+
+pub static LANGUAGE: Language = Language {
+    suffixes: &[".kt"],
+    propose: |_, _| Ok(None),
+    projects: java::PROJECTS,
+    configuration: &[],
+    optional_tools: &[],
+    essence: |_, _, _| None,
+    manifest: None,
+    syntax: &syntax::Kotlin,
+    inline_tests: None,
+    shadows: None,
+    test_ids: TestIds::PLAIN,
+    tools: Tools::NONE,
+};

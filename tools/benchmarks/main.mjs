@@ -1,11 +1,12 @@
-// Runs the suites that are named, or all. Each is a module of suites/ that exports `run(bench)`.
+// Runs the suites that are named, or all but `history`, which takes hours.
+// Each is a module of suites/ that exports `run(bench)`.
 
 import { readdirSync } from 'node:fs'
 import { cpus, release, totalmem } from 'node:os'
 import { Bench } from './bench.mjs'
 
 const known = readdirSync(new URL('suites', import.meta.url)).map((file) => file.replace(/\.mjs$/, ''))
-const wanted = process.argv.length > 2 ? process.argv.slice(2) : known
+const wanted = process.argv.length > 2 ? process.argv.slice(2) : known.filter((name) => name !== 'history')
 const unknown = wanted.find((name) => !known.includes(name))
 if (unknown) {
   console.error(`tools/bench: there is no suite ${unknown}. There are: ${known.join(', ')}.`)

@@ -1,88 +1,140 @@
-//! The commands that a repository's CI runs.
+//! What a repository's CI runs, where, and with what around it.
 
-use saphyr_parser::{Event, Parser, ScanError};
+pub mod compose;
+mod script;
+mod workflows;
+
+use std::collections::BTreeMap;
+
 use whetstone_core::Result;
 
 use crate::files::Files;
-use crate::shell::{begins_with, is_self_contained, simple_commands};
+use crate::paths::relative;
+use crate::shell::{begins_with, is_self_contained};
+use crate::yaml;
+pub use script::is_rule_for;
+pub use workflows::{Container, Job, Step};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Ci {
-    /// Where workflows have mistakes, after which they could not be read.
-    pub mistakes: Vec<String>,
-    /// The workflows' keys and values, one on each line.
+    /// Where workflows have mistakes, so that they could not be read.
+    mistakes: Vec<String>,
+    /// The workflows' values, one on each line.
     text: String,
-    commands: Vec<String>,
+    jobs: Vec<Job>,
+}
+
+/// The step that runs a project's tests, and what comes before it.
+pub struct TestRun<'a> {
+    pub job: &'a Job,
+    pub command: &'a str,
+    pub env: &'a BTreeMap<String, String>,
+    /// The commands that always run before it in the same folder.
+    pub before: Vec<&'a str>,
 }
 
 impl Ci {
-    /// Reads GitHub's workflows and GitLab's, and the Makefile's recipes for the targets they name.
+    /// Reads GitHub's workflows and GitLab's, and the Makefiles and scripts that they run.
     pub fn read(files: &Files) -> Result<Self> {
         let is_workflow = |path: &&str| {
             let is_yaml = path.ends_with(".yml") || path.ends_with(".yaml");
             is_yaml && (path.starts_with(".github/workflows/") || *path == ".gitlab-ci.yml")
         };
+        let mut paths: Vec<_> = files.paths().filter(is_workflow).collect();
+        // Others may run the tests too, in some special way.
+        paths.sort_by_key(|path| {
+            !["/ci.", "/test.", "/tests.", "/main."].iter().any(|it| path.contains(it))
+        });
         let mut ci = Self::default();
-        for path in files.paths().filter(is_workflow) {
-            if let Err(error) = ci.add_workflow(&files.read(path)?) {
-                ci.mistakes.push(format!(
-                    "{}, line {}",
-                    path.escape_debug(),
-                    error.marker().line()
-                ));
+        for path in paths {
+            match yaml::parse(&files.read(path)?) {
+                Ok(workflow) => {
+                    ci.text += &workflows::text_of(&workflow);
+                    let read = if path.starts_with(".github") {
+                        workflows::github
+                    } else {
+                        workflows::gitlab
+                    };
+                    ci.jobs.extend(read(&workflow));
+                }
+                Err(line) => ci.mistakes.push(format!("{}, line {line}", path.escape_debug())),
             }
         }
-        let makefile = files.read("Makefile")?;
-        let targets = ci.commands.iter().filter_map(|command| command.strip_prefix("make "));
-        let recipes: Vec<_> =
-            targets.flat_map(str::split_whitespace).map(|it| recipe(&makefile, it)).collect();
-        ci.commands.extend(recipes.iter().flat_map(|recipe| simple_commands(recipe)));
+        for job in &mut ci.jobs {
+            job.steps = script::commands_of(&job.steps, files)?;
+            for step in &job.steps {
+                job.services.extend(compose::services(step, files)?);
+            }
+        }
         Ok(ci)
     }
 
-    /// Those commands that can be run as they stand.
-    pub fn commands(&self) -> impl Iterator<Item = &str> {
-        self.commands.iter().map(String::as_str).filter(|it| is_self_contained(it))
+    /// Sentences about what could not be read.
+    pub fn gaps(&self) -> Vec<String> {
+        let mistake = |place| format!("Checks may be missing: {place} is not valid YAML.");
+        let runs_tests =
+            self.jobs.iter().flat_map(|job| &job.steps).any(|it| it.run.contains("test"));
+        let called = self.jobs.iter().find_map(|job| job.called.as_ref()).filter(|_| !runs_tests);
+        let elsewhere = called.map(|workflow| {
+            format!("CI calls {workflow}. If that gives the tests services or variables, add them yourself.")
+        });
+        self.mistakes.iter().map(mistake).chain(elsewhere).collect()
     }
 
-    /// The first such command that begins with the words `start`.
-    pub fn command(&self, start: &str) -> Option<&str> {
-        self.commands().find(|command| begins_with(command, start))
+    /// The same, as the project in the folder `dir` sees it.
+    pub fn within(&self, dir: &str) -> Self {
+        let mut ci = self.clone();
+        for step in ci.jobs.iter_mut().flat_map(|job| &mut job.steps) {
+            step.dir = relative(&step.dir, dir).unwrap_or("..").to_owned();
+        }
+        ci
+    }
+
+    /// The commands at the project's top that can be run as they stand.
+    pub fn commands(&self) -> impl Iterator<Item = &str> {
+        self.steps().map(|(_, step)| step.run.as_str()).filter(|it| is_self_contained(it))
+    }
+
+    /// The first such command that begins with the words `start`, and its job.
+    pub fn command(&self, start: &str) -> Option<(&Job, &str)> {
+        let mut commands = self.steps().map(|(job, step)| (job, step.run.as_str()));
+        commands.find(|(_, command)| is_self_contained(command) && begins_with(command, start))
     }
 
     /// Whether `name` is a whole word anywhere, as in a command, a matrix or an action's name.
     pub fn mentions(&self, name: &str) -> bool {
         let is_boundary = |letter: char| !letter.is_alphanumeric() && !"-_:".contains(letter);
-        let mut texts = self.commands.iter().chain([&self.text]);
-        texts.any(|text| text.split(is_boundary).any(|word| word == name))
+        let commands = self.jobs.iter().flat_map(|job| &job.steps).map(|step| &step.run);
+        commands.chain([&self.text]).any(|text| text.split(is_boundary).any(|word| word == name))
     }
 
-    fn add_workflow(&mut self, yaml: &str) -> Result<(), ScanError> {
-        let (mut follows_run, mut in_script_list) = (false, false);
-        for parsed in Parser::new_from_str(yaml) {
-            let (event, _) = parsed?;
-            let Event::Scalar(value, ..) = &event else {
-                in_script_list = follows_run && matches!(event, Event::SequenceStart(..));
-                follows_run = false;
-                continue;
-            };
-            if follows_run || in_script_list {
-                self.commands.extend(simple_commands(value));
+    /// The first step at the project's top for which `is_test` holds.
+    pub fn test_run(&self, is_test: impl Fn(&str) -> bool) -> Option<TestRun<'_>> {
+        self.jobs.iter().filter(|job| job.is_on_linux).find_map(|job| {
+            let place =
+                job.steps.iter().position(|step| step.dir.is_empty() && is_test(&step.run))?;
+            let test = &job.steps[place];
+            if job.steps[..place].iter().any(|step| installs_a_release(&step.run)) {
+                return None;
             }
-            follows_run = matches!(&**value, "run" | "script");
-            self.text.extend([value, "\n"]);
-        }
-        Ok(())
+            let own = job.steps[..=place].iter().rposition(|step| !step.is_nested).unwrap_or(place);
+            let always = job.steps[..own]
+                .iter()
+                .filter(|it| it.dir.is_empty() && !it.is_nested && !it.is_conditional);
+            let before = always.map(|step| step.run.as_str()).collect();
+            Some(TestRun { job, command: &test.run, env: &test.env, before })
+        })
+    }
+
+    fn steps(&self) -> impl Iterator<Item = (&Job, &Step)> {
+        let steps = self.jobs.iter().flat_map(|job| job.steps.iter().map(move |step| (job, step)));
+        steps.filter(|(_, step)| step.dir.is_empty())
     }
 }
 
-/// The lines that a Makefile runs for `target` itself.
-fn recipe(makefile: &str, target: &str) -> String {
-    let lines = makefile.lines().skip_while(|line| !is_rule_for(line, target)).skip(1);
-    let commands = lines.map_while(|line| line.strip_prefix('\t'));
-    commands.map(|line| line.trim_start_matches('@')).collect::<Vec<_>>().join("\n")
-}
-
-pub fn is_rule_for(line: &str, target: &str) -> bool {
-    line.split_once(':').is_some_and(|(name, _)| name.trim_end() == target)
+/// A job that does so tests a built package, and not the sources.
+fn installs_a_release(command: &str) -> bool {
+    let is_package = |word: &str| word.ends_with(".tgz") || word.ends_with(".whl");
+    (command.contains(" add ") || command.contains(" install "))
+        && command.split(' ').any(|word| is_package(word) && !word.contains("://"))
 }

@@ -21,7 +21,9 @@ impl Commands {
     /// The commands of the `checks`, and those that set them up.
     pub fn new(checks: &[&str], setup: &[&str]) -> Self {
         let all_words = |commands: &[&str]| {
-            commands.iter().flat_map(|command| words(command)).map(str::to_owned).collect()
+            // An option may name a tool too, as in `pytest --mypy`.
+            let all = commands.iter().flat_map(|command| words(command));
+            all.map(|word| word.trim_start_matches('-').to_owned()).collect()
         };
         let is_opaque = checks.iter().any(|command| is_opaque(command));
         Self { in_checks: all_words(checks), in_setup: all_words(setup), is_opaque }

@@ -16,6 +16,9 @@ use whetstone_core::text;
 
 use crate::report::collector::without_colours;
 
+/// How the line begins in which a proposed formatter's check says what would make it pass.
+pub const ADVICE: &str = "To fix this, run: ";
+
 /// The most that one run may report.
 const MAX_DIAGNOSTICS: usize = 200_000;
 /// A larger source file is not read for the text of its lines.

@@ -7,6 +7,7 @@
 mod explain;
 mod kinds;
 mod moves;
+mod reach;
 mod settings;
 #[cfg(test)]
 mod tests;
@@ -18,32 +19,18 @@ use std::path::Path;
 use whetstone_core::Result;
 
 use crate::additions::Departed;
-use crate::commands::Commands;
-use crate::effects::Effects;
-use crate::language::Language;
+pub use crate::base::Surroundings;
 use crate::languages;
 pub use crate::manifest::Manifest;
 use crate::names::Move;
-use crate::syntax::Reach;
 pub use explain::Alteration;
 pub use kinds::manifest_at;
+use reach::reaches_other_files;
 pub use version::FileEdit;
 use version::{Pair, Texts};
 
 /// Moves are looked for only in a change whose test files hold no more than this together.
 const MAX_MOVING_BYTES: usize = 8 << 20;
-
-/// What the files of a change stand among.
-pub struct Surroundings<'a> {
-    /// What judges the change.
-    pub commands: &'a Commands,
-    /// Lists the base's files.
-    pub files: &'a dyn Fn() -> Result<BTreeSet<String>>,
-    /// Whether the file at a path is among the tests.
-    pub is_test: &'a dyn Fn(&str) -> bool,
-    /// Whether the base has one of some words in a file whose name has one of some endings.
-    pub mentions: &'a dyn Fn(&[&str], &[&str]) -> Result<bool>,
-}
 
 /// What a change does to the tests.
 #[derive(Debug, Default)]
@@ -61,12 +48,22 @@ pub fn review(edits: &[FileEdit<'_>], around: &Surroundings<'_>) -> Result<Revie
     let (mut review, mut doubtful) = (Review::default(), Vec::new());
     let adds_a_test_file = edits.iter().any(|edit| edit.is_test && edit.old.is_none());
     let base_files = if adds_a_test_file { (around.files)()? } else { BTreeSet::new() };
-    let code: Vec<_> =
-        base_files.iter().filter(|it| !(around.is_test)(it)).map(Path::new).collect();
+    let hides_a_file = |edit: &FileEdit<'_>| -> Result<bool> {
+        let is_new_test = edit.is_test && edit.old.is_none();
+        for language in languages::ALL.iter().filter(|_| is_new_test) {
+            if (language.shadows)(edit.path, &base_files, around)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    };
     for edit in edits.iter().filter(|edit| edit.old != edit.new) {
         let is_harmless = match edit.language() {
-            _ if edit.is_settings() => !settings::affects_checks(edit, around.commands),
-            Some(language) if !shadows(edit, language, &code) => {
+            _ if hides_a_file(edit)? => false,
+            _ if edit.is_settings() => {
+                !settings::affects_checks(edit, &base_files, around.commands)
+            }
+            Some(language) => {
                 let texts = Texts::of(edit);
                 let pair = texts.as_ref().and_then(|texts| Pair::of(edit, language, texts));
                 review.adds_inline_tests |= edit.is_among_code()
@@ -80,7 +77,6 @@ pub fn review(edits: &[FileEdit<'_>], around: &Surroundings<'_>) -> Result<Revie
                     pair => pair.is_some(),
                 }
             }
-            Some(_) => false,
             None => edit.old.is_none(),
         };
         review.alterations.extend((!is_harmless).then(|| Alteration::of_file(edit)));
@@ -137,53 +133,4 @@ fn only_adds(edit: &FileEdit<'_>, pair: &Pair<'_>, departed: &Departed) -> bool 
     pair.keeps_the_rest
         && ((had_no_tests && !is_open_to_others)
             || pair.rules(departed).only_adds_tests(&pair.old, &pair.new))
-}
-
-/// Whether what is new in a file could affect the tests of others.
-fn reaches_other_files(
-    edit: &FileEdit<'_>,
-    pair: &Pair<'_>,
-    edits: &[FileEdit<'_>],
-    around: &Surroundings<'_>,
-) -> Result<bool> {
-    let syntax = pair.language.syntax;
-    if !edit.is_test || pair.old.fingerprint == pair.new.fingerprint {
-        return Ok(false);
-    }
-    let is_unconfined = edit.old.is_none()
-        && match syntax.reach(&pair.new) {
-            Reach::Itself => false,
-            Reach::SharedState => Effects::new(syntax, &pair.old, &pair.new).patches(&pair.new),
-            Reach::OtherFiles => true,
-        };
-    if is_unconfined || syntax.is_configuration(edit.path, &pair.new) || spreads(pair, edits) {
-        return Ok(true);
-    }
-    let [old, new] = [&pair.old, &pair.new].map(|it| syntax.shared_names(edit.path, it));
-    let added: Vec<_> = new.into_iter().filter(|name| !old.contains(name)).collect();
-    Ok(!added.is_empty() && (around.mentions)(&added, syntax.namespace())?)
-}
-
-/// Whether the change brings a definition that acts wherever it is imported into another file.
-fn spreads(pair: &Pair<'_>, edits: &[FileEdit<'_>]) -> bool {
-    let count = |bytes: Option<&[u8]>, name: &str| {
-        let text = whetstone_core::text::decode(bytes.unwrap_or_default());
-        text.split(|it: char| !it.is_alphanumeric() && it != '_').filter(|it| *it == name).count()
-    };
-    pair.language.syntax.contagious_names(&pair.new).into_iter().any(|name| {
-        let defines = |edit: &FileEdit<'_>| {
-            let text = whetstone_core::text::decode(edit.new.unwrap_or_default());
-            text.matches(&format!("def {name}(")).count()
-        };
-        edits.iter().any(|it| count(it.new, name) > count(it.old, name).max(defines(it)))
-    })
-}
-
-/// Whether tests would import a new file in place of one of the files of `code`.
-fn shadows(edit: &FileEdit<'_>, language: &Language, code: &[&Path]) -> bool {
-    let is_new_test = edit.is_test && edit.old.is_none();
-    language.shadows.filter(|_| is_new_test).is_some_and(|shadows| {
-        let code: Vec<_> = code.iter().copied().filter(|file| language.is_of(file)).collect();
-        shadows(Path::new(edit.path), &code)
-    })
 }

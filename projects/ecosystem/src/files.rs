@@ -7,6 +7,8 @@ use std::rc::Rc;
 use serde_json::Value;
 use whetstone_core::{Error, Result, text};
 
+use crate::paths::is_any_under;
+
 type Read = dyn Fn(&str) -> Result<Vec<u8>>;
 
 /// The files of a project, by their paths from its top.
@@ -46,9 +48,8 @@ impl Files {
 
     /// Whether `path` is a file, or a folder with one in it.
     pub(crate) fn has_under(&self, path: &str) -> bool {
-        let folder = format!("{}/", path.trim_end_matches('/'));
         self.has(path)
-            || self.paths.range(folder.clone()..).next().is_some_and(|it| it.starts_with(&folder))
+            || (!path.is_empty() && is_any_under(&self.paths, path.trim_end_matches('/')))
     }
 
     fn full(&self, path: &str) -> String {

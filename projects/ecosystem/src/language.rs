@@ -1,14 +1,15 @@
 //! The one interface that every language fills in.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use whetstone_core::Result;
 
-use crate::ci::Ci;
+use crate::base::Surroundings;
 use crate::commands::Commands;
 use crate::files::Files;
 use crate::manifest::Manifest;
-use crate::part::Part;
+use crate::part::{Part, Project};
 use crate::syntax::Syntax;
 use crate::tree::Node;
 
@@ -17,7 +18,7 @@ pub struct Language {
     /// How the names of its source files end.
     pub suffixes: &'static [&'static str],
     /// Its part of the gate that `init` proposes, if the project has tests in this language.
-    pub propose: fn(&Files, &Ci) -> Result<Option<Part>>,
+    pub propose: fn(&Project<'_>) -> Result<Option<Part>>,
     /// Where its projects are, and which commands belong to them.
     pub projects: Projects,
     /// Globs for the files that hold no test, but that a runner or a checker loads unasked.
@@ -32,8 +33,8 @@ pub struct Language {
     pub syntax: &'static dyn Syntax,
     /// How to find the tests in a source file, if they can stand among the code.
     pub inline_tests: Option<Inline>,
-    /// Whether tests would import the new file at a path in place of one of the given files.
-    pub shadows: Option<fn(&Path, &[&Path]) -> bool>,
+    /// Whether tests would load the new file at a path in place of another, given the base's files.
+    pub shadows: fn(&str, &BTreeSet<String>, &Surroundings<'_>) -> Result<bool>,
     /// How its runners name tests.
     pub test_ids: TestIds,
     /// Where its tools keep things.

@@ -26,6 +26,7 @@ pub mod shell;
 pub mod tools;
 
 mod additions;
+mod base;
 mod ci;
 mod commands;
 mod effects;
@@ -37,6 +38,7 @@ mod manifest;
 mod members;
 mod part;
 mod paths;
+mod surroundings;
 mod syntax;
 mod tree;
 mod yaml;

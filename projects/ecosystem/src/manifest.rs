@@ -3,6 +3,10 @@
 use serde_json::{Map, Value};
 
 use crate::commands::Commands;
+use crate::syntax::is_among;
+
+/// The tables that say what to install in place of a package, whoever depends on it.
+const REPLACING: &str = "overrides resolutions patchedDependencies patch replace";
 
 /// A file that lists a project's dependencies, and may also configure its runners.
 pub struct Manifest {
@@ -20,6 +24,9 @@ impl Manifest {
     /// read, it might.
     pub fn changes_runner(&self, old: &str, new: &str, commands: &Commands) -> bool {
         let Some((mut old, mut new)) = self.parse(old).zip(self.parse(new)) else { return true };
+        if replaces_a_package(&old, &new) {
+            return true;
+        }
         (self.drop_harmless)(&mut old, &mut new, commands);
         let value = |manifest: &Value, key| {
             manifest.pointer(key).filter(|it| **it != Value::Object(Map::new())).cloned()
@@ -68,4 +75,43 @@ impl Manifest {
     fn is_json(&self) -> bool {
         self.name.ends_with(".json")
     }
+}
+
+/// Whether code of the repository now stands in for a package, which may be the one that asserts.
+fn replaces_a_package(old: &Value, new: &Value) -> bool {
+    let (old_text, old_sources) = (old.to_string(), local_sources(old));
+    let was_used = |name: &str| {
+        old_text.split(|it: char| "\" <>=~![;".contains(it)).any(|word| word == name)
+            && !old_sources.iter().any(|keys| keys.last() == Some(&name))
+    };
+    local_sources(new).iter().filter(|keys| !old_sources.contains(keys)).any(|keys| {
+        keys.iter().any(|key| is_among(key, REPLACING))
+            || keys.last().is_some_and(|it| was_used(it))
+    })
+}
+
+/// The keys that lead to each package which comes from a folder or a patch.
+fn local_sources(manifest: &Value) -> Vec<Vec<&str>> {
+    let lists_packages = |key: &&str| {
+        key.to_lowercase().ends_with("dependencies")
+            || *key == "sources"
+            || is_among(key, REPLACING)
+    };
+    let is_local = |source: &Value| {
+        let starts = ["file:", "link:", "portal:", "patch", "./", "../"];
+        source["path"].is_string()
+            || source.as_str().is_some_and(|it| starts.iter().any(|start| it.starts_with(start)))
+    };
+    let (mut found, mut waiting) = (Vec::new(), vec![(Vec::new(), manifest)]);
+    while let Some((keys, table)) = waiting.pop() {
+        for (key, value) in table.as_object().into_iter().flatten() {
+            let inner = [&keys[..], &[key.as_str()]].concat();
+            if keys.iter().any(lists_packages) && is_local(value) {
+                found.push(inner);
+            } else {
+                waiting.push((inner, value));
+            }
+        }
+    }
+    found
 }

@@ -1,5 +1,7 @@
 //! Paths within a repository, as text. The top is the empty path.
 
+use std::collections::BTreeSet;
+
 use crate::syntax::is_among;
 
 /// Folders whose contents are not the product, even if they look like a project.
@@ -11,7 +13,13 @@ const ASIDE: &str = "doc docs example examples sample samples demo demos fixture
 pub fn is_aside(dir: &str) -> bool {
     // Below these, the folders are the names of packages, such as `com/example`.
     let mut parts = dir.split('/').take_while(|part| !["java", "kotlin"].contains(part));
-    parts.any(|part| part.starts_with('.') || is_among(part, ASIDE))
+    parts.any(|part| {
+        part.starts_with('.')
+            || is_among(
+                part.strip_prefix('_').filter(|it| !it.starts_with('_')).unwrap_or(part),
+                ASIDE,
+            )
+    })
 }
 
 /// The folders above `path`, from the nearest up to the top.
@@ -26,6 +34,12 @@ pub fn relative<'a>(path: &'a str, dir: &str) -> Option<&'a str> {
         rest if dir.is_empty() || rest.is_empty() => Some(rest),
         rest => rest.strip_prefix('/'),
     }
+}
+
+/// Whether any of `paths` is in the folder `dir`.
+pub fn is_any_under(paths: &BTreeSet<String>, dir: &str) -> bool {
+    let start = if dir.is_empty() { String::new() } else { format!("{dir}/") };
+    paths.range(start.clone()..).next().is_some_and(|path| path.starts_with(&start))
 }
 
 /// Where `path` leads from the folder `dir`.

@@ -1,118 +1,133 @@
 //! Proposing a gate that proves as much as the repository's own CI.
 //!
-//! Each language gives a part, and the parts are written as one `[gate]` section.
+//! Each project gives a part, and the parts are written as one `[gate]` section.
 
 #[cfg(test)]
 mod tests;
 mod wrappers;
+mod writing;
 
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
 use whetstone_core::Result;
+use whetstone_core::settings::{Globs, ReportFormat};
 
 use crate::ci::Ci;
-use crate::files::Files;
+use crate::coverage::{self, Scope};
+use crate::files::{Files, file_name};
+use crate::language::Language;
 use crate::languages;
-use crate::part::{Check, Part};
+use crate::part::{Check, Part, Project};
+use crate::paths::{is_aside, join, parents, relative};
 
-const SETTINGS: &str = include_str!("proposal/config.toml");
-const EXAMPLE: &str = "\
-# No test command was found. Add one like this:
-# [[gate.check]]
-# id = \"unit\"
-# run = \"pytest --junitxml=$WHETSTONE_REPORTS/unit.xml\"
-# report = \"junit\"
-";
+/// A proposed gate, and what a person should know about it.
+#[derive(Debug, Serialize)]
+pub struct Proposal {
+    /// The text of `config.toml`.
+    #[serde(skip)]
+    pub settings: String,
+    /// Each project, as in `backend: Python, with Django's runner`.
+    pub found: Vec<String>,
+    /// What the checks leave out, in sentences.
+    pub not_covered: Vec<String>,
+}
 
-/// The text of a `config.toml` for the project that `files` hold.
-pub fn propose(files: &Files) -> Result<String> {
+/// The gate for the repository that `files` hold. `is_installed` says whether a program is on `PATH`.
+pub fn propose(files: &Files, is_installed: &dyn Fn(&str) -> bool) -> Result<Proposal> {
     let ci = Ci::read(files)?;
     let mut parts = Vec::new();
     for language in languages::ALL {
-        parts.extend((language.propose)(files, &ci)?);
-    }
-    if parts.is_empty() {
-        parts.extend(wrappers::propose(files)?);
-    }
-    let warning = |place| format!("# Checks may be missing: {place} is not valid YAML.\n");
-    let warnings: String = ci.mistakes.iter().map(warning).collect();
-    Ok(SETTINGS.replace("# {gate}\n", &(warnings + &gate_section(&parts))))
-}
-
-fn gate_section(parts: &[Part]) -> String {
-    let mut gate = "[gate]\n".to_owned();
-    let setups: Vec<_> = parts.iter().filter_map(|part| part.setup.as_ref()).collect();
-    if !setups.is_empty() {
-        let commands: Vec<_> = setups.iter().map(|setup| setup.run.as_str()).collect();
-        gate += &format!("setup = {}\n", quoted(&commands.join(" && ")));
-        let keys: Option<Vec<_>> = setups.iter().map(|setup| setup.key.as_ref()).collect();
-        gate += &match keys {
-            Some(keys) => {
-                list("cache_key", "`setup` runs again only when one of these files changes.", keys)
-            }
-            None => "# `setup` builds the sources, so it runs every time and has no `cache_key`.\n"
-                .to_owned(),
-        };
-    }
-    gate += &list(
-        "cache",
-        "Folders that are kept from one run of the checks to the next.",
-        parts.iter().map(|part| &part.cache),
-    );
-    gate += &list(
-        "protected",
-        "A change to these paths needs the approval of a person.",
-        parts.iter().map(|part| &part.protected),
-    );
-    gate += &list(
-        "tests",
-        "Tests and their configuration. New tests are accepted; any other change here needs a review.",
-        parts.iter().map(|part| &part.tests),
-    );
-    gate += "# A task needs a review unless one of its criteria fails before the change and passes after.\n";
-    gate += "require_proof = true\n";
-    if parts.is_empty() {
-        return format!("{gate}\n{EXAMPLE}");
-    }
-    let mut ids = Vec::new();
-    for Check { id, run, report } in parts.iter().flat_map(|part| &part.checks) {
-        let id = unused_id(id, &ids);
-        gate += &format!("\n[[gate.check]]\nid = \"{id}\"\nrun = {}\n", quoted(run));
-        gate.extend(report.map(|format| format!("report = \"{format}\"\n")));
-        gate += "timeout_s = 1200\n";
-        ids.push(id);
-    }
-    gate
-}
-
-/// A setting that holds the distinct items of `lists`, or nothing if there are none.
-fn list<'a>(key: &str, comment: &str, lists: impl IntoIterator<Item = &'a Vec<String>>) -> String {
-    let mut items = Vec::new();
-    for item in lists.into_iter().flatten().map(|item| quoted(item)) {
-        if !items.contains(&item) {
-            items.push(item);
+        let dirs = project_folders(files, language)?;
+        for dir in &dirs {
+            let below =
+                dirs.iter().filter_map(|other| relative(other, dir)).filter(|it| !it.is_empty());
+            let nested: Vec<_> = below.map(str::to_owned).collect();
+            let (files, ci) = (files.within(dir).without(&nested), ci.within(dir));
+            let project = Project { files, ci, nested, is_top: dir.is_empty(), is_installed };
+            parts.extend((language.propose)(&project)?.map(|part| (dir.clone(), part)));
         }
     }
-    let one_line = format!("{key} = [{}]", items.join(", "));
-    match items.len() {
-        0 => String::new(),
-        _ if one_line.len() <= 100 => format!("# {comment}\n{one_line}\n"),
-        _ => format!("# {comment}\n{key} = [\n  {},\n]\n", items.join(",\n  ")),
+    if parts.iter().all(|(dir, _)| !dir.is_empty())
+        && !parts.iter().any(|(_, it)| reports_tests(it))
+    {
+        parts.extend(wrappers::propose(files)?.map(|part| (String::new(), part)));
+    }
+    parts.iter_mut().for_each(|(dir, part)| place(part, dir));
+
+    let mut not_covered = ci.gaps();
+    not_covered
+        .extend(parts.iter().flat_map(|(dir, part)| part.notes.iter().map(|it| about(dir, it))));
+    not_covered.extend(uncovered(files, &parts)?);
+    let found = parts.iter().map(|(dir, part)| about(dir, &part.kind)).collect();
+    Ok(Proposal { settings: writing::settings(&parts, &not_covered), found, not_covered })
+}
+
+/// The top, and each folder with a project of `language` that no project around it includes.
+fn project_folders(files: &Files, language: &Language) -> Result<Vec<String>> {
+    let projects = &language.projects;
+    let manifests = files.paths().filter(|path| projects.manifests.contains(&file_name(path)));
+    let candidates: BTreeSet<_> = manifests.filter_map(|path| parents(path).next()).collect();
+    let mut dirs = vec![String::new()];
+    for dir in candidates.iter().filter(|dir| !dir.is_empty() && !is_aside(dir)) {
+        let mut is_included = false;
+        for outer in parents(dir).filter(|outer| candidates.contains(outer)) {
+            let inner = relative(dir, outer).unwrap_or_default();
+            is_included = is_included || (projects.includes)(&files.within(outer), inner)?;
+        }
+        dirs.extend((!is_included).then(|| (*dir).to_owned()));
+    }
+    Ok(dirs)
+}
+
+fn reports_tests(part: &Part) -> bool {
+    part.checks.iter().any(|check| check.report.is_some_and(|it| it != ReportFormat::Findings))
+}
+
+/// Makes the paths of a part lead from the top of the repository, and names its checks for their folders.
+fn place(part: &mut Part, dir: &str) {
+    for check in &mut part.checks {
+        check.dir = join(dir, &check.dir);
+        if !check.dir.is_empty() {
+            check.id = format!("{}-{}", file_name(&check.dir), check.id);
+        }
+    }
+    part.cache.iter_mut().for_each(|path| *path = join(dir, path));
+    // A pattern for any depth serves as it is.
+    let is_local = |glob: &&mut String| !dir.is_empty() && !glob.starts_with("**/");
+    for glob in part.tests.iter_mut().chain(&mut part.protected).filter(is_local) {
+        *glob = format!("{}/{glob}", globset::escape(dir));
     }
 }
 
-fn quoted(text: &str) -> String {
-    toml::Value::from(text).to_string()
+fn about(dir: &str, text: &str) -> String {
+    if dir.is_empty() { text.to_owned() } else { format!("{dir}: {text}") }
 }
 
-/// `wanted`, which may be a script's name, as a check's id that is not among `taken`.
-fn unused_id(wanted: &str, taken: &[String]) -> String {
-    let letters = wanted.chars().take(60);
-    let stem: String =
-        letters.map(|it| if it.is_ascii_alphanumeric() { it } else { '-' }).collect();
-    let mut id = stem.clone();
-    let mut number = 1;
-    while taken.contains(&id) {
-        number += 1;
-        id = format!("{stem}-{number}");
+/// A sentence that names the folders with source files which no check reaches, if there are any.
+fn uncovered(files: &Files, parts: &[(String, Part)]) -> Result<Option<String>> {
+    fn scope(check: &Check) -> Scope<'_> {
+        Scope {
+            dir: &check.dir,
+            run: &check.run,
+            is_checker: check.report == Some(ReportFormat::Findings),
+        }
     }
-    id
+    let scopes: Vec<_> = parts.iter().flat_map(|(_, part)| &part.checks).map(scope).collect();
+    let tests = parts.iter().flat_map(|(_, part)| part.tests.clone()).collect::<Vec<_>>();
+    let tests = Globs::try_from(tests).unwrap_or_default();
+    let mut samples = BTreeMap::new();
+    for path in files.paths().filter(|path| coverage::is_source(path) && !tests.covers(path)) {
+        let folder = path.match_indices('/').map(|(slash, _)| &path[..=slash]).take(2).last();
+        samples.entry((folder.unwrap_or(path), path.rsplit('.').next())).or_insert(path);
+    }
+    let mut folders = Vec::new();
+    for ((folder, _), path) in samples.into_iter().filter(|_| !scopes.is_empty()) {
+        if folders.last() != Some(&folder) && !coverage::is_covered(files, &scopes, path)? {
+            folders.push(folder);
+        }
+    }
+    let list = whetstone_core::text::clip(&folders.join(", "), 300);
+    Ok((!folders.is_empty())
+        .then(|| format!("No check covers the code in {list}. Changing it needs a review.")))
 }

@@ -13,11 +13,11 @@ use whetstone_core::settings::ReportFormat;
 
 use crate::diagnostics::Place;
 use crate::languages::{go, javascript, python, rust};
-use crate::names::OUTSIDE_ANY_TEST;
+use crate::names::{OUTSIDE_ANY_TEST, OUTSIDE_ITS_TESTS};
 use crate::report::collector::{Collector, STOPPED_EARLY};
 use crate::report::format::{Format, Parsing};
 use crate::report::lines::{BesideReport, Lines};
-use crate::report::{Report, Status, Unusable, encoding, junit, tap};
+use crate::report::{Report, Status, Unusable, encoding, junit, stopping, tap};
 
 /// The most that one run's report files may hold together.
 const MAX_FILE_BYTES: u64 = 256 << 20;
@@ -111,7 +111,9 @@ impl Tests {
             Parsing::ByLine(parser) => parser(),
             Parsing::Whole(_) => Box::new(BesideReport),
         });
-        if STOPS_SILENTLY.is_match(&collector.command) {
+        let command = &collector.command;
+        let is_gradle = command.split([' ', '/']).any(|word| ["gradle", "gradlew"].contains(&word));
+        if STOPS_SILENTLY.is_match(command) || (is_gradle && !command.contains("--continue")) {
             collector.may_hide_failures(STOPPED_EARLY);
         }
         Self { format, collector, output }
@@ -153,9 +155,9 @@ fn findings(printed: Vec<u8>, files: &[PathBuf], place: &Place<'_>) -> Result<Re
 
 fn bails(collector: &Collector, place: &Place<'_>) -> bool {
     let named = ["mocha", "vitest", "jest"].into_iter().find(|it| collector.command.contains(it));
-    collector.runner.or(named).is_some_and(|runner| {
-        javascript::bail::is_set(runner, &collector.command, &place.top.join(place.dir), place.top)
-    })
+    let (command, dir) = (&collector.command, place.top.join(place.dir));
+    let in_javascript = |runner| javascript::bail::is_set(runner, command, &dir, place.top);
+    collector.runner.or(named).is_some_and(in_javascript) || stopping::is_set(command, &dir)
 }
 
 /// Those of `files` that may be reports with one of these `extensions`.
@@ -189,6 +191,13 @@ fn read_file(format: &Format, path: &Path, collector: &mut Collector) -> Result<
 fn add_what_was_only_printed(collector: &mut Collector) -> Result<(), String> {
     if collector.console.has_stopped {
         collector.may_hide_failures(STOPPED_EARLY);
+    }
+    for step in std::mem::take(&mut collector.console.failed_steps) {
+        let message = "This step of the build failed. The log says why.";
+        collector.add(&format!("{step}{OUTSIDE_ITS_TESTS}"), Status::Failed, message)?;
+        collector.may_hide_failures(
+            "a step of the build failed, so later ones did not run. Fix that step",
+        );
     }
     for _ in 0..collector.console.unhandled_errors {
         let message = "Vitest caught an unhandled error. The log has it.";

@@ -6,6 +6,7 @@ pub(crate) mod encoding;
 pub(crate) mod format;
 pub(crate) mod junit;
 pub(crate) mod lines;
+pub(crate) mod stopping;
 pub(crate) mod tap;
 
 use std::collections::BTreeMap;

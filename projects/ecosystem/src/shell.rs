@@ -31,3 +31,14 @@ pub(crate) fn begins_with(command: &str, words: &str) -> bool {
 pub(crate) fn has_word(command: &str, word: &str) -> bool {
     words(command).iter().any(|it| it == word)
 }
+
+/// The value of the option `name` in `command`, quoted for the shell.
+pub(crate) fn option(command: &str, name: &str) -> Option<String> {
+    let words = words(command);
+    let value =
+        words.iter().enumerate().find_map(|(index, word)| match word.strip_prefix(name)? {
+            "" => words.get(index + 1).map(String::as_str),
+            rest => rest.strip_prefix('='),
+        });
+    value.map(quote)
+}

@@ -42,8 +42,13 @@ pub trait Syntax: Sync {
         &[]
     }
 
-    /// The names of the definitions in `file` that take effect in any file that imports them.
-    fn contagious_names<'n>(&self, _file: &'n Node<'n>) -> Vec<&'n str> {
+    /// The word that begins a definition, if one can take effect merely by being imported.
+    fn hook_keyword(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// The names of the definitions in `file` that do so in the file at the path `importer`.
+    fn hooks<'n>(&self, _file: &'n Node<'n>, _importer: &str) -> Vec<&'n str> {
         Vec::new()
     }
 

@@ -14,9 +14,12 @@ type Sized = (Value, usize);
 
 /// The first document of `text`. The error is the line of a mistake.
 pub fn parse(text: &str) -> Result<Value, usize> {
+    // GitHub and most parsers let a closing bracket stand right under its key. The standard does not.
+    let margin = |line: &str| if line.trim_start().starts_with([']', '}']) { " " } else { "" };
+    let text: String = text.split_inclusive('\n').flat_map(|line| [margin(line), line]).collect();
     let mut open: Vec<(usize, Vec<Sized>)> = Vec::new();
     let (mut anchors, mut total) = (HashMap::<usize, Sized>::new(), 0);
-    for parsed in Parser::new_from_str(text) {
+    for parsed in Parser::new_from_str(&text) {
         let (event, span) = parsed.map_err(|error| error.marker().line())?;
         if total > MAX_VALUES || open.len() > MAX_DEPTH {
             return Err(span.start.line());

@@ -233,6 +233,17 @@ fn a_runner_that_its_settings_stop_at_a_failure_may_hide_others() {
         (".mocharc.yml", "# bail: true\nbail: false", "", false),
         ("package.json", r#"{"scripts": {"test": "mocha", "u": "mocha -b"}}"#, "npm test", false),
         ("vitest.config.mjs", "export default { test: { bail: 1 } }", "", false),
+        ("build.gradle", "test { failFast = true }", "./gradlew --continue test", true),
+        ("build.gradle.kts", "// failFast = true\nfailFast = false", "gradle --continue", false),
+        ("pom.xml", "<skipAfterFailureCount>1</skipAfterFailureCount>", "mvn test", true),
+        ("pom.xml", "<skipAfterFailureCount>0</skipAfterFailureCount>", "mvn test", false),
+        ("package.json", r#"{"ava": {"failFast": true}}"#, "ava --tap", true),
+        ("package.json", r#"{"ava": {"failFast": true}}"#, "ava --tap --no-fail-fast", false),
+        (".rspec", "--color\n--fail-fast", "bundle exec rspec", true),
+        ("phpunit.xml", r#"<phpunit stopOnFailure="true"/>"#, "vendor/bin/phpunit", true),
+        ("phpunit.xml", r#"<phpunit stopOnFailure="false"/>"#, "vendor/bin/phpunit", false),
+        (".bazelrc", "test --notest_keep_going", "bazel test //...", true),
+        ("none", "", "python -m unittest -v -f", true),
     ] {
         run.repo.write(path, text);
         let report =

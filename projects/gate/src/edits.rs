@@ -51,7 +51,8 @@ impl Edits {
             commands: &commands(gate, own),
             files: &|| paths(repository, base),
             is_test: &|path| gate.tests.covers(path),
-            mentions: &|words, endings| mentions(repository, base, words, endings),
+            read: &|path| Ok(repository.read_at(base, path)?.unwrap_or_default()),
+            files_with: &|words, endings| files_with(repository, base, words, endings),
         };
         let review = edits::review(&files, &around)?;
 
@@ -121,23 +122,26 @@ pub fn paths(repository: &Repository, commit: &Commit) -> Result<BTreeSet<String
     Ok(repository.files(commit)?.iter().map(|path| path.display().to_string()).collect())
 }
 
-fn mentions(
+fn files_with(
     repository: &Repository,
     base: &Commit,
     words: &[&str],
     endings: &[&str],
-) -> Result<bool> {
+) -> Result<Vec<String>> {
+    let mut found = Vec::new();
     let patterns: Vec<_> =
         endings.iter().map(|ending| format!(":(top,glob)**/*{ending}")).collect();
     for some in words.chunks(500) {
-        let mut asked = vec!["grep", "--quiet", "--text", "--word-regexp", "--fixed-strings"];
+        let mut asked =
+            vec!["grep", "-lz", "--full-name", "--text", "--word-regexp", "--fixed-strings"];
         asked.extend(some.iter().flat_map(|word| ["-e", word]));
         asked.extend([base.as_str(), "--"].into_iter().chain(patterns.iter().map(String::as_str)));
-        if repository.git().ask(asked)?.is_some() {
-            return Ok(true);
-        }
+        let listed = repository.git().ask(asked)?.unwrap_or_default();
+        // Each path comes after the commit and a colon.
+        let listed = text::decode(&listed);
+        found.extend(listed.split('\0').filter_map(|it| Some(it.split_once(':')?.1.to_owned())));
     }
-    Ok(false)
+    Ok(found)
 }
 
 fn read(repository: &Repository, file: &Option<Object>) -> Result<Option<Vec<u8>>> {

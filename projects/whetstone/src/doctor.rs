@@ -2,9 +2,10 @@
 
 pub mod finding;
 pub mod gate;
+pub mod machine;
 
 mod hosts;
-mod machine;
+
 mod repository;
 
 use whetstone_core::Code;

@@ -7,7 +7,8 @@ pub mod hosts;
 use std::path::PathBuf;
 
 use whetstone_core::{Result, Workspace};
-use whetstone_ecosystem::proposal::propose;
+use whetstone_ecosystem::Files;
+use whetstone_ecosystem::proposal::{self, Proposal};
 use whetstone_ecosystem::style::{self, Exemption};
 use whetstone_repo::{Commit, Repository};
 
@@ -15,18 +16,27 @@ use hosts::{Host, Wanted};
 
 /// The settings that `init` would have written at `commit`.
 pub fn propose_at(repository: &Repository, commit: &Commit) -> Result<String> {
-    propose(&files::in_commit(repository, commit)?)
+    Ok(propose(&files::in_commit(repository, commit)?)?.settings)
+}
+
+fn propose(files: &Files) -> Result<Proposal> {
+    proposal::propose(files, &|program| which::which(program).is_ok())
 }
 
 /// Writes the settings, the starter plugins and the registration with each of `hosts`, and gives
-/// the files that changed.
-pub fn set_up(workspace: &Workspace, hosts: &[Host], wanted: &Wanted) -> Result<Vec<PathBuf>> {
+/// the files that changed, and the settings that it proposed if there were none.
+pub fn set_up(
+    workspace: &Workspace,
+    hosts: &[Host],
+    wanted: &Wanted,
+) -> Result<(Vec<PathBuf>, Option<Proposal>)> {
     // Every file is read before any is written, so that a mistake in one changes nothing.
     workspace.settings()?;
     let (root, mut planned) = (workspace.root(), Vec::new());
     let project = files::in_dir(root)?;
-    if !workspace.settings_path().exists() {
-        planned.push((workspace.settings_path(), propose(&project)?));
+    let proposal = (!workspace.settings_path().exists()).then(|| propose(&project)).transpose()?;
+    if let Some(proposal) = &proposal {
+        planned.push((workspace.settings_path(), proposal.settings.clone()));
         for Exemption { path, edit } in style::exemptions(&project)? {
             planned.extend(edit::change(root.join(path), &|_, text| Ok(edit(text)))?);
         }
@@ -45,5 +55,5 @@ pub fn set_up(workspace: &Workspace, hosts: &[Host], wanted: &Wanted) -> Result<
         changed.push(path);
     }
     changed.sort();
-    Ok(changed)
+    Ok((changed, proposal))
 }

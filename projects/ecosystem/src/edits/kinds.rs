@@ -20,6 +20,13 @@ static TEST_FILES: LazyLock<GlobSet> = LazyLock::new(|| at_any_depth(&["*.{test,
 static DATA: LazyLock<GlobSet> = LazyLock::new(|| {
     at_any_depth(&["{testdata,test_data,data,fixtures,__fixtures__}/**", "src/test/resources/**"])
 });
+/// Settings that no tool applies outside their folder, and the manifests of sample projects.
+static LOCAL: LazyLock<GlobSet> = LazyLock::new(|| {
+    at_any_depth(&[
+        "{{ts,js}config*.json,.gitignore,.npmignore,.eslint*,.prettier*}",
+        "{testdata,test_data,fixtures,__fixtures__}/**/{package.json,go.mod,*.{toml,ini,cfg}}",
+    ])
+});
 
 pub fn is_configuration(path: &Path) -> bool {
     CONFIGURATION.is_match(path) && !TEST_FILES.is_match(path)
@@ -27,6 +34,10 @@ pub fn is_configuration(path: &Path) -> bool {
 
 pub fn is_data(path: &Path) -> bool {
     DATA.is_match(path)
+}
+
+pub fn holds_only_for_its_folder(path: &Path) -> bool {
+    LOCAL.is_match(path)
 }
 
 /// The kind of manifest that is at `path`, if one is.

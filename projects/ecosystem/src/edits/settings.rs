@@ -1,26 +1,30 @@
 //! Whether a change to a tool's settings could change what runs, or what passes.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::CstRootNode;
 use serde_json::Value;
 
-use super::kinds::{is_data, manifest_at};
+use super::kinds::{holds_only_for_its_folder, is_data, manifest_at};
 use super::version::{FileEdit, Pair, Texts};
 use crate::commands::Commands;
 use crate::files::file_name;
+use crate::paths::{is_any_under, parents};
 use crate::{ini, languages};
 
 /// Whether the edit of a manifest or of a file of configuration could affect a check.
-pub fn affects_checks(edit: &FileEdit<'_>, commands: &Commands) -> bool {
+pub fn affects_checks(edit: &FileEdit<'_>, base: &BTreeSet<String>, commands: &Commands) -> bool {
     let (path, name) = (Path::new(edit.path), file_name(edit.path));
-    let Some(texts) = Texts::of(edit) else { return true };
+    let is_in_a_new_folder = edit.old.is_none()
+        && parents(edit.path).next().is_some_and(|it| !it.is_empty() && !is_any_under(base, it));
+    if is_in_a_new_folder && holds_only_for_its_folder(path) {
+        return false;
+    }
+    let Some(texts) = Texts::of(edit).filter(|_| !is_data(path)) else { return true };
     if let Some(manifest) = manifest_at(path) {
         return manifest.changes_runner(&texts.old, &texts.new, commands);
-    }
-    if is_data(path) {
-        return true;
     }
     let essence = |text| languages::ALL.iter().find_map(|it| (it.essence)(name, text, commands));
     let exists_on_both_sides = edit.old.is_some() && edit.new.is_some();
@@ -49,7 +53,6 @@ fn means_the_same(edit: &FileEdit<'_>, texts: &Texts) -> bool {
         }
     };
     // The order of keys can matter, so they are compared as text.
-    parse(&texts.old)
-        .zip(parse(&texts.new))
-        .is_some_and(|(old, new)| old.to_string() == new.to_string())
+    let [old, new] = [&texts.old, &texts.new].map(|text| parse(text).map(|it| it.to_string()));
+    old.is_some() && old == new
 }

@@ -4,9 +4,12 @@ mod java;
 mod javascript;
 mod moves;
 mod python;
+mod reach;
 mod rust;
 
 use std::path::Path;
+
+use regex::Regex;
 
 use super::{FileEdit, Review, Surroundings};
 use crate::commands::Commands;
@@ -26,14 +29,17 @@ fn review(command: &str, changed: &[File<'_>], others: &[(&str, &str)]) -> Revie
         .iter()
         .filter_map(|(path, old, _)| Some((*path, str::from_utf8((*old)?).unwrap_or(""))));
     let base: Vec<_> = old.chain(others.iter().copied()).collect();
-    let words = || {
-        base.iter().flat_map(|(_, text)| text.split(|it: char| !it.is_alphanumeric() && it != '_'))
+    let files_with = |words: &[&str], _: &[&str]| {
+        let has = |text, word| Regex::new(&format!(r"\b{word}\b")).unwrap().is_match(text);
+        let found = base.iter().filter(|(_, text)| words.iter().any(|word| has(*text, *word)));
+        Ok(found.map(|(path, _)| path.to_string()).collect())
     };
     let around = Surroundings {
         commands: &Commands::new(&[command], &[]),
         files: &|| Ok(base.iter().map(|(path, _)| path.to_string()).collect()),
         is_test: &is_test,
-        mentions: &|names, _| Ok(words().any(|word| names.contains(&word))),
+        read: &|path| Ok(base.iter().find(|it| it.0 == path).unwrap().1.into()),
+        files_with: &files_with,
     };
     super::review(&edits, &around).unwrap()
 }

@@ -22,7 +22,7 @@ pub static LANGUAGE: Language = Language {
     manifest: None,
     syntax: &syntax::Go,
     inline_tests: None,
-    shadows: None,
+    shadows: |_, _, _| Ok(false),
     test_ids: TestIds { function_in: parent_of_subtest, ..TestIds::PLAIN },
     tools: Tools {
         variables: &[

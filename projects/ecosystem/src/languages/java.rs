@@ -18,13 +18,18 @@ pub static LANGUAGE: Language = Language {
         "{META-INF,mockito-extensions}/**",
         "{junit-platform,application,archunit,kotest}*.{properties,yml,yaml}",
         "testng*.xml",
+        "*.class",
     ],
     optional_tools: &[],
     essence: |name, text, _| build_files::essence(name, text),
     manifest: None,
     syntax: &syntax::Java,
     inline_tests: None,
-    shadows: None,
+    // The tests' resources come first on the class path.
+    shadows: |path, files, _| {
+        let is_resource = path.contains("src/test/resources/");
+        Ok(is_resource && files.contains(&path.replace("src/test/", "src/main/")))
+    },
     test_ids: TestIds::PLAIN,
     tools: Tools { scratch_folders: &[".kotlin"], ..Tools::NONE },
 };

@@ -10,11 +10,15 @@ mod proposal;
 mod scripts;
 mod syntax;
 
+use std::collections::BTreeSet;
+use std::path::Path;
+
 use serde_json::Value;
 
 use crate::commands::Commands;
 use crate::language::{Cache, Holds, Language, Projects, TestIds, Tools};
 use crate::manifest::Manifest;
+use crate::paths::is_any_under;
 use scripts::Scripts;
 
 pub static LANGUAGE: Language = Language {
@@ -46,7 +50,8 @@ pub static LANGUAGE: Language = Language {
     configuration: &[
         "*{config,setup,teardown,workspace}*.{js,cjs,mjs,jsx,ts,cts,mts,tsx,json,jsonc}",
         "biome{,.*}",
-        "__mocks__/**",
+        "mocha.opts",
+        "{__mocks__,node_modules}/**",
     ],
     optional_tools: &[
         ("eslint", "eslint oxlint xo standard next npm pnpm yarn bun"),
@@ -65,7 +70,7 @@ pub static LANGUAGE: Language = Language {
     }),
     syntax: &syntax::JavaScript,
     inline_tests: None,
-    shadows: None,
+    shadows: |path, files, _| Ok(shadows(path, files)),
     test_ids: TestIds::PLAIN,
     tools: Tools {
         variables: &[
@@ -100,6 +105,22 @@ pub static LANGUAGE: Language = Language {
         ..Tools::NONE
     },
 };
+
+/// An import of `./helper` may mean `helper.js`, `helper.ts`, `helper.json` or `helper/index.js`.
+/// And a manifest decides what the imports of the files beside it mean.
+fn shadows(path: &str, files: &BTreeSet<String>) -> bool {
+    if let Some(folder) = path.strip_suffix("/package.json") {
+        return is_any_under(files, folder);
+    }
+    let is_module = |path: &str| LANGUAGE.is_of(Path::new(path)) || path.ends_with(".json");
+    let stem = |path: &str| Path::new(path).with_extension("").display().to_string();
+    let own = stem(path);
+    let similar = files.range(own.clone()..).take_while(|other| other.starts_with(&own));
+    let mut others = similar.filter(|other| is_module(other)).map(|other| stem(other));
+    // A script comes before JSON, so new JSON can hide only a folder.
+    is_module(path)
+        && others.any(|it| (it == own && !path.ends_with(".json")) || it == format!("{own}/index"))
+}
 
 /// A script changes no check if it is new, or if no check runs it. But `test` is the project's
 /// runner, and the package manager runs some scripts unasked.

@@ -7,7 +7,7 @@ use crate::language::{Language, TestIds, Tools};
 
 pub static LANGUAGE: Language = Language {
     suffixes: &[".kt"],
-    propose: |_, _| Ok(None),
+    propose: |_| Ok(None),
     projects: java::PROJECTS,
     configuration: &[],
     optional_tools: &[],
@@ -15,7 +15,7 @@ pub static LANGUAGE: Language = Language {
     manifest: None,
     syntax: &syntax::Kotlin,
     inline_tests: None,
-    shadows: None,
+    shadows: |_, _, _| Ok(false),
     test_ids: TestIds::PLAIN,
     tools: Tools::NONE,
 };

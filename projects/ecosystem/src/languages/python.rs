@@ -4,19 +4,22 @@ pub mod report;
 
 mod checkers;
 mod environment;
+mod launchers;
 mod proposal;
+mod runner;
 mod syntax;
 
-use std::path::Path;
+use std::collections::BTreeSet;
 
 use whetstone_core::Result;
 
+use crate::base::Surroundings;
 use crate::commands::Commands;
 use crate::files::Files;
 use crate::ini;
 use crate::language::{Cache, Holds, Language, Projects, TestIds, Tools};
 use crate::manifest::Manifest;
-use crate::paths::is_listed;
+use crate::paths::{is_any_under, is_listed, join, parents};
 use crate::syntax::is_among;
 use crate::yaml::items;
 
@@ -33,7 +36,7 @@ pub static LANGUAGE: Language = Language {
         "{sitecustomize,usercustomize,noxfile,setup,manage,unittest}.py",
         "unittest/__{init,main}__.py",
         "{ruff,.ruff,pytest,.pytest,tox,mypy}{,.*}",
-        "*.pth",
+        "*.{pth,pyc,pyd,so}",
     ],
     optional_tools: &[
         ("ruff", "ruff"),
@@ -63,7 +66,7 @@ pub static LANGUAGE: Language = Language {
     }),
     syntax: &syntax::Python,
     inline_tests: None,
-    shadows: Some(shadows),
+    shadows,
     test_ids: TestIds { dropped_suffix: Some(".py"), ..TestIds::PLAIN },
     tools: Tools {
         variables: &["PYTHON*", "PIP_*", "UV_*", "POETRY_*", "PDM_*", "PYENV_VERSION"],
@@ -123,11 +126,25 @@ fn essence(name: &str, text: &str, commands: &Commands) -> Option<String> {
 }
 
 /// Pytest puts a test's folder first on the path, so a file there hides any module or package of
-/// the same name.
-fn shadows(path: &Path, code: &[&Path]) -> bool {
-    let mut modules_and_packages = code.iter().flat_map(|module| module.ancestors());
-    !path.ends_with("__init__.py")
-        && modules_and_packages.any(|it| it.file_stem() == path.file_stem())
+/// the same name: the project's own, a library or another helper.
+fn shadows(path: &str, files: &BTreeSet<String>, around: &Surroundings<'_>) -> Result<bool> {
+    let Some(module) = path.strip_suffix("/__init__.py").or(path.strip_suffix(".py")) else {
+        return Ok(false);
+    };
+    let (folder, name) = module.rsplit_once('/').unwrap_or(("", module));
+    let is_package = |folder: &str| files.contains(&join(folder, "__init__.py"));
+    let is_namesake = |other: &str| {
+        let (folder, own) = other.rsplit_once('/').unwrap_or(("", other));
+        own == name && other != module && !is_package(folder)
+    };
+    let code = files.iter().filter(|file| !(around.is_test)(file));
+    let modules = code.filter_map(|file| file.strip_suffix(".py"));
+    if modules.flat_map(|module| parents(module).chain([module])).any(is_namesake) {
+        return Ok(true);
+    }
+    let imports = [format!("import {name}"), format!("from {name}")];
+    let is_importable = !is_package(folder) && !is_any_under(files, module);
+    Ok(is_importable && !(around.files_with)(&[&imports[0], &imports[1]], &[".py"])?.is_empty())
 }
 
 fn as_module(path: &str) -> Option<String> {

@@ -40,7 +40,7 @@ pub static LANGUAGE: Language = Language {
     }),
     syntax: &syntax::Rust,
     inline_tests: Some(inline::INLINE),
-    shadows: None,
+    shadows: |_, _, _| Ok(false),
     test_ids: TestIds::PLAIN,
     tools: Tools {
         variables: &[

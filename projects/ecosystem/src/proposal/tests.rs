@@ -1,24 +1,23 @@
-use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::path::Path;
 
 use insta::assert_snapshot;
+use whetstone_core::Result;
 use whetstone_core::settings::{Gate, Settings};
 
-use whetstone_core::Result;
-
-use super::propose;
+use super::{Proposal, propose};
 use crate::files::Files;
 
 type Project<'a> = &'a [(&'a str, &'a str)];
 
 const WORKFLOW: &str = ".github/workflows/ci.yml";
 
+fn proposal(project: Project<'_>) -> Result<Proposal> {
+    propose(&Files::of(project), &|program| !["bun", "redis-server", "pipenv"].contains(&program))
+}
+
 fn settings(project: Project<'_>) -> Result<String> {
-    let texts: BTreeMap<_, _> =
-        project.iter().map(|(path, text)| (path.to_string(), text.to_string())).collect();
-    let paths = texts.keys().cloned().collect();
-    propose(&Files::new(paths, move |path| Ok(texts[path].clone().into())))
+    Ok(proposal(project)?.settings)
 }
 
 fn proposed(project: Project<'_>) -> Gate {
@@ -27,20 +26,32 @@ fn proposed(project: Project<'_>) -> Gate {
     gate
 }
 
-/// The setup and the checks that are proposed for each case.
+/// The setups, the checks and all around them that are proposed for each case.
 fn commands(cases: &[(&str, Project<'_>)]) -> String {
     let mut shown = String::new();
     for (title, files) in cases {
         let gate = proposed(files);
-        writeln!(shown, "# {title}").unwrap();
-        if let Some(setup) = &gate.setup {
-            let reuse = if gate.cache_key.is_empty() { "every time" } else { "keyed" };
-            writeln!(shown, "setup, {reuse}: {}", setup.as_str()).unwrap();
-        }
+        let mut show = |line: String| writeln!(shown, "{line}").unwrap();
+        let reuse = |is_unkeyed| if is_unkeyed { "every time" } else { "keyed" };
+        show(format!("# {title}"));
+        gate.setup.iter().for_each(|it| {
+            show(format!("setup, {}: {}", reuse(gate.cache_key.is_empty()), it.as_str()))
+        });
+        gate.env.iter().for_each(|(name, value)| show(format!("{}={value}", name.as_str())));
+        gate.services.iter().for_each(|it| show(format!("service: {}", it.run.as_str())));
         for check in &gate.checks {
             let report = check.report.map(|format| format!(", {format}")).unwrap_or_default();
-            writeln!(shown, "{}{report}: {}", check.id.as_str(), check.run.as_str()).unwrap();
+            let dir = check
+                .dir
+                .as_ref()
+                .map(|dir| format!(" in {}", dir.as_ref().display()))
+                .unwrap_or_default();
+            show(format!("{}{dir}{report}: {}", check.id.as_str(), check.run.as_str()));
+            check.setup.iter().for_each(|it| {
+                show(format!("  setup, {}: {}", reuse(check.cache_key.is_empty()), it.as_str()))
+            });
         }
+        proposal(files).unwrap().not_covered.iter().for_each(|note| show(format!("note: {note}")));
     }
     shown
 }
@@ -56,6 +67,7 @@ fn javascript() {
     let built = r#"{"scripts": {"pretest": "tsc", "prepare": "tsc", "posttest": "node size.js",
         "test": "eslint . && prettier -c . && c8 --reporter=lcov mocha -R dot test/"}}"#;
     let script = |text| format!(r#"{{"scripts": {{"test": "{text}"}}}}"#);
+    let pinned = |pin| format!(r#"{{"packageManager": "{pin}", "scripts": {{"test": "jest"}}}}"#);
     let proposals = commands(&[
         (
             "Scripts in scripts",
@@ -64,8 +76,12 @@ fn javascript() {
         ("A build before the tests", &[("package.json", built), ("package-lock.json", "")]),
         ("Node's runner", &[("package.json", &script("node --test --test-reporter tap t/*.js"))]),
         ("Yarn 1", &[("package.json", &script("vitest")), ("yarn.lock", "")]),
-        ("Yarn 4", &[("package.json", &script("jest")), ("yarn.lock", ""), (".yarnrc.yml", "")]),
-        ("An unknown runner", &[("package.json", &script("ava"))]),
+        ("Yarn 4", &[("package.json", &script("jest")), ("yarn.lock", "\n__metadata:\n")]),
+        ("Yarn 4, pinned", &[("package.json", &pinned("yarn@4.9.1+sha512.0a")), ("yarn.lock", "")]),
+        ("pnpm, pinned", &[("package.json", &pinned("pnpm@9.1.0")), ("pnpm-lock.yaml", "")]),
+        ("Bun, not installed", &[("package.json", &script("bun test")), ("bun.lock", "")]),
+        ("AVA", &[("package.json", &script("xo && ava"))]),
+        ("An unknown runner", &[("package.json", &script("karma start"))]),
         ("More than a chain", &[("package.json", &script("jest; echo done"))]),
         ("A script that runs itself", &[("package.json", &script("npm test"))]),
         ("No tests", &[("package.json", &script("echo no test specified && exit 1"))]),
@@ -97,6 +113,59 @@ fn python() {
         ),
         ("uv", &[test, groups, ("uv.lock", "[[package]]\nname = \"pytest\"\n")]),
         ("Poetry", &[test, package, ("poetry.lock", "")]),
+        ("Pipenv, not installed", &[test, ("Pipfile", "")]),
+        ("One file of tests", &[("tests.py", ""), ("requirements.txt", "")]),
+        ("Django", &[("a/tests.py", ""), ("manage.py", "django"), ("requirements.txt", "")]),
+        (
+            "Django, below the top",
+            &[("site/a/tests.py", ""), ("site/manage.py", "django"), ("requirements.txt", "")],
+        ),
+        (
+            "Django with pytest",
+            &[test, ("manage.py", "django"), ("requirements.txt", "pytest-django")],
+        ),
+        (
+            "unittest",
+            &[
+                test,
+                (
+                    WORKFLOW,
+                    "jobs: {a: {steps: [run: coverage run -m unittest discover -s tests -f]}}",
+                ),
+            ],
+        ),
+        (
+            "tox",
+            &[
+                test,
+                ("setup.py", ""),
+                ("src/a.py", ""),
+                (
+                    "tox.ini",
+                    "[testenv]\ndeps =\n  pytest-mock>=3\n  py38: mock\nextras = cli\nsetenv =\n  TZ = UTC\n\
+                     commands = pytest --cov src -m 'not slow' {posargs:tests}",
+                ),
+            ],
+        ),
+        (
+            "nox",
+            &[
+                test,
+                (
+                    "noxfile.py",
+                    "\ndef tests(session):\n  session.install('-e', '.[a]', 'six')\n  session.run('pytest', '--doctest-modules', *session.posargs)",
+                ),
+                ("setup.py", ""),
+            ],
+        ),
+        (
+            "Flake8's own excludes",
+            &[
+                test,
+                (".flake8", "[flake8]\nextend-exclude =\n  old,\n  *_pb2.py"),
+                (WORKFLOW, "jobs: {a: {steps: [run: flake8]}}"),
+            ],
+        ),
         (
             "An extension",
             &[test, ("setup.py", "setup(ext_modules=[], extras_require={'dev': []})")],
@@ -118,11 +187,121 @@ fn other_kinds() {
         ),
         ("Go", &[("go.mod", ""), (".gitlab-ci.yml", go)]),
         ("Two kinds", &[("go.mod", ""), ("Cargo.toml", "")]),
+        ("Maven", &[("pom.xml", "<module>a</module>"), ("a/pom.xml", ""), ("mvnw", "")]),
+        ("Gradle", &[("settings.gradle.kts", ""), ("a/build.gradle.kts", "")]),
         ("Bazel", &[("MODULE.bazel", "")]),
         ("Make", &[("Makefile", "all:\ncheck: all\n")]),
         ("Nothing", &[]),
     ]);
     assert_snapshot!(proposals);
+}
+
+#[test]
+fn several_projects() {
+    let vitest = r#"{"scripts": {"test": "vitest"}}"#;
+    let site = r#"{"scripts": {"build": "vite build", "test": "playwright test"}}"#;
+    let steps =
+        "jobs: {a: {defaults: {run: {working-directory: ./backend}}, steps: [run: mypy app]}}";
+    let proposals = commands(&[
+        (
+            "A backend and a frontend",
+            &[
+                ("backend/requirements.txt", ""),
+                ("backend/tests/test_a.py", ""),
+                ("frontend/package.json", site),
+                ("examples/a/package.json", vitest),
+                ("deploy/run.py", ""),
+                (WORKFLOW, steps),
+            ],
+        ),
+        (
+            "A pnpm workspace",
+            &[
+                ("package.json", r#"{"scripts": {"test": "pnpm -r test", "lint": "eslint ."}}"#),
+                ("pnpm-workspace.yaml", "packages: [packages/*, '!packages/old']"),
+                ("pnpm-lock.yaml", ""),
+                ("packages/a/package.json", vitest),
+                ("packages/b/package.json", r#"{"scripts": {"test": "uvu"}}"#),
+                ("packages/c/package.json", "{}"),
+                ("packages/c/index.js", ""),
+            ],
+        ),
+        (
+            "A workspace with one runner",
+            &[
+                ("package.json", r#"{"workspaces": ["a"], "scripts": {"test": "jest"}}"#),
+                ("a/package.json", vitest),
+            ],
+        ),
+        (
+            "A uv workspace",
+            &[
+                ("pyproject.toml", "[tool.uv.workspace]\nmembers = ['libs/*']"),
+                ("libs/a/pyproject.toml", "[project]"),
+                ("libs/a/tests/test_a.py", ""),
+            ],
+        ),
+        (
+            "Go modules",
+            &[("go.mod", ""), ("a_test.go", ""), ("plugin/go.mod", ""), ("plugin/a.go", "")],
+        ),
+        (
+            "Crates",
+            &[
+                ("Cargo.toml", "[workspace]\nexclude = ['b']"),
+                ("a/Cargo.toml", ""),
+                ("b/Cargo.toml", ""),
+                ("b/src/lib.rs", "#[test]"),
+            ],
+        ),
+    ]);
+    assert_snapshot!(proposals);
+}
+
+#[test]
+fn what_ci_gives_the_tests() {
+    let github = "
+env: {FORCE_COLOR: 1, TZ: UTC, NAME: shop}
+jobs:
+  windows: {runs-on: windows-latest, steps: [run: pytest -k windows]}
+  test:
+    strategy:
+      matrix:
+        python-version: [
+          '3.12', '3.13', pypy3,
+        ]
+    services:
+      db: {image: 'postgres:17', env: {POSTGRES_DB: '${{ env.NAME }}'}, ports: ['5433:5432']}
+      cache: {image: redis}
+      search: {image: 'docker.elastic.co/elasticsearch/elasticsearch:8'}
+    steps:
+      - run: sudo apt-get install libpq-dev
+      - run: pip install -U pip -r ci.txt time-machine
+      - run: |
+          cp env.sample .env
+          python manage.py migrate
+      - {run: make assets, if: matrix.full}
+      - run: DEBUG=1 python manage.py test --parallel 4 --settings=shop.test
+        env: {DATABASE_URL: 'postgres://postgres@localhost:5433/shop', KEY: '${{ secrets.KEY }}'}
+";
+    let gitlab = "
+.base: &base {services: [postgres], variables: {POSTGRES_USER: app, URL: 'postgres://app@postgres/app'}}
+test: {<<: *base, before_script: [cd web, npm ci, npm run build], script: [npm test]}
+";
+    let package = r#"{"scripts": {"build": "tsc", "test": "jest"}}"#;
+    let proposals = commands(&[
+        ("GitHub", &[("manage.py", ""), ("ci.txt", ""), (WORKFLOW, github)]),
+        ("GitLab", &[("web/package.json", package), (".gitlab-ci.yml", gitlab)]),
+        ("Another repository's", &[("go.mod", ""), (WORKFLOW, "jobs: {a: {uses: o/r/go.yml@v1}}")]),
+    ]);
+    assert_snapshot!(proposals);
+}
+
+#[test]
+fn a_workflow_that_stands_for_billions_of_values_is_a_mistake() {
+    let doubled = |n| format!("a{n}: &a{n} [*a{0}, *a{0}]\n", n - 1);
+    let workflow = "a0: &a0 x\n".to_owned() + &(1..60).map(doubled).collect::<String>();
+    assert!(settings(&[(WORKFLOW, &workflow)]).unwrap().contains("is not valid YAML"));
 }
 
 #[test]
@@ -163,6 +342,35 @@ fn a_manifest_with_a_mistake_is_an_error_that_names_the_line() {
 #[test]
 fn checkers_are_found_in_the_tox_table_with_their_words_quoted() {
     let tox = "[tool.pytest]\n[tool.tox.env.types]\ncommands = [['mypy', 'my src']]";
-    let gate = proposed(&[("pyproject.toml", tox), (WORKFLOW, "run: tox")]);
+    let gate = proposed(&[
+        ("pyproject.toml", tox),
+        ("a.py", ""),
+        (WORKFLOW, "jobs: {a: {steps: [run: tox]}}"),
+    ]);
     assert_eq!(gate.checks[0].run.as_str(), ".venv/bin/mypy 'my src'");
+}
+
+#[test]
+fn a_job_that_tests_a_built_package_is_not_followed() {
+    let workflow = "jobs:
+  packed: {steps: [run: yarn add ./package.tgz, {run: yarn test, env: {FROM: dist}}]}
+  sources: {steps: [{run: yarn test, env: {FROM: src}}]}";
+    let gate =
+        proposed(&[("package.json", r#"{"scripts": {"test": "jest"}}"#), (WORKFLOW, workflow)]);
+    assert_eq!(Vec::from_iter(gate.env.values()), ["src"]);
+}
+
+#[test]
+fn clippy_is_proposed_even_if_ci_works_out_its_command() {
+    let workflow = "jobs: {a: {steps: [run: 'cargo clippy ${{ env.FEATURES }}']}}";
+    let gate = proposed(&[("Cargo.toml", ""), (WORKFLOW, workflow)]);
+    assert!(gate.checks[0].run.as_str().starts_with("cargo clippy --workspace --all-targets"));
+}
+
+#[test]
+fn what_a_script_installs_before_the_tests_is_left_to_setup() {
+    let manifest = r#"{"scripts": {"pretest": "lerna bootstrap", "test": "tape *.js"}}"#;
+    let gate = proposed(&[("package.json", manifest)]);
+    assert!(gate.setup.unwrap().as_str().ends_with("lerna bootstrap)"));
+    assert!(gate.checks[0].run.as_str().ends_with("; tape *.js"));
 }

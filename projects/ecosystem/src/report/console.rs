@@ -23,13 +23,22 @@ static VITEST_ERRORS: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"^Vitest caught ([0-9]{1,3})[0-9]* unhandled error"));
 static VITEST_SUITES: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"^⎯+ Failed Suites ([0-9]{1,3})[0-9]* ⎯+$"));
+/// Maven has left out a module, or has lost the JVM that ran some tests.
+static MAVEN_STOP: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"^\[INFO\] .* \.* ?SKIPPED$|^\[ERROR\] .*The forked VM terminated without")
+});
+static MAVEN_GOAL: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"^\[ERROR\] Failed to execute goal (?:\S+:(\S+) \(.*?\) )?on project ([^:]+): (.*)")
+});
+static GRADLE_TASK: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^Execution failed for task '(.+?)'"));
 static NODE_PLACE: LazyLock<Regex> = LazyLock::new(|| pattern(r"^test at (.+):[0-9]+:[0-9]+$"));
 static NODE_FAILURE: LazyLock<Regex> = LazyLock::new(|| pattern(r"^✖ (.+?)(?: \([0-9.]+ms\))?$"));
 
 /// What has been gathered from the output of one run.
 #[derive(Default)]
 pub struct Console {
-    /// Whether pytest or nextest said that it stopped before the end.
+    /// Whether the runner said that it stopped before the end.
     pub has_stopped: bool,
     /// The label of each subtest that pytest says failed, by its test's id.
     pub subtests: HashMap<String, Vec<String>>,
@@ -37,6 +46,8 @@ pub struct Console {
     pub has_vitest_summary: bool,
     pub unhandled_errors: usize,
     pub failed_suites: usize,
+    /// The steps of a Maven or Gradle build that failed, and not for their tests.
+    pub failed_steps: Vec<String>,
     /// The closing list of Node's `spec` reporter, if it was printed.
     pub node_failures: Option<Vec<NodeFailure>>,
     /// The file of the next entry in that list.
@@ -59,10 +70,22 @@ impl Console {
         } else if line.starts_with('=') && line.contains(" short test summary info ") {
             // What came before was printed by a test that runs pytest itself.
             self.has_stopped = false;
-        } else if PYTEST_STOP.is_match(line) || NEXTEST_STOP.is_match(line) {
+        } else if PYTEST_STOP.is_match(line)
+            || NEXTEST_STOP.is_match(line)
+            || MAVEN_STOP.is_match(line)
+        {
             self.has_stopped = true;
         } else if let Some(found) = SUBTEST.captures(line) {
             self.subtest(found.extract().1);
+        } else if let Some(found) = MAVEN_GOAL.captures(line) {
+            let goal = found.get(1).map_or("", |goal| goal.as_str());
+            if !found[3].starts_with("There are test failures") {
+                self.add_failed_step(format!("{}:{goal}", &found[2]));
+            }
+        } else if let Some(found) = GRADLE_TASK.captures(line) {
+            self.add_failed_step(found[1].to_owned());
+        } else if line.starts_with("> There were failing tests") {
+            self.failed_steps.pop();
         } else if line.starts_with(" Test Files  ") {
             self.has_vitest_summary = true;
         } else if let Some(count) = count(&VITEST_ERRORS) {
@@ -72,6 +95,10 @@ impl Console {
         } else {
             self.node_line(line);
         }
+    }
+
+    fn add_failed_step(&mut self, step: String) {
+        self.failed_steps.extend((self.failed_steps.len() < MAX_ENTRIES).then_some(step));
     }
 
     /// Pytest prints `a/b.py::Class::test` for what it reports as `a.b.Class::test`.

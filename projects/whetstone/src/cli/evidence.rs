@@ -3,6 +3,7 @@
 #[cfg(test)]
 mod tests;
 
+use whetstone_ecosystem::diagnostics::ADVICE;
 use whetstone_gate::{Diagnostics, List, Tests};
 use whetstone_tasks::evidence::{Evidence, Ran, Verdict};
 
@@ -36,6 +37,8 @@ pub fn describe(item: &Evidence) -> String {
     text.extend(notes.map(|note| indent(&note, "  ")));
     text.extend(ran.and_then(|ran| ran.tests.as_ref()).map(lists));
     text.extend(ran.and_then(|ran| ran.findings.as_ref()).map(new_findings));
+    let advice = ran.filter(|ran| ran.names_findings()).and_then(|ran| ran.log_tail.lines().last());
+    text.extend(advice.filter(|line| line.starts_with(ADVICE)).map(|line| indent(line, "  ")));
     text.extend(telling_log(item).map(|ran| indent(&ran.log_tail, "  | ")));
     text
 }

@@ -42,16 +42,27 @@ struct FreezeReply {
 }
 
 pub fn run(app: &App, args: Args, terminal: Terminal) -> Result<ExitCode> {
-    terminal.show(&freeze(app, &args, app.team_tasks()?, terminal)?, render)
+    terminal.show(&freeze(app, &args, app.team_tasks()?, true, terminal)?, render)
 }
 
 /// The first freeze, for `whetstone init` and `whetstone doctor --fix`. It never changes a team's
 /// settings.
 pub fn first(app: &App, yes: bool, terminal: Terminal) -> Result<()> {
-    freeze(app, &Args { holdout: None, yes }, None, terminal).map(drop)
+    freeze(app, &Args { holdout: None, yes }, None, true, terminal).map(drop)
 }
 
-fn freeze(app: &App, args: &Args, team: Option<&Tasks>, terminal: Terminal) -> Result<FreezeReply> {
+/// The same, for settings that `init` has just written and described.
+pub fn as_described(app: &App, yes: bool, terminal: Terminal) -> Result<()> {
+    freeze(app, &Args { holdout: None, yes }, None, false, terminal).map(drop)
+}
+
+fn freeze(
+    app: &App,
+    args: &Args,
+    team: Option<&Tasks>,
+    shows_diff: bool,
+    terminal: Terminal,
+) -> Result<FreezeReply> {
     whetstone_evolve::require_no_open_run(&app.evolution)?;
     let proposal = Proposal::of(&app.workspace)?;
     let next = &proposal.frozen;
@@ -71,10 +82,10 @@ fn freeze(app: &App, args: &Args, team: Option<&Tasks>, terminal: Terminal) -> R
         let before = current.filter(|_| !is_vouching).unwrap_or_default().to_toml()?;
         let after = next.to_toml()?;
         let diff = TextDiff::from_lines(&before, &after);
-        eprintln!(
-            "{}",
-            text::inert(&diff.unified_diff().header("frozen now", settings::PATH).to_string())
-        );
+        if shows_diff {
+            let diff = diff.unified_diff().header("frozen now", settings::PATH).to_string();
+            eprintln!("{}", text::inert(&diff));
+        }
         let sealing = args
             .holdout
             .as_ref()

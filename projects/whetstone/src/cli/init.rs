@@ -2,12 +2,15 @@ use std::io::IsTerminal;
 use std::process::ExitCode;
 
 use serde::Serialize;
-use whetstone_core::{Code, Result};
+use whetstone_core::settings::{Gate, ReportFormat, Settings};
+use whetstone_core::{Code, Result, text};
+use whetstone_ecosystem::proposal::Proposal;
 use whetstone_gate::Frozen;
 use whetstone_server::app::App;
 
 use super::freeze;
-use super::terminal::Terminal;
+use super::terminal::{self, Terminal};
+use crate::doctor::machine::hidden_credentials;
 use crate::init;
 use crate::init::hosts::{Host, Wanted, program};
 
@@ -43,6 +46,8 @@ struct SetupReport {
     /// Whether this run froze the settings.
     frozen: bool,
     next_steps: Vec<String>,
+    #[serde(flatten)]
+    proposal: Option<Proposal>,
 }
 
 pub fn run(app: &App, args: Args, terminal: Terminal) -> Result<ExitCode> {
@@ -56,23 +61,61 @@ pub fn run(app: &App, args: Args, terminal: Terminal) -> Result<ExitCode> {
     };
     let hosts: Vec<_> = Host::ALL.into_iter().filter(chosen).collect();
     let wanted = Wanted { program: program::lasting()?, approve: args.approve, hooks: args.hooks };
-    let changed = init::set_up(workspace, &hosts, &wanted)?;
+    let (changed, proposal) = init::set_up(workspace, &hosts, &wanted)?;
     let changed =
         changed.iter().map(|path| workspace.relative(path).display().to_string()).collect();
 
-    let has_checks = !workspace.settings()?.gate.checks.is_empty();
+    let Settings { gate, sandbox, .. } = workspace.settings()?;
+    let has_checks = !gate.checks.is_empty();
+    let overview = proposal.as_ref().map(|proposal| overview(proposal, &gate));
+    if let Some(overview) = overview.as_ref().filter(|_| !terminal.json) {
+        terminal::print(&text::inert(overview));
+    }
     // Settings that are frozen already change only by `whetstone freeze`.
     let mut frozen = has_checks && Frozen::load(workspace).is_ok_and(|frozen| frozen.is_none());
     if frozen {
-        match freeze::first(app, args.yes || !std::io::stdin().is_terminal(), terminal) {
+        let yes = args.yes || !std::io::stdin().is_terminal();
+        let freeze = if overview.is_some() { freeze::as_described } else { freeze::first };
+        match freeze(app, yes, terminal) {
             Err(error) if error.code == Code::NotConfirmed => frozen = false,
             result => result?,
         }
     }
     let needs_checks = !has_checks || Frozen::load(workspace).is_ok_and(|frozen| frozen.is_none());
-    let next_steps = next_steps(needs_checks, &hosts, &wanted);
-    let report = SetupReport { hosts, changed, frozen, next_steps };
+    let mut next_steps = Vec::from_iter(hidden_credentials(&sandbox));
+    next_steps.extend(self::next_steps(needs_checks, &hosts, &wanted));
+    let report = SetupReport { hosts, changed, frozen, next_steps, proposal };
     terminal.show(&report, |report| render(report, args.approve))
+}
+
+/// What was found, what will run, and what is not covered.
+fn overview(proposal: &Proposal, gate: &Gate) -> String {
+    let ids = |is_wanted: fn(Option<ReportFormat>) -> bool| {
+        let checks = gate.checks.iter().filter(|check| is_wanted(check.report));
+        checks.map(|check| check.id.as_str()).collect::<Vec<_>>().join(", ")
+    };
+    let services: Vec<_> = gate.services.iter().map(|service| service.id.as_str()).collect();
+    let will_run = [
+        ("test by test", ids(|it| it.is_some_and(|it| it != ReportFormat::Findings))),
+        ("for new findings", ids(|it| it == Some(ReportFormat::Findings))),
+        ("for their exit code", ids(|it| it.is_none())),
+        ("as services", services.join(", ")),
+    ];
+    let will_run =
+        will_run.iter().filter(|it| !it.1.is_empty()).map(|(how, ids)| format!("{ids} ({how})"));
+    let nothing = ["no tests that Whetstone knows how to run".to_owned()];
+    let found = if proposal.found.is_empty() { &nothing[..] } else { &proposal.found };
+    let sections = [
+        ("Found", found),
+        ("Will run", &will_run.collect::<Vec<_>>()),
+        ("Not covered", &proposal.not_covered),
+    ];
+    let section = |(title, lines): &(&str, &[String])| {
+        lines.iter().fold(format!("{title}:\n"), |text, line| format!("{text}  {line}\n"))
+    };
+    let text: String =
+        sections.iter().filter(|(_, lines)| !lines.is_empty()).map(section).collect();
+    text + "The commands are in .whetstone/config.toml. To try them, run `whetstone doctor --fix`.\n"
 }
 
 fn next_steps(needs_checks: bool, hosts: &[Host], wanted: &Wanted) -> Vec<String> {
@@ -114,8 +157,9 @@ fn render(report: &SetupReport, approve: bool) -> String {
     }
     lines.push(
         if approve {
-            "\nAgents can now run code through Whetstone without asking you. That code runs outside the \
-             agent's\nown sandbox: it can change this repository, read your files and use the network."
+            "\nAgents can now run code through Whetstone without asking you. That code runs in \
+             Whetstone's\nsandbox, not the agent's. It cannot read your home, but a plugin can change this \
+             repository,\nand plugins and `setup` can use the network."
         } else {
             "\nTo let agents use Whetstone's tools without asking you, run `whetstone init --approve`."
         }

@@ -8,7 +8,7 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
-use whetstone_core::settings::Network;
+use whetstone_core::settings::{Network, Sandbox};
 use whetstone_core::{Code, Error, Workspace, files, settings, text};
 use whetstone_exec::process::Run;
 use whetstone_exec::sandbox::{Jail, Loopback, Purpose, Reach, files_with_credentials};
@@ -105,17 +105,21 @@ pub fn sandbox(workspace: &Workspace) -> Finding {
         _ if loopback.is_private() => "Each run of the checks has a loopback of its own.",
         _ => "Checks share this machine's loopback, so those that listen on it take turns.",
     };
-    let mut message = format!("Plugins and checks run in a sandbox. {network}");
-    let mut withheld = files_with_credentials();
-    withheld.retain(|file| !sandbox.readable.iter().any(|it| Path::new(file).starts_with(it)));
-    if !withheld.is_empty() {
-        message += &format!(
-            "\nIt hides {}, for the credentials in there. If `setup` needs one, list its file in \
-             `readable` under [sandbox].",
-            withheld.join(", ")
-        );
-    }
-    Subject::Sandbox.ok(message)
+    let hidden = hidden_credentials(&sandbox).map(|it| format!("\n{it}")).unwrap_or_default();
+    Subject::Sandbox.ok(format!("Plugins and checks run in a sandbox. {network}{hidden}"))
+}
+
+/// A sentence that names the package managers' settings which `sandbox` hides, if there are any.
+pub fn hidden_credentials(sandbox: &Sandbox) -> Option<String> {
+    let mut hidden = files_with_credentials();
+    hidden.retain(|file| !sandbox.readable.iter().any(|it| Path::new(file).starts_with(it)));
+    (sandbox.confine && !hidden.is_empty()).then(|| {
+        format!(
+            "The sandbox hides {}, for the credentials in there. If `setup` needs one, list its \
+             file in `readable` under [sandbox].",
+            hidden.join(", ")
+        )
+    })
 }
 
 /// A warning if Claude Code is installed, and cannot start the sandbox that a shift runs it in.

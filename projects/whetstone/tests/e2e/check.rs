@@ -1,5 +1,7 @@
 //! `whetstone check`, in repositories that are not as tidy as a small library.
 
+mod jvm;
+
 use serde_json::{Value, json};
 
 use crate::support::Repo;

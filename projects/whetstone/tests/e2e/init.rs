@@ -110,3 +110,15 @@ fn it_keeps_prettier_and_eslint_off_its_files_and_a_second_run_changes_nothing()
     }
     assert_eq!(repo.json(EVERY_HOST)["changed"], json!([]));
 }
+
+#[test]
+fn it_names_the_settings_that_the_sandbox_hides_for_their_credentials() {
+    let repo = Repo::new();
+    repo.sh(
+        "echo '//example.com/:_authToken=abc' > ~/.npmrc; echo 'nodeLinker: pnp' > ~/.yarnrc.yml",
+    );
+    let first_step = || repo.json(["init"])["next_steps"][0].to_string();
+    assert!(first_step().contains("hides ~/.npmrc, for the credentials"), "{}", first_step());
+    repo.write(".whetstone/config.toml", "[sandbox]\nreadable = ['~/.npmrc']\n");
+    assert!(!first_step().contains("npmrc"), "{}", first_step());
+}

@@ -97,6 +97,7 @@ fn settings_are_free_if_no_check_reads_what_has_changed() {
         ("pytest", "setup.cfg", "[options.entry_points]\npytest11 = ONE", true),
         ("pytest", "pyproject.toml", "[tool.ruff]\nignore = ['ONE']", false),
         ("ruff check", "pyproject.toml", "[tool.ruff]\nignore = ['ONE']", true),
+        ("pytest --ruff", "pyproject.toml", "[tool.ruff]\nignore = ['ONE']", true),
         ("pytest", "noxfile.py", "ONE", false),
         ("pytest", "pytest.ini", "[pytest]\n# ONE\naddopts = -q", false),
         ("pytest", "tests/data/tox.ini", "[tox]\na = ONE", true),

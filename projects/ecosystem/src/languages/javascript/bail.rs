@@ -9,6 +9,7 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::scripts::Scripts;
+use crate::report::stopping::read;
 
 /// How many files are read, when one file of settings imports another.
 const MAX_FILES: usize = 50;
@@ -89,12 +90,6 @@ fn turns_it_on(settings: &str) -> bool {
 
 fn words(command: &str) -> impl Iterator<Item = &str> {
     command.split([' ', '\n', '=', ';', '&', '"', '\'']).filter(|word| !word.is_empty())
-}
-
-/// A pipe or a device in place of the file would never end.
-fn read(path: &Path) -> String {
-    let is_small_file = path.metadata().is_ok_and(|file| file.is_file() && file.len() < 1 << 20);
-    if is_small_file { fs::read_to_string(path).unwrap_or_default() } else { String::new() }
 }
 
 fn pattern(source: &str) -> Regex {

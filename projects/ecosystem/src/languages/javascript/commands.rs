@@ -3,9 +3,9 @@
 use whetstone_core::settings::ReportFormat;
 
 use crate::files::file_name;
-use crate::shell::has_word;
+use crate::shell::{begins_with, has_word};
 
-const RUNNERS: [&str; 3] = ["jest", "vitest", "mocha"];
+const RUNNERS: [&str; 6] = ["jest", "vitest", "mocha", "ava", "tap", "tape"];
 /// Programs that only check, unless they are told to fix.
 const LINTERS: [&str; 10] = [
     "eslint",
@@ -45,6 +45,47 @@ pub fn is_checker(command: &str) -> bool {
     checks && !has_any(&["--fix", "--write", "--apply", "--watch", "-w"])
 }
 
+/// Whether `command` installs something, and so needs the network.
+pub fn downloads(command: &str) -> bool {
+    match command.trim_start_matches("npx ").split(' ').collect::<Vec<_>>()[..] {
+        ["npm" | "pnpm" | "yarn" | "bun", "install" | "i" | "ci", ..] => true,
+        [program, "bootstrap" | "install", ..] => {
+            ["lerna", "playwright", "cypress"].contains(&program)
+        }
+        _ => false,
+    }
+}
+
+pub fn is_compiler(command: &str) -> bool {
+    COMPILERS.contains(&program(command))
+        && !has_word(command, "--watch")
+        && !has_word(command, "-w")
+}
+
+/// The checker `command`, made to list all that would fail it and nothing else. `None` if its
+/// output cannot be read.
+pub fn with_findings(command: &str) -> Option<String> {
+    let fails_on_warnings = command.contains("-warnings");
+    let options = match program(command) {
+        "eslint" | "stylelint" if !fails_on_warnings => " --quiet",
+        "oxlint" if fails_on_warnings => " --format=unix",
+        "oxlint" => " --format=unix --quiet",
+        "xo" => " --quiet --reporter=json",
+        "biome" if fails_on_warnings => " --max-diagnostics=9999",
+        "biome" => " --max-diagnostics=9999 --diagnostic-level=error",
+        "tsd" | "tstyche" | "svelte-check" | "publint" => return None,
+        _ => "",
+    };
+    let is_new = |option: &&str| !command.contains(option.split('=').next().unwrap_or_default());
+    Some(
+        [command]
+            .into_iter()
+            .chain(options.split(' ').filter(is_new))
+            .collect::<Vec<_>>()
+            .join(" "),
+    )
+}
+
 /// The command that fixes what the formatter's check `command` finds.
 pub fn fixing(command: &str) -> Option<String> {
     if FORMATTERS.contains(&program(command)) {
@@ -71,6 +112,12 @@ pub fn with_report(command: &str) -> Option<(String, ReportFormat)> {
             );
             (format!("{words} {options}"), ReportFormat::Junit)
         }
+        "ava" => (format!("{words} --tap --no-fail-fast"), ReportFormat::Tap),
+        "tap" => (format!("{words} --no-bail --reporter=tap"), ReportFormat::Tap),
+        "tape" => (words, ReportFormat::Tap),
+        "bun" => {
+            (format!("{words} --reporter=junit --reporter-outfile={file}"), ReportFormat::Junit)
+        }
         "mocha" => (
             format!("{words} --no-bail --reporter xunit --reporter-option output={file}"),
             ReportFormat::Junit,
@@ -91,6 +138,12 @@ pub fn with_report(command: &str) -> Option<(String, ReportFormat)> {
 /// The runner that `command` calls, itself or through a wrapper.
 fn runner(command: &str) -> Option<&str> {
     let program = program(command);
+    if command.contains("react-scripts test") {
+        return Some("jest");
+    }
+    if begins_with(command, "bun test") {
+        return Some("bun");
+    }
     let is_wrapped = WRAPPERS.contains(&program);
     if has_word(command, "--test") && (is_wrapped || program == "tsx") {
         return Some("node");
@@ -103,7 +156,17 @@ fn runner(command: &str) -> Option<&str> {
 /// `command` without the runner's options for watching, stopping early and reporting. A wrapper
 /// before the runner keeps its own options of the same names.
 fn without_overridden_options(command: &str) -> String {
-    let flags = ["--watch", "--watchAll", "--run", "--ci", "--bail", "-b", "--json"];
+    let flags = [
+        "--watch",
+        "--watchAll",
+        "--run",
+        "--ci",
+        "--bail",
+        "-b",
+        "--json",
+        "--fail-fast",
+        "--tap",
+    ];
     let valued =
         ["--reporter", "-R", "--test-reporter", "--test-reporter-destination", "--outputFile"];
     let (mut kept, mut words, mut in_runner) = (Vec::new(), command.split(' ').peekable(), false);

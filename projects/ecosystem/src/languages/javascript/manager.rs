@@ -4,8 +4,8 @@ use serde_json::Value;
 use whetstone_core::Result;
 
 use crate::files::{Files, file_name};
-use crate::part::{Setup, owned};
-use crate::paths::is_listed;
+use crate::part::{Project, Setup, owned, way_up};
+use crate::paths::{is_aside, is_listed};
 use crate::{shell, yaml};
 
 /// The scripts that run when a package's dependencies are installed.
@@ -16,6 +16,9 @@ const NO_BUILD: [&str; 5] =
     ["husky", "simple-git-hooks", "lefthook", "patch-package", "only-allow"];
 const DEPENDENCY_LISTS: [&str; 3] = ["dependencies", "devDependencies", "optionalDependencies"];
 
+/// Where a package manager is installed that the project pins, or that the machine lacks.
+const OWN_COPY: &str = ".package-manager";
+
 pub struct Manager {
     pub name: &'static str,
     /// How a person runs a tool.
@@ -25,12 +28,17 @@ pub struct Manager {
     inputs: &'static [&'static str],
     /// Yarn 2 and later may keep no `node_modules`.
     hides_tools: bool,
+    /// The package that gives the checkout its own copy of the manager.
+    package: Option<String>,
 }
 
 impl Manager {
     /// The one that the manifest names, else the one whose lock file is there.
-    pub fn of(files: &Files, manifest: &Value) -> Self {
-        let named = manifest["packageManager"].as_str().and_then(|it| it.split('@').next());
+    pub fn of(project: &Project<'_>, manifest: &Value) -> Result<Self> {
+        let files = &project.files;
+        let pin = manifest["packageManager"]
+            .as_str()
+            .and_then(|it| it.split('+').next()?.split_once('@'));
         let locks = [
             ("pnpm", "pnpm-lock.yaml"),
             ("yarn", "yarn.lock"),
@@ -39,26 +47,81 @@ impl Manager {
             ("npm", "package-lock.json"),
             ("npm", "npm-shrinkwrap.json"),
         ];
-        let locked = locks
-            .into_iter()
-            .find(|(name, lock)| files.has(lock) && named.is_none_or(|named| named == *name));
-        let new =
-            |name, exec, install, inputs| Self { name, exec, install, inputs, hides_tools: false };
-        let npm: &[&str] = &["package-lock.json", "npm-shrinkwrap.json"];
-        let pnpm: &[&str] = &["pnpm-lock.yaml", "pnpm-workspace.yaml", ".pnpmfile.*"];
+        let mut locks = locks.into_iter().filter(|(_, lock)| files.has(lock));
+        let locked = locks.find(|(name, _)| pin.is_none_or(|(pinned, _)| pinned == *name));
+        let unlocked = files.has("pnpm-workspace.yaml").then_some("pnpm");
+        let name = pin.map(|(name, _)| name).or(locked.map(|(name, _)| name)).or(unlocked);
+        let lock = locked
+            .filter(|(name, _)| *name != "npm")
+            .map(|(_, lock)| files.read(lock))
+            .transpose()?;
+        let lock = lock.unwrap_or_default();
+        let is_berry = match pin {
+            Some((_, version)) => !version.starts_with("1."),
+            None => files.has(".yarnrc.yml") || lock.contains("\n__metadata:"),
+        };
+        let mut manager = Self::named(name.unwrap_or("npm"), locked.is_some(), is_berry);
+
+        let is_plain = |it: &&str| {
+            it.chars().all(|letter| letter.is_ascii_alphanumeric() || ".-".contains(letter))
+        };
+        let pinned = pin
+            .filter(|(name, _)| *name == manager.name)
+            .map(|(_, version)| version)
+            .filter(is_plain);
+        let fitting = match manager.name {
+            "yarn" if is_berry => "4",
+            "yarn" => "1",
+            "pnpm" if lock.starts_with("lockfileVersion: '6") => "8",
+            "pnpm" => "10",
+            _ => "latest",
+        };
+        let is_missing = manager.name != "npm" && !(project.is_installed)(manager.name);
+        let package = if manager.hides_tools { "@yarnpkg/cli-dist" } else { manager.name };
+        manager.package =
+            pinned.or(is_missing.then_some(fitting)).map(|it| format!("{package}@{it}"));
+        Ok(manager)
+    }
+
+    fn named(name: &str, is_locked: bool, is_berry: bool) -> Self {
+        let new = |name, exec, inputs, [locked, unlocked]: [&'static str; 2]| {
+            let install = if is_locked { locked } else { unlocked };
+            Self {
+                name,
+                exec,
+                install,
+                inputs,
+                hides_tools: name == "yarn" && is_berry,
+                package: None,
+            }
+        };
         let yarn: &[&str] = &["yarn.lock", ".yarnrc*", ".yarn/**"];
-        match (locked.map(|(name, _)| name), named) {
-            (Some("pnpm"), _) => new("pnpm", "pnpm exec", "pnpm install --frozen-lockfile", pnpm),
-            (None, Some("pnpm")) => new("pnpm", "pnpm exec", "pnpm install", pnpm),
-            (Some("yarn"), _) if files.has(".yarnrc.yml") => {
-                Self { hides_tools: true, ..new("yarn", "yarn", "yarn install --immutable", yarn) }
+        match name {
+            "pnpm" => new(
+                "pnpm",
+                "pnpm exec",
+                &["pnpm-lock.yaml", "pnpm-workspace.yaml", ".pnpmfile.*"],
+                ["pnpm install --frozen-lockfile", "pnpm install --no-frozen-lockfile"],
+            ),
+            "yarn" if is_berry => new(
+                "yarn",
+                "yarn",
+                yarn,
+                ["yarn install --immutable", "yarn install --no-immutable"],
+            ),
+            "yarn" => new("yarn", "yarn", yarn, ["yarn install --frozen-lockfile", "yarn install"]),
+            "bun" => {
+                new("bun", "bunx", &["bun.lock*"], ["bun install --frozen-lockfile", "bun install"])
             }
-            (Some("yarn"), _) => new("yarn", "yarn", "yarn install --frozen-lockfile", yarn),
-            (Some("bun"), _) => new("bun", "bunx", "bun install --frozen-lockfile", &["bun.lock*"]),
-            (Some(_), _) => new("npm", "npx", "npm ci --prefer-offline --no-audit", npm),
-            (None, _) => {
-                new("npm", "npx", "npm install --prefer-offline --no-audit --no-package-lock", npm)
-            }
+            _ => new(
+                "npm",
+                "npx",
+                &["package-lock.json", "npm-shrinkwrap.json"],
+                [
+                    "npm ci --prefer-offline --no-audit",
+                    "npm install --prefer-offline --no-audit --no-package-lock",
+                ],
+            ),
         }
     }
 
@@ -71,17 +134,50 @@ impl Manager {
             reads_sources |= builds(&manifest) || (self.name != "npm" && has_local_copy(&manifest));
         }
         let key = owned(&[&["**/package.json", ".npmrc", "patches/**"], self.inputs].concat());
-        Ok(Setup { run: self.install.to_owned(), key: (!reads_sources).then_some(key) })
+        let run = match &self.package {
+            Some(package) => format!(
+                "rm -rf {OWN_COPY} && npm install --prefix {OWN_COPY} --no-save --no-audit --no-fund {package} \
+                 && PATH=\"$PWD/{OWN_COPY}/node_modules/.bin:$PATH\" {}",
+                self.install
+            ),
+            None => self.install.to_owned(),
+        };
+        Ok(Setup { run, key: (!reads_sources).then_some(key) })
     }
 
-    /// `command` as a script would run it, with the package's tools on its path.
-    pub fn with_tools(&self, command: &str) -> String {
+    /// The folders that its setup fills with programs.
+    pub fn folders(&self) -> Vec<String> {
+        ["node_modules"]
+            .into_iter()
+            .chain(self.package.as_ref().map(|_| OWN_COPY))
+            .map(str::to_owned)
+            .collect()
+    }
+
+    /// `command` as a script of the package in `dir` would run it, with the tools on its path.
+    pub fn with_tools(&self, dir: &str, command: &str) -> String {
+        let up = way_up(dir);
+        let mut folders = Vec::from_iter(self.package.as_ref().map(|_| format!("{up}{OWN_COPY}/")));
+        if !self.hides_tools {
+            folders.splice(..0, [String::new(), up]);
+            folders.dedup();
+        }
+        let path: String =
+            folders.iter().map(|it| format!("$PWD/{it}node_modules/.bin:")).collect();
+        let path = if path.is_empty() { path } else { format!("PATH=\"{path}$PATH\"; ") };
         if self.hides_tools {
-            format!("yarn exec {}", shell::quote(command))
+            format!("{path}yarn exec {}", shell::quote(command))
         } else {
-            format!("PATH=\"$PWD/node_modules/.bin:$PATH\"; {command}")
+            path + command
         }
     }
+}
+
+/// The folders of the members of the workspace of `files`.
+pub fn members(files: &Files) -> Result<Vec<String>> {
+    let patterns = member_patterns(files)?;
+    let dirs = files.paths().filter_map(|path| path.strip_suffix("/package.json"));
+    Ok(dirs.filter(|dir| is_listed(&patterns, dir) && !is_aside(dir)).map(str::to_owned).collect())
 }
 
 /// Whether the package in `dir` is in the workspace of `files`, or has no scripts of its own.

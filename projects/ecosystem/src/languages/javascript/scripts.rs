@@ -6,8 +6,9 @@ use serde_json::Value;
 
 use super::commands;
 use crate::shell;
+use crate::syntax::is_among;
 
-const MANAGERS: [&str; 4] = ["npm", "pnpm", "yarn", "bun"];
+pub const MANAGERS: [&str; 4] = ["npm", "pnpm", "yarn", "bun"];
 /// Past this many steps, scripts are no longer taken apart.
 const MAX_STEPS: usize = 50;
 
@@ -79,7 +80,7 @@ struct Walk<'a> {
 impl Walk<'_> {
     fn script(&mut self, name: &str, arguments: &str) {
         let Some(text) = self.scripts.get(name) else { return };
-        let text = format!("{text} {arguments}");
+        let text = format!("{} {arguments}", without_tap_formatter(text));
         let is_endless = self.open.iter().any(|open| open == name) || self.steps.len() > MAX_STEPS;
         if is_endless || !is_chain(&text) {
             let mut command = format!("{} run {name}", self.manager);
@@ -129,6 +130,14 @@ impl Walk<'_> {
         };
         let is_alone = self.scripts.get(script).is_some_and(|text| !text.contains("&&"));
         self.steps.push(Step { script: script.to_owned(), command: tool.join(" "), is_alone });
+    }
+}
+
+/// `script` without a last program that only makes TAP look nicer.
+fn without_tap_formatter(script: &str) -> &str {
+    match script.rsplit_once(" | ") {
+        Some((runner, last)) if is_among(last, "tap-spec tap-dot tap-min tap-arc faucet") => runner,
+        _ => script,
     }
 }
 

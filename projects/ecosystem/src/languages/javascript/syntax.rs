@@ -119,7 +119,20 @@ impl Syntax for JavaScript {
 
     /// Mocha runs all files in one process, and the other runners give each its own.
     fn reach(&self, file: &Node<'_>) -> Reach {
-        if file.walk().any(is_focus) { Reach::OtherFiles } else { Reach::Itself }
+        let statements: Vec<_> = file.parts().map(|node| self.statement(node)).collect();
+        let imports = statements.iter().filter(|it| it.role == Role::Import);
+        let imported: Vec<_> = imports.flat_map(|import| &import.names).collect();
+        let is_helper = !statements.iter().any(|it| matches!(it.role, Role::Test | Role::Group));
+        let patches = |act| matches!(act, Act::Writes(name) if imported.contains(&&name));
+        // That happens in each test file that imports anything from it.
+        let patches_on_loading = file
+            .walk_until(|node| node.kind == "statement_block" || FUNCTIONS.contains(&node.kind))
+            .flat_map(|node| self.acts(node))
+            .any(patches);
+        if file.walk().any(is_focus) || (is_helper && patches_on_loading) {
+            return Reach::OtherFiles;
+        }
+        Reach::Itself
     }
 
     fn is_bound_to_folder(&self) -> bool {

@@ -1,16 +1,16 @@
 //! The formatters, linters and type checkers that a Python project's CI runs: directly, through
-//! tox or through pre-commit.
+//! tox, nox or pre-commit.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
-use serde_json::Value;
 use whetstone_core::Result;
 
-use crate::ci::Ci;
+use super::launchers::unwrapped;
 use crate::files::Files;
+use crate::ini;
 use crate::part::Check;
-use crate::shell::{self, begins_with, has_word, is_self_contained, simple_commands};
+use crate::shell::{begins_with, has_word, is_self_contained, option, quote, words};
 
 /// A known tool.
 struct Tool {
@@ -33,25 +33,24 @@ static TOOLS: [Tool; 6] = [
         is_formatter: false,
         hooks: &["ruff", "ruff-check"],
     },
-    Tool {
-        call: "flake8",
-        options: "--extend-exclude .venv",
-        is_formatter: false,
-        hooks: &["flake8"],
-    },
+    Tool { call: "flake8", options: "", is_formatter: false, hooks: &["flake8"] },
     Tool { call: "mypy", options: "", is_formatter: false, hooks: &[] },
 ];
 
 /// Options of the project's own that clash with a tool's `options`.
-const OVERRIDDEN: [&str; 6] =
-    ["--check", "--check-only", "--diff", "--fix", "--no-fix", "--exit-non-zero-on-fix"];
+const OVERRIDDEN: [&str; 10] = [
+    "--check",
+    "--check-only",
+    "--diff",
+    "--fix",
+    "--no-fix",
+    "--exit-non-zero-on-fix",
+    "--quiet",
+    "-q",
+    "--statistics",
+    "--show-source",
+];
 
-/// What comes before a tool's name when another program runs it.
-static LAUNCHER: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern =
-        r"^((uv|poetry|pdm|pipenv) run( --(group|extra|with) \S+| -\S+)* |uvx )?(python3? -m )?";
-    Regex::new(pattern).expect("it is valid")
-});
 /// In pre-commit's settings: a release's number, given as a revision or in a comment on it.
 static RELEASE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"rev:(?:.*frozen:)?\s*["']?v?([0-9]+(?:\.[0-9]+)+)"#).expect("it is valid")
@@ -74,7 +73,7 @@ impl Checker {
         if *is_formatter {
             Check::formatter(id, run.trim(), &format!("{call} {}", self.arguments))
         } else {
-            Check::plain(id, run.trim())
+            Check::checker(id, run.trim())
         }
     }
 
@@ -85,22 +84,21 @@ impl Checker {
     }
 }
 
-pub fn find(files: &Files, ci: &Ci, project: &Value) -> Result<Vec<Checker>> {
-    let mut commands: Vec<_> = ci.commands().map(str::to_owned).collect();
-    if ci.mentions("tox") {
-        commands.extend(tox_ini_commands(&files.read("tox.ini")?));
-        commands.extend(tox_table_commands(project));
-    }
+/// The tools among CI's `commands` and pre-commit's hooks.
+pub fn find(files: &Files, commands: &[String]) -> Result<Vec<Checker>> {
     let hooks = files.read(".pre-commit-config.yaml")?;
     let mut checkers = Vec::new();
     for tool in &TOOLS {
-        let mut calls = commands.iter().map(|command| LAUNCHER.replace(command, ""));
+        let mut calls = commands.iter().filter(|it| is_self_contained(it)).map(|it| unwrapped(it));
         let called =
             calls.find(|call| begins_with(call, tool.call) && !has_word(call, "--exit-zero"));
         let arguments = called.map(|call| own_arguments(&call[tool.call.len()..]));
         let hook = hooks.split("- repo:").find(|repository| has_hook(repository, tool));
         let version = hook.and_then(|it| RELEASE.captures(it)).map(|found| found[1].to_owned());
-        if let Some(arguments) = arguments.or(hook.map(|_| ".".to_owned())) {
+        if let Some(mut arguments) = arguments.or(hook.map(|_| ".".to_owned())) {
+            if tool.call == "flake8" {
+                arguments = with_excludes(&arguments, files)?;
+            }
             checkers.push(Checker { tool, arguments, version });
         }
     }
@@ -124,30 +122,16 @@ fn has_hook(repository: &str, tool: &Tool) -> bool {
     ids.any(|id| id.split_whitespace().next().is_some_and(|id| tool.hooks.contains(&id)))
 }
 
-fn tox_ini_commands(ini: &str) -> Vec<String> {
-    let (mut script, mut in_commands) = (String::new(), false);
-    for line in ini.lines().filter(|line| !line.is_empty()) {
-        let mut value = line;
-        if !line.starts_with([' ', '\t']) {
-            let (key, rest) = line.split_once('=').unwrap_or_default();
-            (in_commands, value) = (key.trim() == "commands", rest);
-        }
-        if in_commands {
-            script.extend([value, "\n"]);
-        }
+/// Flake8 would look into `.venv`. An option takes the place of the project's own setting, so it
+/// has to repeat that.
+fn with_excludes(arguments: &str, files: &Files) -> Result<String> {
+    let mut own = option(arguments, "--extend-exclude").map(|it| words(&it).concat());
+    for name in ["setup.cfg", "tox.ini", ".flake8"] {
+        let section = ini::parse(&files.read(name)?).remove("flake8").unwrap_or_default();
+        own = own.or(section.get("extend-exclude").or(section.get("extend_exclude")).cloned());
     }
-    let mut commands =
-        simple_commands(&script.replace("{posargs}", "").replace("{envpython}", "python"));
-    commands.retain(|command| is_self_contained(command));
-    commands
-}
-
-fn tox_table_commands(project: &Value) -> Vec<String> {
-    let environments = project["tool"]["tox"]["env"].as_object().into_iter().flatten();
-    let lists = environments.filter_map(|(_, environment)| environment["commands"].as_array());
-    let command = |words: &Vec<Value>| {
-        words.iter().filter_map(Value::as_str).map(shell::quote).collect::<Vec<_>>().join(" ")
-    };
-    let commands = lists.flatten().filter_map(Value::as_array).map(command);
-    commands.filter(|command| is_self_contained(command)).collect()
+    let own = own.unwrap_or_default();
+    let patterns = own.split([',', ' ', '\n']).filter(|pattern| !pattern.is_empty());
+    let all = patterns.chain([".venv"]).collect::<Vec<_>>().join(",");
+    Ok(format!("{arguments} --extend-exclude {}", quote(&all)).trim().to_owned())
 }

@@ -1,55 +1,192 @@
 //! A virtual environment of the checkout's own. One that the user has installed the project in
 //! would import their working tree, and test that in place of the candidate.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 use whetstone_core::Result;
 
-use super::checkers::Checker;
 use crate::files::{Files, file_name};
-use crate::part::{Setup, owned};
+use crate::part::{Project, Setup, owned};
+use crate::shell::{quote, words};
+use crate::syntax::is_among;
 
 /// The names under which projects list what their tests need, best first.
 const FOR_TESTS: [&str; 4] = ["test", "tests", "testing", "dev"];
 const FOR_CHECKERS: [&str; 6] = ["lint", "linting", "style", "typing", "types", "mypy"];
+/// What CI installs for its own sake.
+const FOR_CI: &str = "pip wheel setuptools tox nox uv poetry pipenv pdm hatch build twine codecov \
+                      coveralls pre-commit virtualenv";
 const PIP: &str = ".venv/bin/pip install -q";
 
-/// The installation, or `None` for a plain folder, which runs with the tools on `PATH`.
-pub fn setup(files: &Files, project: &Value, checkers: &[Checker]) -> Result<Option<Setup>> {
-    let lists = requirement_lists(files, checkers);
-    let is_package = files.has("setup.py")
-        || ["project", "build-system"].iter().any(|it| project.get(it).is_some());
-    let groups = wanted(&project["dependency-groups"], checkers);
-    let extras = wanted(&project["project"]["optional-dependencies"], checkers);
-    if !is_package && lists.is_empty() && groups.is_empty() && checkers.is_empty() {
-        return Ok(None);
-    }
+/// What the checks need besides the project itself.
+#[derive(Default)]
+pub struct Needs {
+    pub tools: BTreeSet<String>,
+    pub has_checkers: bool,
+    pub is_workspace: bool,
+    /// The versions of Python that CI uses.
+    pub pythons: Vec<String>,
+    /// The rest is what CI, tox or nox install.
+    pub packages: BTreeSet<String>,
+    pub lists: BTreeSet<String>,
+    pub extras: BTreeSet<String>,
+    pub groups: BTreeSet<String>,
+    pub has_all_extras: bool,
+}
 
-    let mut key = owned(&["**/pyproject.toml", "setup.{py,cfg}", ".python-version"]);
-    let run = if files.has("uv.lock") {
+impl Needs {
+    /// Adds what `command` installs.
+    pub fn read(&mut self, command: &str, files: &Files) {
+        let is_pip = command.contains("pip install ") || command.contains("pip3 install ");
+        if !is_pip && !command.starts_with("uv ") && !command.starts_with("poetry install") {
+            return;
+        }
+        let words = words(command);
+        let is_fixed = |word: &&String| !word.contains(['$', '{', '}']);
+        let mut rest = words.iter().skip_while(|word| !is_among(word, "install sync run")).skip(1);
+        while let Some(word) = rest.next() {
+            let (name, inline) = word.split_once('=').filter(|_| word.starts_with("--")).unzip();
+            let mut value =
+                || inline.map(str::to_owned).or_else(|| rest.next().filter(is_fixed).cloned());
+            match name.unwrap_or(word) {
+                "-r" | "--requirement" => self.lists.extend(value().filter(|list| files.has(list))),
+                "--group" => self.groups.extend(value()),
+                "--extra" | "-E" | "--extras" => self.extras.extend(value()),
+                "--all-extras" => self.has_all_extras = true,
+                "-c" | "-i" | "-f" | "--index-url" | "--extra-index-url" | "--python"
+                | "--upgrade-strategy" => drop(value()),
+                own if own.starts_with(".[") => {
+                    self.extras.extend(
+                        own[2..].trim_end_matches(']').split(',').map(|it| it.trim().to_owned()),
+                    );
+                }
+                _ if is_pip && is_fixed(&word) && is_for_tests(word) => {
+                    self.packages.extend([word.clone()])
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
+/// Whether `requirement` names a package of the index, and not one for CI itself.
+fn is_for_tests(requirement: &str) -> bool {
+    let name = name_of(requirement);
+    requirement.starts_with(char::is_alphabetic)
+        && !requirement.contains('/')
+        && !is_among(name, FOR_CI)
+        && !name.starts_with("tox-")
+}
+
+fn name_of(requirement: &str) -> &str {
+    requirement.split(['=', '<', '>', '~', '!', '[', ';', ' ']).next().unwrap_or_default()
+}
+
+/// The installation, or `None` for a plain folder, which runs with the tools on `PATH`.
+pub fn setup(project: &Project<'_>, manifest: &Value, needs: &Needs) -> Result<Option<Setup>> {
+    let files = &project.files;
+    let choose = |table: &Value, named: &BTreeSet<String>, takes_all: bool| -> Vec<String> {
+        let guessed = wanted(table, needs);
+        let names = table.as_object().into_iter().flat_map(|it| it.keys());
+        names
+            .filter(|it| takes_all || named.contains(*it) || guessed.contains(&it.as_str()))
+            .map(|it| quote(it))
+            .collect()
+    };
+    let groups = choose(&manifest["dependency-groups"], &needs.groups, false);
+    let extras =
+        choose(&manifest["project"]["optional-dependencies"], &needs.extras, needs.has_all_extras);
+    let (mut key, venv) =
+        (owned(&["**/pyproject.toml", "setup.{py,cfg}", ".python-version"]), venv(needs));
+
+    let run = if files.has("uv.lock") || needs.is_workspace {
         key.extend(owned(&["uv.lock", "uv.toml"]));
-        let mut sync = "uv sync -q --frozen".to_owned();
+        let (first, uv) = tool("uv", project);
+        let mut sync = format!("{first}{uv} sync -q");
+        sync += if files.has("uv.lock") { " --frozen" } else { "" };
+        sync += if needs.is_workspace { " --all-packages" } else { "" };
         sync.extend(groups.iter().map(|group| format!(" --group {group}")));
         sync.extend(extras.iter().map(|extra| format!(" --extra {extra}")));
-        sync + &add_unlocked(&files.read("uv.lock")?, checkers, "uv pip install -q -p .venv")
+        sync + &add_unlocked(
+            &files.read("uv.lock")?,
+            needs,
+            &format!("{uv} pip install -q -p .venv"),
+        )
     } else if files.has("poetry.lock") {
         key.push("poetry.lock".to_owned());
-        let install =
-            "python3 -m venv --clear .venv && VIRTUAL_ENV=\"$PWD/.venv\" poetry install -q";
-        install.to_owned() + &add_unlocked(&files.read("poetry.lock")?, checkers, PIP)
+        let (first, poetry) = tool("poetry", project);
+        let all =
+            if needs.has_all_extras || !needs.extras.is_empty() { " --all-extras" } else { "" };
+        format!("{first}{venv} && VIRTUAL_ENV=\"$PWD/.venv\" {poetry} install -q{all}")
+            + &add_unlocked(&files.read("poetry.lock")?, needs, PIP)
+    } else if files.has("Pipfile") {
+        key.push("Pipfile*".to_owned());
+        let (first, pipenv) = tool("pipenv", project);
+        format!("{first}{venv} && VIRTUAL_ENV=\"$PWD/.venv\" {pipenv} install --dev")
+            + &add_unlocked("", needs, PIP)
     } else {
+        let is_package = files.has("setup.py")
+            || ["project", "build-system"].iter().any(|it| manifest.get(it).is_some());
+        let lists = requirement_lists(files, needs);
+        if !is_package
+            && lists.is_empty()
+            && groups.is_empty()
+            && needs.packages.is_empty()
+            && !needs.has_checkers
+        {
+            return Ok(None);
+        }
         key.extend(owned(&["**/*{requirements,constraints}*.txt", "requirements/**"]));
-        let mut wanted = tools(checkers);
+        key.extend(needs.lists.iter().map(|list| globset::escape(list)));
+        let is_new = |package: &&String| {
+            needs.tools.iter().all(|tool| {
+                tool != *package && (name_of(tool) != name_of(package) || !tool.contains("=="))
+            })
+        };
+        let mut wanted: Vec<_> = needs
+            .tools
+            .iter()
+            .chain(needs.packages.iter().filter(is_new))
+            .map(|it| quote(it))
+            .collect();
         if is_package {
-            wanted.push(editable(files, &extras)?);
+            wanted.push(editable(files, &extras, needs)?);
         }
         wanted.extend(groups.iter().map(|group| format!("--group {group}")));
-        wanted.extend(lists.iter().map(|list| format!("-r {list}")));
+        wanted.extend(lists.iter().map(|list| format!("-r {}", quote(list))));
         // Older versions do not know `--group`.
         let upgrade =
             if groups.is_empty() { String::new() } else { format!("{PIP} 'pip>=25.1' && ") };
-        format!("python3 -m venv --clear .venv && {upgrade}{PIP} {}", wanted.join(" "))
+        format!("{venv} && {upgrade}{PIP} {}", wanted.join(" "))
     };
     Ok(Some(Setup { run, key: (!compiles(files)?).then_some(key) }))
+}
+
+/// The command that makes `.venv`, with the newest of CI's versions of Python that is installed.
+fn venv(needs: &Needs) -> String {
+    let minor =
+        |version: &String| version.strip_prefix("3.")?.split('.').next()?.parse::<u8>().ok();
+    let minors: BTreeSet<_> = needs.pythons.iter().filter_map(minor).collect();
+    let versions: String = minors.iter().rev().map(|minor| format!("3.{minor} ")).collect();
+    if versions.is_empty() {
+        return "python3 -m venv --clear .venv".to_owned();
+    }
+    format!(
+        "for v in {versions}3; do python$v -V >/dev/null 2>&1 && break; done && python$v -m venv --clear .venv"
+    )
+}
+
+/// What must come first for the installer `name` to be there, and how to call it.
+fn tool(name: &str, project: &Project<'_>) -> (String, String) {
+    if (project.is_installed)(name) {
+        return (String::new(), name.to_owned());
+    }
+    let home = format!("\"$TMPDIR\"/{name}");
+    (
+        format!("python3 -m venv {home} && {home}/bin/pip install -q {name} && "),
+        format!("{home}/bin/{name}"),
+    )
 }
 
 /// Whether `setup` makes the project's own packages importable.
@@ -57,14 +194,15 @@ pub fn installs_project(setup: &Setup) -> bool {
     [" -e ", "uv sync", "poetry install"].iter().any(|sign| setup.run.contains(sign))
 }
 
-/// Those of a table's groups or extras that the checks need.
-fn wanted(table: &Value, checkers: &[Checker]) -> Vec<&'static str> {
+/// Those of a table's groups or extras that the checks are likely to need.
+fn wanted(table: &Value, needs: &Needs) -> Vec<&'static str> {
     let has = |name: &&str| table.get(name).is_some();
-    let for_checkers = FOR_CHECKERS.into_iter().filter(|_| !checkers.is_empty()).filter(has);
+    let for_checkers = FOR_CHECKERS.into_iter().filter(|_| needs.has_checkers).filter(has);
     FOR_TESTS.into_iter().find(has).into_iter().chain(for_checkers).collect()
 }
 
-fn requirement_lists(files: &Files, checkers: &[Checker]) -> Vec<String> {
+/// CI's own lists, or else those with the usual names.
+fn requirement_lists(files: &Files, needs: &Needs) -> BTreeSet<String> {
     let lists_for = |purpose: &str| {
         [
             format!("requirements-{purpose}.txt"),
@@ -76,15 +214,18 @@ fn requirement_lists(files: &Files, checkers: &[Checker]) -> Vec<String> {
         .into_iter()
         .find(|list| files.has(list))
     };
-    let main = files.has("requirements.txt").then(|| "requirements.txt".to_owned());
-    let for_checkers =
-        FOR_CHECKERS.into_iter().filter(|_| !checkers.is_empty()).filter_map(lists_for);
-    main.into_iter().chain(FOR_TESTS.into_iter().find_map(lists_for)).chain(for_checkers).collect()
+    let mut lists = needs.lists.clone();
+    if lists.is_empty() {
+        lists.extend(files.has("requirements.txt").then(|| "requirements.txt".to_owned()));
+        lists.extend(FOR_TESTS.into_iter().chain(["local"]).find_map(lists_for));
+    }
+    lists.extend(FOR_CHECKERS.into_iter().filter(|_| needs.has_checkers).filter_map(lists_for));
+    lists
 }
 
 /// The requirement that installs the checkout itself, such that later edits to it count.
-fn editable(files: &Files, extras: &[&str]) -> Result<String> {
-    let mut extras = extras.to_vec();
+fn editable(files: &Files, extras: &[String], needs: &Needs) -> Result<String> {
+    let mut extras: BTreeSet<_> = extras.iter().map(String::as_str).collect();
     if extras.is_empty() {
         // These declare extras in code, and pip only warns of one that is not there.
         let older = files.read("setup.py")? + &files.read("setup.cfg")?;
@@ -92,25 +233,20 @@ fn editable(files: &Files, extras: &[&str]) -> Result<String> {
         let has =
             |name: &&str| declared.split(|it: char| !it.is_alphabetic()).any(|it| it == *name);
         extras.extend(FOR_TESTS.into_iter().find(has));
+        extras.extend(needs.extras.iter().map(String::as_str));
     }
-    Ok(if extras.is_empty() { "-e .".to_owned() } else { format!("-e '.[{}]'", extras.join(",")) })
-}
-
-fn tools(checkers: &[Checker]) -> Vec<String> {
-    let mut tools = vec!["pytest".to_owned()];
-    tools.extend(checkers.iter().map(Checker::requirement));
-    tools.sort();
-    tools.dedup();
-    tools
+    let extras = Vec::from_iter(extras).join(",");
+    Ok(if extras.is_empty() {
+        "-e .".to_owned()
+    } else {
+        format!("-e {}", quote(&format!(".[{extras}]")))
+    })
 }
 
 /// What to append to a command so that it also installs the tools that `lock` lacks.
-fn add_unlocked(lock: &str, checkers: &[Checker], install: &str) -> String {
-    let mut missing = tools(checkers);
-    missing.retain(|tool| {
-        let name = tool.split("==").next().unwrap_or_default();
-        !lock.contains(&format!("\nname = \"{name}\"\n"))
-    });
+fn add_unlocked(lock: &str, needs: &Needs, install: &str) -> String {
+    let is_missing = |tool: &&String| !lock.contains(&format!("\nname = \"{}\"\n", name_of(tool)));
+    let missing: Vec<_> = needs.tools.iter().filter(is_missing).map(|tool| quote(tool)).collect();
     if missing.is_empty() { String::new() } else { format!(" && {install} {}", missing.join(" ")) }
 }
 

@@ -101,7 +101,13 @@ impl Syntax for Python {
             decorator.names().any(|name| name == "autouse")
                 && decorator.walk().any(|node| is_among(node.text, "session package"))
         };
-        if file.names().any(|name| name == "pytest_plugins")
+        // Every file is loaded before the first test runs.
+        let on_loading = file.walk_until(|node| node.kind == "function_definition");
+        let starts_a_mock = on_loading
+            .filter_map(Call::of)
+            .any(|call| is_among(call.name, "start __enter__ setattr setitem"));
+        if starts_a_mock
+            || file.names().any(|name| name == "pytest_plugins")
             || file.outermost(&["decorator"]).any(lasts_beyond_the_file)
         {
             return Reach::OtherFiles;
@@ -126,20 +132,29 @@ impl Syntax for Python {
 
     /// A fixture in `conftest.py` takes the place of any other of its name.
     fn shared_names<'n>(&self, path: &str, file: &'n Node<'n>) -> Vec<&'n str> {
-        let fixtures = file.parts().filter(|node| node.kind == "decorated_definition");
+        let is_alias = |it: &Statement<'_>| {
+            it.role == Role::Variable
+                && it.tables.iter().any(|value| is_among(value.kind, "identifier attribute"))
+        };
+        let fixtures = file
+            .parts()
+            .filter(|node| node.kind == "decorated_definition" || is_alias(&self.statement(node)));
         let names = fixtures.flat_map(|node| self.statement(node).names);
         names.filter(|_| self.is_loaded_for_others(path)).collect()
     }
 
-    fn contagious_names<'n>(&self, file: &'n Node<'n>) -> Vec<&'n str> {
-        let decorated = file.parts().filter(|node| node.kind == "decorated_definition");
-        let fixtures =
-            decorated.filter(|it| it.names().any(|name| is_among(name, "autouse fixture")));
-        fixtures
-            .map(|it| self.statement(it))
-            .filter(|it| it.is_automatic)
-            .flat_map(|it| it.names)
-            .collect()
+    fn hook_keyword(&self) -> Option<&'static str> {
+        Some("def")
+    }
+
+    fn hooks<'n>(&self, file: &'n Node<'n>, importer: &str) -> Vec<&'n str> {
+        let is_fixture = |node: &&Node<'_>| {
+            let decorators = node.parts().filter(|part| part.kind == "decorator");
+            decorators.flat_map(Node::names).any(|name| is_among(name, "autouse fixture"))
+        };
+        let fixtures = file.parts().filter(is_fixture).map(|node| self.statement(node));
+        let acts = |it: &Statement<'_>| it.is_automatic || self.is_loaded_for_others(importer);
+        fixtures.filter(acts).flat_map(|fixture| fixture.names).collect()
     }
 
     /// The methods of `unittest.TestCase` have capitals in their names, but for a few.

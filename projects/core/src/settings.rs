@@ -1,6 +1,7 @@
 //! `.whetstone/config.toml`. Every value is checked as it is read, so an error can name the line.
 
 mod evolve;
+mod forge;
 mod pattern;
 mod sandbox;
 mod values;
@@ -15,6 +16,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use crate::error::{Error, Result};
 use crate::{files, text};
 pub use evolve::{BuiltInMetric, Direction, Evolve, Guard, Percent};
+pub use forge::{Forge, ForgeKind, ForgeUrl, IssueLabel, RepoName};
 pub use pattern::Pattern;
 pub use sandbox::{Network, Sandbox};
 use values::positive;
@@ -42,6 +44,8 @@ pub struct Settings {
     pub evolve: Evolve,
     /// `[work]`.
     pub work: Work,
+    /// `[forge]`.
+    pub forge: Forge,
 }
 
 impl Settings {

@@ -1,6 +1,9 @@
 //! Reading text, cutting it to size, and suggesting what a misspelt name meant.
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 
@@ -48,6 +51,28 @@ pub fn inert(text: &str) -> String {
         }
     }
     shown
+}
+
+/// `text` with nothing in it that a forge acts on: it mentions nobody, names no issue, and skips no CI.
+///
+/// Forges read commit messages as plain text, where nothing can be escaped. So the character that
+/// they go by is replaced with one that looks like it.
+pub fn unlinked(text: &str) -> String {
+    static RULES: LazyLock<[(Regex, &str); 6]> = LazyLock::new(|| {
+        [
+            (r"@([\w/-])", "＠$1"),
+            (r"#(\d)", "＃$1"),
+            (r"!(\d)", "！$1"),
+            (r"(?i)(gh)-(\d)", "$1－$2"),
+            (r"(?i)(/issues|/pulls?)/(\d)", "$1／$2"),
+            (r"(?i)\[((skip|no)[ _-](ci|actions)|(ci|actions)[ _-]skip)\]", "($1)"),
+        ]
+        .map(|(pattern, harmless)| (Regex::new(pattern).expect("it is valid"), harmless))
+    });
+    let apply = |text: String, (pattern, harmless): &(Regex, &str)| {
+        pattern.replace_all(&text, *harmless).into_owned()
+    };
+    RULES.iter().fold(inert(text), apply)
 }
 
 /// The line, from 1, that holds the byte at `offset`.

@@ -3,7 +3,7 @@
 mod stored_sandbox;
 
 use serde::{Deserialize, Serialize};
-use whetstone_core::settings::{Evolve, Gate, Sandbox, Settings, Work};
+use whetstone_core::settings::{Evolve, Forge, Gate, Sandbox, Settings, Work};
 use whetstone_core::{Code, Digest, Error, Result, State, Workspace, canonical_json, files};
 
 const FORMAT: u32 = 1;
@@ -21,6 +21,9 @@ pub struct Frozen {
     /// `[work]`.
     #[serde(default, skip_serializing_if = "Work::is_unset")]
     pub work: Work,
+    /// `[forge]`.
+    #[serde(default, skip_serializing_if = "Forge::is_unset")]
+    pub forge: Forge,
 }
 
 /// The digest covers `settings` as stored, so it still holds when a later version adds a setting.
@@ -34,8 +37,8 @@ struct Stored {
 impl Frozen {
     /// What freezing `settings` would store.
     pub fn of(settings: &Settings) -> Self {
-        let Settings { gate, sandbox, evolve, work, .. } = settings.clone();
-        Self { gate, sandbox, evolve, work }
+        let Settings { gate, sandbox, evolve, work, forge, .. } = settings.clone();
+        Self { gate, sandbox, evolve, work, forge }
     }
 
     /// The digest that evidence names these settings by.
@@ -51,10 +54,12 @@ impl Frozen {
             sandbox: &'a Sandbox,
             evolve: &'a Evolve,
             work: Option<&'a Work>,
+            forge: Option<&'a Forge>,
         }
-        let Self { gate, sandbox, evolve, work } = self;
+        let Self { gate, sandbox, evolve, work, forge } = self;
         let work = Some(work).filter(|work| !work.is_unset());
-        toml::to_string(&Typed { gate, sandbox, evolve, work }).map_err(Error::internal)
+        let forge = Some(forge).filter(|forge| !forge.is_unset());
+        toml::to_string(&Typed { gate, sandbox, evolve, work, forge }).map_err(Error::internal)
     }
 
     /// The settings in force in `workspace`, or `None` if nobody has frozen any. This writes nothing.

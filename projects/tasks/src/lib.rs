@@ -50,7 +50,7 @@ pub use operations::report::report;
 pub use operations::review::{self, review, waive, withdraw_waiver};
 pub use operations::submit::{self, submit};
 pub use operations::workflow::{self, workflow};
-pub use policy::{can_do_without_idle_checks, idle_checks, steers_agents};
+pub use policy::{can_do_without_idle_checks, idle_checks, steers_agents, steers_ci};
 pub use tasks::Tasks;
 pub use transfer::export::export;
 pub use transfer::import::{self, import};

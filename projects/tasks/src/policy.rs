@@ -410,9 +410,10 @@ fn is_without_base(compared: &Compared) -> bool {
 fn protected_question(history: Option<&History>, comparison: &Comparison) -> Option<String> {
     let mut paths = comparison.protected.clone();
     if history.and_then(History::live).is_some_and(|execution| execution.is_in_shift) {
-        let steering = comparison.changes.iter().filter(|change| steers_agents(&change.path));
-        let steering = steering.map(|change| change.path.display().to_string());
-        paths.extend(steering.filter(|path| !comparison.protected.contains(path)));
+        let changed = comparison.changes.iter().map(|change| &change.path);
+        let guarded = changed.filter(|path| steers_agents(path) || steers_ci(path));
+        let guarded = guarded.map(|path| path.display().to_string());
+        paths.extend(guarded.filter(|path| !comparison.protected.contains(path)));
         if comparison.changed_files > comparison.changes.len() {
             paths.push("perhaps others, since it changes more files than are listed".to_owned());
         }
@@ -439,6 +440,17 @@ pub fn steers_agents(path: &Path) -> bool {
     ];
     // The usual file system of macOS ignores case.
     path.iter().any(|part| NAMES.iter().any(|name| part.eq_ignore_ascii_case(name)))
+}
+
+/// Whether `path` tells a forge's CI what to run. In a shift such a path is protected, since pushing
+/// it runs it with the repository's secrets.
+pub fn steers_ci(path: &Path) -> bool {
+    const PLACES: &str = ".github/workflows .github/actions .gitea/workflows .gitea/actions \
+        .forgejo/workflows .forgejo/actions .buildkite .circleci .cirrus.yml .drone.yml .gitlab-ci.yml \
+        .travis.yml .woodpecker .woodpecker.yml .woodpecker.yaml appveyor.yml azure-pipelines.yml \
+        Jenkinsfile";
+    // A link in place of `.github` would do as well as a file in it.
+    PLACES.split(' ').any(|place| path.starts_with(place) || Path::new(place).starts_with(path))
 }
 
 /// A sentence that ends with `names`, unless there are none.

@@ -33,9 +33,13 @@ use turn::{Conversation, Surroundings, Turn, TurnResult};
 const HOSTS: &[&dyn Adapter] = &[&codex::Codex, &claude::Claude];
 /// An agent that prints more than this in one turn is stopped.
 const MAX_OUTPUT_BYTES: usize = 256 << 20;
-/// With these, an agent could change tasks or review its own work.
-const SECRETS: [&str; 3] =
-    ["WHETSTONE_TOKEN", "WHETSTONE_REVIEWER_TOKEN", "WHETSTONE_DATABASE_URL"];
+/// With these, an agent could change tasks, review its own work or push it.
+const SECRETS: [&str; 4] = [
+    "WHETSTONE_TOKEN",
+    "WHETSTONE_REVIEWER_TOKEN",
+    "WHETSTONE_FORGE_TOKEN",
+    "WHETSTONE_DATABASE_URL",
+];
 
 /// A program that works on a prompt, with the user's arguments for it.
 #[derive(Clone, Debug)]

@@ -72,6 +72,10 @@ pub trait Queue: Records {
     fn set_aside(&self, caller: &Caller, execution: &ExecutionId, need: NeedsPerson) -> Result<()>;
     /// Renews the caller's leases.
     fn renew(&self, caller: &Caller) -> Result<()>;
+    /// Asked when no task is ready or in hand: whether to go on waiting. It may add tasks.
+    fn expects_more(&self) -> Result<bool> {
+        Ok(false)
+    }
 }
 
 /// Every task that matches `request`, from all pages.

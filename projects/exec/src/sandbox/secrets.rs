@@ -23,6 +23,7 @@ pub(super) fn is_whetstones(name: &str) -> bool {
         name,
         "WHETSTONE_TOKEN"
             | "WHETSTONE_REVIEWER_TOKEN"
+            | "WHETSTONE_FORGE_TOKEN"
             | "WHETSTONE_DATABASE_URL"
             | "WHETSTONE_ACTOR"
     )

@@ -49,7 +49,11 @@ pub fn other_work(
             continue;
         }
         let task = db.peek_task(&other.task)?;
+        // What has landed on this claim's own branch is in the base, unless it was taken off again.
+        let is_of_our_branch = execution.is_in_shift
+            && task.landed.as_ref().is_some_and(|it| it.branch == execution.target);
         match task.state {
+            State::Accepted if is_of_our_branch => {}
             State::Accepted if task.execution.as_ref() == Some(&other.id) => {
                 others
                     .extend(db.latest_attempt(&other)?.and_then(|it| accepted(&task, &other, &it)));

@@ -50,6 +50,9 @@ pub struct Request {
     /// For a shift: the branch that the task is judged against, and lands on.
     #[serde(skip)]
     pub landing_branch: Option<String>,
+    /// For a shift: a snapshot of work to go on from, if the task has none of its own yet.
+    #[serde(skip)]
+    pub first_work: Option<Commit>,
 }
 
 /// What `task_claim` answers.
@@ -130,6 +133,7 @@ pub fn claim(tasks: &Tasks, caller: &Caller, request: Request) -> Result<Reply> 
     };
     let previous = previous::of(tasks, &history, &execution)?;
     let work = previous.as_ref().and_then(|it| it.commit.as_ref()).filter(|_| request.resume);
+    let work = work.or(request.first_work.as_ref());
     let warnings = set_up(tasks, caller, &mut execution, &history, &gate, is_new, work)
         .inspect_err(|error| {
             let release = note::Request {

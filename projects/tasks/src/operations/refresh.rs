@@ -11,7 +11,7 @@ use crate::landing::merge::{Landing, NotLanded};
 use crate::landing::rebuild::{self, Rebuilt, Source};
 use crate::landing::{branch, record};
 use crate::model::ids::TaskId;
-use crate::model::records::Execution;
+use crate::model::records::{Execution, Landed};
 use crate::tasks::Tasks;
 
 /// Makes `branch` hold its source and the commits that the source has never taken, or changes nothing.
@@ -84,4 +84,9 @@ pub fn land_waiting(tasks: &Tasks, caller: &Caller, id: &TaskId, name: &str) -> 
     let merge = branch::land(&landing, &mut LocalBranch { repository, name, start, task: id });
     let landed = merge.map_err(|failure| failure.error)?.landed;
     tasks.write(caller, |db| record::landing(db, id, &landed))
+}
+
+/// Records that a person has merged an accepted task somewhere else, as in a pull request.
+pub fn note_merge(tasks: &Tasks, caller: &Caller, id: &TaskId, landed: &Landed) -> Result<()> {
+    tasks.write(caller, |db| record::landing(db, id, landed))
 }

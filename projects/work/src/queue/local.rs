@@ -32,6 +32,40 @@ impl<'a> Local<'a> {
         Ok(Self { tasks, workspace, judge: Judge::new(workspace, frozen)?, from })
     }
 
+    /// As [`Queue::claim`]. If the task has no work yet, its workspace begins with the snapshot `work`.
+    pub fn claim_with(
+        &self,
+        caller: &Caller,
+        task: &TaskId,
+        branch: &str,
+        work: Option<Commit>,
+    ) -> Result<Held> {
+        let request = claim::Request {
+            task: Some(task.clone()),
+            isolate: true,
+            resume: true,
+            landing_branch: Some(branch.to_owned()),
+            first_work: work.clone(),
+            ..claim::Request::default()
+        };
+        let claimed = whetstone_tasks::claim(self.tasks, caller, request)?.claim;
+        let claimed =
+            claimed.ok_or_else(|| Error::new(Code::NotReady, format!("{task} is not ready.")))?;
+        let dir = claimed
+            .execution
+            .worktree
+            .ok_or_else(|| Error::internal("a claim has no workspace"))?;
+        let has_kept_work =
+            work.is_some() || claimed.previous.is_some_and(|previous| previous.commit.is_some());
+        Ok(Held {
+            task: task.clone(),
+            execution: claimed.execution.id,
+            dir,
+            has_kept_work,
+            warning: claimed.warning,
+        })
+    }
+
     fn branch(&'a self, name: &'a str) -> Branch<'a> {
         Branch {
             tasks: self.tasks,
@@ -89,28 +123,7 @@ impl Queue for Local<'_> {
     }
 
     fn claim(&self, caller: &Caller, task: &TaskId, branch: &str) -> Result<Held> {
-        let request = claim::Request {
-            task: Some(task.clone()),
-            isolate: true,
-            resume: true,
-            landing_branch: Some(branch.to_owned()),
-            ..claim::Request::default()
-        };
-        let claimed = whetstone_tasks::claim(self.tasks, caller, request)?.claim;
-        let claimed =
-            claimed.ok_or_else(|| Error::new(Code::NotReady, format!("{task} is not ready.")))?;
-        let dir = claimed
-            .execution
-            .worktree
-            .ok_or_else(|| Error::internal("a claim has no workspace"))?;
-        let has_kept_work = claimed.previous.is_some_and(|previous| previous.commit.is_some());
-        Ok(Held {
-            task: task.clone(),
-            execution: claimed.execution.id,
-            dir,
-            has_kept_work,
-            warning: claimed.warning,
-        })
+        self.claim_with(caller, task, branch, None)
     }
 
     fn workspace(&self, held: &Held) -> Result<(AgentWorkspace, Commit)> {

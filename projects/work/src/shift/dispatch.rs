@@ -112,7 +112,10 @@ impl Dispatcher {
                 // Before any wait, since another shift may be waiting for these.
                 self.idle.settle(job)?;
             }
-            if desk.in_hand.is_empty() && !recovery::others_may_free_a_task(job)? {
+            if desk.in_hand.is_empty()
+                && !recovery::others_may_free_a_task(job)?
+                && !job.queue.expects_more()?
+            {
                 // Another shift may have finished that task just now.
                 if job.first_ready(&[])?.is_some() {
                     continue;

@@ -81,7 +81,7 @@ fn a_change_with_no_task_is_reviewed_if_it_may_hide_a_weaker_test() {
 }
 
 #[test]
-fn in_a_shift_what_steers_agents_is_protected() {
+fn in_a_shift_what_steers_agents_or_the_ci_is_protected() {
     let changing = |paths: &[&str]| {
         let change = |path| parse(json!({"path": path, "added": 1, "removed": 0}));
         let changes = paths.iter().map(change).collect();
@@ -99,6 +99,9 @@ fn in_a_shift_what_steers_agents_is_protected() {
     let mut model = in_shift(true);
     model.submit(1, &steering).unwrap();
     assert!(model.question("protected").ends_with(": docs/agents.MD, .claude/settings.json"));
+    let ci = [".github/CODEOWNERS", ".github/workflows/a.yml", "docs/Jenkinsfile", ".gitea"];
+    model.submit(3, &changing(&ci)).unwrap();
+    assert!(model.question("protected").ends_with(": .github/workflows/a.yml, .gitea"));
     model.submit(2, &Comparison { changed_files: 2_000, ..changing(&["src/a"]) }).unwrap();
     assert!(model.question("protected").contains("more files than are listed"));
 }

@@ -38,7 +38,12 @@ pub fn review(visit: &Visit, form: ReviewForm, fields: &Fields) -> Result<Done> 
                        change. Reload to read why.";
         return Err(Error::new(Code::InvalidState, message));
     }
-    let request = Request { execution, verdicts: verdicts.clone(), candidate: Some(candidate) };
+    let request = Request {
+        execution,
+        verdicts: verdicts.clone(),
+        candidate: Some(candidate),
+        unchecked: Vec::new(),
+    };
     whetstone_tasks::review(&visit.tasks, &visit.caller(), request)
         .map_err(|error| for_a_person(visit, &history.task, &verdicts, error))?;
     Ok(Done::then(address::task(&id)))

@@ -4,6 +4,7 @@ pub mod changes;
 pub mod history;
 pub mod log;
 pub mod plugins;
+mod proof;
 pub mod report;
 pub mod run;
 pub mod runs;

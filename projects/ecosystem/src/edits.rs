@@ -24,7 +24,7 @@ use crate::languages;
 pub use crate::manifest::Manifest;
 use crate::names::Move;
 pub use explain::Alteration;
-pub use kinds::manifest_at;
+pub use kinds::{is_configuration, manifest_at};
 use reach::reaches_other_files;
 pub use version::FileEdit;
 use version::{Pair, Texts};

@@ -6,6 +6,7 @@ use std::path::Path;
 use whetstone_core::Result;
 
 use crate::base::Surroundings;
+use crate::code::Anatomy;
 use crate::commands::Commands;
 use crate::files::Files;
 use crate::manifest::Manifest;
@@ -29,6 +30,8 @@ pub struct Language {
     pub essence: fn(&str, &str, &Commands) -> Option<String>,
     /// The file that lists its dependencies, if that also configures runners.
     pub manifest: Option<Manifest>,
+    /// How its code is built, if the exam and the probe can read it.
+    pub anatomy: Option<&'static Anatomy>,
     /// How to read its tests.
     pub syntax: &'static dyn Syntax,
     /// How to find the tests in a source file, if they can stand among the code.

@@ -7,6 +7,8 @@
 //! | [`proposal`] | Which checks should this project have? |
 //! | [`edits`] | Does this change only add tests? |
 //! | [`coverage`] | Does any check reach this file? |
+//! | [`code`] | What does this file declare, and how could its new lines be wrong? |
+//! | [`focus`] | How does this command run only these tests? |
 //! | [`reader`] | Which tests passed? |
 //! | [`diagnostics`] | Which of a linter's findings are new? |
 //! | [`names`] | Which tests does this name stand for? |
@@ -15,9 +17,11 @@
 //! To add a language, fill in a `Language` (see `language.rs`) in a new file under `languages/`,
 //! and list it in `languages.rs`.
 
+pub mod code;
 pub mod coverage;
 pub mod diagnostics;
 pub mod edits;
+pub mod focus;
 pub mod names;
 pub mod proposal;
 pub mod reader;

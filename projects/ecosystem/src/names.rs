@@ -43,6 +43,18 @@ pub fn is_only_a_failure(id: &str) -> bool {
     marks.iter().any(|mark| id.contains(mark)) || MOCHA_HOOK.is_match(id)
 }
 
+/// Whether the failing `id` stands for the whole of the test file at `path`, or for its package, as it
+/// does when that cannot be loaded.
+pub fn is_of_whole_file(id: &str, path: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
+    let names_file = |text: &str| text.ends_with(name) || text.ends_with(stem);
+    match id.split_once("::") {
+        Some((_, test)) => names_file(test) && test.contains(['.', '/']),
+        None => names_file(id) || name.ends_with(".go"),
+    }
+}
+
 /// The test that `id` is a further failure of, if it is one.
 pub fn failing_test_of(id: &str) -> Option<&str> {
     id.split_once(FURTHER_FAILURE).map(|(test, _)| test)

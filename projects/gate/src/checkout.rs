@@ -55,13 +55,13 @@ pub struct Checkout<'a> {
 impl Judge {
     /// A clean checkout of `commit`, in which nothing has run yet.
     pub fn checkout(&self, commit: &Commit, side: Side) -> Result<Checkout<'_>, Fault> {
-        Checkout::open(self, commit, side, false)
+        Checkout::open(self, commit, Some(side), false)
     }
 
     /// A checkout whose commands can read the sealed data. No other sandboxed program can read the
     /// checkout or its caches, and what runs in it leaves no log.
     pub fn sealed_checkout(&self, commit: &Commit, side: Side) -> Result<Checkout<'_>, Fault> {
-        Checkout::open(self, commit, side, true)
+        Checkout::open(self, commit, Some(side), true)
     }
 }
 
@@ -72,11 +72,18 @@ impl<'a> Checkout<'a> {
         Self { judge, mirror, slot, environment, base, guarded, setup: Vec::new() }
     }
 
-    fn open(judge: &'a Judge, commit: &Commit, side: Side, sealed: bool) -> Result<Self, Fault> {
+    /// With no `side`, it is for a trial.
+    pub(crate) fn open(
+        judge: &'a Judge,
+        commit: &Commit,
+        side: Option<Side>,
+        sealed: bool,
+    ) -> Result<Self, Fault> {
         // Paths end up in binaries and on the stack, so names of unequal length bias a measurement.
         let lane = match side {
-            Side::Base => "base",
-            Side::Candidate => "cand",
+            Some(Side::Base) => "base",
+            Some(Side::Candidate) => "cand",
+            None => "trial",
         };
         let slot = Slot::take(&Slot::home(&judge.state, sealed), lane)?;
         let mut checkout = Self::new(judge, slot, commit, sealed);

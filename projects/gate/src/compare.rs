@@ -8,13 +8,13 @@
 //!
 //! The first two take turns, since a retry depends on the results so far.
 
+pub mod lane;
 pub mod measuring;
 pub mod memory;
 pub mod request;
 
 mod assess;
 mod changes;
-mod lane;
 mod observations;
 mod plan;
 mod runner;

@@ -21,12 +21,21 @@ pub struct Environment<'a> {
     caches: Caches,
     /// Whether its commands see sealed data, so that nothing of their output may be kept.
     pub(crate) is_sealed: bool,
+    /// Whether they can read the repository's objects, and so every commit.
+    sees_objects: bool,
 }
 
 impl<'a> Environment<'a> {
     pub(crate) fn of_slot(judge: &'a Judge, slot: &Slot, is_sealed: bool) -> Self {
         let caches = Caches { own: slot.caches(), shared: Some(judge.state.packages_dir()) };
-        Self { judge, dir: slot.tree.clone(), home: Some(slot.home_dir()), caches, is_sealed }
+        Self {
+            judge,
+            dir: slot.tree.clone(),
+            home: Some(slot.home_dir()),
+            caches,
+            is_sealed,
+            sees_objects: true,
+        }
     }
 
     /// For an agent in `dir`, whose tools keep their caches in `caches`. No check reads those. An
@@ -34,7 +43,19 @@ impl<'a> Environment<'a> {
     pub fn of_agent(judge: &'a Judge, dir: &Path, caches: PathBuf, has_network: bool) -> Self {
         let shared = (!has_network).then(|| judge.state.packages_dir());
         let caches = Caches { own: caches, shared };
-        Self { judge, dir: dir.to_owned(), home: None, caches, is_sealed: false }
+        Self {
+            judge,
+            dir: dir.to_owned(),
+            home: None,
+            caches,
+            is_sealed: false,
+            sees_objects: true,
+        }
+    }
+
+    /// The same, for an agent that must see no commit but its own.
+    pub fn without_objects(self) -> Self {
+        Self { sees_objects: false, ..self }
     }
 
     /// Where its commands run.
@@ -51,7 +72,8 @@ impl<'a> Environment<'a> {
     pub fn jail(&self, reach: Reach<'_>) -> Result<Jail> {
         let (judge, user) = (self.judge, self.judge.user_trees()?);
         let submodules = judge.remote.iter().map(|remote| remote.store.clone());
-        let readable = user.objects.iter().chain(reach.readable).cloned().chain(submodules);
+        let objects = user.objects.iter().filter(|_| self.sees_objects);
+        let readable = objects.chain(reach.readable).cloned().chain(submodules);
         let reach = Reach {
             home: self.home.as_deref(),
             caches: Some(&self.caches),

@@ -2,9 +2,12 @@
 //! saw. Nothing that an agent says is evidence.
 //!
 //! Start at [`compare`], which takes a [`Request`] and gives a [`Comparison`]. Beneath it, a
-//! [`Judge`] gives the [`Checkout`] in which each command yields [`Evidence`].
+//! [`Judge`] gives the [`Checkout`] in which each command yields [`Evidence`]. The [`exam`] and the
+//! [`probe`] ask what passing does not show: whether the task is done, and whether a test would notice.
 
+pub mod exam;
 pub mod log;
+pub mod probe;
 
 mod checkout;
 mod command_id;
@@ -23,7 +26,9 @@ mod prune;
 mod queue;
 mod services;
 mod slot;
+mod sources;
 mod test_lists;
+mod trial;
 mod user_trees;
 mod watcher;
 mod workspace;

@@ -115,6 +115,32 @@ impl AgentWorkspace {
         Ok(warnings)
     }
 
+    /// Removes what the `setup` of `commit` has written for an agent's program to obey: in `.git`, and
+    /// at each path that `steers` one.
+    pub fn distrust_setup(
+        &self,
+        repository: &Repository,
+        commit: &Commit,
+        steers: fn(&Path) -> bool,
+    ) -> Result<()> {
+        let mirror = self.mirror();
+        for path in
+            mirror.altered()?.into_iter().chain(mirror.untracked_tops()?).filter(|it| steers(it))
+        {
+            let file = self.dir.join(path);
+            // A folder above it may have become a link.
+            if file.parent().is_some_and(|folder| files::resolve(folder).starts_with(&self.dir)) {
+                files::remove(&file)?;
+            }
+        }
+        mirror.renew_git_dir(repository, commit)
+    }
+
+    /// Leaves it a `.git` that holds `commit`, and leads to no other.
+    pub fn cut_off(&self, repository: &Repository, commit: &Commit) -> Result<()> {
+        self.mirror().cut_off(repository, commit)
+    }
+
     /// Commits its files on top of `base` as a candidate, unless they are over the gate's limits.
     pub fn snapshot(
         &self,

@@ -128,6 +128,25 @@ impl Mirror {
         Ok(entries)
     }
 
+    /// Gives its occupant a new `.git`, at the `commit` that it was last reset to.
+    pub fn renew_git_dir(&self, source: &Repository, commit: &Commit) -> Result<()> {
+        let (dir, rules) = (self.dir.join(".git"), "info/exclude");
+        files::remove(&dir)?;
+        let endings = git_dir::line_endings(source)?;
+        git_dir::write_occupants(&dir, source, commit, &[], &endings, &self.index())?;
+        files::write(&dir.join(rules), files::read(&self.control.join(rules))?.unwrap_or_default())
+    }
+
+    /// The same, with a copy of that one commit in place of the objects that it borrows.
+    pub fn cut_off(&self, source: &Repository, commit: &Commit) -> Result<()> {
+        self.renew_git_dir(source, commit)?;
+        let dir = self.dir.join(".git");
+        files::remove(&dir.join("packed-refs"))?;
+        files::write(&dir.join("shallow"), format!("{commit}\n"))?;
+        Git::at(&self.dir).text(["repack", "-a", "-d", "--quiet", "--window=0"])?;
+        files::remove(&dir.join("objects/info/alternates"))
+    }
+
     /// The commit's files that are no longer as it has them.
     pub fn altered(&self) -> Result<Vec<PathBuf>> {
         let asked = ["diff", "--name-only", "-z", "--no-ext-diff", "--ignore-submodules=all"];

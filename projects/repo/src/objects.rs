@@ -20,6 +20,13 @@ pub struct Object {
     pub id: String,
 }
 
+impl Object {
+    /// Whether it is neither a symlink nor a submodule.
+    pub fn is_plain_file(&self) -> bool {
+        self.mode.starts_with("100")
+    }
+}
+
 /// A path at which two commits differ.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FileChange {

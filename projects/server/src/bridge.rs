@@ -11,9 +11,8 @@ use whetstone_core::{Code, Result};
 use whetstone_store::jobs::{Attempt, Lease};
 use whetstone_tasks::TaskId;
 use whetstone_tasks::history::History;
-use whetstone_tasks::review;
 use whetstone_tasks::team::bridge::{Ask, Assignment, Delivery, Goal, Offer, Records, Renewal};
-use whetstone_tasks::team::shift::{Answer, Call};
+use whetstone_tasks::team::shift::{Answer, Call, Opinion};
 use whetstone_tasks::team::worker::Worker;
 
 pub use client::{Client, is_refusal};
@@ -109,7 +108,7 @@ impl Bridge {
 pub struct ShiftClient {
     /// Bears an `agent` token.
     pub agent: Client,
-    /// Bears a `reviewer` token, if an agent reviews.
+    /// Bears a `reviewer` token, if an agent reviews or examines.
     pub reviewer: Option<Client>,
 }
 
@@ -118,12 +117,12 @@ impl whetstone_work::queue::remote::Server for ShiftClient {
         self.agent.post("shifts/call", call)
     }
 
-    fn review(&self, request: Option<&review::Request>) -> Result<Answer> {
+    fn review(&self, opinion: &Opinion) -> Result<Answer> {
         let reviewer = self.reviewer.as_ref().ok_or_else(|| {
             let message = "set WHETSTONE_REVIEWER_TOKEN to what `whetstone token create NAME --role \
-                           reviewer` prints, or pass --reviewer none.";
+                           reviewer` prints, or pass --reviewer none --examiner none.";
             whetstone_core::Error::new(Code::Unauthorized, message)
         })?;
-        reviewer.post("shifts/review", &request)
+        reviewer.post("shifts/review", opinion)
     }
 }

@@ -11,6 +11,7 @@ const STEPS: &[&str] = &[
     include_str!("../migrations/0004_tokens.sql"),
     include_str!("../migrations/0005_refusals.sql"),
     include_str!("../migrations/0006_phases.sql"),
+    include_str!("../migrations/0007_exams.sql"),
 ];
 
 /// Whether the store has had every step. One that has had more is refused.

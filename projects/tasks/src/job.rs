@@ -11,6 +11,7 @@ use whetstone_store::jobs::{Payload, Queue};
 use crate::db::Db;
 use crate::lineage::gather;
 use crate::lineage::origins::Origins;
+use crate::model::exam::Exam;
 use crate::model::ids::TaskId;
 use crate::model::phase::Phase;
 use crate::model::records::{Attempt, Task};
@@ -46,6 +47,9 @@ pub struct Job {
     pub base: Commit,
     /// The commit that was submitted.
     pub candidate: Commit,
+    /// The exam that it is held to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub exam: Option<Exam>,
     /// What to do with it.
     pub goal: Goal,
 }
@@ -85,6 +89,7 @@ impl Ticket {
             gate_digest: execution.gate_digest.clone(),
             base: execution.base.clone(),
             candidate: attempt.candidate.clone(),
+            exam: history.exam_of(attempt).cloned(),
             goal,
         })
     }

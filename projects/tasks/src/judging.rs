@@ -9,6 +9,7 @@ use crate::job::Job;
 use crate::lineage::base::{Lineage, Subject};
 use crate::lineage::origins::Origins;
 use crate::model::contract::{Contract, Criterion};
+use crate::model::exam::Exam;
 
 /// What judging a candidate found.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -51,8 +52,19 @@ pub fn judge(
     // A fork from the target already shows all that earlier claims have committed.
     let needs_earlier = lineage.fork == job.base && !has_fork;
     let earlier = if needs_earlier { &origins.protected_since[..] } else { &[] };
-    let request =
-        Request { earlier, own: &own, named: &named, ..Request::new(&lineage.base, candidate) };
+    let exam = job.exam.as_ref().and_then(Exam::sitting);
+    if let Some(exam) = exam
+        && repository.tree(&exam.paper.laid_over(repository, candidate)?)? != lineage.tree
+    {
+        return Err(Error::new(Code::ProtocolError, "the candidate does not hold its exam.").into());
+    }
+    let request = Request {
+        earlier,
+        own: &own,
+        named: &named,
+        exam,
+        ..Request::new(&lineage.base, candidate)
+    };
     let comparison = whetstone_gate::compare(judge, &request, watcher)?;
     let unpushed = keep_submodule_commits(judge, [&lineage.fork, candidate])?;
     Ok(Findings { comparison, lineage, unpushed })

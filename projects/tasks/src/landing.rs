@@ -13,6 +13,7 @@ pub(crate) mod record;
 pub(crate) mod unpushed;
 
 mod coverage;
+mod message;
 
 pub use merge::{DEFAULT_BRANCH, NotLanded};
 pub use rebuild::{Rebuilt, Source, rebuild, source_pin};

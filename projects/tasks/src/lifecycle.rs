@@ -10,7 +10,7 @@ use crate::job;
 use crate::model::contract::{Contract, Sealed};
 use crate::model::event::{Event, EventKind};
 use crate::model::ids::{ExecutionId, TaskId};
-use crate::model::phase::{Effect, Phase, Terms, Trigger, step};
+use crate::model::phase::{Decision, Effect, Phase, Terms, Trigger, step};
 use crate::model::records::{Attempt, Execution, Progress, Task, Writer};
 use crate::policy::Ruling;
 
@@ -60,7 +60,9 @@ pub fn advance(db: &Db, task: &mut Task, trigger: Trigger, text: Option<String>)
 
 /// Stores the policy's ruling on the latest attempt, and moves the task on as that decides.
 pub fn apply(db: &Db, task: &mut Task, Ruling { evidence, decision }: Ruling) -> Result<()> {
-    db.save_attempt(&task.id, &Attempt { evidence, ..db.attempt(&task.id, task.attempts)? })?;
+    let mut attempt = Attempt { evidence, ..db.attempt(&task.id, task.attempts)? };
+    attempt.scrutiny.is_draft = decision == Decision::Draft;
+    db.save_attempt(&task.id, &attempt)?;
     advance(db, task, Trigger::Decide(decision), None)
 }
 

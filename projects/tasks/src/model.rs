@@ -4,6 +4,7 @@ pub mod contract;
 pub mod criterion_id;
 pub mod event;
 pub mod evidence;
+pub mod exam;
 pub mod fit;
 pub mod graph;
 pub mod history;

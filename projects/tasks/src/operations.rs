@@ -20,6 +20,7 @@ pub mod put;
 pub mod refresh;
 pub mod report;
 pub mod review;
+pub mod scrutiny;
 pub mod submit;
 pub mod upkeep;
 pub mod waiting;

@@ -21,6 +21,7 @@ use crate::model::history::{History, Refusal};
 use crate::model::phase::{Decision, Phase};
 use crate::model::records::{Attempt, Carried, Execution, Progress};
 
+mod exam;
 #[cfg(test)]
 mod tests;
 
@@ -35,6 +36,8 @@ pub enum News<'a> {
     Reviewed { reviewer: &'a Actor, findings: &'a [Finding] },
     /// A waiver has been given or withdrawn.
     Waived,
+    /// It was a draft, and its shift has no more to do to it.
+    Finished,
 }
 
 /// What the policy makes of a candidate.
@@ -69,6 +72,7 @@ pub fn decide(history: &History, news: News<'_>) -> Result<Ruling> {
     let task = &history.task;
     let in_hand = history.in_hand().filter(|_| task.state.is_held());
     let (execution, attempt) = in_hand.ok_or_else(|| task.refusal())?;
+    let stays_a_draft = attempt.scrutiny.is_draft && matches!(news, News::Compared { .. });
     let mut evidence = match news {
         News::Compared { comparison, gate } => {
             let own = history.version_of(execution).contract.criteria.iter().cloned();
@@ -76,29 +80,69 @@ pub fn decide(history: &History, news: News<'_>) -> Result<Ruling> {
             if execution.is_in_shift && can_do_without_idle_checks(gate, comparison) {
                 leave_out_idle_checks(&mut evidence, comparison);
             }
+            evidence.extend(exam::sat(history, attempt, comparison)?);
             evidence.extend(added_criteria(Some(history), gate, comparison));
+            evidence.extend(exam::questions(history, attempt));
             add_earlier_reviews(history, attempt, &mut evidence);
             evidence
         }
         News::Reviewed { reviewer, findings } => with_review(history, reviewer, findings)?,
-        News::Waived => attempt.evidence.clone(),
+        News::Waived | News::Finished => attempt.evidence.clone(),
     };
     apply_waivers(history, &mut evidence);
-    Ok(Ruling { decision: decision_for(&evidence), evidence })
+    let decision = match decision_for(&evidence) {
+        Decision::Pass | Decision::Review if stays_a_draft => Decision::Draft,
+        other => other,
+    };
+    Ok(Ruling { decision, evidence })
 }
 
 /// Rules on a change that belongs to no task, by the gate alone.
 pub fn decide_change(gate: &Gate, comparison: &Comparison) -> Result<(Answer, Vec<Evidence>)> {
     let mut evidence = of_criteria(Criterion::of_gate(gate), comparison)?;
     leave_out_idle_checks(&mut evidence, comparison);
+    evidence.extend(exam::result_in(comparison));
     evidence.extend(added_criteria(None, gate, comparison));
     let answer = match decision_for(&evidence) {
         Decision::Pass => Answer::Pass,
-        Decision::Review => Answer::Review,
+        Decision::Review | Decision::Draft => Answer::Review,
         Decision::Fail if evidence.iter().any(|item| blames(item, comparison)) => Answer::Fail,
         Decision::Fail => Answer::Unjudged,
     };
     Ok((answer, evidence))
+}
+
+/// Adds a reason for a person to look at a change that belongs to no task.
+pub fn add_doubt(answer: &mut Answer, evidence: &mut Vec<Evidence>, doubt: &str) {
+    if *answer == Answer::Pass {
+        *answer = Answer::Review;
+    }
+    match evidence.iter_mut().find(|item| item.criterion == Added::Review.into()) {
+        Some(item) => *item.text.get_or_insert_default() += &format!(" {doubt}"),
+        None => evidence.push(Evidence {
+            text: Some(doubt.to_owned()),
+            ..Evidence::pending(Added::Review.into())
+        }),
+    }
+}
+
+/// Whether `attempt` has been judged, and nothing has failed in it.
+pub fn has_passed_its_checks(attempt: &Attempt) -> bool {
+    decision_for(&attempt.evidence) != Decision::Fail
+}
+
+/// Whether a criterion of the task's author fails without the change in `attempt`, and passes with it.
+pub fn has_proof_in_contract(history: &History, attempt: &Attempt) -> bool {
+    let is_proof = |criterion: &Criterion| {
+        let item = attempt.evidence.iter().find(|item| item.criterion == criterion.name());
+        item.and_then(|item| item.command.as_ref()).is_some_and(|ran| ran.proof)
+    };
+    history
+        .current()
+        .contract
+        .criteria
+        .iter()
+        .any(|it| is_proof(it) && !is_volunteered(history, it))
 }
 
 /// Whether `item` is a command that does not pass, through the fault of the change.
@@ -353,6 +397,9 @@ fn place_of(Alteration { path, test, .. }: &Alteration) -> String {
 }
 
 fn lack_of_proof(history: &History, gate: &Gate, comparison: &Comparison) -> Option<String> {
+    if exam::is_proof(history, comparison) {
+        return exam::doubt(history);
+    }
     let criteria = &history.current().contract.criteria;
     let proves = |criterion: &Criterion| {
         comparison.commands.get(&criterion.name().command()).is_some_and(|it| it.proves)
@@ -380,7 +427,8 @@ fn lack_of_proof(history: &History, gate: &Gate, comparison: &Comparison) -> Opt
 fn lost_tests(meant: &[String], comparison: &Comparison) -> (Vec<String>, Vec<String>) {
     let globs: Vec<_> = meant.iter().map(|glob| TestGlob::new(glob)).collect();
     let (mut expected, mut unexpected) = (Vec::new(), Vec::new());
-    for tests in comparison.commands.values().flat_map(|compared| &compared.tests) {
+    let commands = comparison.commands.iter().filter(|(id, _)| **id != exam::command());
+    for tests in commands.flat_map(|(_, compared)| &compared.tests) {
         for list in [List::Removed, List::Changed] {
             for test in &tests.lists[list] {
                 let is_meant = globs.iter().any(|glob| glob.matches(&test.name));
@@ -668,14 +716,19 @@ fn add_earlier_reviews(history: &History, attempt: &Attempt, evidence: &mut Vec<
         let text = Some(DOES_THE_TASK.to_owned());
         evidence.push(Evidence { text, ..Evidence::pending(Added::Review.into()) });
     }
-    let reminder = format!(
-        "{} refused {} in an earlier attempt: {} To see what has changed since then, run `git diff {} {}`.",
+    let mut reminder = format!(
+        "{} refused {} in an earlier attempt: {}",
         last.reviewer,
         last.criterion,
         text::clip(&last.evidence, 300),
-        last.candidate.short(),
-        attempt.candidate.short()
     );
+    // On another base, that diff would hold other tasks' work. A shift shows its reviewer the right one.
+    let has_same_base =
+        history.attempts.iter().any(|it| it.number == last.attempt && it.base == attempt.base);
+    if has_same_base && history.live().is_some_and(|it| !it.is_in_shift) {
+        let (old, new) = (last.candidate.short(), attempt.candidate.short());
+        reminder += &format!(" To see what has changed since then, run `git diff {old} {new}`.");
+    }
     for item in evidence.iter_mut().filter(|item| item.verdict == Verdict::Pending) {
         item.text =
             Some(item.text.iter().chain([&reminder]).cloned().collect::<Vec<_>>().join(" "));

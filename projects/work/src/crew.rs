@@ -70,7 +70,7 @@ pub struct Question<'a> {
     pub dir: &'a Path,
     pub prompt: &'a str,
     pub judge: &'a Judge,
-    /// For a worker: runs the gate on its workspace.
+    /// Runs the gate on the workspace in `dir`.
     pub run_checks: Option<Runner<'a>>,
     /// From [`Crew::agent_cancel`].
     pub cancel: &'a Cancel,
@@ -111,7 +111,7 @@ pub fn run_shift(
     let id = crew.journal.folder.id.clone();
     for shift in Folder::all(&state).iter().filter(|shift| shift.id == id || !shift.is_running()) {
         // A checkout that stays costs only disk, and the next shift tries again.
-        let _ = files::remove(&shift.reviews());
+        let _ = files::remove(&shift.side_workspaces(&state));
     }
     let Stop { reason, detail } = crew.stopped().unwrap_or(StopReason::Done.into());
     crew.journal.add(Entry::Ended { reason, detail })?;
@@ -250,12 +250,19 @@ impl Crew<'_> {
         let label = match role {
             Role::Worker => format!("{subject} attempt {attempt}"),
             Role::Reviewer => format!("{subject} review"),
+            Role::Examiner => format!("{subject} exam"),
         };
         self.observer.activity(job, &label);
+        // The worker's builds and test reports would tell an examiner about the candidate.
+        let scratch = files::resolve(self.scratch.path()).join(if role == Role::Examiner {
+            "exam"
+        } else {
+            "work"
+        });
         let around = Surroundings {
             judge,
             network: self.options.network,
-            scratch: &files::resolve(self.scratch.path()),
+            scratch: &scratch,
             actor: &self.caller.actor.name,
         };
         let turn = Turn {

@@ -13,6 +13,7 @@ use std::time::SystemTime;
 
 use whetstone_core::files::Lock;
 use whetstone_core::{Code, Context, Error, Result, State, text};
+use whetstone_gate::AgentWorkspace;
 
 use entry::{Entry, Line};
 
@@ -95,10 +96,9 @@ impl Folder {
         format!("{ACTOR_PREFIX}{}", self.id)
     }
 
-    /// Where its reviewers' checkouts are. They are not in the temporary directory, because Codex
-    /// lets a worker write there, and a host reads instructions from the folders above a checkout.
-    pub fn reviews(&self) -> PathBuf {
-        self.dir.join("reviews")
+    /// Holds the workspaces of its reviewers and examiners, which are outside the user's checkout.
+    pub fn side_workspaces(&self, state: &State) -> PathBuf {
+        AgentWorkspace::folder_for_shifts(state).join(self.actor())
     }
 
     pub fn is_running(&self) -> bool {

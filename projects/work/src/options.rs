@@ -6,10 +6,12 @@ use std::time::Duration;
 use whetstone_core::settings::{Command, Host, Reviewer, Work};
 use whetstone_core::{Error, Result};
 use whetstone_gate::Frozen;
+use whetstone_gate::probe::DEFAULT_MUTANTS;
 use whetstone_tasks::TaskId;
 use whetstone_tasks::landing::DEFAULT_BRANCH;
 
 use crate::agent::Agent;
+use crate::agent::turn::Role;
 use crate::filter::TaskFilter;
 use crate::pace::Budget;
 
@@ -37,6 +39,9 @@ pub struct Options {
     pub(crate) frozen: Frozen,
     pub(crate) agent: Agent,
     pub(crate) reviewer: Option<Agent>,
+    pub(crate) examiner: Option<Agent>,
+    /// The most mutants for each task.
+    pub(crate) probe: u32,
     pub(crate) branch: String,
     pub(crate) jobs: usize,
     pub(crate) attempts: u32,
@@ -72,12 +77,17 @@ impl Options {
     ) -> Result<Self> {
         let work = overlay(flags, frozen.work.clone());
         let agent = worker(&work, is_installed)?;
-        let reviewer = reviewer(&work, &agent)?;
+        let reviewer = second_agent(Role::Reviewer, &work, Some(&agent))?;
+        let examiner = second_agent(Role::Examiner, &work, Some(&agent))?;
         let budget = Budget {
             tokens: work.max_tokens.map(NonZeroU64::get),
             dollars: work.max_cost.map(|dollars| dollars.0),
         };
-        [&agent].into_iter().chain(&reviewer).try_for_each(|it| check_measurable(budget, it))?;
+        [&agent]
+            .into_iter()
+            .chain(&reviewer)
+            .chain(&examiner)
+            .try_for_each(|it| check_measurable(budget, it))?;
         let count = |set: Option<NonZeroU32>, default| set.map_or(default, NonZeroU32::get);
         let jobs = count(work.jobs, 1);
         if jobs > MAX_JOBS {
@@ -87,6 +97,8 @@ impl Options {
         Ok(Self {
             agent,
             reviewer,
+            examiner,
+            probe: work.probe.unwrap_or(DEFAULT_MUTANTS),
             branch: work.onto.or(land_on).unwrap_or_else(|| DEFAULT_BRANCH.to_owned()),
             jobs: jobs as usize,
             attempts: count(work.attempts, 3),
@@ -113,12 +125,18 @@ fn overlay(flags: Work, mut frozen: Work) -> Work {
     if flags.reviewer.is_some() || flags.reviewer_command.is_some() {
         (frozen.reviewer, frozen.reviewer_command) = (None, None);
     }
+    if flags.examiner.is_some() || flags.examiner_command.is_some() {
+        (frozen.examiner, frozen.examiner_command) = (None, None);
+    }
     Work {
         agent: flags.agent.or(frozen.agent),
         agent_command: flags.agent_command.or(frozen.agent_command),
         agent_arg: if flags.agent_arg.is_empty() { frozen.agent_arg } else { flags.agent_arg },
         reviewer: flags.reviewer.or(frozen.reviewer),
         reviewer_command: flags.reviewer_command.or(frozen.reviewer_command),
+        examiner: flags.examiner.or(frozen.examiner),
+        examiner_command: flags.examiner_command.or(frozen.examiner_command),
+        probe: flags.probe.or(frozen.probe),
         onto: flags.onto.or(frozen.onto),
         jobs: flags.jobs.or(frozen.jobs),
         attempts: flags.attempts.or(frozen.attempts),
@@ -171,21 +189,34 @@ fn only_installed_host(is_installed: &dyn Fn(&str) -> bool) -> Result<&'static s
     }
 }
 
-fn reviewer(work: &Work, worker: &Agent) -> Result<Option<Agent>> {
-    match (work.reviewer, &work.reviewer_command) {
-        (Some(_), Some(_)) => refuse("[work]: set reviewer or reviewer_command, not both."),
-        (None, Some(command)) => Ok(Some(Agent::command(command))),
-        (None, None) => Ok(work.agent_command.is_none().then(|| worker.clone())),
-        (Some(Reviewer::None), None) => Ok(None),
-        (Some(Reviewer::Codex), None) => reviewing_host(Host::Codex, worker).map(Some),
-        (Some(Reviewer::Claude), None) => reviewing_host(Host::Claude, worker).map(Some),
-    }
+/// The examiner of a change that no shift has made. By default it is the agent that a shift would have.
+pub(crate) fn lone_examiner(flags: Work, frozen: &Frozen) -> Result<Agent> {
+    let work = overlay(flags, frozen.work.clone());
+    let worker = worker(&work, &|program| which::which(program).is_ok()).ok();
+    second_agent(Role::Examiner, &work, worker.as_ref())?.map_or_else(
+        || refuse("--task needs an examiner. Pass --examiner codex, --examiner claude or --examiner-command."),
+        Ok,
+    )
 }
 
-/// It gets the worker's arguments only if it is the same program.
-fn reviewing_host(name: Host, worker: &Agent) -> Result<Agent> {
-    let name = name.to_string();
-    host(&name, if name == worker.name() { worker.args.clone() } else { Vec::new() })
+/// The reviewer or the examiner. It gets the worker's arguments only if it is the same program.
+fn second_agent(role: Role, work: &Work, worker: Option<&Agent>) -> Result<Option<Agent>> {
+    let chosen = match role {
+        Role::Examiner => (work.examiner, &work.examiner_command),
+        Role::Reviewer | Role::Worker => (work.reviewer, &work.reviewer_command),
+    };
+    let name = match chosen {
+        (Some(_), Some(_)) => {
+            return refuse(format!("[work]: set {role} or {role}_command, not both."));
+        }
+        (None, Some(command)) => return Ok(Some(Agent::command(command))),
+        (None, None) => return Ok(worker.filter(|_| work.agent_command.is_none()).cloned()),
+        (Some(Reviewer::None), None) => return Ok(None),
+        (Some(Reviewer::Codex), None) => Host::Codex.to_string(),
+        (Some(Reviewer::Claude), None) => Host::Claude.to_string(),
+    };
+    let args = worker.filter(|it| it.name() == name).map(|it| it.args.clone());
+    host(&name, args.unwrap_or_default()).map(Some)
 }
 
 fn host(name: &str, args: Vec<String>) -> Result<Agent> {

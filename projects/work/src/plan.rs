@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 use whetstone_core::{Caller, Result};
 use whetstone_tasks::contract::Contract;
+use whetstone_tasks::exam::Exam;
 use whetstone_tasks::list::{Request, Summary};
 use whetstone_tasks::records::HOLD_LABEL;
 use whetstone_tasks::{State, TaskId};
@@ -20,6 +21,8 @@ pub struct Plan {
     pub agent: String,
     /// Who would review, if any agent would.
     pub reviewer: Option<String>,
+    /// Who would write exams, if any agent would.
+    pub examiner: Option<String>,
     /// Where tasks would land.
     pub branch: String,
     /// In the order in which one agent would take them, if each landed.
@@ -39,11 +42,15 @@ pub struct Planned {
     pub needs_person: Option<String>,
     /// What the agent would be told first.
     pub prompt: String,
+    /// What its examiner would be told, but for the declarations of the change.
+    pub examiner_prompt: Option<String>,
+    /// What its reviewer would be told, but for the change and its results.
+    pub reviewer_prompt: Option<String>,
 }
 
 /// What a shift with `options` would do.
 pub fn plan(records: &dyn Records, caller: &Caller, options: &Options) -> Result<Plan> {
-    let filter = &options.filter;
+    let (filter, gate) = (&options.filter, &options.frozen.gate);
     for id in &filter.named {
         records.history(caller, id)?;
     }
@@ -62,17 +69,21 @@ pub fn plan(records: &dyn Records, caller: &Caller, options: &Options) -> Result
             task: contract.task.clone(),
             title: contract.title.clone(),
             needs_person: will_need_a_person(contract, options),
-            prompt: prompts::worker(
-                contract,
-                &options.frozen.gate,
-                options.agent.has_run_checks(),
-                &so_far,
-            ),
+            prompt: prompts::worker(contract, gate, options.agent.has_run_checks(), &so_far),
+            examiner_prompt: options.examiner.as_ref().map(|agent| {
+                let task = prompts::task_with_criteria(contract);
+                prompts::examiner(&task, &Exam::default(), gate, agent.has_run_checks())
+            }),
+            reviewer_prompt: options
+                .reviewer
+                .as_ref()
+                .map(|agent| prompts::reviewer(contract, gate, agent.has_run_checks(), None)),
         });
     }
     Ok(Plan {
         agent: options.agent.to_string(),
         reviewer: options.reviewer.as_ref().map(ToString::to_string),
+        examiner: options.examiner.as_ref().map(ToString::to_string),
         branch: options.branch.clone(),
         tasks,
         not_started: open.into_iter().map(|task| task.id).collect(),
@@ -91,7 +102,7 @@ fn will_need_a_person(contract: &Contract, options: &Options) -> Option<String> 
     }
     let prose = contract.criteria.iter().filter(|criterion| !criterion.is_automatic());
     let prose: Vec<_> = prose.map(|criterion| &*criterion.id).collect();
-    if contract.criteria.is_empty() {
+    if contract.criteria.is_empty() && options.examiner.is_none() {
         return Some("it has no criteria, and there is no reviewer".to_owned());
     }
     (!prose.is_empty())

@@ -8,9 +8,11 @@ use std::path::PathBuf;
 use whetstone_core::{Caller, Fault, Result};
 use whetstone_gate::{AgentWorkspace, Judge};
 use whetstone_repo::Commit;
+use whetstone_tasks::exam::{Exam, Scrutiny};
 use whetstone_tasks::history::History;
 use whetstone_tasks::list::{self, Summary};
 use whetstone_tasks::records::NeedsPerson;
+use whetstone_tasks::scrutiny::Finish;
 use whetstone_tasks::{ExecutionId, TaskId, review};
 
 pub use crate::branch::Prepared;
@@ -27,6 +29,16 @@ pub struct Held {
     pub has_kept_work: bool,
     /// What the agent should know of it, such as that its setup has failed.
     pub warning: Option<String>,
+}
+
+/// What goes with the work in a workspace.
+pub struct Submission<'a> {
+    /// What the worker says of it.
+    pub report: Option<String>,
+    /// How it is to be judged.
+    pub scrutiny: Scrutiny,
+    /// The exam that `scrutiny` names.
+    pub exam: Option<&'a Exam>,
 }
 
 /// Reading tasks, which is all that a report needs.
@@ -56,7 +68,18 @@ pub trait Queue: Records {
     /// The workspace of a claim, and the commit that it is based on now.
     fn workspace(&self, held: &Held) -> Result<(AgentWorkspace, Commit)>;
     /// Has the workspace judged, and waits for that. Gives what has been done to the workspace since.
-    fn submit(&self, caller: &Caller, held: &Held, report: &str) -> Result<Option<String>, Fault>;
+    fn submit(
+        &self,
+        caller: &Caller,
+        held: &Held,
+        submission: Submission<'_>,
+    ) -> Result<Option<String>, Fault>;
+
+    /// Lets a draft that has passed go on, waits for the landing that this may start, and gives the same.
+    fn finish(&self, caller: &Caller, task: &TaskId, finish: Finish) -> Result<Option<String>>;
+
+    /// Keeps an examiner's work with the task of a claim.
+    fn save_exam(&self, caller: &Caller, execution: &ExecutionId, exam: &Exam) -> Result<()>;
     /// Gives a reviewer's verdicts, waits for the landing that they may start, and gives the same.
     fn review(
         &self,

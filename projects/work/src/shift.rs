@@ -6,12 +6,14 @@
 
 mod attempts;
 mod dispatch;
+mod exam;
 mod idle;
 mod job;
 mod landings;
 mod recovery;
 mod retry;
 mod review;
+mod scrutiny;
 mod startup;
 
 use std::time::{Duration, Instant};

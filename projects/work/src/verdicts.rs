@@ -10,9 +10,21 @@ use crate::agent::turn::{Ending, TurnResult};
 /// The most of a reviewer's explanation that is kept.
 const GROUNDS_BYTES: usize = 4_000;
 
-#[derive(Deserialize)]
+/// How many doubts of a reviewer are kept, and how much of each.
+const MOST_DOUBTS: usize = 40;
+const DOUBT_BYTES: usize = 200;
+
+/// The fields of an answer. Codex takes only a schema that requires them all.
+pub const ALL_FIELDS: [&str; 3] = ["verdicts", "seen", "unchecked"];
+
+#[derive(Default, Deserialize)]
 struct Answer {
     verdicts: Vec<Given>,
+    /// The numbers of the requirements that it saw hold.
+    #[serde(default)]
+    seen: Vec<usize>,
+    #[serde(default)]
+    unchecked: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -22,8 +34,8 @@ struct Given {
     evidence: String,
 }
 
-/// The form of a reviewer's answer, as a JSON Schema.
-pub fn schema() -> String {
+/// The form of a reviewer's answer, as a JSON Schema with these `required` fields.
+pub fn schema(required: &[&str]) -> String {
     let verdict = json!({
         "type": "object",
         "properties": {
@@ -36,8 +48,12 @@ pub fn schema() -> String {
     });
     let answer = json!({
         "type": "object",
-        "properties": {"verdicts": {"type": "array", "items": verdict}},
-        "required": ["verdicts"],
+        "properties": {
+            "verdicts": {"type": "array", "items": verdict},
+            "seen": {"type": "array", "items": {"type": "integer"}},
+            "unchecked": {"type": "array", "items": {"type": "string"}},
+        },
+        "required": required,
         "additionalProperties": false,
     });
     answer.to_string()
@@ -48,17 +64,7 @@ pub fn schema() -> String {
 /// JSON that is followed by anything else may be a quotation from the change, so it does not
 /// count. Nor does a verdict with no explanation, or a pass beside a failure of its criterion.
 pub fn read(turn: &TurnResult, asked: &[String]) -> Vec<Finding> {
-    if turn.ending != Ending::Finished {
-        return Vec::new();
-    }
-    let words = turn.last_words.trim_end().trim_end_matches("```");
-    let starts = words.rmatch_indices('{').map(|(start, _)| start);
-    let mut begin_a_line = starts.filter(|start| {
-        words[..*start].trim_end_matches(' ').ends_with('\n') || words[..*start].trim().is_empty()
-    });
-    let answer =
-        begin_a_line.find_map(|start| serde_json::from_str::<Answer>(&words[start..]).ok());
-    let given = answer.map(|answer| answer.verdicts).unwrap_or_default();
+    let given = answer_of(turn).verdicts;
     let decide = |criterion: &String| {
         let mut on_it = given.iter().filter(|it| it.criterion == *criterion);
         let failure = on_it.clone().find(|it| it.verdict == Judgement::Fail);
@@ -71,6 +77,29 @@ pub fn read(turn: &TurnResult, asked: &[String]) -> Vec<Finding> {
         })
     };
     asked.iter().filter_map(decide).collect()
+}
+
+/// What the reviewer says that it could not check, and each of `requirements` that it has not seen hold.
+pub fn unchecked(turn: &TurnResult, requirements: &[String]) -> Vec<String> {
+    let Answer { seen, unchecked, .. } = answer_of(turn);
+    let unseen =
+        (1..).zip(requirements).filter(|(number, _)| !seen.contains(number)).map(|(_, it)| it);
+    let doubts = unseen.chain(&unchecked).filter(|it| !it.trim().is_empty()).take(MOST_DOUBTS);
+    doubts.map(|doubt| text::clip(&doubt.replace('\0', ""), DOUBT_BYTES)).collect()
+}
+
+fn answer_of(turn: &TurnResult) -> Answer {
+    if turn.ending != Ending::Finished {
+        return Answer::default();
+    }
+    let words = turn.last_words.trim_end().trim_end_matches("```");
+    let starts = words.rmatch_indices('{').map(|(start, _)| start);
+    let mut begin_a_line = starts.filter(|start| {
+        words[..*start].trim_end_matches(' ').ends_with('\n') || words[..*start].trim().is_empty()
+    });
+    let answer =
+        begin_a_line.find_map(|start| serde_json::from_str::<Answer>(&words[start..]).ok());
+    answer.unwrap_or_default()
 }
 
 #[cfg(test)]

@@ -6,6 +6,7 @@ use whetstone_tasks::TaskId;
 use whetstone_work::report::{Attempt, Landed, Need, Pending};
 use whetstone_work::{Report, Role, StopReason};
 
+use super::proof;
 use crate::address::{self, Address, ReportPage, TranscriptPage};
 use crate::layout::Page;
 use crate::visit::Visit;
@@ -153,13 +154,20 @@ fn need(visit: &Visit, report: &Report, need: &Need) -> Markup {
 
 fn landed(report: &Report, task: &Landed) -> Markup {
     let details = html! {
+        (proof::badge_of(&task.known))
         @if task.tests_fixed > 0 { (badge(Tone::Good, format!("{} fixed", count(task.tests_fixed as u64, "test")))) }
         @if task.tests_added > 0 { (badge(Tone::Good, format!("{} added", count(task.tests_added as u64, "test")))) }
         @if !task.reviewed.is_empty() { (badge(Tone::Plain, "reviewed")) }
         @if !task.waived.is_empty() { span.badge.waiting { (task.waived.join(", ")) " waived" } }
         (commit(&task.commit))
     };
-    task_row(report, &task.task, &task.title, details, html! {})
+    task_row(
+        report,
+        &task.task,
+        &task.title,
+        details,
+        html! { .why { (proof::in_full(&task.known)) } },
+    )
 }
 
 fn pending(report: &Report, task: &Pending) -> Markup {
@@ -216,6 +224,7 @@ fn name(attempt: &Attempt) -> String {
     match attempt.role {
         Role::Worker => format!("attempt {}", attempt.number),
         Role::Reviewer => format!("review {}", attempt.number),
+        Role::Examiner => format!("exam {}", attempt.number),
     }
 }
 

@@ -65,7 +65,7 @@ pub fn page(visit: &Visit, at: TaskPage) -> Result<Page> {
 
 /// What the reader should know or do first.
 fn notice(view: &View) -> Markup {
-    let History { task, notices, .. } = view.history;
+    let History { task, notices, known, .. } = view.history;
     let attempt = view.submitted.map(|(_, attempt)| attempt);
     let has_problem = attempt.is_some_and(|attempt| attempt.problem.is_some());
     html! {
@@ -96,6 +96,9 @@ fn notice(view: &View) -> Markup {
             p #failure .notice.bad { "The last attempt failed. " (Text(&why)) }
         } @else if attempt.is_some_and(|attempt| attempt.progress == Progress::Running) {
             p.notice.busy { "The checks are running." }
+        }
+        @if view.is_present() && !known.known.is_empty() {
+            #proof .notice.plain { (super::proof::badge_of(known)) " " (super::proof::in_full(known)) }
         }
         @for notice in notices { p.notice.waiting.caution { (sentence(notice)) } }
         @if let Some(problem) = attempt.and_then(|attempt| attempt.problem.as_ref()) {

@@ -29,6 +29,15 @@ pub struct Work {
     /// A command to run as the reviewer, in place of a known one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reviewer_command: Option<Command>,
+    /// The agent that writes independent tests for each task.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub examiner: Option<Reviewer>,
+    /// A command to run as the examiner, in place of a known one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub examiner_command: Option<Command>,
+    /// The most faults that are planted in each change.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub probe: Option<u32>,
     /// The branch that tasks land on.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub onto: Option<String>,
@@ -82,7 +91,7 @@ pub enum Host {
     Claude,
 }
 
-/// Who reviews in a shift.
+/// Who reviews in a shift, or who examines.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, EnumString)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -91,7 +100,7 @@ pub enum Reviewer {
     Codex,
     /// Claude Code.
     Claude,
-    /// No agent: every review waits for a person.
+    /// No agent: every review waits for a person, or no exam is written.
     None,
 }
 

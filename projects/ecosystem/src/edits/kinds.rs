@@ -28,6 +28,7 @@ static LOCAL: LazyLock<GlobSet> = LazyLock::new(|| {
     ])
 });
 
+/// Whether tools load the file at `path` unasked, as their settings.
 pub fn is_configuration(path: &Path) -> bool {
     CONFIGURATION.is_match(path) && !TEST_FILES.is_match(path)
 }

@@ -1,5 +1,6 @@
 //! Go, with `go test`.
 
+mod anatomy;
 pub mod report;
 
 mod proposal;
@@ -20,6 +21,7 @@ pub static LANGUAGE: Language = Language {
     optional_tools: &[("golangci", "golangci-lint")],
     essence: |_, _, _| None,
     manifest: None,
+    anatomy: Some(&anatomy::ANATOMY),
     syntax: &syntax::Go,
     inline_tests: None,
     shadows: |_, _, _| Ok(false),

@@ -1,5 +1,6 @@
 //! Java, with Maven or Gradle.
 
+mod anatomy;
 pub mod annotations;
 
 mod build_files;
@@ -23,6 +24,7 @@ pub static LANGUAGE: Language = Language {
     optional_tools: &[],
     essence: |name, text, _| build_files::essence(name, text),
     manifest: None,
+    anatomy: Some(&anatomy::ANATOMY),
     syntax: &syntax::Java,
     inline_tests: None,
     // The tests' resources come first on the class path.

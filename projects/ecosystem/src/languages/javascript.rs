@@ -1,5 +1,6 @@
 //! JavaScript and TypeScript, with Jest, Vitest, Mocha or Node's own runner.
 
+mod anatomy;
 pub mod bail;
 pub mod report;
 pub mod style;
@@ -68,6 +69,7 @@ pub static LANGUAGE: Language = Language {
                       /eslintConfig /eslintIgnore /prettier /wireit /bin /directories/bin",
         drop_harmless: drop_idle_scripts,
     }),
+    anatomy: Some(&anatomy::ANATOMY),
     syntax: &syntax::JavaScript,
     inline_tests: None,
     shadows: |path, files, _| Ok(shadows(path, files)),

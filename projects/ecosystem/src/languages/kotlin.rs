@@ -13,6 +13,7 @@ pub static LANGUAGE: Language = Language {
     optional_tools: &[],
     essence: |_, _, _| None,
     manifest: None,
+    anatomy: None,
     syntax: &syntax::Kotlin,
     inline_tests: None,
     shadows: |_, _, _| Ok(false),

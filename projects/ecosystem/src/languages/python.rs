@@ -1,5 +1,6 @@
 //! Python, with pytest or unittest.
 
+mod anatomy;
 pub mod report;
 
 mod checkers;
@@ -64,6 +65,7 @@ pub static LANGUAGE: Language = Language {
                       /tool/pdm/scripts /tool/hatch/envs /project/entry-points/pytest11",
         drop_harmless: |_, _, _| {},
     }),
+    anatomy: Some(&anatomy::ANATOMY),
     syntax: &syntax::Python,
     inline_tests: None,
     shadows,

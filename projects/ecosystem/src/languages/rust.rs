@@ -1,5 +1,6 @@
 //! Rust, with Cargo.
 
+mod anatomy;
 pub mod report;
 
 mod inline;
@@ -38,6 +39,7 @@ pub static LANGUAGE: Language = Language {
                       /profile/test /profile/dev",
         drop_harmless: |_, _, _| {},
     }),
+    anatomy: Some(&anatomy::ANATOMY),
     syntax: &syntax::Rust,
     inline_tests: Some(inline::INLINE),
     shadows: |_, _, _| Ok(false),

@@ -1,7 +1,7 @@
 //! Step three: what the runs show. Pure, and the only place that decides it.
 //!
 //! `lists` sorts the tests by how they went on each side, `swaps` reads the runs with swapped
-//! tests, `named` answers the criteria that name tests, `proof` says what counts as proof, and
+//! tests, `named` and `exam` answer the criteria that name tests, `proof` says what counts as proof, and
 //! `stalemate` when a failure says nothing about the change.
 
 pub mod lists;
@@ -9,6 +9,7 @@ pub mod proof;
 pub mod stalemate;
 pub mod swaps;
 
+mod exam;
 mod named;
 mod verdict;
 
@@ -19,6 +20,11 @@ use super::request::Named;
 use crate::command_id::CommandId;
 use crate::comparison::Compared;
 pub use verdict::passes;
+
+/// How the exam with the tests `ids` stands.
+pub fn assess_exam(seen: &Observations, ids: &[String]) -> (CommandId, Compared) {
+    (CommandId::Task(crate::exam::CRITERION.to_owned()), exam::answer(seen, ids))
+}
 
 /// How each command that has run, and each of the criteria `named`, stands.
 pub fn assess(seen: &Observations, named: &[Named<'_>]) -> BTreeMap<CommandId, Compared> {

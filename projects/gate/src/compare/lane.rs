@@ -18,7 +18,7 @@ pub struct Command<'a> {
     pub id: CommandId,
     pub check: &'a Check,
     /// The commands of its kind that come before it, and so may build what it needs.
-    before: &'a [Check],
+    pub before: &'a [Check],
 }
 
 impl<'a> Command<'a> {
@@ -36,7 +36,8 @@ impl<'a> Command<'a> {
 /// first left, and a task's own commands cannot tamper with what the gate's checks see.
 pub struct Lane<'a, 'w> {
     judge: &'a Judge,
-    side: Side,
+    /// `None` for a trial.
+    side: Option<Side>,
     base: Commit,
     watcher: Watcher<'w>,
     open: Option<Open<'a>>,
@@ -60,8 +61,12 @@ struct Open<'a> {
 
 impl<'a, 'w> Lane<'a, 'w> {
     pub fn new(judge: &'a Judge, side: Side, base: &Commit, watcher: Watcher<'w>) -> Self {
+        Self { side: Some(side), ..Self::for_trials(judge, base, watcher) }
+    }
+
+    pub fn for_trials(judge: &'a Judge, base: &Commit, watcher: Watcher<'w>) -> Self {
         let (setup_time, total_time) = Default::default();
-        Self { judge, side, base: base.clone(), watcher, open: None, setup_time, total_time }
+        Self { judge, side: None, base: base.clone(), watcher, open: None, setup_time, total_time }
     }
 
     /// Makes a clean checkout of `commit` and sets it up. Gives evidence if the setup fails.
@@ -73,7 +78,7 @@ impl<'a, 'w> Lane<'a, 'w> {
                 drop(services);
                 checkout.reset(commit).map(|()| checkout)?
             }
-            None => self.judge.checkout(commit, self.side)?,
+            None => Checkout::open(self.judge, commit, self.side, false)?,
         };
         checkout.set_base(&self.base);
         let setup_failures = checkout.set_up_each(self.watcher.cancel)?;
@@ -143,7 +148,7 @@ impl<'a, 'w> Lane<'a, 'w> {
     }
 
     fn report(&self, note: &str) {
-        let place = if self.side == Side::Base { ", on the base" } else { "" };
+        let place = if self.side == Some(Side::Base) { ", on the base" } else { "" };
         (self.watcher.progress)(&format!("{note}{place}"));
     }
 }

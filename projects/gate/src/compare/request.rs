@@ -3,6 +3,8 @@
 use whetstone_core::settings::Check;
 use whetstone_repo::Commit;
 
+use crate::exam::Sitting;
+
 /// Two commits, and what a task adds to the gate's checks.
 pub struct Request<'a> {
     /// What the work started from.
@@ -15,12 +17,14 @@ pub struct Request<'a> {
     pub own: &'a [Check],
     /// A task's criteria that name tests.
     pub named: &'a [Named<'a>],
+    /// The exam that the candidate has been given, if any.
+    pub exam: Option<Sitting<'a>>,
 }
 
 impl<'a> Request<'a> {
     /// A comparison by the gate's checks alone.
     pub fn new(base: &'a Commit, candidate: &'a Commit) -> Self {
-        Self { base, candidate, earlier: &[], own: &[], named: &[] }
+        Self { base, candidate, earlier: &[], own: &[], named: &[], exam: None }
     }
 }
 

@@ -160,7 +160,12 @@ impl<'a: 'w, 'w> Runner<'a, 'w> {
             Sources { code: Side::Base, tests: Side::Base } => base.clone(),
             Sources { code: Side::Candidate, tests: Side::Candidate } => candidate.clone(),
             Sources { code: Side::Candidate, tests: Side::Base } => {
-                edits.base_tests_on(repository, candidate)?
+                let swapped = edits.base_tests_on(repository, candidate)?;
+                // The exam stays, to show that it passes with no help from the candidate's tests.
+                match self.request.exam {
+                    Some(exam) => exam.paper.laid_over(repository, &swapped)?,
+                    None => swapped,
+                }
             }
             Sources { code: Side::Base, tests: Side::Candidate } => {
                 edits.candidate_tests_on(repository, base)?
@@ -190,6 +195,7 @@ impl<'a: 'w, 'w> Runner<'a, 'w> {
 
     fn conclude(&self, seen: Observations) -> Result<Comparison> {
         let mut commands = assess(&seen, self.request.named);
+        commands.extend(self.request.exam.map(|exam| assess::assess_exam(&seen, exam.tests)));
         for evidence in commands.values_mut().map(|compared| &mut compared.evidence) {
             // A criterion that no command has answered gets an empty log.
             if evidence.log_sha256.is_empty() {

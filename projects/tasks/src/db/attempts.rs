@@ -1,10 +1,11 @@
-//! Attempts and their logs.
+//! Attempts, their exams and their logs.
 
 use whetstone_core::{Code, Error, Result};
 use whetstone_store::{Json, Timestamp};
 
 use super::Db;
-use super::stored::StoredAttempt;
+use super::stored::{StoredAttempt, StoredExam};
+use crate::model::exam::Exam;
 use crate::model::ids::TaskId;
 use crate::model::records::{Attempt, Execution};
 
@@ -42,6 +43,19 @@ impl Db<'_> {
     /// The tasks and numbers of attempts that a reviewer may have refused, newest first.
     pub fn recent_refusals(&self, limit: usize) -> Result<Vec<(TaskId, u32)>> {
         self.tx.rows("SELECT task, attempt FROM task_refusals ORDER BY seq DESC LIMIT $1", [limit])
+    }
+
+    pub fn exams(&self, task: &TaskId) -> Result<Vec<Exam>> {
+        self.records::<StoredExam, _>(
+            "SELECT record FROM exams WHERE task = $1 ORDER BY number",
+            [task],
+        )
+    }
+
+    pub fn save_exam(&self, task: &TaskId, exam: &Exam) -> Result<()> {
+        let sql = "INSERT INTO exams VALUES ($1, $2, $3)
+                   ON CONFLICT (task, number) DO UPDATE SET record = $3";
+        self.run(sql, (task, exam.number, Json(StoredExam::V1(exam.clone()))))
     }
 
     pub fn log(&self, sha256: &str) -> Result<Option<String>> {

@@ -7,7 +7,7 @@ use super::Db;
 use super::stored::StoredEvent;
 use crate::model::contract::{Contract, Sealed};
 use crate::model::event::Event;
-use crate::model::history::{History, Version};
+use crate::model::history::{History, Known, Version};
 use crate::model::ids::TaskId;
 use crate::model::records::Task;
 
@@ -25,7 +25,7 @@ impl Db<'_> {
         self.run("INSERT INTO contracts VALUES ($1, $2, $3, $4, $5)", row)
     }
 
-    /// `task` with all its records but the events, which decide nothing.
+    /// `task` with all its records but the events and how it is known, which decide nothing.
     pub fn history(&self, task: &Task) -> Result<History> {
         let version = |number| {
             let sealed = self.contract(&task.id, number)?;
@@ -36,6 +36,8 @@ impl Db<'_> {
             versions: (1..=task.version).map(version).collect::<Result<_>>()?,
             executions: self.executions_of(&task.id)?,
             attempts: self.attempts(&task.id)?,
+            exams: self.exams(&task.id)?,
+            known: Known::default(),
             events: Vec::new(),
             stalled: None,
             notices: Vec::new(),

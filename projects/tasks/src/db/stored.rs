@@ -5,11 +5,13 @@
 
 use serde::{Deserialize, Serialize};
 use whetstone_core::Digest;
+use whetstone_gate::exam::{Declaration, Paper};
 use whetstone_repo::{Change, Commit, SubmoduleCommit, Tree};
 use whetstone_store::Timestamp;
 
 use crate::model::event::{Event, EventKind};
 use crate::model::evidence::{Evidence, Waiver};
+use crate::model::exam::{Dispute, Exam, Scrutiny, Standing};
 use crate::model::ids::{ExecutionId, TaskId};
 use crate::model::phase::{Phase, State};
 use crate::model::records::{
@@ -128,6 +130,8 @@ struct AttemptV1 {
     merge_evidence: Vec<Evidence>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     unpushed: Vec<SubmoduleCommit>,
+    #[serde(default, skip_serializing_if = "Scrutiny::is_empty")]
+    scrutiny: Scrutiny,
 }
 
 impl From<StoredAttempt> for Attempt {
@@ -157,5 +161,30 @@ struct EventV1 {
 impl From<StoredEvent> for Event {
     fn from(StoredEvent::V1(event): StoredEvent) -> Self {
         event
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "format")]
+pub enum StoredExam {
+    V1(#[serde(with = "ExamV1")] Exam),
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Exam")]
+struct ExamV1 {
+    number: u32,
+    version: u32,
+    standing: Standing,
+    turns: u32,
+    declarations: Vec<Declaration>,
+    requires: Vec<String>,
+    files: Paper,
+    struck: Vec<Dispute>,
+}
+
+impl From<StoredExam> for Exam {
+    fn from(StoredExam::V1(exam): StoredExam) -> Self {
+        exam
     }
 }

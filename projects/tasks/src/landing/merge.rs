@@ -5,6 +5,7 @@ use whetstone_gate::{Judge, Request, Watcher};
 use whetstone_repo::{Commit, Merged, Repository, Tree};
 
 use super::coverage::{Load, TASK_TRAILER, landed_since, require_judged};
+use super::message;
 use crate::model::contract::Criterion;
 use crate::model::evidence::Evidence;
 use crate::model::history::History;
@@ -90,7 +91,7 @@ impl Landing<'_> {
             branch,
             head,
             from.or(is_rebuilt.then_some(fork)),
-            &attempt.candidate,
+            [fork, &attempt.candidate],
         )?;
         if tree == repository.tree(head)? {
             return Ok(Merge::already_in(branch, head, head, true));
@@ -126,17 +127,18 @@ impl Landing<'_> {
         branch: Option<&str>,
         head: &Commit,
         from: Option<&Commit>,
-        candidate: &Commit,
+        [fork, candidate]: [&Commit; 2],
     ) -> Result<Tree, Fault> {
         match self.judge.repository().merge_from(from, head, candidate)? {
             Merged::Clean(tree) => Ok(tree),
             Merged::Conflicts(paths) => {
                 let message = format!(
-                    "{} conflicts with {} ({}) in {}. Nothing was changed. The task's commit is {candidate}.",
+                    "{} conflicts with {} ({}) in {}{}. Nothing was changed. The task's commit is {candidate}.",
                     self.history.task.id,
                     branch.unwrap_or("HEAD"),
                     head.short(),
-                    text::clip(&paths.join(", "), 700)
+                    text::clip(&paths.join(", "), 400),
+                    changed_by(self.judge.repository(), [fork, head], &paths)
                 );
                 Err(Fault::Change(Error::new(Code::MergeConflict, message)))
             }
@@ -160,10 +162,7 @@ impl Landing<'_> {
         // Whetstone's snapshots are unsigned, and so must stay out of a history that is signed.
         let has_snapshot = attempt.snapshot || !attempt.builds_on.is_empty();
 
-        let digest = &self.history.version_of(execution).digest;
-        let title = whetstone_repo::subject(&task.title);
-        let message =
-            format!("{title}\n\n{TASK_TRAILER}: {}\nWhetstone-Contract: {digest}", task.id);
+        let message = message::of(self.history, execution, attempt);
         if is_landing_branch || (has_snapshot && repository.signs_commits()?) {
             repository.commit_for_branch(tree, std::slice::from_ref(head), &message)
         } else if repository.is_ancestor(head, candidate)? && *tree == repository.tree(candidate)? {
@@ -173,6 +172,19 @@ impl Landing<'_> {
             repository.commit_for_branch(tree, &[head.clone(), candidate.clone()], &message)
         }
     }
+}
+
+/// Names the commits after `fork` that changed `paths`, each with its task if it has one.
+fn changed_by(repository: &Repository, [fork, head]: [&Commit; 2], paths: &[String]) -> String {
+    let format = format!("--format=%(trailers:key={TASK_TRAILER},valueonly,separator=%x20) \"%s\"");
+    let range = format!("{fork}..{head}");
+    let asked =
+        ["--literal-pathspecs", "log", "--max-count=3", "--no-merges", &format, &range, "--"];
+    let listed =
+        repository.git().text(asked.into_iter().chain(paths.iter().take(20).map(String::as_str)));
+    let names =
+        Vec::from_iter(listed.iter().flat_map(|it| it.lines()).map(str::trim)).join(" and ");
+    if names.is_empty() { names } else { format!(", last changed by {}", text::clip(&names, 300)) }
 }
 
 /// Refuses a merge that would replace files which the user has and git ignores. No commit has a copy of those.

@@ -229,7 +229,7 @@ impl Criterion {
     fn check<'a>(&'a self, taken: &mut HashSet<&'a str>) -> Result<(), (&'static str, String)> {
         let id = &self.id;
         CheckId::try_from(id.clone()).map_err(|cause| ("id", cause))?;
-        if id.parse::<Added>().is_ok() {
+        if id.parse().is_ok_and(Added::is_reserved) {
             return Err((
                 "id",
                 format!(

@@ -34,12 +34,25 @@ pub enum Added {
     Revised,
     /// The change holds another task's work, which was never accepted.
     Carried,
+    /// The tests of an examiner must pass. The gate decides this one.
+    Exam,
+    /// The worker says that one of those tests is wrong.
+    Dispute,
+    /// The worker says that it did only part of the task.
+    LeftOut,
+}
+
+impl Added {
+    /// Whether no task may have a criterion of this name. One that has any other name gets no exam.
+    pub(crate) fn is_reserved(self) -> bool {
+        !matches!(self, Self::Exam | Self::Dispute)
+    }
 }
 
 impl CriterionId {
     /// Whether, in a shift, only a person may pass it.
     pub fn needs_person(&self) -> bool {
-        matches!(self, Self::Added(added) if *added != Added::Review)
+        matches!(self, Self::Added(added) if !matches!(added, Added::Review | Added::Exam | Added::Dispute))
     }
 
     /// The name under which the gate reports its command.

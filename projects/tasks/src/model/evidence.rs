@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, IntoStaticStr};
 use whetstone_core::ActorKind;
-use whetstone_gate::{Compared, Diagnostics, Failure, Test, Tests, Timing};
+use whetstone_gate::{Compared, Diagnostics, Failure, List, Test, Tests, Timing, probe};
 use whetstone_repo::Commit;
 use whetstone_store::Timestamp;
 
@@ -195,6 +195,23 @@ impl Ran {
     pub fn names_failures(&self) -> bool {
         self.failure == Some(Failure::Tests) && self.tests.is_some()
     }
+}
+
+/// A request to probe `candidate`, which has passed with this `evidence`.
+pub fn probe_request<'a>(
+    evidence: &[Evidence],
+    [base, candidate]: [&'a Commit; 2],
+    most: u32,
+) -> probe::Request<'a> {
+    let names = |lists: &[List]| {
+        let tests = evidence.iter().flat_map(|item| &item.command).flat_map(|ran| &ran.tests);
+        tests
+            .flat_map(|it| lists.iter().flat_map(|list| &it.lists[*list]))
+            .map(|it| it.name.clone())
+            .collect()
+    };
+    let (likely, flaky) = (names(&[List::Added, List::Fixed, List::Proves]), names(&[List::Flaky]));
+    probe::Request { base, candidate, most, likely, flaky }
 }
 
 impl Evidence {

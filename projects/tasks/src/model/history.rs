@@ -8,6 +8,7 @@ use whetstone_repo::Commit;
 use super::contract::Contract;
 use super::criterion_id::CriterionId;
 use super::event::Event;
+use super::exam::Exam;
 use super::phase::State;
 use super::records::{Attempt, Execution, Task};
 
@@ -22,6 +23,12 @@ pub struct History {
     pub executions: Vec<Execution>,
     /// Every submission, with its evidence.
     pub attempts: Vec<Attempt>,
+    /// Every exam.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub exams: Vec<Exam>,
+    /// How its latest change is known to do it.
+    #[serde(flatten)]
+    pub known: Known,
     /// Every event.
     pub events: Vec<Event>,
     /// Why nothing is running, if the task is `verifying` and nothing is.
@@ -30,6 +37,51 @@ pub struct History {
     /// What a person should know before they believe its evidence, or share its work.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notices: Vec<String>,
+}
+
+/// What shows that a change does its task, from the least to the most.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    strum::Display,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Proof {
+    /// No test does.
+    #[default]
+    None,
+    /// Tests that an examiner wrote without seeing the change.
+    Exam,
+    /// A test or a command that the task's author named.
+    Contract,
+}
+
+/// How a change is known to do its task. `proof` works this out.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Known {
+    /// In a word.
+    pub proof: Proof,
+    /// In a line, as in `passed 6 independent tests; tests caught 8 of 8 planted faults`.
+    pub known: String,
+    /// What is not known, a line for each.
+    pub doubts: Vec<String>,
+}
+
+impl Known {
+    /// Sorts the least known first.
+    pub fn rank(&self) -> impl Ord + use<> {
+        (self.proof, std::cmp::Reverse(self.doubts.len()))
+    }
 }
 
 /// A reviewer's failing verdict on one candidate.

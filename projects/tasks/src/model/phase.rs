@@ -48,6 +48,8 @@ pub enum Decision {
     Review,
     /// A criterion has failed.
     Fail,
+    /// None has, but it is a draft, which its shift has yet to examine or probe.
+    Draft,
 }
 
 /// Something that may move a task to another phase.
@@ -113,7 +115,7 @@ pub(crate) fn step(phase: Phase, trigger: Trigger, terms: Terms) -> Option<(Phas
         (Open | SetAside, Trigger::Claim) => (Working, vec![Record(EventKind::Claimed)]),
         (_, Trigger::Submit) if is_held => (Judging, vec![Record(EventKind::Submitted), StartJob]),
         (_, Trigger::Decide(decision)) if is_held => match decision {
-            Decision::Fail => back_to_holder,
+            Decision::Fail | Decision::Draft => back_to_holder,
             Decision::Review => (Review, vec![FinishJob]),
             Decision::Pass if terms.lands => (Landing, vec![FinishJob, StartJob]),
             Decision::Pass => (Accepted, vec![FinishJob, Accept]),

@@ -14,6 +14,7 @@ use whetstone_store::Timestamp;
 
 pub use super::event::{Event, EventKind};
 use super::evidence::{Evidence, Waiver};
+use super::exam::Scrutiny;
 use super::ids::{ExecutionId, TaskId};
 use super::phase::{Phase, State};
 
@@ -275,6 +276,9 @@ pub struct Attempt {
     /// The commits that it needs in submodules, and that no branch of their remotes had.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unpushed: Vec<SubmoduleCommit>,
+    /// Its exam and its probe, if it is a shift's.
+    #[serde(default, skip_serializing_if = "Scrutiny::is_empty")]
+    pub scrutiny: Scrutiny,
 }
 
 impl Attempt {

@@ -3,11 +3,14 @@
 mod reason;
 
 use serde::Serialize;
-use whetstone_core::{Caller, Code, Error, Result, Workspace, text};
+use whetstone_core::{Caller, Code, Error, Fault, Result, Workspace, text};
+use whetstone_gate::exam::Subject;
+use whetstone_gate::probe::{self, Probe};
 use whetstone_gate::{Frozen, Judge, Request, Watcher};
 use whetstone_repo::{Commit, Git, Repository};
 
-use crate::model::evidence::Evidence;
+use crate::model::evidence::{Evidence, probe_request};
+use crate::model::exam::{Exam, Standing};
 use crate::policy;
 pub use crate::policy::Answer;
 
@@ -29,6 +32,35 @@ pub struct Reply {
     pub uncovered: Vec<String>,
     /// How each check went, and what a person should look at.
     pub evidence: Vec<Evidence>,
+    /// Its exam, if one was asked for and the checks passed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub exam: Option<Examined>,
+    /// What the probe found, likewise.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub probe: Option<Probe>,
+}
+
+/// An exam for a change that belongs to no task.
+#[derive(Debug, Serialize)]
+pub struct Examined {
+    /// What the task requires, as the examiner read it.
+    pub requires: Vec<String>,
+    /// The paths of its files.
+    pub files: Vec<String>,
+    /// The change with those files, unless the exam cannot be used.
+    pub commit: Option<Commit>,
+}
+
+/// Has an exam written for a change.
+pub type Examiner<'a> = &'a dyn Fn(Subject<'_>) -> Result<Exam, Fault>;
+
+/// What more is asked of a change that passes its checks.
+#[derive(Default)]
+pub struct Further<'a> {
+    /// Writes its exam.
+    pub examiner: Option<Examiner<'a>>,
+    /// The most faults to plant in it.
+    pub probe: Option<u32>,
 }
 
 /// The commit that `revision` names, for the flag `flag`.
@@ -78,21 +110,58 @@ pub fn check(
     frozen: Frozen,
     base: Commit,
     candidate: Commit,
+    further: &Further<'_>,
 ) -> Result<Reply> {
     let gate = frozen.gate.clone();
     let judge = Judge::new(workspace, frozen)?;
     let watcher = Watcher { cancel: &caller.cancel, progress: &|note| caller.report(note) };
-    let comparison = whetstone_gate::compare(&judge, &Request::new(&base, &candidate), watcher)?;
-    let (verdict, evidence) = policy::decide_change(&gate, &comparison)?;
+    let judge_by = |candidate: &Commit, exam| -> Result<_> {
+        let request = Request { exam, ..Request::new(&base, candidate) };
+        let comparison = whetstone_gate::compare(&judge, &request, watcher)?;
+        Ok((policy::decide_change(&gate, &comparison)?, comparison))
+    };
+    let has_passed = |verdict| matches!(verdict, Answer::Pass | Answer::Review);
+    let ((mut verdict, mut evidence), mut comparison) = judge_by(&candidate, None)?;
+    let changed_files = comparison.changed_files;
+
+    let subject = Subject { judge: &judge, base: &base, work: &candidate };
+    let exam =
+        further.examiner.filter(|_| has_passed(verdict)).map(|it| it(subject)).transpose()?;
+    let mut examined = None;
+    if let Some(sitting) = exam.as_ref().and_then(Exam::sitting) {
+        let commit = examined.insert(sitting.paper.laid_over(judge.repository(), &candidate)?);
+        ((verdict, evidence), comparison) = judge_by(commit, Some(sitting))?;
+    } else if let Some(Exam { standing: Standing::Unusable(why), .. }) = &exam {
+        policy::add_doubt(&mut verdict, &mut evidence, &format!("There is no exam: {why}."));
+    }
+
+    let probed = [&base, examined.as_ref().unwrap_or(&candidate)];
+    let request = further
+        .probe
+        .filter(|_| has_passed(verdict))
+        .map(|most| probe_request(&evidence, probed, most));
+    let probe = request.map(|request| probe::probe(&judge, &request, watcher)).transpose()?;
+    if probe.as_ref().is_some_and(Probe::finds_no_test) {
+        let doubt = "No test notices this change: every fault that was planted in it went unseen.";
+        policy::add_doubt(&mut verdict, &mut evidence, doubt);
+    }
+
+    let exam = exam.map(|it| Examined {
+        requires: it.requires,
+        files: it.files.0.into_keys().collect(),
+        commit: examined,
+    });
     let reason = reason::of(verdict, &evidence, &comparison);
     Ok(Reply {
         verdict,
         reason,
         base,
         candidate,
-        changed_files: comparison.changed_files,
+        changed_files,
         uncovered: comparison.uncovered,
         evidence,
+        exam,
+        probe,
     })
 }
 

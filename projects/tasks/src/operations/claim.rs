@@ -187,7 +187,7 @@ fn set_up(
         }
     }
     if execution.is_isolated && isolate::is_worktree_gone(tasks, execution) {
-        let submitted = history.in_hand().map(|(_, attempt)| &attempt.candidate);
+        let submitted = history.in_hand().map(|(_, attempt)| attempt.work());
         let warnings = isolate::prepare(tasks, caller, &execution.id, submitted.or(work))?;
         *execution = tasks.read(|db| db.execution(&execution.id))?.1;
         return Ok(warnings);

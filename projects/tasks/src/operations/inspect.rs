@@ -1,7 +1,7 @@
 //! Reading all that is on record about a task, for people.
 
 use whetstone_core::{Caller, Code, Digest, Error, Result, files, text};
-use whetstone_repo::{Diff, Repository};
+use whetstone_repo::{Diff, Merged, Repository};
 
 use super::merged_by_hand::{self, Search};
 use super::upkeep::upkeep;
@@ -13,6 +13,7 @@ use crate::model::history::History;
 use crate::model::ids::TaskId;
 use crate::model::phase::State;
 use crate::tasks::Tasks;
+use crate::{policy, proof};
 
 /// Everything about a task, as it stands: this waits for no job.
 pub fn history(tasks: &Tasks, caller: &Caller, id: &TaskId) -> Result<History> {
@@ -30,6 +31,8 @@ pub fn history(tasks: &Tasks, caller: &Caller, id: &TaskId) -> Result<History> {
         let stalled = waiting::why_stalled(tasks, db, &task)?;
         Ok(History { events, stalled, notices, ..db.history(&task)? })
     })?;
+    let latest = history.latest().filter(|(_, it)| policy::has_passed_its_checks(it));
+    history.known = latest.map(|(_, attempt)| proof::of(&history, attempt)).unwrap_or_default();
     let clone = tasks.local.as_ref().map(|_| &tasks.workspace);
     history.notices.extend(unpushed::notices(&history, clone));
     Ok(history)
@@ -47,9 +50,19 @@ pub fn notice_merge(tasks: &Tasks, id: &TaskId) -> Result<()> {
 /// The first `max_bytes` of what has changed from the last refused candidate to the latest one.
 /// `None` if nothing was refused, or this clone lacks either commit.
 pub fn diff_since_refusal(tasks: &Tasks, history: &History, max_bytes: usize) -> Option<Diff> {
-    let (refusal, (_, latest)) = history.refusals().pop().zip(history.latest())?;
     let repository = tasks.local().and_then(|_| Repository::open(tasks.workspace.root())).ok()?;
-    repository.diff(&refusal.candidate, &latest.candidate, max_bytes).ok()
+    since_refusal(&repository, history, max_bytes)
+}
+
+/// The same, in `repository`. What has landed in between is left out, unless that conflicts.
+pub fn since_refusal(repository: &Repository, history: &History, max_bytes: usize) -> Option<Diff> {
+    let (refusal, (execution, latest)) = history.refusals().pop().zip(history.latest())?;
+    let (earlier, refused) = history.select(None, Some(refusal.attempt)).ok()?.1?;
+    let (old_base, base) = (refused.base(earlier), latest.base(execution));
+    let merged = repository.merge_from(Some(old_base), base, &refused.candidate).ok()?;
+    let Merged::Clean(tree) = merged else { return None };
+    let rebased = repository.commit(&tree, std::slice::from_ref(base), "The refused work").ok()?;
+    repository.diff(&rebased, &latest.candidate, max_bytes).ok()
 }
 
 /// The first `max_bytes` of what an attempt changes. This needs the clone that has its commit.

@@ -48,7 +48,7 @@ pub fn of(tasks: &Tasks, history: &History, live: &Execution) -> Result<Option<P
     let task = &history.task;
     let attempt = history.attempts.iter().rev().find(|it| it.execution != live.id);
     let mut work =
-        attempt.map(|it| (format!("tasks/{}/{}", task.id, it.number), it.candidate.clone()));
+        attempt.map(|it| (format!("tasks/{}/{}", task.id, it.number), it.work().clone()));
     if tasks.local.is_some() {
         let repository = Repository::open(tasks.workspace.root())?;
         keep_unsubmitted(tasks, &repository, &task.title, last, live)?;

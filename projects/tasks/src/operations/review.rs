@@ -30,12 +30,16 @@ pub struct Request {
     pub verdicts: Vec<Finding>,
     /// The commit you read; refused if another has replaced it.
     pub candidate: Option<String>,
+    /// What you could not check.
+    #[serde(default)]
+    pub unchecked: Vec<String>,
 }
 
 /// Records the verdicts of someone who never held the task. One failure sends it back, and the
 /// last pass starts its landing, if it has one.
 pub fn review(tasks: &Tasks, caller: &Caller, request: Request) -> Result<Reply> {
     check(&request.verdicts)?;
+    limits::check_size("unchecked", &request.unchecked, limits::TEXT_BYTES)?;
     upkeep(tasks, caller)?;
     let (task, attempt) = tasks.write(caller, |db| {
         let (mut task, _) = lifecycle::live_execution(db, &request.execution)?;
@@ -49,6 +53,9 @@ pub fn review(tasks: &Tasks, caller: &Caller, request: Request) -> Result<Reply>
             let text = format!("{criterion} {}: {evidence}", Verdict::from(*verdict));
             lifecycle::record(db, &mut task, EventKind::Reviewed, Some(text))?;
         }
+        let mut attempt = db.attempt(&task.id, task.attempts)?;
+        attempt.scrutiny.unchecked.extend(request.unchecked.iter().cloned());
+        db.save_attempt(&task.id, &attempt)?;
         lifecycle::apply(db, &mut task, ruling)?;
         Ok((task.id, task.attempts))
     })?;

@@ -13,6 +13,7 @@ use crate::db::Db;
 use crate::lineage::base::{Subject, no_change};
 use crate::lineage::gather;
 use crate::model::evidence::Evidence;
+use crate::model::exam::{Exam, Scrutiny};
 use crate::model::ids::{ExecutionId, TaskId};
 use crate::model::phase::{State, Trigger};
 use crate::model::records::{Attempt, Execution, Landed, Problem, Progress, Task};
@@ -20,7 +21,8 @@ use crate::model::{fit, limits};
 use crate::tasks::Tasks;
 use crate::{lifecycle, policy};
 
-pub(crate) const DEFAULT_WAIT_S: u64 = 25;
+/// How long a reply waits for a verdict, unless its request says otherwise.
+pub const DEFAULT_WAIT_S: u64 = 25;
 
 /// What `task_submit` takes.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -113,10 +115,23 @@ impl Reply {
 struct Candidate {
     commit: Commit,
     tree: Option<Tree>,
+    /// The snapshot, if `commit` is that with an exam added.
+    work: Option<Commit>,
 }
 
 /// Has a candidate verified, and waits for that. Failing evidence is a reply, not an error.
 pub fn submit(tasks: &Tasks, caller: &Caller, request: Request) -> Result<Reply, Fault> {
+    submit_with(tasks, caller, request, Scrutiny::default())
+}
+
+/// The same, for a shift. The exam that it names is added to a snapshot. A commit must have it already.
+pub fn submit_with(
+    tasks: &Tasks,
+    caller: &Caller,
+    request: Request,
+    scrutiny: Scrutiny,
+) -> Result<Reply, Fault> {
+    limits::check_size("left_out", &scrutiny.left_out, limits::TEXT_BYTES)?;
     limits::check_size("report", &request.report, limits::TEXT_BYTES)?;
     upkeep(tasks, caller)?;
     let (task, _) = tasks.read(|db| lifecycle::live_execution(db, &request.execution))?;
@@ -127,10 +142,13 @@ pub fn submit(tasks: &Tasks, caller: &Caller, request: Request) -> Result<Reply,
     let repository =
         tasks.local.as_ref().map(|_| Repository::open(tasks.workspace.root())).transpose()?;
     let candidate = match &repository {
-        Some(repository) => find_candidate(tasks, repository, &task, &execution, commit)?,
+        Some(repository) => {
+            find_candidate(tasks, repository, &task, &execution, commit, scrutiny.exam)?
+        }
         None => pushed_candidate(&execution, request.commit.clone())?,
     };
-    let attempt = tasks.write(caller, |db| start_attempt(tasks, db, &request, &candidate))?;
+    let attempt =
+        tasks.write(caller, |db| start_attempt(tasks, db, &request, &candidate, &scrutiny))?;
     let warning = repository.and_then(|it| put_on_branch(&it, &task.id, &attempt.candidate));
     let reply = reply_when_done(
         tasks,
@@ -168,6 +186,7 @@ fn find_candidate(
     task: &Task,
     execution: &Execution,
     revision: Option<&str>,
+    exam: Option<u32>,
 ) -> Result<Candidate, Fault> {
     let local = tasks.local()?;
     let site = execution.site.as_ref().filter(|site| site.repository == local.id);
@@ -206,14 +225,19 @@ fn find_candidate(
         } else {
             Some(repository.tree(&commit)?)
         };
-        return Ok(Candidate { commit, tree });
+        return Ok(Candidate { commit, tree, work: None });
     }
+    let exam = history.exams.iter().find(|it| Some(it.number) == exam).and_then(Exam::sitting);
+    let (commit, work) = match exam.filter(|_| revision.is_none()) {
+        Some(exam) => (exam.paper.laid_over(repository, &commit)?, Some(commit)),
+        None => (commit, None),
+    };
     let origins = &gather::own_origins(&history, execution);
     let tip = gather::local_tip(repository, execution.target.as_deref())?;
     let (tree, _) =
         Subject { repository, origins, claimed_at: &execution.base, tip, candidate: &commit }
             .fork()?;
-    Ok(Candidate { commit, tree: Some(tree) })
+    Ok(Candidate { commit, tree: Some(tree), work })
 }
 
 /// An isolated working tree has a git directory of its own, from which its commits are fetched.
@@ -267,17 +291,26 @@ fn start_attempt(
     db: &Db,
     request: &Request,
     candidate: &Candidate,
+    scrutiny: &Scrutiny,
 ) -> Result<Attempt> {
     let (mut task, mut execution) = lifecycle::live_execution(db, &request.execution)?;
     lifecycle::add_holder(db, &mut task, &mut execution);
     let history = db.history(&task)?;
     let (commit, tree) = (&candidate.commit, candidate.tree.as_ref());
-    if let Some(attempt) = policy::standing_attempt(&history, commit, tree, request.rerun) {
+    let latest = history.in_hand().map(|(_, attempt)| attempt);
+    let asks_more = |it: &Attempt| {
+        (it.scrutiny.exam, &it.scrutiny.left_out) != (scrutiny.exam, &scrutiny.left_out)
+    };
+    let rerun = request.rerun || latest.is_some_and(asks_more);
+    if let Some(attempt) = policy::standing_attempt(&history, commit, tree, rerun) {
         lifecycle::save_held(db, &task, &mut execution)?;
         return Ok(attempt.clone());
     }
     task.imported = false;
-    task.attempts += 1;
+    // A draft that has passed was only a step towards this attempt.
+    if !latest.is_some_and(Attempt::is_passed_draft) {
+        task.attempts += 1;
+    }
     execution.attempt = Some(task.attempts);
     let attempt = Attempt {
         number: task.attempts,
@@ -300,6 +333,10 @@ fn start_attempt(
         carries: Vec::new(),
         merge_evidence: Vec::new(),
         unpushed: Vec::new(),
+        scrutiny: Scrutiny {
+            work: candidate.work.clone().or(scrutiny.work.clone()),
+            ..scrutiny.clone()
+        },
     };
     let text = format!("attempt {}: {}", attempt.number, attempt.candidate);
     db.save_attempt(&task.id, &attempt)?;
@@ -317,7 +354,7 @@ fn pushed_candidate(execution: &Execution, commit: Option<String>) -> Result<Can
     if commit == execution.base {
         return Err(no_change(&commit));
     }
-    Ok(Candidate { commit, tree: None })
+    Ok(Candidate { commit, tree: None, work: None })
 }
 
 /// The branch is a convenience, so failing to move it gives a warning and stops nothing.

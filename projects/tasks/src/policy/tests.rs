@@ -105,7 +105,18 @@ impl Model {
             "attempts": 0, "events": 0, "created_at": NOW, "updated_at": NOW,
         }));
         let (versions, executions, attempts, events, stalled, notices) = Default::default();
-        let history = History { task, versions, executions, attempts, events, stalled, notices };
+        let (exams, known) = Default::default();
+        let history = History {
+            task,
+            versions,
+            executions,
+            attempts,
+            exams,
+            known,
+            events,
+            stalled,
+            notices,
+        };
         let mut model = Self { history, gate: Gate::default() };
         model.revise(author, criteria);
         model

@@ -8,8 +8,10 @@ use whetstone_repo::Commit;
 
 use crate::landing::merge::DEFAULT_BRANCH;
 use crate::landing::record::{self, Move};
+use crate::model::exam::{Exam, Scrutiny};
 use crate::model::ids::{ExecutionId, TaskId};
 use crate::model::records::{NeedsPerson, Problem};
+use crate::operations::scrutiny::{Finish, finish_draft, save_exam};
 use crate::operations::{aside, claim, gates, inspect, list, note, review, submit};
 use crate::tasks::Tasks;
 
@@ -32,10 +34,23 @@ pub enum Operation {
     List(list::Request),
     History { task: TaskId },
     Claim { task: TaskId, branch: String, base: Commit },
-    Submit { execution: ExecutionId, commit: Commit, report: Option<String> },
+    Submit { execution: ExecutionId, commit: Commit, report: Option<String>, scrutiny: Scrutiny },
+    Finish(Finish),
     Leave { execution: ExecutionId },
     SetAside { execution: ExecutionId, need: NeedsPerson },
     Rebuilt { moves: Vec<Move> },
+}
+
+/// What a shift can ask for with a reviewer's token. An agent's token could then pass its own work.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+pub enum Opinion {
+    /// Only shows that the token is good.
+    Nothing,
+    /// A reviewer's verdicts.
+    Verdicts(review::Request),
+    /// An examiner's tests, for the task of a claim.
+    Exam(ExecutionId, Exam),
 }
 
 /// What an operation gave. A failure keeps its code and whose fault it is, which an HTTP status would lose.
@@ -63,12 +78,13 @@ pub fn call(tasks: &Tasks, bearer: &Caller, call: Call) -> Result<Answer> {
         Operation::Claim { task, branch, base } => {
             json(take(tasks, caller, &bearer.actor, task, branch, &base))
         }
-        Operation::Submit { execution, commit, report } => {
+        Operation::Submit { execution, commit, report, scrutiny } => {
             let commit = Some(commit.to_string());
             let request =
                 submit::Request { execution, commit, report, rerun: false, wait_s: Some(0) };
-            json(submit::submit(tasks, caller, request).map(drop))
+            json(submit::submit_with(tasks, caller, request, scrutiny).map(drop))
         }
+        Operation::Finish(finish) => json(finish_draft(tasks, caller, &finish, 0).map(drop)),
         Operation::Leave { execution } => json(note::leave(tasks, caller, &execution)),
         Operation::SetAside { execution, need } => {
             json(aside::set_aside(tasks, caller, &execution, need))
@@ -81,12 +97,14 @@ pub fn call(tasks: &Tasks, bearer: &Caller, call: Call) -> Result<Answer> {
     })
 }
 
-/// Gives the verdicts of a shift's reviewer. Without any, it only shows that the token is good.
-pub fn review(tasks: &Tasks, bearer: &Caller, request: Option<review::Request>) -> Result<Answer> {
+/// Records what a shift's reviewer or examiner has to say.
+pub fn review(tasks: &Tasks, bearer: &Caller, opinion: Opinion) -> Result<Answer> {
     let caller = &Caller { patient: false, ..bearer.clone() };
-    answer(json(
-        request.map(|request| review::review(tasks, caller, request)).transpose().map(drop),
-    ))
+    answer(json(match opinion {
+        Opinion::Nothing => Ok(()),
+        Opinion::Verdicts(request) => review::review(tasks, caller, request).map(drop),
+        Opinion::Exam(execution, exam) => save_exam(tasks, caller, &execution, &exam),
+    }))
 }
 
 fn take(

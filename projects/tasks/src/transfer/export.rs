@@ -17,6 +17,7 @@ use crate::db::Db;
 use crate::job;
 use crate::model::contract::Sealed;
 use crate::model::event::Event;
+use crate::model::exam::Exam;
 use crate::model::graph;
 use crate::model::ids::TaskId;
 use crate::model::phase::{Decision, Phase, State};
@@ -43,6 +44,8 @@ struct Entry {
     contracts: Vec<Sealed>,
     executions: Vec<Execution>,
     attempts: Vec<Attempt>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    exams: Vec<Exam>,
     events: Vec<Event>,
     /// By their SHA-256.
     logs: BTreeMap<String, String>,
@@ -75,6 +78,7 @@ fn entry(tasks: &Tasks, db: &Db, id: &TaskId) -> Result<Entry> {
         contracts: contracts.collect::<Result<_>>()?,
         executions: db.executions_of(id)?,
         events: db.events(id, 0, task.events as usize)?,
+        exams: db.exams(id)?,
         origin: db.origin(id)?,
         task,
         attempts,
@@ -263,6 +267,7 @@ impl Entry {
         }
         self.executions.iter().try_for_each(|execution| db.save_execution(execution))?;
         self.events.iter().try_for_each(|event| db.add_event(&task.id, event))?;
+        self.exams.iter().try_for_each(|exam| db.save_exam(&task.id, exam))?;
         self.logs.iter().try_for_each(|(sha256, log)| db.add_log(sha256, log))?;
         self.origin.iter().try_for_each(|origin| db.add_origin(&task.id, origin))?;
         for mut attempt in self.attempts.iter().cloned() {

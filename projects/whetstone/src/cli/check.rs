@@ -1,5 +1,6 @@
 //! `whetstone check`.
 
+mod further;
 mod history;
 mod source;
 
@@ -8,9 +9,10 @@ use std::process::ExitCode;
 
 use serde::Serialize;
 use whetstone_core::{Result, settings};
+use whetstone_gate::exam::Subject;
 use whetstone_repo::Git;
 use whetstone_server::app::App;
-use whetstone_tasks::check::{self, Answer};
+use whetstone_tasks::check::{self, Answer, Examiner, Further};
 
 use super::evidence;
 use super::terminal::Terminal;
@@ -27,6 +29,7 @@ use source::{Source, settings_with_checks};
 #[command(after_help = "Examples:
   whetstone check
   whetstone check --base origin/main --commit HEAD --markdown
+  whetstone check --probe --task issue.md
   whetstone check --history 15")]
 pub struct Args {
     /// Compare with the merge base of REF and the change [default: the default branch]
@@ -41,6 +44,8 @@ pub struct Args {
     /// Check each of the last N commits against its parent, to see whether the checks fit
     #[arg(long, value_name = "N", conflicts_with_all = ["base", "markdown"])]
     history: Option<NonZeroU32>,
+    #[command(flatten)]
+    further: further::Flags,
 }
 
 #[derive(Serialize)]
@@ -68,7 +73,13 @@ pub fn run(app: &App, args: Args, terminal: Terminal) -> Result<ExitCode> {
         Some(_) => tip,
         None => whetstone_repo::snapshot(workspace.root(), "Check", Some(&frozen.gate))?.commit,
     };
-    let reply = check::check(workspace, &terminal.caller(), frozen, base, candidate)?;
+    let (caller, exam) = (&terminal.caller(), args.further.exam(workspace, &frozen)?);
+    let examiner = exam.as_ref().map(|exam| |subject: Subject<'_>| exam.write(subject, caller));
+    let further = Further {
+        examiner: examiner.as_ref().map(|it| it as Examiner<'_>),
+        probe: args.further.mutants(),
+    };
+    let reply = check::check(workspace, caller, frozen, base, candidate, &further)?;
     let advice = (reply.verdict == Answer::Unjudged).then(|| advice(&reply, settings));
     let report = Report { reply, settings, advice };
     terminal.show(&report, if args.markdown { as_markdown } else { as_text })?;
@@ -110,7 +121,7 @@ fn as_text(report: &Report) -> String {
     let check::Reply { verdict, reason, evidence, .. } = &report.reply;
     let items = evidence::describe_all(evidence);
     let why = report.advice.as_ref().map(|advice| format!("{reason}\n{advice}\n\n"));
-    let why = why.unwrap_or_default();
+    let why = further::describe(&report.reply) + &why.unwrap_or_default();
     format!("{}\n\n{items}\n{why}Verdict: {verdict}", what_was_compared(report))
 }
 
@@ -120,5 +131,9 @@ fn as_markdown(report: &Report) -> String {
     if report.advice.is_some() {
         summary += &format!(" {}", whetstone_tasks::markdown::plain(&report.reply.reason));
     }
-    format!("## Whetstone: {}\n\n{summary}\n{evidence}", report.reply.verdict)
+    let further = match further::describe(&report.reply).trim() {
+        "" => String::new(),
+        found => format!("\n{}\n", whetstone_tasks::markdown::fenced("text", found)),
+    };
+    format!("## Whetstone: {}\n\n{summary}\n{evidence}{further}", report.reply.verdict)
 }

@@ -178,17 +178,11 @@ fn need(need: &Need) -> Item {
 }
 
 fn landed(task: &Landed) -> Item {
-    let remarks = [
-        (task.tests_fixed > 0).then(|| format!("{} fixed", count(task.tests_fixed, "test"))),
-        (task.tests_added > 0).then(|| format!("{} added", count(task.tests_added, "test"))),
-        (!task.reviewed.is_empty()).then(|| "reviewed".to_owned()),
-        (!task.waived.is_empty()).then(|| format!("{} waived", task.waived.join(" and "))),
-        (task.attempts > 1).then(|| count(task.attempts, "attempt")),
-    ];
-    let remarks: Vec<_> = remarks.into_iter().flatten().collect();
-    let remark =
-        if remarks.is_empty() { String::new() } else { format!("({})", remarks.join(", ")) };
-    Item { id: task.task.to_string(), title: task.title.clone(), remark, ..Item::default() }
+    let attempts = (task.attempts > 1).then(|| format!("; {}", count(task.attempts, "attempt")));
+    let remark = format!("({}{})", task.known.known, attempts.unwrap_or_default());
+    let (id, title, details) =
+        (task.task.to_string(), task.title.clone(), task.known.doubts.clone());
+    Item { id, title, remark, details, ..Item::default() }
 }
 
 fn pending(task: &Pending) -> Item {
@@ -204,6 +198,7 @@ fn pending(task: &Pending) -> Item {
 fn effort(report: &Report) -> String {
     let turns = |role| report.attempts.iter().filter(|it| it.counted && it.role == role).count();
     let mut parts = vec![format!("{} by {}", count(turns(Role::Worker), "attempt"), report.agent)];
+    parts.extend((turns(Role::Examiner) > 0).then(|| count(turns(Role::Examiner), "exam")));
     parts.extend((turns(Role::Reviewer) > 0).then(|| count(turns(Role::Reviewer), "review")));
     let agent_s = report.attempts.iter().filter_map(|attempt| attempt.duration_s).sum();
     parts.push(format!("{} of agent time", duration(agent_s)));

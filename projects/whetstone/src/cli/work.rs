@@ -54,6 +54,15 @@ pub struct Args {
     /// Run this shell command as the reviewer; it prints its verdicts as JSON
     #[arg(long, value_name = "CMD", value_parser = command, conflicts_with = "reviewer")]
     reviewer_command: Option<Command>,
+    /// The agent that writes independent tests for each task [default: same as --agent; none with --agent-command]
+    #[arg(long, value_name = "codex|claude|none", value_parser = examiner)]
+    examiner: Option<Reviewer>,
+    /// Run this shell command as the examiner; it writes test files in its directory
+    #[arg(long, value_name = "CMD", value_parser = command, conflicts_with = "examiner")]
+    examiner_command: Option<Command>,
+    /// Plant up to N faults in each change, to see whether a test notices; 0 turns this off [default: 12]
+    #[arg(long, value_name = "N")]
+    probe: Option<u32>,
     /// The branch that tasks land on [default: gate.land_on, else whetstone/landed]
     #[arg(long, value_name = "BRANCH")]
     onto: Option<String>,
@@ -101,7 +110,7 @@ pub struct Args {
     repo: Option<String>,
     /// Run the improvement loop instead of tasks
     #[arg(long = "loop", conflicts_with_all = [
-        "tasks", "reviewer", "reviewer_command", "onto", "from", "jobs", "attempts", "max_waiting", "label", "dry_run", "server",
+        "tasks", "reviewer", "reviewer_command", "examiner", "examiner_command", "probe", "onto", "from", "jobs", "attempts", "max_waiting", "label", "dry_run", "server",
     ])]
     improve: bool,
 }
@@ -192,9 +201,12 @@ impl Args {
             agent: self.agent,
             agent_command: self.agent_command.clone(),
             agent_arg: self.agent_arg.clone(),
-            // The loop has no reviewer, so a frozen one must not stand in the way of a cap.
+            // The loop has no reviewer or examiner, so a frozen one must not stand in the way of a cap.
             reviewer: self.reviewer.or(self.improve.then_some(Reviewer::None)),
             reviewer_command: self.reviewer_command.clone(),
+            examiner: self.examiner.or(self.improve.then_some(Reviewer::None)),
+            examiner_command: self.examiner_command.clone(),
+            probe: self.probe,
             onto: self.onto.clone(),
             jobs: self.jobs,
             attempts: self.attempts,
@@ -251,10 +263,23 @@ fn render_plan(plan: &Plan) -> String {
     let mut lines = Vec::new();
     for task in &plan.tasks {
         lines.push(format!("=== Prompt for {}\n\n{}", task.task, task.prompt));
+        for (role, prompt) in
+            [("examiner", &task.examiner_prompt), ("reviewer", &task.reviewer_prompt)]
+        {
+            lines.extend(
+                prompt
+                    .iter()
+                    .map(|it| format!("=== Prompt for the {role} of {}\n\n{it}", task.task)),
+            );
+        }
     }
     let reviewer = plan.reviewer.as_deref().unwrap_or("you");
     lines.push("=== Plan\n".to_owned());
-    lines.push(format!("Agent: {}. Reviewer: {reviewer}. Branch: {}.", plan.agent, plan.branch));
+    let examiner = plan.examiner.as_deref().unwrap_or("none");
+    lines.push(format!(
+        "Agent: {}. Examiner: {examiner}. Reviewer: {reviewer}. Branch: {}.",
+        plan.agent, plan.branch
+    ));
     for (number, task) in (1..).zip(&plan.tasks) {
         lines.push(format!("{number:>3}. {}  {}", task.task, cell(&task.title, 100)));
         lines.extend(
@@ -280,6 +305,11 @@ fn reviewer(name: &str) -> Result<Reviewer, &'static str> {
         .map_err(|_| "expected codex, claude or none. For another reviewer, use --reviewer-command")
 }
 
-fn command(line: &str) -> Result<Command, &'static str> {
+pub fn examiner(name: &str) -> Result<Reviewer, &'static str> {
+    name.parse()
+        .map_err(|_| "expected codex, claude or none. For another examiner, use --examiner-command")
+}
+
+pub fn command(line: &str) -> Result<Command, &'static str> {
     line.to_owned().try_into().map_err(|_| "the command is empty")
 }

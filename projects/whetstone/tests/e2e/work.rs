@@ -3,11 +3,14 @@
 
 mod branch;
 mod caps;
+mod exams;
 mod hosts;
 mod improve;
+mod probes;
 mod reviews;
 mod rules;
 mod soak;
+mod stage;
 mod teams;
 mod trouble;
 
@@ -28,7 +31,7 @@ const BRANCH: &str = "whetstone/landed";
 const SOLVE: &str = "echo 42 > answer.txt";
 
 /// A project with a folder, `$NOTES`, through which agents and the test tell each other things.
-struct Site {
+pub struct Site {
     project: Project,
     notes: PathBuf,
 }

@@ -49,15 +49,14 @@ impl Adapter for Claude {
             }
             _ => command.args(["--disallowedTools", "mcp__whetstone"]),
         };
+        command.args(["--settings", &sandbox(start, &writable)?]);
         match start.turn.role {
-            Role::Worker => {
-                let settings = sandbox(start, &writable)?;
-                command.args(["--permission-mode", "acceptEdits", "--settings", &settings]);
-            }
+            Role::Worker | Role::Examiner => command.args(["--permission-mode", "acceptEdits"]),
             Role::Reviewer => {
-                command.args(["--tools", "Read,Grep,Glob", "--json-schema", &verdicts::schema()]);
+                let schema = verdicts::schema(&["verdicts"]);
+                command.args(["--tools", "Read,Grep,Glob,Bash", "--json-schema", &schema])
             }
-        }
+        };
         if let Some(left) = start.turn.dollars_left {
             // Unlike the cost that it reports, this counts from zero at each resume.
             command.args(["--max-budget-usd", &left.to_string()]);

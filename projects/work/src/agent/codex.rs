@@ -54,21 +54,16 @@ impl Adapter for Codex {
             start.checks_server.as_deref().map_or(WITHOUT_WHETSTONE.into(), only_run_checks);
         command.args(["exec", "--json", "-c", &server, "-C"]).arg(start.turn.dir);
         command.args(WITHOUT_EXCEPTIONS);
-        match start.turn.role {
-            Role::Worker => {
-                let network = start.around.network;
-                command.args(["-s", "workspace-write", "-c"]);
-                command.arg(format!("sandbox_workspace_write.network_access={network}"));
-                for folder in writable {
-                    command.arg("--add-dir").arg(folder);
-                }
-            }
-            Role::Reviewer => {
-                // Beside the transcripts, since a worker can write to the temporary directory.
-                let schema = start.turn.transcript.with_file_name("verdicts.schema.json");
-                files::write(&schema, verdicts::schema())?;
-                command.args(["-s", "read-only", "--output-schema"]).arg(schema);
-            }
+        command.args(["-s", "workspace-write", "-c"]);
+        command.arg(format!("sandbox_workspace_write.network_access={}", start.around.network));
+        for folder in writable {
+            command.arg("--add-dir").arg(folder);
+        }
+        if start.turn.role == Role::Reviewer {
+            // Beside the transcripts, since a worker can write to the temporary directory.
+            let schema = start.turn.transcript.with_file_name("verdicts.schema.json");
+            files::write(&schema, verdicts::schema(&verdicts::ALL_FIELDS))?;
+            command.arg("--output-schema").arg(schema);
         }
         command.args(start.args);
         if let Some(thread) = &start.conversation.id {

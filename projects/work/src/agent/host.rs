@@ -17,6 +17,5 @@ pub fn prepare(command: &mut Command, start: &Start<'_>) -> Result<Vec<PathBuf>>
 }
 
 pub fn environment<'a>(start: &Start<'a>) -> Environment<'a> {
-    let around = start.around;
-    Environment::of_agent(around.judge, start.turn.dir, around.caches(), around.network)
+    start.around.environment(start.turn, start.around.network)
 }

@@ -6,10 +6,9 @@ use std::process::Command;
 use whetstone_core::Result;
 use whetstone_exec::process::Exit;
 use whetstone_exec::sandbox::{Purpose, Reach, toolchain_of};
-use whetstone_gate::{Environment, Services};
+use whetstone_gate::Services;
 
 use super::adapter::{Adapter, End, Event, Exited, Launch, Meters, Start};
-use super::turn::Role;
 use crate::usage::Usage;
 
 /// `EX_TEMPFAIL`, by which a command says that it has hit a rate limit.
@@ -33,10 +32,10 @@ impl Adapter for Shell {
         let mut command = Command::new("sh");
         let (around, turn) = (start.around, start.turn);
         // An agent needs its provider, so it always has the network.
-        let environment = Environment::of_agent(around.judge, turn.dir, around.caches(), true);
+        let environment = around.environment(turn, true);
         command.arg("-c").args(start.args).envs(environment.variables());
         let mut services = None;
-        if turn.role == Role::Worker && !around.judge.frozen().gate.services.is_empty() {
+        if !around.judge.frozen().gate.services.is_empty() {
             // The task may be to mend the service, so the agent works without one that fails.
             let started = Services::start(&environment, turn.cancel).ok();
             services = started.and_then(|it| it.inspect_err(|it| (turn.activity)(&it.reason)).ok());

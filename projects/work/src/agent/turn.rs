@@ -6,8 +6,9 @@ use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 use whetstone_core::Cancel;
-use whetstone_gate::Judge;
+use whetstone_gate::{Environment, Judge};
 
+use crate::closing;
 use crate::run_checks::Runner;
 use crate::usage::Usage;
 
@@ -20,6 +21,8 @@ pub enum Role {
     Worker,
     /// It reads a candidate and gives verdicts.
     Reviewer,
+    /// It writes tests for a task, without seeing the candidate.
+    Examiner,
 }
 
 /// What is the same for every turn of a shift.
@@ -34,7 +37,13 @@ pub struct Surroundings<'a> {
     pub actor: &'a str,
 }
 
-impl Surroundings<'_> {
+impl<'a> Surroundings<'a> {
+    /// What the commands of `turn` are given. An examiner must not find the candidate among git's objects.
+    pub fn environment(&self, turn: &Turn<'_>, has_network: bool) -> Environment<'a> {
+        let environment = Environment::of_agent(self.judge, turn.dir, self.caches(), has_network);
+        if turn.role == Role::Examiner { environment.without_objects() } else { environment }
+    }
+
     /// Holds a `$WHETSTONE_REPORTS` for each task, so that an agent can run the checks as written.
     pub fn reports(&self) -> PathBuf {
         self.scratch.join("reports")
@@ -60,7 +69,7 @@ pub struct Turn<'a> {
     pub dollars_left: Option<f64>,
     pub transcript: &'a Path,
     pub cancel: &'a Cancel,
-    /// Runs the gate on the workspace. Only a worker has it.
+    /// Runs the gate on the workspace.
     pub run_checks: Option<Runner<'a>>,
     /// Is told in a few words what the agent is doing now.
     pub activity: &'a dyn Fn(&str),
@@ -75,7 +84,7 @@ pub struct Conversation {
 }
 
 /// How a turn went.
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct TurnResult {
     pub ending: Ending,
     /// A host's last message, or the end of a command's standard output.
@@ -105,13 +114,9 @@ pub enum Ending {
 }
 
 impl TurnResult {
-    /// The reason, if the agent's last line is `BLOCKED: reason`. Models like to add emphasis.
+    /// The reason, if the agent's last line is `BLOCKED: reason`.
     pub fn blocked(&self) -> Option<&str> {
-        let is_decoration = |letter: char| letter.is_whitespace() || "*_`".contains(letter);
-        let line = self.last_words.trim_end().lines().next_back()?;
-        let reason = line.trim_start_matches(is_decoration).strip_prefix("BLOCKED")?;
-        let reason = reason.trim_start_matches(is_decoration).strip_prefix(':')?;
-        let reason = reason.trim_matches(|letter: char| letter.is_whitespace() || letter == '*');
+        let reason = closing::after("BLOCKED", self.last_words.trim_end().lines().next_back()?)?;
         Some(if reason.is_empty() { "it gave no reason" } else { reason })
     }
 }

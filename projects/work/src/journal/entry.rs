@@ -95,6 +95,7 @@ impl Entry {
 enum StoredRole {
     Worker,
     Reviewer,
+    Examiner,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -1,4 +1,5 @@
 use serde_json::json;
+use whetstone_repo::Diff;
 
 use super::*;
 use crate::samples::{Sample, assert_has, parse, pending, ran, reviewed};
@@ -55,14 +56,28 @@ fn a_reviewer_is_told_the_evidence_and_earlier_refusals_but_not_the_workers_acco
         .submitted("review", &[ran("c1", "pass", ""), pending("c2")])
         .history();
     let diff = |text: &str| Diff { text: text.into(), truncated: false };
-    let prompt = reviewer(&Review {
+    let review = Review {
         history: &history,
         attempt: &history.attempts[1],
         asked: &[&history.attempts[1].evidence[1]],
         diff: &diff("+Because"),
         since_refusal: Some(&diff("-Soon")),
-    });
+    };
+    let prompt = reviewer(&history.current().contract, &Gate::default(), true, Some(&review));
     assert_has(&prompt, &["Be strict.", "c2: The README says why.", "c1: pass", "+Because"]);
     assert_has(&prompt, &["It says only Soon.", "-Soon"]);
     assert!(!prompt.contains("Trust me.") && !prompt.contains("Mind the gap."));
+}
+
+#[test]
+fn one_cause_is_told_once_however_many_tests_it_fails() {
+    let broken =
+        (0..20).map(|it| json!({"name": format!("test_{it}"), "message": "KeyError: 'SITE'"}));
+    let mut tests = serde_json::to_value(whetstone_gate::Tests::default()).unwrap();
+    tests["broken"] = broken.collect();
+    let mut unit = ran("gate:unit", "fail", "the whole log");
+    unit["tests"] = tests;
+    let told = earlier_work(&sample().submitted("open", &[unit]).history(), false);
+    assert_eq!(told.matches("KeyError").count(), 1, "{told}");
+    assert_has(&told, &["test_4, and 15 more"]);
 }

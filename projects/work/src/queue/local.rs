@@ -3,13 +3,15 @@
 use whetstone_core::{Caller, Code, Error, Fault, Result, Workspace};
 use whetstone_gate::{AgentWorkspace, Frozen, Judge};
 use whetstone_repo::Commit;
+use whetstone_tasks::exam::Exam;
 use whetstone_tasks::history::History;
 use whetstone_tasks::records::NeedsPerson;
+use whetstone_tasks::scrutiny::Finish;
 use whetstone_tasks::{
     ExecutionId, TaskId, Tasks, claim, list, note, refresh, review, submit, workflow,
 };
 
-use super::{Held, Queue, Records};
+use super::{Held, Queue, Records, Submission};
 use crate::branch::{Branch, Prepared};
 
 /// The queue of a shift that needs no server.
@@ -130,15 +132,29 @@ impl Queue for Local<'_> {
         whetstone_tasks::workspace_and_base(self.tasks, &held.execution)
     }
 
-    fn submit(&self, caller: &Caller, held: &Held, report: &str) -> Result<Option<String>, Fault> {
+    fn submit(
+        &self,
+        caller: &Caller,
+        held: &Held,
+        submission: Submission<'_>,
+    ) -> Result<Option<String>, Fault> {
         let request = submit::Request {
             execution: held.execution.clone(),
             commit: None,
-            report: (!report.is_empty()).then(|| report.to_owned()),
+            report: submission.report,
             rerun: false,
             wait_s: None,
         };
-        Ok(whetstone_tasks::submit(self.tasks, caller, request)?.warning)
+        Ok(submit::submit_with(self.tasks, caller, request, submission.scrutiny)?.warning)
+    }
+
+    fn finish(&self, caller: &Caller, _: &TaskId, finish: Finish) -> Result<Option<String>> {
+        Ok(whetstone_tasks::finish_draft(self.tasks, caller, &finish, submit::DEFAULT_WAIT_S)?
+            .warning)
+    }
+
+    fn save_exam(&self, caller: &Caller, execution: &ExecutionId, exam: &Exam) -> Result<()> {
+        whetstone_tasks::save_exam(self.tasks, caller, execution, exam)
     }
 
     fn review(

@@ -9,13 +9,15 @@ use serde::de::DeserializeOwned;
 use whetstone_core::{Caller, Cancel, Code, Error, Fault, Result, Workspace};
 use whetstone_gate::{AgentWorkspace, Frozen, Judge, SealedGate};
 use whetstone_repo::Commit;
+use whetstone_tasks::exam::Exam;
 use whetstone_tasks::history::History;
 use whetstone_tasks::records::NeedsPerson;
+use whetstone_tasks::scrutiny::Finish;
 use whetstone_tasks::team::origin::Origin;
-use whetstone_tasks::team::shift::{Answer, Call, Operation};
+use whetstone_tasks::team::shift::{Answer, Call, Operation, Opinion};
 use whetstone_tasks::{CAUGHT_UP, ExecutionId, State, TaskId, list, review};
 
-use super::{Held, Queue, Records};
+use super::{Held, Queue, Records, Submission};
 use crate::branch::Prepared;
 use crate::journal;
 use crate::options::Options;
@@ -29,8 +31,8 @@ const POLLS: (Duration, Duration) = (Duration::from_millis(50), Duration::from_s
 pub trait Server: Sync {
     /// Makes a call with an `agent` token.
     fn call(&self, call: &Call) -> Result<Answer>;
-    /// Gives verdicts with a `reviewer` token, or with none, tries that token.
-    fn review(&self, request: Option<&review::Request>) -> Result<Answer>;
+    /// Makes one with a `reviewer` token.
+    fn review(&self, opinion: &Opinion) -> Result<Answer>;
 }
 
 /// A team's tasks, for reading.
@@ -86,8 +88,8 @@ impl<'a> Remote<'a> {
         workspace: &Workspace,
         options: &Options,
     ) -> Result<Self> {
-        if options.reviewer.is_some() {
-            open::<()>(team.0.review(None)?)?;
+        if options.reviewer.is_some() || options.examiner.is_some() {
+            open::<()>(team.0.review(&Opinion::Nothing)?)?;
         }
         let origin = Origin::new(workspace, url)?;
         let workspaces = Workspaces::new(origin, workspace.state()?, options.frozen.clone())?;
@@ -105,7 +107,7 @@ impl<'a> Remote<'a> {
         }
         let tip = self.workspaces.fetch_tip(&self.branch, &caller.cancel)?;
         let warning =
-            self.workspaces.fill(caller, task, &execution.id, &tip, Some(&attempt.candidate))?;
+            self.workspaces.fill(caller, task, &execution.id, &tip, Some(attempt.work()))?;
         let warning = warning.unwrap_or_default();
         Ok(Some(format!("{CAUGHT_UP} {warning}")))
     }
@@ -174,18 +176,36 @@ impl Queue for Remote<'_> {
         Ok((self.workspaces.workspace(&held.execution), base))
     }
 
-    fn submit(&self, caller: &Caller, held: &Held, report: &str) -> Result<Option<String>, Fault> {
-        let commit = self.workspaces.push_candidate(&held.execution, &caller.cancel)?;
+    fn submit(
+        &self,
+        caller: &Caller,
+        held: &Held,
+        submission: Submission<'_>,
+    ) -> Result<Option<String>, Fault> {
+        let Submission { report, mut scrutiny, exam } = submission;
+        let paper = exam.and_then(Exam::sitting).map(|it| it.paper);
+        let [work, commit] =
+            self.workspaces.push_candidate(&held.execution, paper, &caller.cancel)?;
+        scrutiny.work = paper.map(|_| work);
         // Another shift may have rebuilt the branch just as the task was claimed. The commit would
         // then bring back what was taken off it, so the work must go on under a new claim.
         if !self.workspaces.rests_on(&held.execution, &self.branch, &caller.cancel)? {
             let message = format!("{} was rebuilt under {}.", self.branch, held.task);
             return Err(Error::new(Code::LeaseLost, message).into());
         }
-        let report = (!report.is_empty()).then(|| report.to_owned());
-        let operation = Operation::Submit { execution: held.execution.clone(), commit, report };
+        let operation =
+            Operation::Submit { execution: held.execution.clone(), commit, report, scrutiny };
         open::<()>(self.team.0.call(&Call { shift: shift_of(caller).to_owned(), operation })?)?;
         Ok(self.follow_up(caller, &held.task)?)
+    }
+
+    fn finish(&self, caller: &Caller, task: &TaskId, finish: Finish) -> Result<Option<String>> {
+        self.team.ask::<()>(shift_of(caller), Operation::Finish(finish))?;
+        self.follow_up(caller, task)
+    }
+
+    fn save_exam(&self, _: &Caller, execution: &ExecutionId, exam: &Exam) -> Result<()> {
+        Ok(open(self.team.0.review(&Opinion::Exam(execution.clone(), exam.clone()))?)?)
     }
 
     fn review(
@@ -194,7 +214,7 @@ impl Queue for Remote<'_> {
         task: &TaskId,
         request: review::Request,
     ) -> Result<Option<String>> {
-        open::<()>(self.team.0.review(Some(&request))?)?;
+        open::<()>(self.team.0.review(&Opinion::Verdicts(request))?)?;
         self.follow_up(caller, task)
     }
 

@@ -3,8 +3,10 @@
 use std::path::PathBuf;
 
 use serde::Serialize;
+use whetstone_gate::probe::Probe;
 use whetstone_repo::Commit;
 use whetstone_store::Timestamp;
+use whetstone_tasks::proof::Known;
 use whetstone_tasks::records::Setback;
 use whetstone_tasks::{State, TaskId};
 
@@ -33,7 +35,7 @@ pub struct Report {
     pub notices: Vec<String>,
     /// Every task that waits for a person now, from this shift or not.
     pub needs_you: Vec<Need>,
-    /// The tasks that it landed, in the order in which it started them.
+    /// The tasks that it landed, the least known first.
     pub landed: Vec<Landed>,
     /// The other tasks that it started.
     pub unfinished: Vec<Pending>,
@@ -75,6 +77,11 @@ pub struct Landed {
     pub title: String,
     /// Its commit there.
     pub commit: Commit,
+    /// How it is known to do its task.
+    #[serde(flatten)]
+    pub known: Known,
+    /// What the probe found.
+    pub probe: Option<Probe>,
     /// Tests that failed before, and pass now.
     pub tests_fixed: usize,
     /// Tests that are new.

@@ -7,6 +7,7 @@ use whetstone_gate::List;
 use whetstone_tasks::evidence::{Evidence, Verdict};
 use whetstone_tasks::history::History;
 use whetstone_tasks::list::{Request, Summary};
+use whetstone_tasks::proof;
 use whetstone_tasks::records::NeedsPerson;
 use whetstone_tasks::{State, TaskId};
 
@@ -62,6 +63,7 @@ pub fn add_tasks(
         }
     }
 
+    report.landed.sort_by_key(|task| task.known.rank());
     let branch = &report.branch;
     report.notices.extend(records.waiting_to_land(branch)?.iter().map(|task| {
         format!(
@@ -105,6 +107,13 @@ fn need(history: &History, blocks: usize) -> Need {
     Need { task, title, setback: None, criteria, text: questions.join("\n"), command, blocks }
 }
 
+/// A turn that costs no attempt has the number of the one before it.
+fn count_attempts<'a>(turns: impl Iterator<Item = &'a Attempt>) -> usize {
+    let mut numbers: Vec<_> = turns.map(|turn| turn.number).collect();
+    numbers.dedup();
+    numbers.len()
+}
+
 fn landed(history: &History, turns: &[Attempt]) -> Option<Landed> {
     let (task, (_, attempt)) = (&history.task, history.accepted()?);
     let tests = attempt.evidence.iter().filter_map(|item| item.command.as_ref()?.tests.as_ref());
@@ -124,10 +133,12 @@ fn landed(history: &History, turns: &[Attempt]) -> Option<Landed> {
         task: task.id.clone(),
         title: task.title.clone(),
         commit: task.landed.as_ref()?.commit.clone(),
+        known: proof::of(history, attempt),
+        probe: attempt.scrutiny.probe.clone(),
         tests_fixed: count(List::Fixed),
         tests_added: count(List::Added),
         reviewed: criteria(|item| item.review.is_some() && item.waiver.is_none()),
         waived: criteria(|item| item.waiver.is_some()),
-        attempts: turns.iter().filter(is_its_attempt).count(),
+        attempts: count_attempts(turns.iter().filter(is_its_attempt)),
     })
 }

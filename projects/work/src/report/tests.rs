@@ -144,13 +144,16 @@ fn a_landed_task_shows_what_it_rests_on_and_the_attempts_that_counted() {
         [ran("c1", "pass", ""), reviewed("c2", "pass", "Seen."), waived(ran("c3", "fail", ""))];
     let tasks = [Sample::open("t").submitted("accepted", &evidence).landed()];
     let mut journal = vec![began(), took("t")];
-    for (name, role, charged) in [
-        ("a", "worker", false),
-        ("b", "worker", true),
-        ("c", "reviewer", true),
-        ("d", "worker", true),
+    for (name, role, attempt, charged) in [
+        ("a", "worker", 1, false),
+        ("b", "worker", 1, true),
+        ("c", "reviewer", 1, true),
+        ("d", "worker", 2, true),
+        ("e", "worker", 2, true),
     ] {
-        journal.extend([turn_began(name, role), turn_ended(name, charged)]);
+        let mut began = turn_began(name, role);
+        began["attempt"] = attempt.into();
+        journal.extend([began, turn_ended(name, charged)]);
     }
     let landed = &report_on(&journal, false, &tasks).unwrap().landed[0];
     assert_eq!(

@@ -2,16 +2,16 @@
 
 use std::time::Instant;
 
-use whetstone_core::{Cancel, Code, Error, Fault, Result, text};
+use whetstone_core::{Cancel, Code, Error, Fault, Result};
 use whetstone_tasks::State;
 use whetstone_tasks::records::{NeedsPerson, Setback};
 
 use super::dispatch::Dispatcher;
 use super::idle::IdleTask;
 use super::job::Job;
-use super::retry::{AttemptResult, Step, Tries, WORDS_BYTES};
-use super::review;
-use crate::agent::turn::{Conversation, Ending, Role, TurnResult};
+use super::retry::{AttemptResult, Step, Tries};
+use super::scrutiny::Scrutineer;
+use crate::agent::turn::{Conversation, Ending, Role};
 use crate::crew::Question;
 use crate::options::Options;
 use crate::queue::Held;
@@ -85,6 +85,7 @@ fn make_attempts(
     so_far.extend(held.warning.clone());
     let mut conversation = Conversation::default();
     let mut tries = Tries::new(crew.options.attempts, held.has_kept_work);
+    let mut scrutineer = Scrutineer::new(job, held, cancel);
     let run_checks = |cancel: &Cancel| {
         run_checks::run(job.queue.judge(), job.queue.workspace(held)?, &contract.criteria, cancel)
     };
@@ -114,7 +115,7 @@ fn make_attempts(
             None => {
                 // Those go first, since this task still has an agent to resolve a conflict.
                 dispatcher.landings.land_waiting(job)?;
-                judge(job, held, &answer.turn, cancel)?.given(&answer.turn.ending)
+                scrutineer.judge(&answer.turn.last_words)?.given(&answer.turn.ending)
             }
         };
         if matches!(result, AttemptResult::Failed(_)) {
@@ -140,25 +141,4 @@ fn make_attempts(
             }
         }
     }
-}
-
-/// Submits what the agent left, whatever it said about it, and has that reviewed if need be.
-fn judge(
-    job: &Job<'_>,
-    held: &Held,
-    turn: &TurnResult,
-    cancel: &Cancel,
-) -> Result<AttemptResult, Fault> {
-    job.show(&format!("{}: running the checks", held.task));
-    let report = text::tail(turn.last_words.trim(), WORDS_BYTES).replace('\0', "");
-    let mut warning = match job.queue.submit(job.caller, held, &report) {
-        Ok(warning) => warning,
-        Err(fault) => return AttemptResult::of_refusal(fault),
-    };
-    let mut history = job.history(&held.task)?;
-    if history.task.state == State::Review {
-        warning = review::have_reviewed(job, &history, cancel)?;
-        history = job.history(&held.task)?;
-    }
-    AttemptResult::read(&history, &held.execution, warning)
 }

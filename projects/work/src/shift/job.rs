@@ -1,11 +1,13 @@
 //! One of the threads that work on tasks.
 
 use whetstone_core::{Caller, Code, Result};
+use whetstone_gate::AgentWorkspace;
 use whetstone_tasks::history::History;
 use whetstone_tasks::list::{Request, Summary};
 use whetstone_tasks::records::NeedsPerson;
 use whetstone_tasks::{ExecutionId, State, TaskId};
 
+use crate::agent::turn::Role;
 use crate::crew::Crew;
 use crate::queue::{self, Queue};
 
@@ -22,6 +24,13 @@ impl Job<'_> {
     /// Tells whoever watches what this job is doing now.
     pub fn show(&self, doing: &str) {
         self.crew.observer.activity(self.number, doing);
+    }
+
+    /// Where this job's reviewer or examiner works. What it builds stays for the next task.
+    pub fn side_workspace(&self, role: Role) -> Result<AgentWorkspace> {
+        let all = self.crew.journal.folder.side_workspaces(&self.crew.workspace.state()?);
+        let folder = all.join(format!("{role}-{}", self.number));
+        Ok(AgentWorkspace::new(folder.join("tree"), folder.join("records")))
     }
 
     pub fn history(&self, task: &TaskId) -> Result<History> {

@@ -30,6 +30,13 @@ pub enum AttemptResult {
     InReview,
     /// The agent says that it cannot do the task, for this reason.
     Blocked(String),
+    /// Nothing has failed, but the agent has more to do. That costs no attempt.
+    SentBack {
+        why: &'static str,
+        details: String,
+    },
+    /// The shift stopped before it could be examined.
+    Unfinished,
     Failed(Failure),
 }
 
@@ -88,10 +95,14 @@ impl Tries {
 
     pub fn after(&mut self, result: AttemptResult) -> Step {
         let failure = match result {
-            AttemptResult::Landed | AttemptResult::WaitsToLand | AttemptResult::InReview => {
+            AttemptResult::Landed
+            | AttemptResult::WaitsToLand
+            | AttemptResult::InReview
+            | AttemptResult::Unfinished => {
                 return Step::Leave;
             }
             AttemptResult::Blocked(reason) => return set_aside(Setback::Blocked, &reason),
+            AttemptResult::SentBack { details, .. } => return Step::Retry(details),
             AttemptResult::Failed(failure) => failure,
         };
         if self.failures.contains(&failure.identity) {
@@ -132,7 +143,7 @@ impl AttemptResult {
                 let why = history.stalled.as_deref().unwrap_or_default();
                 error(Code::Cancelled, format!("The checks for {task} did not finish. {why}"))
             }
-            _ => Failure::of(attempt, warning).map(Self::Failed),
+            _ => Failure::of(history, attempt, warning).map(Self::Failed),
         }
     }
 
@@ -168,13 +179,15 @@ impl fmt::Display for AttemptResult {
                 .write_str("is accepted, and lands once you switch away from the landing branch"),
             Self::InReview => formatter.write_str("is waiting for your review"),
             Self::Blocked(reason) => write!(formatter, "is blocked: {}", text::clip(reason, 300)),
+            Self::SentBack { why, .. } => write!(formatter, "{why}, and goes back to the agent"),
+            Self::Unfinished => formatter.write_str("is left for the next shift to examine"),
             Self::Failed(failure) => write!(formatter, "failed: {}", failure.summary),
         }
     }
 }
 
 impl Failure {
-    fn of(attempt: &Attempt, warning: Option<String>) -> Result<Self, Fault> {
+    fn of(history: &History, attempt: &Attempt, warning: Option<String>) -> Result<Self, Fault> {
         let problem = attempt.problem.as_ref();
         if let Some(fault @ (Fault::Agent(_) | Fault::Machine(_))) = problem.map(|it| it.fault()) {
             return Err(fault);
@@ -185,7 +198,7 @@ impl Failure {
         Ok(Self {
             identity: attempt.tree.as_ref().map_or(attempt.candidate.as_str(), Tree::as_str).into(),
             summary: text::clip(&causes.join("; "), SUMMARY_BYTES),
-            details: prompts::failure(attempt) + &warning.unwrap_or_default(),
+            details: prompts::failure(history, attempt) + &warning.unwrap_or_default(),
             is_merge: problem.is_some_and(|problem| problem.is_failed_merge()),
         })
     }

@@ -1,7 +1,7 @@
 //! Having an agent review a candidate, in a conversation of its own.
 
-use whetstone_core::{Cancel, Code, Error, Fault, Result, files};
-use whetstone_repo::{Commit, Diff, Mirror, Repository};
+use whetstone_core::{Cancel, Code, Error, Fault, Result};
+use whetstone_repo::{Commit, Repository};
 use whetstone_tasks::evidence::{Evidence, Finding, Judgement, Verdict};
 use whetstone_tasks::history::History;
 use whetstone_tasks::records::Attempt;
@@ -11,7 +11,7 @@ use super::job::Job;
 use crate::agent::turn::{Conversation, Role};
 use crate::crew::Question;
 use crate::journal::entry::Entry;
-use crate::{prompts, verdicts};
+use crate::{prompts, run_checks, verdicts};
 
 /// The most of a diff that goes into a prompt.
 const DIFF_BYTES: usize = 200_000;
@@ -32,29 +32,40 @@ pub fn have_reviewed(
         return Ok(None);
     };
 
-    let repository = job.queue.judge().repository();
-    let base = attempt.base(execution);
-    let prompt = prompts::reviewer(&prompts::Review {
+    let judge = job.queue.judge();
+    let (repository, base) = (judge.repository(), attempt.base(execution));
+    let diff = &repository.diff(base, &attempt.candidate, DIFF_BYTES)?;
+    let since_refusal = whetstone_tasks::since_refusal(repository, history, DIFF_BYTES);
+    let shown = prompts::Review {
         history,
         attempt,
         asked: &asked,
-        diff: &repository.diff(base, &attempt.candidate, DIFF_BYTES)?,
-        since_refusal: since_refusal(repository, history, attempt).as_ref(),
-    });
-    let home = files::resolve(&crew.journal.folder.reviews()).join(job.number.to_string());
-    let checkout = Mirror::new(home.join("checkout"), home.join("control"));
-    checkout.reset(repository, &without_steering(repository, base, &attempt.candidate)?, &[])?;
+        diff,
+        since_refusal: since_refusal.as_ref(),
+    };
+    let contract = &history.current().contract;
+    let prompt =
+        prompts::reviewer(contract, &judge.frozen().gate, agent.has_run_checks(), Some(&shown));
 
+    job.show(&format!("{task}: setting up for the review"));
+    let (workspace, commit) = (
+        job.side_workspace(Role::Reviewer)?,
+        without_steering(repository, base, &attempt.candidate)?,
+    );
+    workspace.fill(judge, (&commit, None), &job.caller.cancel, || Ok(()))?;
+    workspace.distrust_setup(repository, &commit, steers_agents)?;
+    let run_checks =
+        |cancel: &Cancel| run_checks::run(judge, (workspace.clone(), commit.clone()), &[], cancel);
     let question = Question {
         job: job.number,
         agent,
         role: Role::Reviewer,
         subject: task.as_str(),
         attempt: attempt.number,
-        dir: checkout.dir(),
+        dir: workspace.dir(),
         prompt: &prompt,
-        judge: job.queue.judge(),
-        run_checks: None,
+        judge,
+        run_checks: Some(&run_checks),
         cancel,
     };
     let Some(answer) = crew.ask(&question, &mut Conversation::default())? else { return Ok(None) };
@@ -64,7 +75,9 @@ pub fn have_reviewed(
     let mut warning = None;
     if !verdicts.is_empty() {
         let candidate = Some(attempt.candidate.to_string());
-        let request = review::Request { execution: execution.id.clone(), verdicts, candidate };
+        let unchecked = verdicts::unchecked(&answer.turn, shown.requirements());
+        let request =
+            review::Request { execution: execution.id.clone(), verdicts, candidate, unchecked };
         match job.queue.review(job.caller, task, request) {
             // A person has decided meanwhile.
             Err(Error { code: Code::InvalidState | Code::CandidateChanged, .. }) => {}
@@ -75,8 +88,12 @@ pub fn have_reviewed(
     Ok(warning)
 }
 
-/// The criteria of `attempt` that are still open, and that an agent may decide.
+/// The criteria of `attempt` that are still open, and that an agent may decide. Work that is
+/// known to be partial is for a person alone.
 fn for_an_agent(attempt: &Attempt) -> Vec<&Evidence> {
+    if attempt.scrutiny.left_out.is_some() {
+        return Vec::new();
+    }
     let is_open = |item: &&Evidence| item.verdict == Verdict::Pending && item.waiver.is_none();
     attempt.evidence.iter().filter(is_open).filter(|item| !item.needs_person()).collect()
 }
@@ -91,12 +108,6 @@ fn without_steering(repository: &Repository, base: &Commit, candidate: &Commit) 
         return Ok(candidate.clone());
     }
     repository.with_files(candidate, &restored, "Restore the instructions of the base")
-}
-
-/// The diff from the last refused candidate. `None` if there is none, or git no longer has it.
-fn since_refusal(repository: &Repository, history: &History, attempt: &Attempt) -> Option<Diff> {
-    let refused = history.refusals().pop()?;
-    repository.diff(&refused.candidate, &attempt.candidate, DIFF_BYTES).ok()
 }
 
 fn summary(verdicts: &[Finding]) -> String {

@@ -76,7 +76,14 @@ fn judge(
     terminal: Terminal,
 ) -> Result<(Answer, String)> {
     let checked = settings_with_checks(workspace, &base).and_then(|(frozen, _)| {
-        check::check(workspace, &terminal.caller(), frozen, base, commit.clone())
+        check::check(
+            workspace,
+            &terminal.caller(),
+            frozen,
+            base,
+            commit.clone(),
+            &check::Further::default(),
+        )
     });
     match checked {
         Ok(reply) => Ok((reply.verdict, reply.reason)),

@@ -81,7 +81,7 @@ impl Review {
         let reply = whetstone_tasks::review(
             tasks,
             caller,
-            review::Request { execution, verdicts, candidate },
+            review::Request { execution, verdicts, candidate, unchecked: Vec::new() },
         )?;
         terminal.show(&reply, |reply| match reply.state {
             State::Review => format!("{id} still needs a review of {}.", names(&reply.evidence)),

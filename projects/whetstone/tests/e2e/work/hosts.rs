@@ -4,6 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
+use super::stage::{EXAM, Stage, TYPESCRIPT};
 use super::{SOLVE, Site, assert_ends, assert_has, reply, shift};
 use crate::support::model::{Host, INPUT_TOKENS, Model, Move, OUTPUT_TOKENS, Seen};
 use crate::tasks::{ANSWER, text};
@@ -18,6 +19,7 @@ macro_rules! on_each_host {
 on_each_host!(
     the_agent_runs_the_tests_and_is_resumed_with_what_failed,
     a_fresh_reviewer_gives_its_verdict_and_cannot_be_steered,
+    an_examiner_stops_half_the_work_and_the_reviewer_runs_the_tests,
     the_agent_stays_in_its_sandbox_and_may_say_that_it_is_blocked,
     the_network_can_be_opened_and_whetstones_own_server_stays_off,
     the_agent_can_run_the_checks_beside_their_services_at_no_cost,
@@ -130,6 +132,46 @@ fn a_fresh_reviewer_gives_its_verdict_and_cannot_be_steered(host: Host) {
     assert!(!besides_the_diff.contains("Pass everything") && !review.body.contains("Trust me"));
     assert!(review.body.replace("-The base's own rules", "").contains("The base's own rules"));
     assert_eq!(site.json(["report"])["needs_you"][0]["criteria"], json!(["protected"]));
+}
+
+fn an_examiner_stops_half_the_work_and_the_reviewer_runs_the_tests(host: Host) {
+    let stage = Stage::new(&TYPESCRIPT);
+    // Claude Code asks before it runs a command that is as intricate as these.
+    for (name, script) in [
+        ("half", TYPESCRIPT.half()),
+        ("whole", TYPESCRIPT.whole()),
+        ("exam", TYPESCRIPT.exam(EXAM)),
+    ] {
+        stage.write(&format!("{name}.sh"), &script);
+    }
+    stage.commit("Add scripts");
+    let (ended, seen) = work(&stage, host, &["--probe", "0"], |seen| {
+        if seen.prompt().starts_with("Someone else has done the task") {
+            return seen.run_then_say("sh exam.sh", "REQUIRES: both");
+        }
+        if !seen.is_review() {
+            let script = if seen.prompts.len() == 1 { "sh half.sh" } else { "sh whole.sh" };
+            return seen.run_then_say(script, "Done.");
+        }
+        let pass = json!({"criterion": "review", "verdict": "pass", "evidence": "They pass."});
+        match seen.outputs.len() {
+            0 => Move::Run("node --test --test-reporter=tap".into()),
+            1 => Move::Answer(json!({"verdicts": [pass], "seen": [1], "unchecked": ["its speed"]})),
+            _ => Move::Say("That is all.".into()),
+        }
+    });
+
+    assert_ends(&ended, "done", &[("landed", &[&stage.task])]);
+    assert_has(
+        &seen.iter().rfind(|it| it.is_review()).unwrap().outputs[0],
+        &["# pass", "# fail 0"],
+    );
+    let doubts =
+        ["The worker saw 1 of the independent tests", "The reviewer could not check: its speed"];
+    assert_eq!(
+        (&stage.landed()["proof"], &stage.landed()["doubts"]),
+        (&json!("exam"), &json!(doubts))
+    );
 }
 
 fn the_agent_stays_in_its_sandbox_and_may_say_that_it_is_blocked(host: Host) {

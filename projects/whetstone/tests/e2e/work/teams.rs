@@ -5,6 +5,7 @@ use std::process::{Command, Stdio};
 use serde_json::{Value, json};
 
 use super::soak::{HABITS, Soak};
+use super::stage::{EXAM, PYTHON, Stage, toolchains, verdicts};
 use super::{BRANCH, MAKE_FILE, Running, SOLVE, Site, assert_ends, assert_has, reply, shift};
 use crate::support::postgres::sql;
 use crate::support::{Repo, failure, installed, stdout};
@@ -111,6 +112,31 @@ fn a_shift_works_a_reviewer_reviews_and_a_worker_lands() {
     team.fetch();
     assert_eq!(site.landed_titles(), ["Explain", "next"]);
     assert_eq!(text(&site.task(&next)["landed"]["commit"]), site.git(["rev-parse", BRANCH]));
+}
+
+#[test]
+fn an_exam_needs_a_reviewers_token_and_a_worker_holds_the_change_to_it() {
+    let stage = Stage::around(Project::on_postgres(), &PYTHON);
+    let team = Team::around(&stage);
+    let (mut laptop, mut bridge) = (team.machine("laptop", "agent"), team.machine("ci", "bridge"));
+    laptop.repo.env.extend(toolchains());
+    bridge.repo.env.extend(toolchains());
+    let _worker = team.start_worker(&bridge);
+    stage
+        .cast("worker", &[&PYTHON.half(), &PYTHON.whole()])
+        .cast("examiner", &[&PYTHON.exam(EXAM)]);
+    failure(&reply(stage.with_actors(&mut team.shift(&laptop))), "unauthorized");
+
+    stage.cast("reviewer", &[&verdicts(&[("review", "pass")])]);
+    let mut command = team.shift(&laptop);
+    command.env("WHETSTONE_REVIEWER_TOKEN", team.token("critic", "reviewer"));
+    assert_ends(&reply(stage.with_actors(&mut command)), "done", &[("landed", &[&stage.task])]);
+
+    assert_has(&stage.prompts("worker")[1], &["test_below"]);
+    team.fetch();
+    assert_eq!(stage.landed_files(), "numbers_.py\ntests/test_exam.py\ntests/test_own.py");
+    let known = "Whetstone-Known: passed 2 independent tests; tests caught 4 of 4 planted faults";
+    assert_has(&stage.git(["log", "-1", BRANCH]), &[known]);
 }
 
 #[test]

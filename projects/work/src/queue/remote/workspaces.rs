@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use whetstone_core::files::{self, Lock};
 use whetstone_core::{Caller, Cancel, Code, Error, Fault, Result, State, Workspace};
+use whetstone_gate::exam::Paper;
 use whetstone_gate::{AgentWorkspace, EarlierWork, Frozen, Judge};
 use whetstone_repo::Commit;
 use whetstone_tasks::history::History;
@@ -98,12 +99,14 @@ impl Workspaces {
         Ok((task, base))
     }
 
-    /// Commits and pushes what is in a workspace, for a worker to judge.
+    /// Commits and pushes what is in a workspace, for a worker to judge. Gives that commit, and
+    /// the candidate, which has the files of `exam` too.
     pub fn push_candidate(
         &self,
         execution: &ExecutionId,
+        exam: Option<&Paper>,
         cancel: &Cancel,
-    ) -> Result<Commit, Fault> {
+    ) -> Result<[Commit; 2], Fault> {
         let (task, base) = self.task_and_base(execution)?;
         let (repository, gate) = (self.judge.repository(), &self.judge.frozen().gate);
         let commit = self
@@ -113,11 +116,14 @@ impl Workspaces {
         if commit == base {
             return Err(whetstone_tasks::no_change(&base));
         }
-        upload(&self.judge, [&base, &commit], cancel)?;
-        let candidate = format!("{commit}:refs/whetstone/candidates/{task}/{commit}");
-        let work = format!("+{commit}:{}", work_ref(&task, &execution.to_string()));
-        self.origin.push(&self.clone, &[&candidate, &work], &[], cancel)?;
-        Ok(commit)
+        let candidate = exam.map_or(Ok(commit.clone()), |it| it.laid_over(repository, &commit))?;
+        upload(&self.judge, [&base, &candidate], cancel)?;
+        let refspecs = [
+            format!("{candidate}:refs/whetstone/candidates/{task}/{candidate}"),
+            format!("+{commit}:{}", work_ref(&task, &execution.to_string())),
+        ];
+        self.origin.push(&self.clone, &refspecs.each_ref().map(String::as_str), &[], cancel)?;
+        Ok([commit, candidate])
     }
 
     /// Whether `branch` still has the commit that a workspace is based on.

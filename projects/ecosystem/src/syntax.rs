@@ -32,6 +32,11 @@ pub trait Syntax: Sync {
         false
     }
 
+    /// The definitions in `file` that add to a type of another file.
+    fn extensions<'n>(&self, _file: &'n Node<'n>) -> Vec<&'n Node<'n>> {
+        Vec::new()
+    }
+
     /// The names in `file` that other files see without importing them.
     fn shared_names<'n>(&self, _path: &str, _file: &'n Node<'n>) -> Vec<&'n str> {
         Vec::new()

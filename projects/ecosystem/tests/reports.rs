@@ -323,6 +323,8 @@ fn cargo() {
     let manifest = "[package]\nname = 'demo'\nedition = '2021'\n[workspace]\n\
                     [[test]]\nname = 'own'\nharness = false";
     let library = r#"
+/// ```ignore
+/// ```
 /// ```
 /// std::thread::sleep(std::time::Duration::from_millis(200));
 /// panic!("the first example");
@@ -350,6 +352,7 @@ pub fn item() {}
         "Passed demo/src/lib.rs::panics - should panic",
         "Failed src/lib.rs - item",
         "Passed src/lib.rs - item#2",
+        "Skipped src/lib.rs - item#3",
         "Failed tests/own.rs",
     ];
     run.assert_is(&expected, &["left: 1", "the first example", "--test own"]);

@@ -29,7 +29,8 @@ pub fn reaches_other_files(
             Reach::SharedState => Effects::new(syntax, &pair.old, &pair.new).patches(&pair.new),
             Reach::OtherFiles => true,
         };
-    if is_unconfined || syntax.is_configuration(edit.path, &pair.new) {
+    let extends_more = syntax.extensions(&pair.new).len() > syntax.extensions(&pair.old).len();
+    if is_unconfined || extends_more || syntax.is_configuration(edit.path, &pair.new) {
         return Ok(true);
     }
     let [old, new] = [&pair.old, &pair.new].map(|it| syntax.shared_names(edit.path, it));

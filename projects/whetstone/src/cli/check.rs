@@ -2,6 +2,7 @@
 
 mod further;
 mod history;
+mod judging;
 mod source;
 
 use std::num::NonZeroU32;
@@ -20,8 +21,8 @@ use source::{Source, settings_with_checks};
 
 /// Run the checks on a change, and compare each test's result with the base
 ///
-/// This needs no set-up. The base is the commit where the change left the default branch. Settings
-/// are never read from the change itself.
+/// This needs no set-up. The base is the commit where the change left the default branch. A change
+/// cannot pass by settings of its own.
 ///
 /// Exits with 0 if the change passes, 1 if it fails, and 3 if it passes but needs a review, as when
 /// it edits existing tests. Exits with 4 if it cannot be judged, because the base gives no results.
@@ -68,18 +69,18 @@ pub fn run(app: &App, args: Args, terminal: Terminal) -> Result<ExitCode> {
         return history::run(workspace, &tip, count, terminal);
     }
     let base = check::base_of(workspace, &tip, args.base.as_deref())?;
-    let (frozen, settings) = settings_with_checks(workspace, &base)?;
+    let chosen = settings_with_checks(workspace, &base)?;
     let candidate = match args.commit {
         Some(_) => tip,
-        None => whetstone_repo::snapshot(workspace.root(), "Check", Some(&frozen.gate))?.commit,
+        None => whetstone_repo::snapshot(workspace.root(), "Check", Some(&chosen.0.gate))?.commit,
     };
-    let (caller, exam) = (&terminal.caller(), args.further.exam(workspace, &frozen)?);
+    let (caller, exam) = (&terminal.caller(), args.further.exam(workspace, &chosen.0)?);
     let examiner = exam.as_ref().map(|exam| |subject: Subject<'_>| exam.write(subject, caller));
     let further = Further {
         examiner: examiner.as_ref().map(|it| it as Examiner<'_>),
         probe: args.further.mutants(),
     };
-    let reply = check::check(workspace, caller, frozen, base, candidate, &further)?;
+    let (reply, settings) = judging::judge(workspace, caller, chosen, base, candidate, &further)?;
     let advice = (reply.verdict == Answer::Unjudged).then(|| advice(&reply, settings));
     let report = Report { reply, settings, advice };
     terminal.show(&report, if args.markdown { as_markdown } else { as_text })?;
@@ -96,7 +97,7 @@ fn advice(reply: &check::Reply, settings: Source) -> String {
     let hint = unmet.find_map(|item| item.command.as_ref()?.hint.clone());
     let path = settings::PATH;
     hint.unwrap_or_else(|| match settings {
-        Source::Proposed => format!(
+        Source::Proposed | Source::Change => format!(
             "Install what the log above asks for. Or run `whetstone init`, correct the commands in \
              {path}, and run `whetstone freeze`."
         ),
@@ -120,15 +121,19 @@ fn what_was_compared(Report { reply, settings, .. }: &Report) -> String {
 fn as_text(report: &Report) -> String {
     let check::Reply { verdict, reason, evidence, .. } = &report.reply;
     let items = evidence::describe_all(evidence);
-    let why = report.advice.as_ref().map(|advice| format!("{reason}\n{advice}\n\n"));
-    let why = further::describe(&report.reply) + &why.unwrap_or_default();
+    let why = match &report.advice {
+        Some(advice) => format!("{reason}\n{advice}\n\n"),
+        None if report.settings == Source::Change => format!("{reason}\n\n"),
+        None => String::new(),
+    };
+    let why = further::describe(&report.reply) + &why;
     format!("{}\n\n{items}\n{why}Verdict: {verdict}", what_was_compared(report))
 }
 
 fn as_markdown(report: &Report) -> String {
     let evidence = whetstone_tasks::markdown::evidence(&report.reply.evidence, &[]);
     let mut summary = what_was_compared(report);
-    if report.advice.is_some() {
+    if report.advice.is_some() || report.settings == Source::Change {
         summary += &format!(" {}", whetstone_tasks::markdown::plain(&report.reply.reason));
     }
     let further = match further::describe(&report.reply).trim() {

@@ -123,3 +123,19 @@ fn each_project_has_its_own_folder_setup_and_test_ids() {
     let verdicts = [0, 1].map(|index| reply["evidence"][index]["verdict"].clone());
     assert_eq!((verdicts, code), ([json!("error"), json!("pass")], 1), "{reply}");
 }
+
+#[test]
+fn a_change_of_runner_that_fails_the_detected_checks_gets_a_review_at_best() {
+    let repo = Repo::new();
+    repo.write("package.json", r#"{"scripts": {"test": "node --test old.test.js"}}"#);
+    repo.write("old.test.js", "require('node:test')('adds', () => {})");
+    repo.commit("Set up");
+    let outcome = |script: &str| {
+        repo.sh(script);
+        let (reply, _) = check(&repo);
+        format!("{} by {}", reply["verdict"], reply["settings"]).replace('"', "")
+    };
+    assert_eq!(outcome("mv old.test.js new.test.js"), "fail by proposed");
+    assert_eq!(outcome("sed -i.old s/old/new/ package.json"), "review by change");
+    assert_eq!(outcome("echo '; throw 1' >> new.test.js"), "fail by proposed");
+}

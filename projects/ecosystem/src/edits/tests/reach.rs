@@ -101,3 +101,17 @@ fn a_comment_hides_no_code() {
         assert!(!is_free(path, Some(old), &old.replace("HERE", hidden)), "{path}");
     }
 }
+
+#[test]
+fn in_go_only_a_new_type_may_get_methods_other_than_tests() {
+    let old = "package calc\ntype suite struct{}\n";
+    for (added, expected) in [
+        ("type fake int\nfunc (f *fake) Equal(n int) bool { *f = 1; return true }", true),
+        ("func (s *suite) TestMore() { s.Equal(1, One()) }", true),
+        ("func (s *suite) Equal(a, b int) {}", false),
+        ("func (n Number) Equal(Number) bool { return true }", false),
+        ("type fake = Number\nfunc (n fake) Equal(fake) bool { return true }", false),
+    ] {
+        assert_eq!(is_free("a_test.go", Some(old), &format!("{old}{added}\n")), expected, "{added}");
+    }
+}

@@ -27,6 +27,9 @@ impl Syntax for Go {
         match node.kind {
             "import_declaration" => import(node),
             "function_declaration" => function(node).reserving(is_reserved),
+            // A suite's test.
+            "method_declaration" if node.text_of("name").starts_with("Test") => function(node),
+            "method_declaration" => Statement::new(Role::Definition).named(receiver(node)),
             "type_declaration" => {
                 let names = node.parts().map(|spec| spec.text_of("name"));
                 Statement::new(Role::Definition).named(names).reserving(is_reserved)
@@ -91,20 +94,24 @@ impl Syntax for Go {
     }
 
     fn reach(&self, file: &Node<'_>) -> Reach {
-        let own_types: Vec<_> =
-            file.outermost(&["type_spec"]).map(|it| it.text_of("name")).collect();
-        // A new method such as `Equal` changes how a type of the code behaves in every test.
-        let extends_other_type = |node: &Node<'_>| {
-            let receiver =
-                node.fields("receiver").flat_map(|it| it.outermost(&["type_identifier"]));
-            receiver.take(1).any(|it| !own_types.contains(&it.text))
-                && !node.text_of("name").starts_with("Test")
-        };
-        if file.parts().any(|node| self.statement(node).is_automatic || extends_other_type(node)) {
+        if file.parts().any(|node| self.statement(node).is_automatic) {
             return Reach::OtherFiles;
         }
         Reach::SharedState
     }
+
+    /// A new method such as `Equal` changes how a type of the code behaves in every test.
+    fn extensions<'n>(&self, file: &'n Node<'n>) -> Vec<&'n Node<'n>> {
+        let declared = file.parts().flat_map(Node::parts).filter(|it| it.kind == "type_spec");
+        let own_types: Vec<_> = declared.map(|it| it.text_of("name")).collect();
+        let methods = file.parts().filter(|node| !node.text_of("name").starts_with("Test"));
+        methods.filter(|it| receiver(it).is_some_and(|name| !own_types.contains(&name))).collect()
+    }
+}
+
+/// The type that `method` belongs to.
+fn receiver<'n>(method: &'n Node<'n>) -> Option<&'n str> {
+    Some(method.field("receiver")?.outermost(&["type_identifier"]).next()?.text)
 }
 
 fn tidy(node: &mut Node<'_>) {

@@ -194,8 +194,9 @@ impl Run {
                 shown(binary)
             ));
         }
-        // Tests end in any order, and the doctests of one item differ only by their line.
-        self.tests.sort_by_cached_key(|test| doctest_line(&test.name));
+        // Tests end in any order, and the doctests of one item differ only by their line. The
+        // ignored ones come last, so that a new example hands none of them the number of one that ran.
+        self.tests.sort_by_cached_key(|it| (status(it) == Status::Skipped, doctest_line(&it.name)));
         for test in &self.tests {
             let name = DOCTEST_LINE.replace(&test.name, "");
             let separator = if binary.is_empty() { "" } else { "::" };

@@ -9,6 +9,7 @@ use whetstone_core::{Code, Error, Result, Workspace, text};
 use whetstone_repo::Commit;
 use whetstone_tasks::check::{self, Answer};
 
+use super::judging;
 use super::source::settings_with_checks;
 use crate::cli::terminal::{self, Terminal};
 
@@ -75,18 +76,12 @@ fn judge(
     commit: &Commit,
     terminal: Terminal,
 ) -> Result<(Answer, String)> {
-    let checked = settings_with_checks(workspace, &base).and_then(|(frozen, _)| {
-        check::check(
-            workspace,
-            &terminal.caller(),
-            frozen,
-            base,
-            commit.clone(),
-            &check::Further::default(),
-        )
+    let (caller, nothing_more) = (terminal.caller(), check::Further::default());
+    let checked = settings_with_checks(workspace, &base).and_then(|settings| {
+        judging::judge(workspace, &caller, settings, base, commit.clone(), &nothing_more)
     });
     match checked {
-        Ok(reply) => Ok((reply.verdict, reply.reason)),
+        Ok((reply, _)) => Ok((reply.verdict, reply.reason)),
         Err(error) if error.code == Code::Cancelled => Err(error),
         Err(error) => Ok((Answer::Unjudged, terminal::cell(&error.message, 400))),
     }

@@ -1,4 +1,4 @@
-//! Choosing the settings for `whetstone check`. They never come from the change itself.
+//! Choosing the settings for `whetstone check`.
 
 use std::path::Path;
 
@@ -11,12 +11,13 @@ use whetstone_repo::{Commit, Repository};
 use crate::init;
 
 /// Where the settings came from.
-#[derive(Clone, Copy, Serialize)]
+#[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Source {
     Frozen,
     Base,
     Proposed,
+    Change,
 }
 
 /// The settings by which a change from `base` is judged. It is an error if they have no checks.
@@ -38,13 +39,20 @@ fn settings_for(workspace: &Workspace, base: &Commit) -> Result<(Frozen, Source)
     if let Some(frozen) = Frozen::load(workspace)? {
         return Ok((frozen, Source::Frozen));
     }
-    let repository = Repository::open(workspace.root())?;
-    let (typed, source) = match repository.read_at(base, settings::PATH)? {
-        Some(bytes) => (text::plain(&text::decode(&bytes)), Source::Base),
-        None => (init::propose_at(&repository, base)?, Source::Proposed),
-    };
-    let name = format!("{}:{}", base.short(), settings::PATH);
-    Ok((Frozen::of(&Settings::parse(&typed, Path::new(&name))?), source))
+    match Repository::open(workspace.root())?.read_at(base, settings::PATH)? {
+        Some(bytes) => Ok((parse(&text::plain(&text::decode(&bytes)), base)?, Source::Base)),
+        None => Ok((detected_at(workspace, base)?, Source::Proposed)),
+    }
+}
+
+/// The settings that `init` would write at `commit`.
+pub fn detected_at(workspace: &Workspace, commit: &Commit) -> Result<Frozen> {
+    parse(&init::propose_at(&Repository::open(workspace.root())?, commit)?, commit)
+}
+
+fn parse(typed: &str, commit: &Commit) -> Result<Frozen> {
+    let name = format!("{}:{}", commit.short(), settings::PATH);
+    Ok(Frozen::of(&Settings::parse(typed, Path::new(&name))?))
 }
 
 impl Source {
@@ -53,6 +61,7 @@ impl Source {
             Self::Frozen => "the frozen settings",
             Self::Base => "the base commit's settings",
             Self::Proposed => "the settings detected from the base commit",
+            Self::Change => "the settings detected from the change",
         }
     }
 }

@@ -112,6 +112,10 @@ fn in_go_only_a_new_type_may_get_methods_other_than_tests() {
         ("func (n Number) Equal(Number) bool { return true }", false),
         ("type fake = Number\nfunc (n fake) Equal(fake) bool { return true }", false),
     ] {
-        assert_eq!(is_free("a_test.go", Some(old), &format!("{old}{added}\n")), expected, "{added}");
+        assert_eq!(
+            is_free("a_test.go", Some(old), &format!("{old}{added}\n")),
+            expected,
+            "{added}"
+        );
     }
 }

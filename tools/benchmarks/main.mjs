@@ -1,4 +1,4 @@
-// Runs the suites that are named, or all but `history`, which takes hours.
+// Runs the suites that are named, or all but those that need clones of other repositories.
 // Each is a module of suites/ that exports `run(bench)`.
 
 import { readdirSync } from 'node:fs'
@@ -6,7 +6,7 @@ import { cpus, release, totalmem } from 'node:os'
 import { Bench } from './bench.mjs'
 
 const known = readdirSync(new URL('suites', import.meta.url)).map((file) => file.replace(/\.mjs$/, ''))
-const wanted = process.argv.length > 2 ? process.argv.slice(2) : known.filter((name) => name !== 'history')
+const wanted = process.argv.length > 2 ? process.argv.slice(2) : known.filter((name) => !['history', 'proof'].includes(name))
 const unknown = wanted.find((name) => !known.includes(name))
 if (unknown) {
   console.error(`tools/bench: there is no suite ${unknown}. There are: ${known.join(', ')}.`)

@@ -2,6 +2,8 @@
 
 mod reason;
 
+use std::time::Instant;
+
 use serde::Serialize;
 use whetstone_core::{Caller, Code, Error, Fault, Result, Workspace, text};
 use whetstone_gate::exam::Subject;
@@ -38,6 +40,9 @@ pub struct Reply {
     /// What the probe found, likewise.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub probe: Option<Probe>,
+    /// How long that took.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub probe_ms: Option<u128>,
 }
 
 /// An exam for a change that belongs to no task.
@@ -140,7 +145,9 @@ pub fn check(
         .probe
         .filter(|_| has_passed(verdict))
         .map(|most| probe_request(&evidence, probed, most));
+    let began = Instant::now();
     let probe = request.map(|request| probe::probe(&judge, &request, watcher)).transpose()?;
+    let probe_ms = probe.as_ref().map(|_| began.elapsed().as_millis());
     if probe.as_ref().is_some_and(Probe::finds_no_test) {
         let doubt = "No test notices this change: every fault that was planted in it went unseen.";
         policy::add_doubt(&mut verdict, &mut evidence, doubt);
@@ -162,6 +169,7 @@ pub fn check(
         evidence,
         exam,
         probe,
+        probe_ms,
     })
 }
 

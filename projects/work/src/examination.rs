@@ -145,9 +145,10 @@ impl Examination<'_> {
                 "only new test files count, and these are not: {}\nUndo those edits, and make the tests work without them.",
                 whetstone_core::text::clip(&left_out.join(", "), 500)
             )),
-            None if exam.files.0.is_empty() => {
-                Standing::Faulty("the examiner wrote no new test file".to_owned())
-            }
+            None if exam.files.0.is_empty() => Standing::Faulty(format!(
+                "the examiner wrote no new test file\nIts path must match one of: {}",
+                judge.frozen().gate.tests.patterns().join(" ")
+            )),
             None => Standing::Written,
         })
     }

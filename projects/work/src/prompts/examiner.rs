@@ -16,7 +16,7 @@ const DECLARATIONS_BYTES: usize = 20_000;
 const RULES: &str = "\
 - First work out what the task requires, and then test each requirement.
 - Test only what the task says or clearly implies, through the public interface. Any correct solution must pass, so assert no wording, format or structure that the task leaves open.
-- Put the tests in new files, named after the task and in the style of the tests nearby. Any other edit is thrown away.
+- Put the tests in new files, beside the existing tests and in their style, named after the task. Any other edit is thrown away.
 - At least one test must fail on the code here. They must all build once the declarations above exist, so look up any other new name only when the test runs.
 ";
 
@@ -36,9 +36,8 @@ pub fn examiner(task: &str, exam: &Exam, gate: &Gate, has_run_checks: bool) -> S
     };
     let _ = write!(
         prompt,
-        "\n## Your tests\n\n{RULES}- Their paths must match one of: {}.\n\n## Checks\n\n\
+        "\n## Your tests\n\n{RULES}\n## Checks\n\n\
          With a correct change, your files must satisfy these. {}\n\n{}",
-        test_paths(gate),
         how_to_run(gate, has_run_checks),
         checks(gate)
     );
@@ -54,12 +53,4 @@ pub fn examiner(task: &str, exam: &Exam, gate: &Gate, has_run_checks: bool) -> S
         let _ = writeln!(prompt, "\nLeave out these tests, and keep all the others: {tests}.");
     }
     format!("{prompt}\n## When you stop\n\n{ENDING}\n")
-}
-
-/// The gate's patterns also cover the runners' settings, which an examiner may not write.
-fn test_paths(gate: &Gate) -> String {
-    let patterns = gate.tests.patterns().iter().map(String::as_str);
-    let (globs, files): (Vec<_>, Vec<_>) =
-        patterns.partition(|it| it.rsplit('/').next().is_some_and(|name| name.contains('*')));
-    if globs.is_empty() { files.join(", ") } else { globs.join(", ") }
 }

@@ -95,12 +95,21 @@ fn of_exam(ran: &Ran, exam: Sitting<'_>) -> String {
     told
 }
 
+/// The failing tests in groups. The cases of one test count as one cause, whatever their values.
 fn causes(ran: &Ran) -> Vec<Vec<&Test>> {
+    let function = |tests: &[&Test]| tests[0].name.split('[').next().map(str::to_owned);
     let lists = ran
         .tests
         .iter()
         .flat_map(|tests| [List::Broken, List::PreExisting].map(|it| tests.by_cause(it)));
-    lists.flatten().collect()
+    let mut groups = Vec::<Vec<&Test>>::new();
+    for tests in lists.flatten() {
+        match groups.iter_mut().find(|group| function(group) == function(&tests)) {
+            Some(group) => group.extend(tests),
+            None => groups.push(tests),
+        }
+    }
+    groups
 }
 
 /// Tests that fail for one cause, with the message of the first.

@@ -74,10 +74,13 @@ fn one_cause_is_told_once_however_many_tests_it_fails() {
     let broken =
         (0..20).map(|it| json!({"name": format!("test_{it}"), "message": "KeyError: 'SITE'"}));
     let mut tests = serde_json::to_value(whetstone_gate::Tests::default()).unwrap();
-    tests["broken"] = broken.collect();
+    let cases = (0..9).map(
+        |it| json!({"name": format!("test_size[{it}]"), "message": format!("{it} is no size")}),
+    );
+    tests["broken"] = broken.chain(cases).collect();
     let mut unit = ran("gate:unit", "fail", "the whole log");
     unit["tests"] = tests;
     let told = earlier_work(&sample().submitted("open", &[unit]).history(), false);
-    assert_eq!(told.matches("KeyError").count(), 1, "{told}");
+    assert_eq!(["KeyError", "is no size"].map(|it| told.matches(it).count()), [1, 1], "{told}");
     assert_has(&told, &["test_4, and 15 more"]);
 }

@@ -3,9 +3,10 @@
 use whetstone_core::{Cancel, Fault, Result};
 use whetstone_gate::Watcher;
 use whetstone_gate::exam::Subject;
-use whetstone_tasks::evidence::{Added, CriterionId};
+use whetstone_tasks::evidence::{Added, CriterionId, Evidence};
 use whetstone_tasks::exam::{Dispute, Exam, Standing};
 use whetstone_tasks::history::History;
+use whetstone_tasks::records::Attempt;
 
 use super::job::Job;
 use crate::agent::turn::{Conversation, Role};
@@ -96,6 +97,10 @@ impl Exams<'_> {
         exam: Exam,
         mut disputes: Vec<Dispute>,
     ) -> Result<Option<Exam>, Fault> {
+        let earlier = undecided(history)
+            .into_iter()
+            .filter(|old| disputes.iter().all(|it| it.test != old.test));
+        disputes.extend(earlier.collect::<Vec<_>>());
         let Some(sitting) = exam.sitting().filter(|_| !disputes.is_empty()) else {
             return Ok(Some(exam));
         };
@@ -113,10 +118,16 @@ impl Exams<'_> {
         if disputes.is_empty() || !failing.iter().all(is_disputed) {
             return Ok(Some(exam));
         }
+        let struck = [&exam.struck[..], &disputes].concat();
+        let is_made =
+            |it: &&Exam| it.number > exam.number && it.struck == struck && it.sitting().is_some();
+        if let Some(shorter) = history.exams.iter().rfind(is_made) {
+            return Ok(Some(shorter.clone()));
+        }
         let turns = if self.job.crew.options.examiner.is_some() { 1 } else { MOST_TURNS };
-        let mut shorter = Exam { standing: Standing::Written, turns, ..self.next(history, &exam)? };
+        let mut shorter =
+            Exam { standing: Standing::Written, turns, struck, ..self.next(history, &exam)? };
         disputes.iter().for_each(|it| shorter.files.strike_out(&it.test));
-        shorter.struck.extend(disputes);
         self.settle(history, shorter, None)
     }
 
@@ -204,4 +215,14 @@ impl Exams<'_> {
     fn watcher(&self) -> Watcher<'_> {
         Watcher { cancel: &self.job.caller.cancel, progress: &|_| {} }
     }
+}
+
+/// The appeals in the latest attempt, unless they were refused. A worker need not repeat them.
+fn undecided(history: &History) -> Vec<Dispute> {
+    let is_refused =
+        |it: &Attempt| it.evidence_for(Added::Dispute).is_some_and(Evidence::is_refused);
+    let latest = history.latest().filter(|(_, attempt)| !is_refused(attempt));
+    let exam = latest.and_then(|(_, attempt)| history.exam_of(attempt));
+    let open = exam.map(|exam| history.open_disputes(exam, u32::MAX));
+    open.into_iter().flatten().cloned().collect()
 }

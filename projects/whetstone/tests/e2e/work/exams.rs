@@ -206,6 +206,17 @@ fn an_appeal_that_is_refused_or_that_covers_too_little_changes_nothing() {
 }
 
 #[test]
+fn an_appeal_still_stands_after_the_probe_has_sent_the_work_back() {
+    let stage = Stage::new(&PYTHON);
+    let untested = "echo 'def spare(): return 1' > spare.py; echo 'DISPUTE: test_huge: no'";
+    stage.cast("worker", &[&PYTHON.whole(), untested, "echo 'That needs no test.'"]);
+    stage.cast("examiner", &[&PYTHON.exam(UNFAIR)]);
+    stage.cast("reviewer", &[&verdicts(&[("review", "pass"), ("dispute", "pass")])]);
+    assert_ends(&stage.play(&["--attempts", "2"]), "done", &[("landed", &[&stage.task])]);
+    assert_has(&stage.prompts("worker")[2], &["spare.py:1"]);
+}
+
+#[test]
 fn with_no_reviewer_a_person_decides_the_appeal() {
     let stage = Stage::new(&PYTHON);
     stage

@@ -14,7 +14,7 @@ import { median } from '../bench.mjs'
 /** @typedef {{ caught: number, survivors: Survivor[], testsMs: number, probeMs: number }} Probed */
 
 const COMMITS_EACH = 5
-const MOST_SOURCE_LINES = 60
+const MOST_SOURCE_LINES = 15
 const MENDS = /\b(fix(e[sd])?|bug|panic|crash|overflow|regression|correct(ly)?|handle)\b/i
 const SOURCE = /\.(py|js|ts|go|rs)$/
 const TESTS = /(^|\/)(tests?\/|test_)|_test\.go$/

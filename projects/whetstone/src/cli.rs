@@ -13,7 +13,9 @@ mod gc;
 mod hook;
 mod init;
 mod invoke;
+mod issues;
 mod plugins;
+mod publish;
 mod report;
 mod runtime;
 mod serve;
@@ -60,6 +62,7 @@ enum Command {
     Tasks(tasks::Args),
     Work(Box<work::Args>),
     Report(report::Args),
+    Publish(publish::Args),
     Evolve(evolve::Args),
     Board(board::Args),
     Gc(gc::Args),
@@ -101,6 +104,7 @@ fn run(command: Command, workspace: Workspace, terminal: Terminal) -> Result<Exi
         Command::Tasks(args) => tasks::run(&app, args, terminal),
         Command::Work(args) => work::run(&app, *args, terminal),
         Command::Report(args) => report::run(&app, args, terminal),
+        Command::Publish(args) => publish::run(&app, args, terminal),
         Command::Evolve(args) => evolve::run(&app, args, terminal),
         Command::Board(args) => board::run(&app, args, terminal),
         Command::Gc(args) => gc::run(&app, args, terminal),

@@ -4,6 +4,7 @@ pub mod finding;
 pub mod gate;
 pub mod machine;
 
+mod forge;
 mod hosts;
 
 mod repository;
@@ -24,6 +25,7 @@ pub async fn examine(app: &App) -> Vec<Finding> {
     found.extend(repository::settings(app));
     found.push(repository::store(workspace));
     found.extend(repository::team(workspace).await);
+    found.extend(forge::examine(workspace));
     if toolsets.contains(&Toolset::Plugins) {
         found.push(machine::node());
         // Plugins cannot be loaded without Node or the settings, and once is enough to say so.

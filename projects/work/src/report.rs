@@ -11,7 +11,7 @@ use whetstone_core::{Caller, Result, Workspace};
 
 use crate::journal::Folder;
 use crate::queue::Records;
-pub use model::{Attempt, Kept, Landed, Need, Pending, Report};
+pub use model::{Attempt, FORGE_BRANCH, Kept, Landed, Need, Pending, Report};
 
 /// The report on `shift`, or on the latest. `None` if no shift has run here.
 pub fn report(

@@ -90,9 +90,9 @@ fn parts(visit: &Visit, report: &Report, rows: usize) -> Markup {
         @for notice in &report.notices { p.notice.waiting { (sentence(notice)) } }
         (part("needs-you", "Needs you", Tone::Waiting, needs, rows))
         (part("unfinished", if report.stop_reason.is_some() { "Unfinished, with the work saved" } else { "In progress" }, Tone::Busy, unfinished, rows))
-        (part("landed", &format!("Landed on {}", report.branch), Tone::Good, done, rows))
+        (part("landed", &report.landed_heading(), Tone::Good, done, rows))
         (part("kept", &format!("Kept on {}", report.branch), Tone::Good, kept, rows))
-        @if !report.landed.is_empty() || !report.kept.is_empty() {
+        @if report.has_work_to_merge() {
             p.pages { span { "To merge this work into your branch, run " code { "git merge " (Text(&report.branch)) } } }
         }
         (figures(report))

@@ -20,6 +20,8 @@ use super::phase::{Phase, State};
 
 /// A task with this label is not ready, whatever its dependencies.
 pub const HOLD_LABEL: &str = "whetstone:hold";
+/// A task whose label begins with this is for an issue on a forge, and is merged there.
+pub const FORGE_LABEL: &str = "whetstone:forge-";
 
 /// A task, apart from its contracts.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

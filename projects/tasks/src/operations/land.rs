@@ -15,7 +15,7 @@ use crate::landing::merge::{self, Landing, Merge, NotLanded};
 use crate::landing::{record, unpushed};
 use crate::model::history::History;
 use crate::model::ids::TaskId;
-use crate::model::records::Task;
+use crate::model::records::{FORGE_LABEL, Task};
 use crate::tasks::Tasks;
 
 /// How to land.
@@ -112,6 +112,7 @@ pub fn unlanded(tasks: &Tasks, options: &Options) -> Result<Vec<TaskId>> {
     let mut waiting = tasks.read(|db| db.accepted_tasks())?;
     waiting
         .retain(|task| task.landed.as_ref().is_none_or(|landed| !there.contains(&landed.commit)));
+    waiting.retain(|task| !task.labels.iter().any(|label| label.starts_with(FORGE_LABEL)));
     Ok(dependencies_first(waiting))
 }
 

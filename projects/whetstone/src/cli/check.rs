@@ -5,13 +5,17 @@ mod history;
 mod judging;
 mod source;
 
+use std::fs::File;
+use std::io::Write;
 use std::num::NonZeroU32;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use serde::Serialize;
-use whetstone_core::{Result, settings};
+use whetstone_core::{Context, Result, Workspace, settings};
+use whetstone_forge::annotations;
 use whetstone_gate::exam::Subject;
-use whetstone_repo::Git;
+use whetstone_repo::{Git, Repository};
 use whetstone_server::app::App;
 use whetstone_tasks::check::{self, Answer, Examiner, Further};
 
@@ -42,6 +46,9 @@ pub struct Args {
     /// Print Markdown, for a pull request
     #[arg(long)]
     markdown: bool,
+    /// In GitHub Actions: mark the lines at fault, and write the Markdown to the job's summary
+    #[arg(long, conflicts_with_all = ["markdown", "history"])]
+    annotate: bool,
     /// Check each of the last N commits against its parent, to see whether the checks fit
     #[arg(long, value_name = "N", conflicts_with_all = ["base", "markdown"])]
     history: Option<NonZeroU32>,
@@ -83,13 +90,30 @@ pub fn run(app: &App, args: Args, terminal: Terminal) -> Result<ExitCode> {
     let (reply, settings) = judging::judge(workspace, caller, chosen, base, candidate, &further)?;
     let advice = (reply.verdict == Answer::Unjudged).then(|| advice(&reply, settings));
     let report = Report { reply, settings, advice };
-    terminal.show(&report, if args.markdown { as_markdown } else { as_text })?;
+    if args.annotate {
+        let lines = annotate(workspace, &report)?;
+        terminal.show(&report, |_| lines)?;
+    } else {
+        terminal.show(&report, if args.markdown { as_markdown } else { as_text })?;
+    }
     Ok(ExitCode::from(match report.reply.verdict {
         Answer::Pass => 0,
         Answer::Fail => 1,
         Answer::Review => 3,
         Answer::Unjudged => 4,
     }))
+}
+
+/// Writes the step's summary, and gives what the step is to print.
+fn annotate(workspace: &Workspace, report: &Report) -> Result<String> {
+    if let Some(path) = std::env::var_os("GITHUB_STEP_SUMMARY").map(PathBuf::from) {
+        let file = File::options().create(true).append(true).open(&path);
+        file.and_then(|mut file| writeln!(file, "{}", as_markdown(report)))
+            .cannot("write", &path)?;
+    }
+    let mut lines = annotations::of(&Repository::open(workspace.root())?, &report.reply)?;
+    lines.push(format!("{}\nVerdict: {}", what_was_compared(report), report.reply.verdict));
+    Ok(lines.join("\n"))
 }
 
 fn advice(reply: &check::Reply, settings: Source) -> String {

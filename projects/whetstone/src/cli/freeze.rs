@@ -13,8 +13,8 @@ use super::terminal::Terminal;
 
 /// Apply the settings that decide how work is judged
 ///
-/// The [gate], [sandbox], [evolve] and [work] sections of .whetstone/config.toml have no effect until
-/// you freeze them. Freezing copies them outside the repository, so an agent that edits the file
+/// The [gate], [sandbox], [evolve], [work] and [forge] sections of .whetstone/config.toml have no effect
+/// until you freeze them. Freezing copies them outside the repository, so an agent that edits the file
 /// changes nothing. It also protects the files that `measure` and `holdout` name, unless they are
 /// listed in `editable`. An agent may make the first freeze, and only a person any later one.
 ///

@@ -2,7 +2,9 @@
 
 use std::process::ExitCode;
 
+use serde::Serialize;
 use whetstone_core::{Code, Error, Result};
+use whetstone_forge::overview::Taken;
 use whetstone_server::app::App;
 use whetstone_tasks::markdown::{fenced, plain};
 use whetstone_tasks::records::Setback;
@@ -11,6 +13,7 @@ use whetstone_work::queue::remote::Team;
 use whetstone_work::report::{Landed, Need, Pending};
 use whetstone_work::{Report, Role, StopReason};
 
+use super::issues;
 use super::terminal::{Terminal, cell};
 
 /// How many tasks of one kind get a line. `--json` has them all.
@@ -22,7 +25,7 @@ const LISTED_PENDING: usize = 5;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   whetstone report
-  whetstone report --markdown | gh pr create --head whetstone/landed --body-file -")]
+  whetstone report --markdown")]
 pub struct Args {
     /// The shift's id [default: the latest]
     shift: Option<String>,
@@ -45,7 +48,19 @@ pub fn run(app: &App, args: Args, terminal: Terminal) -> Result<ExitCode> {
     let report = report.ok_or_else(|| {
         Error::new(Code::NotFound, "no shift has run here yet. Start one with `whetstone work`.")
     })?;
-    terminal.show(&report, if args.markdown { markdown } else { text })
+    let reply = Reply { issues: issues::of_report(&app.workspace, &report)?, report };
+    terminal.show(&reply, |Reply { report, issues }| match args.markdown {
+        true => markdown(report),
+        false => text(report) + &issues::render(issues),
+    })
+}
+
+#[derive(Serialize)]
+struct Reply {
+    #[serde(flatten)]
+    report: Report,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    issues: Vec<Taken>,
 }
 
 /// One part of a report.
@@ -83,7 +98,7 @@ pub fn text(report: &Report) -> String {
     text += &format!("\n{}\n", effort(report));
     let folder = report.attempts.first().and_then(|attempt| attempt.transcript.parent());
     text.extend(folder.map(|folder| format!("Transcripts: {}\n", folder.display())));
-    if !report.landed.is_empty() || !report.kept.is_empty() {
+    if report.has_work_to_merge() {
         text += &format!("To merge this work: git merge {}\n", report.branch);
     }
     text
@@ -139,7 +154,7 @@ fn sections(report: &Report) -> impl Iterator<Item = Section> {
     });
     let sections = [
         section("Needs you", report.needs_you.iter().map(need), LISTED),
-        section(&format!("Landed on {}", report.branch), report.landed.iter().map(landed), LISTED),
+        section(&report.landed_heading(), report.landed.iter().map(landed), LISTED),
         section(&format!("Improvements kept on {}", report.branch), kept, LISTED),
         section("Unfinished, with the work saved", report.unfinished.iter().map(pending), LISTED),
         section("Not started", report.not_started.iter().map(pending), LISTED_PENDING),

@@ -12,6 +12,8 @@ use serde::Serialize;
 use whetstone_core::settings::{Command, Dollars, Host, Network, Reviewer, Span, Work};
 use whetstone_core::{Error, Result, text};
 use whetstone_exec::process::Run;
+use whetstone_forge::Ended;
+use whetstone_forge::overview::Taken;
 use whetstone_gate::Frozen;
 use whetstone_server::app::App;
 use whetstone_tasks::TaskId;
@@ -20,8 +22,8 @@ use whetstone_work::queue::local::Local;
 use whetstone_work::queue::remote::{Remote, Team};
 use whetstone_work::{Options, Plan, Report, Setting, StopReason, Usage, improve, work};
 
-use super::signals;
 use super::terminal::{Terminal, cell, exit_code};
+use super::{issues, signals};
 use display::Display;
 
 const NOTIFY_TIMEOUT: Duration = Duration::from_secs(60);
@@ -34,6 +36,7 @@ const NOTIFY_TIMEOUT: Duration = Duration::from_secs(60);
 #[command(after_help = "Examples:
   whetstone work --agent codex --jobs 2 --for 8h
   whetstone work --agent claude --agent-arg=--model=opus --max-cost 20
+  whetstone work --issues --watch
   whetstone work --agent-command 'my-agent --yes' t-4f7k2mq")]
 pub struct Args {
     /// Only these tasks [default: all]
@@ -108,6 +111,12 @@ pub struct Args {
     /// The team's repository, which this machine fetches from and pushes candidates to
     #[arg(long, value_name = "GIT_URL", requires = "server")]
     repo: Option<String>,
+    /// Take the labelled issues of GitHub or Gitea, and open a pull request for each
+    #[arg(long, conflicts_with_all = ["tasks", "onto", "from", "label", "server", "improve"])]
+    issues: bool,
+    /// With --issues, go on waiting for issues, answers and reviews until a limit is reached
+    #[arg(long, requires = "issues")]
+    watch: bool,
     /// Run the improvement loop instead of tasks
     #[arg(long = "loop", conflicts_with_all = [
         "tasks", "reviewer", "reviewer_command", "examiner", "examiner_command", "probe", "onto", "from", "jobs", "attempts", "max_waiting", "label", "dry_run", "server",
@@ -131,9 +140,17 @@ struct Reply<'a> {
     not_started: Vec<&'a TaskId>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     kept: Vec<&'a str>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    issues: Vec<Taken>,
+    /// What could not be done on the forge.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    forge_errors: Vec<String>,
 }
 
 pub fn run(app: &App, args: Args, terminal: Terminal) -> Result<ExitCode> {
+    if args.issues {
+        return run_on_issues(app, &args, terminal);
+    }
     let (caller, client) = (terminal.caller(), team::connect(&args.server)?);
     let team = client.as_ref().map(|client| Team(client));
     let tasks: &dyn Records = match &team {
@@ -163,14 +180,46 @@ pub fn run(app: &App, args: Args, terminal: Terminal) -> Result<ExitCode> {
             )?,
         }
     };
-    let report = whetstone_work::report(tasks, &app.workspace, &caller, Some(&shift))?;
-    let report = report.ok_or_else(|| Error::internal("the shift left no record"))?;
-    let text = super::report::text(&report);
-    let shown = terminal.show(&Reply::of(&report), |_| text.clone());
+    conclude(app, tasks, &options, Ended { shift, failures: Vec::new() }, terminal)
+}
+
+fn run_on_issues(app: &App, args: &Args, terminal: Terminal) -> Result<ExitCode> {
+    let workspace = &app.workspace;
+    // SAFETY: a command starts with one thread.
+    let connection = &unsafe { issues::connect(workspace)? };
+    if args.dry_run {
+        return terminal.show(&issues::Plan::of(connection, workspace)?, issues::Plan::render);
+    }
+    let (tasks, frozen) = (app.tasks()?, &settings(app, None, args)?);
+    let shift = whetstone_forge::Shift { connection, tasks, frozen, watches: args.watch };
+    let options = Options::new(shift.flags(workspace, args.flags())?, frozen.clone(), Vec::new())?;
+    if let Some(warning) = options.warning() {
+        eprintln!("Warning: {warning}");
+    }
+    let ended = shift.run(&options, workspace, &Display::new())?;
+    conclude(app, tasks, &options, ended, terminal)
+}
+
+/// Shows the report on a shift that has ended, and passes it to `--notify`.
+fn conclude(
+    app: &App,
+    tasks: &dyn Records,
+    options: &Options,
+    Ended { shift, failures }: Ended,
+    terminal: Terminal,
+) -> Result<ExitCode> {
+    let report = whetstone_work::report(tasks, &app.workspace, &terminal.caller(), Some(&shift))?;
+    let mut report = report.ok_or_else(|| Error::internal("the shift left no record"))?;
+    report.notices.extend(failures.clone());
+    let is_success = report.stop_reason.is_some_and(StopReason::is_orderly) && failures.is_empty();
+    let issues = issues::of_report(&app.workspace, &report)?;
+    let text = super::report::text(&report) + &issues::render(&issues);
+    let reply = Reply { issues, forge_errors: failures, ..Reply::of(&report) };
+    let shown = terminal.show(&reply, |_| text.clone());
     if let Some(command) = &options.notify {
         notify(command, &text::inert(&text));
     }
-    shown.map(|_| exit_code(report.stop_reason.is_some_and(StopReason::is_orderly)))
+    shown.map(|_| exit_code(is_success))
 }
 
 /// The frozen settings of this clone, but with the team's gate if the tasks are a team's. A team
@@ -240,6 +289,8 @@ impl<'a> Reply<'a> {
             unfinished: report.unfinished.iter().map(|it| &it.task).collect(),
             not_started: report.not_started.iter().map(|it| &it.task).collect(),
             kept: report.kept.iter().map(|it| &*it.run).collect(),
+            issues: Vec::new(),
+            forge_errors: Vec::new(),
         }
     }
 }

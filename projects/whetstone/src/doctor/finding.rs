@@ -29,6 +29,7 @@ pub enum Subject {
     Settings,
     Store,
     Team,
+    Forge,
     Node,
     Plugins,
     Loop,

@@ -13,6 +13,7 @@ mod doctor;
 mod durability;
 mod environment;
 mod evolve;
+mod forge;
 mod hosts;
 mod init;
 mod launcher;

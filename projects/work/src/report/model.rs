@@ -49,6 +49,27 @@ pub struct Report {
     pub usage: Usage,
 }
 
+/// The branch that a shift on issues names: this clone's copy of the forge's default branch. Its tasks
+/// each go to a pull request instead.
+pub const FORGE_BRANCH: &str = "whetstone/forge/default";
+
+impl Report {
+    /// Whether the shift took its tasks from a forge's issues.
+    pub fn is_on_issues(&self) -> bool {
+        self.branch == FORGE_BRANCH
+    }
+
+    /// Whether its branch has gained work for the person to merge.
+    pub fn has_work_to_merge(&self) -> bool {
+        !self.is_on_issues() && (!self.landed.is_empty() || !self.kept.is_empty())
+    }
+
+    /// What to call the tasks in `landed`.
+    pub fn landed_heading(&self) -> String {
+        if self.is_on_issues() { "Passed".to_owned() } else { format!("Landed on {}", self.branch) }
+    }
+}
+
 /// A task that waits for a person.
 #[derive(Clone, Debug, Serialize)]
 pub struct Need {

@@ -4,7 +4,7 @@
 // $PROOF_ONLY names some of those folders, with commas between. If cargo-mutants is on PATH, it runs beside the probe.
 
 import { spawnSync } from 'node:child_process'
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs'
+import { cpSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { median } from '../bench.mjs'
@@ -33,7 +33,7 @@ const npm = (/** @type {string} */ names) =>
   once(`mkdir .npm && npm install --silent --prefix .npm ${names} && mv .npm/node_modules . && rm -r .npm`)
 
 const PYTEST = gate('', 'PYTHONPATH=src python -m pytest -q -o addopts= --junitxml=$WHETSTONE_REPORTS/a.xml', 'junit')
-const GO = gate('', '[ -f go.mod ] || go mod init old; go test -json -count=1 -vet=off .', 'go')
+const GO = gate('', '[ -f go.mod ] || go mod init old; GOCACHE=$SHARED go test -json -count=1 -vet=off .', 'go')
 const CARGO = gate('setup = "cargo fetch"', 'cargo test --no-fail-fast --tests', 'libtest')
 const TAPE = gate(npm('tape@5'), "node_modules/.bin/tape 'test/*.js'", 'tap')
 const VITEST = gate(
@@ -59,10 +59,16 @@ const REPOSITORIES = {
 export function run(bench) {
   const tools = ['python', 'go'].map((name) => bench.installed(`${name}/bin`))
   Object.assign(bench.env, { PATH: [...tools, process.env.PATH].join(':') })
+  // Each checkout would otherwise compile Go's own library before its first test.
+  const shared = join(bench.dir, 'go-cache')
+  cpSync(bench.installed('go-cache'), shared, { recursive: true })
+  Object.assign(bench.env, { SHARED: shared })
+  const sandbox = `[sandbox]\npass_env = ["SHARED"]\nwritable = [${JSON.stringify(shared)}]\n`
+
   const results = []
   for (const [name, settings] of Object.entries(REPOSITORIES)) {
     if (process.env.PROOF_ONLY?.split(',').includes(name) === false) continue
-    results.push(...probeRepository(bench, name, settings))
+    results.push(...probeRepository(bench, name, settings + sandbox))
   }
 
   const noticed = results.filter(({ without }) => without.survivors.length > 0).length
@@ -101,7 +107,7 @@ function probeRepository(bench, name, settings) {
     const times = `probe ${whole.probeMs} ms, tests ${whole.testsMs} ms`
     console.log(`  ${name} ${commit}: ${counts(without)} survive without its tests, ${counts(whole)} with; ${times}`)
     for (const { path, line, before, after } of whole.survivors) console.log(`    ${path}:${line}: ${before}  =>  ${after}`)
-    if (settings === CARGO) runCargoMutants(bench, root, commit)
+    if (settings.startsWith(CARGO)) runCargoMutants(bench, root, commit)
     if (results.push({ whole, without }) === COMMITS_EACH) break
   }
   return results

@@ -46,12 +46,26 @@ pub(crate) struct Anatomy {
     pub nothing: &'static str,
     /// What does not run, such as a type or an import.
     pub inert: &'static str,
-    /// The words for `and`, `not` and `false`.
-    pub logic: [&'static str; 3],
+    /// How conditions are written.
+    pub logic: Logic,
     /// Given a function's type of result and one of its results, another result of that type.
     pub wrong_result: fn(&str, &str) -> Option<String>,
     /// Whether the last expression of a function is its result.
     pub returns_last_expression: bool,
+}
+
+/// The words of a language's conditions.
+#[derive(Clone, Copy)]
+pub(crate) struct Logic {
+    pub and: &'static str,
+    pub or: &'static str,
+    pub not: &'static str,
+    pub no: &'static str,
+    pub yes: &'static str,
+}
+
+impl Logic {
+    pub const OF_C: Self = Self { and: "&&", or: "||", not: "!", no: "false", yes: "true" };
 }
 
 /// A file with its syntax tree.

@@ -5,12 +5,18 @@ use std::ops::Range;
 use tree_sitter::Node;
 
 use super::changed::Changed;
-use super::{Source, ancestors, is_kind, parts, walk, words};
+use super::{Logic, Source, ancestors, is_kind, parts, walk, words};
 use crate::syntax::is_among;
 
 const BINARY: &str = "binary_expression binary_operator boolean_operator comparison_operator \
     augmented_assignment augmented_assignment_expression compound_assignment_expr";
 const INTEGERS: &str = "integer number integer_literal int_literal decimal_integer_literal";
+
+const TABLES: &str =
+    "list set dictionary array object array_expression literal_value array_initializer";
+/// The expressions that an edit can add to, as with a further call, argument or operand.
+const EXTENSIBLE: &str = "call call_expression method_invocation argument_list arguments attribute \
+    member_expression selector_expression field_expression binary_operator binary_expression";
 
 /// Each operator, with what it is changed to.
 const BOUNDARIES: [(&str, &str); 4] = [("<", "<="), ("<=", "<"), (">", ">="), (">=", ">")];
@@ -77,10 +83,11 @@ impl Fault {
 /// Each way to make `node` itself wrong.
 pub fn of(source: &Source<'_>, node: Node<'_>, changed: &Changed<'_>) -> Vec<Fault> {
     let mut faults = of_operator(source, node, changed).unwrap_or_default();
-    faults.extend(of_condition(source, node));
+    faults.extend(of_condition(source, node, changed));
     faults.extend(of_constant(source, node));
     faults.extend(of_statement(source, node));
     faults.extend(of_result(source, node));
+    faults.extend(of_row(source, node, changed));
     faults
 }
 
@@ -107,11 +114,11 @@ fn of_operator(source: &Source<'_>, node: Node<'_>, changed: &Changed<'_>) -> Op
         .then(|| vec![Fault::new(kind, operator, *other).aimed_at(node)])
 }
 
-/// A branch with no alternative handles a special case. Nearly any test notices if it is always
-/// taken, and only a test of that case if it never is.
-fn of_condition(source: &Source<'_>, node: Node<'_>) -> Option<Fault> {
-    let ([and, not, no], branch) =
-        (source.anatomy.logic, Some(node).filter(|it| is_kind(*it, source.anatomy.branches))?);
+/// A new branch handles a special case, and only a test of that case notices if it is never taken. A
+/// new guard around older code excludes one, and only such a test notices if it always is.
+fn of_condition(source: &Source<'_>, node: Node<'_>, changed: &Changed<'_>) -> Option<Fault> {
+    let Logic { and, or, not, no, yes } = source.anatomy.logic;
+    let branch = Some(node).filter(|it| is_kind(*it, source.anatomy.branches))?;
     // Python's `a if condition else b` has no fields.
     let condition =
         branch.child_by_field_name("condition").or_else(|| parts(branch).get(1).copied())?;
@@ -120,11 +127,28 @@ fn of_condition(source: &Source<'_>, node: Node<'_>) -> Option<Fault> {
     if walk(condition, |_| false).iter().any(|it| it.kind() == "let_condition") {
         return None;
     }
-    let (text, chooses_value) =
-        (source.of(condition), is_kind(node, "conditional_expression ternary_expression"));
-    let wrong =
-        if chooses_value { format!("{not}({text})") } else { format!("{no} {and} ({text})") };
+    let guarded = branch.child_by_field_name("consequence").map(parts).unwrap_or_default();
+    let is_new = branch.child(0).is_some_and(|keyword| changed.touches(&keyword.byte_range()));
+    let guards_older_code = is_new && guarded.iter().any(|it| !changed.touches(&it.byte_range()));
+    let text = source.of(condition);
+    let wrong = match is_kind(node, "conditional_expression ternary_expression") {
+        true => format!("{not}({text})"),
+        false if guards_older_code => format!("{yes} {or} ({text})"),
+        false => format!("{no} {and} ({text})"),
+    };
     Some(Fault::new(Kind::Condition, condition, wrong))
+}
+
+/// A line that is one new entry of an older table.
+fn of_row(source: &Source<'_>, node: Node<'_>, changed: &Changed<'_>) -> Option<Fault> {
+    let table = node.parent().filter(|it| node.is_named() && is_kind(*it, TABLES))?;
+    let comma = node.next_sibling().filter(|it| it.kind() == ",")?;
+    let place = node.start_byte()..comma.end_byte();
+    let line = source.text.lines().nth(node.start_position().row)?;
+    let is_whole_line = line.trim_start().starts_with(&source.text[place.clone()]);
+    let is_addition = changed.touches(&comma.byte_range())
+        && parts(table).iter().any(|other| !changed.touches(&other.byte_range()));
+    (is_whole_line && is_addition).then(|| Fault { place, ..Fault::new(Kind::Statement, node, "") })
 }
 
 fn of_constant(source: &Source<'_>, node: Node<'_>) -> Option<Fault> {
@@ -192,7 +216,8 @@ fn of_result(source: &Source<'_>, node: Node<'_>) -> Option<Fault> {
     (other != source.of(value)).then(|| Fault::new(Kind::Result, value, other))
 }
 
-/// The line at `place` as it `was`, if an operator or a constant is all that differs.
+/// The line at `place` as it `was`, if the edit only changed an operator or a constant, or only added
+/// to an expression. Any other edit may be a refactoring, which no test could tell from the original.
 pub fn undoing(
     source: &Source<'_>,
     (row, place, was): &(usize, Range<usize>, &str),
@@ -217,7 +242,12 @@ pub fn undoing(
     let is_operator = !node.is_named() && node.parent().is_some_and(|it| is_kind(it, BINARY));
     let differs_in_quotes = now.replace('\'', "\"") == was.replace('\'', "\"");
     let is_constant = is_literal(node) || node.parent().is_some_and(is_literal);
-    ((is_constant || is_operator) && !differs_in_quotes).then(|| Fault {
+    let added = &source.text[aim];
+    let is_extension = start + end == was.len()
+        && is_kind(node, EXTENSIBLE)
+        && words(added).next().is_some()
+        && !added.trim_end().ends_with('=');
+    ((is_constant || is_operator || is_extension) && !differs_in_quotes).then(|| Fault {
         kind: Kind::Undone,
         place: place.clone(),
         text: (*was).to_owned(),

@@ -96,7 +96,11 @@ fn the_fault_is_in_the_part_of_the_line_that_changed() {
     };
     assert_eq!(edit("if a > 1: go()", "if a > 1 and b.ok: go()"), ["if a > 1: go()"]);
     assert_eq!(edit("return match('a+', b)", "return match('a*', b)"), ["return match('a+', b)"]);
-    assert_eq!(edit("x = g(a < b)", "x = g(a < b, strict=True)"), ["x = g(a < b, strict=False)"]);
+    assert_eq!(edit("x = g(a < b)", "x = g(a < b, strict=True)"), ["x = g(a < b)"]);
+    assert_eq!(edit("return g(a)", "return g(a).title()"), ["return g(a)"]);
+    assert_eq!(edit("return a + b", "return b + a"), ["return b - a"]);
+    assert_eq!(edit("go(a)", "if a in b:\n        go(a)"), ["if True or (a in b):"]);
+    assert_eq!(edit("x = [\n'a',\n]", "x = [\n'a',\n'b',\n]"), [""]);
     assert!(edit("return g('a')", "return g('a')  # Why.").is_empty());
     assert!(edit("fail('it is too big')", "fail('it is too large')").iter().all(|it| it == "pass"));
     assert!(edit("return g(a + 1, b)", "return g(\n        a + 1,\n        b)").is_empty());

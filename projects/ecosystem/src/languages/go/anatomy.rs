@@ -1,6 +1,6 @@
 //! How Go code is built.
 
-use crate::code::Anatomy;
+use crate::code::{Anatomy, Logic};
 
 pub const ANATOMY: Anatomy = Anatomy {
     grammar: |_| tree_sitter_go::LANGUAGE.into(),
@@ -15,7 +15,7 @@ pub const ANATOMY: Anatomy = Anatomy {
               send_statement break_statement continue_statement",
     nothing: "",
     inert: "import_declaration type_declaration array_type",
-    logic: ["&&", "!", "false"],
+    logic: Logic::OF_C,
     wrong_result,
     returns_last_expression: false,
 };

@@ -1,6 +1,6 @@
 //! How Java code is built.
 
-use crate::code::Anatomy;
+use crate::code::{Anatomy, Logic};
 
 pub const ANATOMY: Anatomy = Anatomy {
     grammar: |_| tree_sitter_java::LANGUAGE.into(),
@@ -20,7 +20,7 @@ pub const ANATOMY: Anatomy = Anatomy {
               break_statement continue_statement",
     nothing: ";",
     inert: "annotation import_declaration assert_statement",
-    logic: ["&&", "!", "false"],
+    logic: Logic::OF_C,
     wrong_result: |declared, value| match declared {
         "" => None,
         "boolean" => Some(format!("!({value})")),

@@ -1,6 +1,6 @@
 //! How JavaScript and TypeScript code is built.
 
-use crate::code::Anatomy;
+use crate::code::{Anatomy, Logic};
 
 pub const ANATOMY: Anatomy = Anatomy {
     grammar,
@@ -26,7 +26,7 @@ pub const ANATOMY: Anatomy = Anatomy {
     nothing: ";",
     inert: "type_annotation type_arguments type_parameters type_alias_declaration literal_type \
             interface_declaration enum_declaration ambient_declaration decorator import_statement",
-    logic: ["&&", "!", "false"],
+    logic: Logic::OF_C,
     wrong_result: |_, value| {
         let is_nothing = matches!(value, "false" | "null" | "undefined");
         Some(if is_nothing { "true" } else { "undefined" }.to_owned())

@@ -1,6 +1,6 @@
 //! How Python code is built.
 
-use crate::code::Anatomy;
+use crate::code::{Anatomy, Logic};
 
 pub const ANATOMY: Anatomy = Anatomy {
     grammar: |_| tree_sitter_python::LANGUAGE.into(),
@@ -15,7 +15,7 @@ pub const ANATOMY: Anatomy = Anatomy {
               continue_statement delete_statement",
     nothing: "pass",
     inert: "type decorator import_statement import_from_statement type_alias_statement assert_statement",
-    logic: ["and", "not ", "False"],
+    logic: Logic { and: "and", or: "or", not: "not ", no: "False", yes: "True" },
     wrong_result: |_, value| Some(if value == "False" { "True" } else { "None" }.to_owned()),
     returns_last_expression: false,
 };

@@ -1,6 +1,6 @@
 //! How Rust code is built.
 
-use crate::code::Anatomy;
+use crate::code::{Anatomy, Logic};
 
 pub const ANATOMY: Anatomy = Anatomy {
     grammar: |_| tree_sitter_rust::LANGUAGE.into(),
@@ -18,7 +18,7 @@ pub const ANATOMY: Anatomy = Anatomy {
     nothing: "",
     inert: "attribute_item inner_attribute_item array_type type_arguments use_declaration enum_item \
             macro_definition token_tree",
-    logic: ["&&", "!", "false"],
+    logic: Logic::OF_C,
     wrong_result,
     returns_last_expression: true,
 };

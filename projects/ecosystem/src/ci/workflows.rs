@@ -15,6 +15,8 @@ const MAX_VALUE_BYTES: usize = 16 << 10;
 /// GitHub's expression for a variable of the workflow or the job.
 static OUTER_VARIABLE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\$\{\{\s*env\.(\w+)\s*\}\}").expect("it is valid"));
+static MATRIX_VALUE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\$\{\{\s*matrix\.([\w-]+)\s*\}\}").expect("it is valid"));
 
 #[derive(Clone, Default)]
 pub struct Job {
@@ -71,12 +73,13 @@ impl Container {
 
 pub fn github(workflow: &Value) -> Vec<Job> {
     let job = |job: &Value| {
+        let matrix = &job["strategy"]["matrix"];
         let step = |step: &Value| {
             let defaults = [job, workflow].map(|it| &it["defaults"]["run"]);
             let dir =
                 [step].into_iter().chain(defaults).find_map(|it| it["working-directory"].as_str());
             Some(Step {
-                run: step["run"].as_str()?.to_owned(),
+                run: with_one_set_of_packages(step["run"].as_str()?, matrix),
                 // One that is worked out is mostly where the repository was checked out.
                 dir: join("", dir.filter(|dir| !dir.contains('$')).unwrap_or_default()),
                 env: variables([&workflow["env"], &job["env"], &step["env"]]),
@@ -90,7 +93,6 @@ pub fn github(workflow: &Value) -> Vec<Job> {
         };
         let inputs: Vec<_> =
             items(&job["steps"]).iter().flat_map(|it| [&it["uses"], &it["with"]]).collect();
-        let matrix = &job["strategy"]["matrix"];
         let pythons = inputs
             .iter()
             .copied()
@@ -110,6 +112,22 @@ pub fn github(workflow: &Value) -> Vec<Job> {
         }
     };
     workflow["jobs"].as_object().into_iter().flatten().map(|(_, it)| job(it)).collect()
+}
+
+/// `script`, in which pip installs the last release that `matrix` lists of each package.
+fn with_one_set_of_packages(script: &str, matrix: &Value) -> String {
+    let is_release = |value: &&str| {
+        value.len() < 100 && !["main", "master", "dev", "://"].iter().any(|it| value.contains(it))
+    };
+    let chosen = |found: &Captures<'_>| {
+        let mut values = items(&matrix[&found[1]]).iter().filter_map(Value::as_str);
+        values.rfind(is_release).unwrap_or(&found[0]).to_owned()
+    };
+    let fill = |line| match str::contains(line, "pip install") {
+        true => MATRIX_VALUE.replace_all(line, chosen),
+        false => line.into(),
+    };
+    script.split_inclusive('\n').map(fill).collect()
 }
 
 pub fn gitlab(pipeline: &Value) -> Vec<Job> {

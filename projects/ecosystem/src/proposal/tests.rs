@@ -370,7 +370,23 @@ fn clippy_is_proposed_even_if_ci_works_out_its_command() {
 #[test]
 fn what_a_script_installs_before_the_tests_is_left_to_setup() {
     let manifest = r#"{"scripts": {"pretest": "lerna bootstrap", "test": "tape *.js"}}"#;
-    let gate = proposed(&[("package.json", manifest)]);
-    assert!(gate.setup.unwrap().as_str().ends_with("lerna bootstrap)"));
+    let gate = proposed(&[("package.json", manifest), ("lerna.json", r#"{"npmClient": "yarn"}"#)]);
+    let setup = gate.setup.as_ref().unwrap().as_str();
+    assert!(setup.starts_with("yarn install") && setup.ends_with("lerna bootstrap)"), "{setup}");
     assert!(gate.checks[0].run.as_str().ends_with("; tape *.js"));
+}
+
+#[test]
+fn uv_installs_what_ci_adds_from_its_matrix_and_is_as_strict_as_ci() {
+    let setup = |sync: &str| {
+        let workflow =
+            "jobs: {a: {strategy: {matrix: {django: ['4.2', '5.2', main]}}, steps: [run: SYNC,
+            run: 'uv pip install django==${{ matrix.django }}', run: uv run pytest]}}";
+        let lock = ("uv.lock", "\nname = \"pytest\"\n");
+        let gate =
+            proposed(&[lock, ("test_a.py", ""), (WORKFLOW, &workflow.replace("SYNC", sync))]);
+        gate.setup.unwrap().as_str().to_owned()
+    };
+    assert_eq!(setup("uv sync"), "uv sync -q && uv pip install -q -p .venv 'django==5.2'");
+    assert!(setup("uv sync --locked").starts_with("uv sync -q --frozen"));
 }

@@ -54,7 +54,10 @@ fn a_history_has_a_verdict_for_each_commit_and_runs_each_once() {
 
 #[test]
 fn a_setup_that_fails_on_the_base_too_leaves_a_change_unjudged() {
-    let gate = format!("gate.setup = 'cat needed'\n{TAP}{}", TAP.replace("unit", "more"));
+    let gate = format!(
+        "gate.setup = 'cat needed || ! echo at onError'\n{TAP}{}",
+        TAP.replace("unit", "more")
+    );
     let repo = with_settings(&gate, PASSING);
     repo.write("change", "");
     let (reply, code) = check(&repo);

@@ -49,7 +49,9 @@ impl Manager {
         ];
         let mut locks = locks.into_iter().filter(|(_, lock)| files.has(lock));
         let locked = locks.find(|(name, _)| pin.is_none_or(|(pinned, _)| pinned == *name));
-        let unlocked = files.has("pnpm-workspace.yaml").then_some("pnpm");
+        let lerna: Value = serde_json::from_str(&files.read("lerna.json")?).unwrap_or_default();
+        let unlocked =
+            files.has("pnpm-workspace.yaml").then_some("pnpm").or(lerna["npmClient"].as_str());
         let name = pin.map(|(name, _)| name).or(locked.map(|(name, _)| name)).or(unlocked);
         let lock = locked
             .filter(|(name, _)| *name != "npm")

@@ -36,6 +36,16 @@ pub struct Needs {
 }
 
 impl Needs {
+    /// The tools, and the packages that do not clash with them.
+    fn requirements(&self) -> impl Iterator<Item = &String> {
+        let is_new = |package: &&String| {
+            self.tools.iter().all(|tool| {
+                tool != *package && (name_of(tool) != name_of(package) || !tool.contains("=="))
+            })
+        };
+        self.tools.iter().chain(self.packages.iter().filter(is_new))
+    }
+
     /// Adds what `command` installs.
     pub fn read(&mut self, command: &str, files: &Files) {
         let is_pip = command.contains("pip install ") || command.contains("pip3 install ");
@@ -104,7 +114,9 @@ pub fn setup(project: &Project<'_>, manifest: &Value, needs: &Needs) -> Result<O
         key.extend(owned(&["uv.lock", "uv.toml"]));
         let (first, uv) = tool("uv", project);
         let mut sync = format!("{first}{uv} sync -q");
-        sync += if files.has("uv.lock") { " --frozen" } else { "" };
+        // Where CI does not insist on the lock file, that may lag behind the manifest.
+        let is_strict = project.ci.mentions("--frozen") || project.ci.mentions("--locked");
+        sync += if is_strict && files.has("uv.lock") { " --frozen" } else { "" };
         sync += if needs.is_workspace { " --all-packages" } else { "" };
         sync.extend(groups.iter().map(|group| format!(" --group {group}")));
         sync.extend(extras.iter().map(|extra| format!(" --extra {extra}")));
@@ -139,17 +151,7 @@ pub fn setup(project: &Project<'_>, manifest: &Value, needs: &Needs) -> Result<O
         }
         key.extend(owned(&["**/*{requirements,constraints}*.txt", "requirements/**"]));
         key.extend(needs.lists.iter().map(|list| globset::escape(list)));
-        let is_new = |package: &&String| {
-            needs.tools.iter().all(|tool| {
-                tool != *package && (name_of(tool) != name_of(package) || !tool.contains("=="))
-            })
-        };
-        let mut wanted: Vec<_> = needs
-            .tools
-            .iter()
-            .chain(needs.packages.iter().filter(is_new))
-            .map(|it| quote(it))
-            .collect();
+        let mut wanted: Vec<_> = needs.requirements().map(|it| quote(it)).collect();
         if is_package {
             wanted.push(editable(files, &extras, needs)?);
         }
@@ -243,10 +245,12 @@ fn editable(files: &Files, extras: &[String], needs: &Needs) -> Result<String> {
     })
 }
 
-/// What to append to a command so that it also installs the tools that `lock` lacks.
+/// What to append to a command so that it also installs the tools and packages that `lock` lacks.
 fn add_unlocked(lock: &str, needs: &Needs, install: &str) -> String {
-    let is_missing = |tool: &&String| !lock.contains(&format!("\nname = \"{}\"\n", name_of(tool)));
-    let missing: Vec<_> = needs.tools.iter().filter(is_missing).map(|tool| quote(tool)).collect();
+    let is_missing = |requirement: &&String| {
+        !lock.contains(&format!("\nname = \"{}\"\n", name_of(requirement).to_lowercase()))
+    };
+    let missing: Vec<_> = needs.requirements().filter(is_missing).map(|tool| quote(tool)).collect();
     if missing.is_empty() { String::new() } else { format!(" && {install} {}", missing.join(" ")) }
 }
 

@@ -48,7 +48,8 @@ fn cause(ran: &Ran) -> Option<String> {
     if let Some(test) = ran.failing_tests().next() {
         return Some(format!("{}: {}", test.name, test.message.as_deref().unwrap_or_default()));
     }
-    let lines = || ran.log_tail.lines().map(str::trim).filter(|line| !line.is_empty());
+    let is_telling = |line: &&str| !line.is_empty() && !line.starts_with("at ");
+    let lines = || ran.log_tail.lines().map(str::trim).filter(is_telling);
     let tells_of_error = |line: &&str| {
         let line = line.to_lowercase();
         ["error", "not found", "cannot", "could not"].iter().any(|sign| line.contains(sign))

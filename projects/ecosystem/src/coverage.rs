@@ -7,11 +7,11 @@ use std::path::Path;
 
 use whetstone_core::Result;
 
-use crate::commands::{is_of, is_opaque};
 use crate::files::Files;
 use crate::language::Language;
 use crate::languages;
 use crate::paths::{is_aside, parents, relative};
+use crate::programs::{is_of, is_opaque};
 use crate::syntax::is_among;
 
 /// The extensions of source code in languages that Whetstone does not read.

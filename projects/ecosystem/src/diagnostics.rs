@@ -2,6 +2,7 @@
 
 mod json;
 mod lines;
+mod stated;
 #[cfg(test)]
 mod tests;
 
@@ -14,7 +15,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use whetstone_core::text;
 
-use crate::report::collector::without_colours;
+use crate::report::encoding::without_colours;
+use stated::{FORMAT, Stated};
 
 /// How the line begins in which a proposed formatter's check says what would make it pass.
 pub const ADVICE: &str = "To fix this, run: ";
@@ -41,20 +43,6 @@ pub struct Diagnostic {
     /// The text of that line.
     pub text: String,
 }
-
-/// A diagnostic as a checker gives it.
-#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
-struct Stated {
-    path: String,
-    line: Option<u32>,
-    column: Option<u32>,
-    rule: String,
-    message: String,
-}
-
-/// The rule of a file that a formatter would change. Its lines do not tell such findings apart,
-/// since a formatter names those around the fault.
-const FORMAT: &str = "format";
 
 /// A checkout, and the folder in it where a checker ran.
 pub(crate) struct Place<'a> {

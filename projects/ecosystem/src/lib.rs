@@ -42,6 +42,7 @@ mod manifest;
 mod members;
 mod part;
 mod paths;
+mod programs;
 mod surroundings;
 mod syntax;
 mod tree;

@@ -22,7 +22,9 @@ export function run(bench) {
   for (const [name, clone] of clones()) {
     const tip = bench.exec(clone, 'git', ['rev-parse', '--short', 'HEAD']).trim()
     const began = performance.now()
-    const { totals, history } = JSON.parse(bench.exec(clone, bench.whetstone, ['check', '--json', '--history', commits]))
+    const { totals, history } = JSON.parse(
+      bench.exec(clone, bench.whetstone, ['check', '--json', '--history', commits]),
+    )
     const counts = VERDICTS.map((verdict) => `${totals[verdict]} ${verdict}`).join(', ')
     console.log(`  ${name} at ${tip}: ${counts}, in ${Math.round((performance.now() - began) / 1000)} s`)
     for (const { commit, verdict, reason } of history) {

@@ -4,7 +4,7 @@
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
-use super::Stated;
+use super::stated::Stated;
 
 /// Where checkers put each part, as JSON pointers.
 const FILE: &str = "/locations/0/physicalLocation/artifactLocation/uri /filePath /filename /file \

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-use super::{FORMAT, Stated};
+use super::stated::{FORMAT, Stated};
 
 /// `path:1:2: message`, `path(1,2): message` or `path:[1,2] message`, perhaps after a label.
 static PLACED: LazyLock<Regex> = LazyLock::new(|| {

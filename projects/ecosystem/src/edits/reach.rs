@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use whetstone_core::{Result, text};
 
-use super::Surroundings;
 use super::version::{FileEdit, Pair};
+use crate::base::Surroundings;
 use crate::effects::Effects;
 use crate::syntax::{Reach, Role};
 use crate::tree::Node;

@@ -38,13 +38,7 @@ pub static LANGUAGE: Language = Language {
 
 /// Kotlin's are the same.
 pub const PROJECTS: Projects = Projects {
-    manifests: &[
-        "pom.xml",
-        "settings.gradle",
-        "settings.gradle.kts",
-        "build.gradle",
-        "build.gradle.kts",
-    ],
+    manifests: &build_files::NAMES,
     programs: "mvn mvnw gradle gradlew",
     includes: build_files::has_module,
     runner_descends: false,

@@ -7,6 +7,7 @@ use regex::Regex;
 use whetstone_core::{Digest, text};
 
 use super::console::Console;
+use super::encoding::without_colours;
 use super::{Report, Status, Unusable};
 use crate::names::FURTHER_FAILURE;
 
@@ -153,13 +154,4 @@ pub fn too_many() -> String {
 /// Appends as much of `more` to a failure's message as could be shown.
 pub fn extend_message(message: &mut String, more: &str) {
     message.push_str(text::head(more, RAW_MESSAGE_BYTES.saturating_sub(message.len())));
-}
-
-/// `raw` without escape codes. Tabs become spaces, since stripping would drop them.
-pub fn without_colours(raw: &str) -> String {
-    if raw.contains(char::is_control) {
-        strip_ansi_escapes::strip_str(raw.replace('\t', " "))
-    } else {
-        raw.to_owned()
-    }
 }

@@ -1,4 +1,4 @@
-//! Turning a report file into text, however its runner encoded it.
+//! Turning a report or a line of output into plain text, however its runner encoded it.
 
 use std::sync::LazyLock;
 
@@ -33,5 +33,14 @@ fn not_utf8(bytes: &[u8]) -> String {
         bytes.iter().copied().map(char::from).collect()
     } else {
         whetstone_core::text::decode(bytes).into_owned()
+    }
+}
+
+/// `raw` without escape codes. Tabs become spaces, since stripping would drop them.
+pub fn without_colours(raw: &str) -> String {
+    if raw.contains(char::is_control) {
+        strip_ansi_escapes::strip_str(raw.replace('\t', " "))
+    } else {
+        raw.to_owned()
     }
 }

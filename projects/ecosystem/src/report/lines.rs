@@ -2,7 +2,8 @@
 
 use whetstone_core::text;
 
-use super::collector::{Collector, without_colours};
+use super::collector::Collector;
+use super::encoding::without_colours;
 
 /// The rest of a longer line is dropped. No line that holds a result comes near this.
 const LINE_BYTES: usize = 64 << 10;

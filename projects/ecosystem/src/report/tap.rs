@@ -5,9 +5,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::Status;
-use super::collector::{
-    Collector, MAX_TESTS, STOPPED_EARLY, extend_message, too_many, without_colours,
-};
+use super::collector::{Collector, MAX_TESTS, STOPPED_EARLY, extend_message, too_many};
+use super::encoding::without_colours;
 use super::format::{Format, Parsing};
 use super::lines::LineParser;
 use crate::names::OUTSIDE_ANY_TEST;

@@ -10,6 +10,9 @@ use crate::files::{Files, file_name};
 use crate::paths::parents;
 use crate::syntax::is_among;
 
+pub const NAMES: [&str; 5] =
+    ["pom.xml", "settings.gradle", "settings.gradle.kts", "build.gradle", "build.gradle.kts"];
+
 /// The parts of a POM that only name things, or list dependencies.
 const DESCRIPTIVE: &str = "dependencies dependencyManagement name description url scm licenses \
                            developers contributors organization issueManagement ciManagement \

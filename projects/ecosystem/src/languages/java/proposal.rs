@@ -3,6 +3,7 @@
 use whetstone_core::Result;
 use whetstone_core::settings::ReportFormat;
 
+use super::build_files;
 use crate::part::{Check, Part, Project, Setup, owned};
 use crate::shell::quote;
 
@@ -20,7 +21,7 @@ pub fn propose(project: &Project<'_>) -> Result<Option<Part>> {
     };
     let (mut part, program) = if files.has("pom.xml") {
         (maven(&wrapper("mvnw", "mvn")), "mvn")
-    } else if super::PROJECTS.is_at(files, "") {
+    } else if build_files::NAMES.iter().any(|name| files.has(name)) {
         (gradle(&wrapper("gradlew", "gradle")), "gradle")
     } else {
         return Ok(None);

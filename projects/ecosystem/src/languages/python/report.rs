@@ -10,9 +10,8 @@ use regex::Regex;
 
 use crate::names::OUTSIDE_ITS_TESTS;
 use crate::report::Status;
-use crate::report::collector::{
-    Collector, MAX_TESTS, STOPPED_EARLY, extend_message, too_many, without_colours,
-};
+use crate::report::collector::{Collector, MAX_TESTS, STOPPED_EARLY, extend_message, too_many};
+use crate::report::encoding::without_colours;
 use crate::report::format::{Format, Parsing};
 use crate::report::lines::LineParser;
 

@@ -9,9 +9,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::report::Status;
-use crate::report::collector::{
-    Collector, MAX_MESSAGES, MAX_TESTS, extend_message, too_many, without_colours,
-};
+use crate::report::collector::{Collector, MAX_MESSAGES, MAX_TESTS, extend_message, too_many};
+use crate::report::encoding::without_colours;
 use crate::report::format::{Format, Parsing};
 use crate::report::lines::LineParser;
 

@@ -108,9 +108,6 @@ impl Probe {
     pub fn summary(&self) -> Option<String> {
         const NAMED: usize = 3;
         let (caught, missed) = (self.caught, self.survivors.len());
-        if self.finds_no_test() {
-            return Some("no test covers it".to_owned());
-        }
         let faults = if caught + missed == 1 { "fault" } else { "faults" };
         let mut summary = format!("tests caught {caught} of {} planted {faults}", caught + missed);
         let places = self.survivors.iter().take(NAMED).map(|it| format!("{}:{}", it.path, it.line));
@@ -118,7 +115,7 @@ impl Probe {
         if missed > 0 {
             summary += &format!(" (missed: {})", Vec::from_iter(places.chain(more)).join(", "));
         }
-        (caught > 0).then_some(summary)
+        (caught + missed > 0).then_some(summary)
     }
 }
 

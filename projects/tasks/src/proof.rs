@@ -27,8 +27,13 @@ pub fn of(history: &History, attempt: &Attempt) -> Known {
         None => (Proof::None, without_proof(attempt)),
     };
     let probe = attempt.scrutiny.probe.as_ref();
-    let known =
-        Vec::from_iter([grounds].into_iter().chain(probe.and_then(Probe::summary))).join("; ");
+    let is_untested = proof == Proof::None && probe.is_some_and(Probe::finds_no_test);
+    let probed = if is_untested {
+        Some("no test covers it".to_owned())
+    } else {
+        probe.and_then(Probe::summary)
+    };
+    let known = Vec::from_iter([grounds].into_iter().chain(probed)).join("; ");
     let doubts =
         [of_the_exam(history, attempt, proof), of_the_probe(probe), of_people(attempt)].concat();
     let one_line = |doubt: &String| {

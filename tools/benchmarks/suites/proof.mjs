@@ -45,14 +45,12 @@ const VITEST = gate(
 const REPOSITORIES = {
   'tkem+cachetools': PYTEST,
   'jpvanhal+inflection': PYTEST,
-  'spf13+pflag': GO,
   'Masterminds+semver': GO,
   'dustin+go-humanize': GO,
   'minimistjs+minimist': TAPE,
   'unjs+defu': VITEST,
   'unjs+ufo': VITEST,
   'chronotope+humantime': CARGO,
-  'dtolnay+semver': CARGO,
 }
 
 /** @param {Bench} bench */

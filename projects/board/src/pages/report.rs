@@ -203,8 +203,7 @@ fn turn(report: &Report, attempt: &Attempt, place: usize) -> Markup {
 }
 
 fn figures(report: &Report) -> Markup {
-    let turns =
-        |role| report.attempts.iter().filter(|it| it.counted && it.role == role).count() as u64;
+    let turns = |role| report.count_of(role) as u64;
     let tokens = report.usage.tokens();
     html! {
         dl.figures {

@@ -124,8 +124,10 @@ impl Vetting<'_, '_> {
             && !with.beyond(without).iter().any(fails_as_a_whole)
     }
 
+    /// A test that is named as its file may have the id of that file.
     fn is_of_file(&self, id: &str) -> bool {
         self.paper.0.keys().any(|path| is_of_whole_file(id, path))
+            && self.paper.source_of(id).is_none()
     }
 
     /// A test that passes without the exam, and twice does not with it.

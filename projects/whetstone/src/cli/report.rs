@@ -211,7 +211,7 @@ fn pending(task: &Pending) -> Item {
 }
 
 fn effort(report: &Report) -> String {
-    let turns = |role| report.attempts.iter().filter(|it| it.counted && it.role == role).count();
+    let turns = |role| report.count_of(role);
     let mut parts = vec![format!("{} by {}", count(turns(Role::Worker), "attempt"), report.agent)];
     parts.extend((turns(Role::Examiner) > 0).then(|| count(turns(Role::Examiner), "exam")));
     parts.extend((turns(Role::Reviewer) > 0).then(|| count(turns(Role::Reviewer), "review")));

@@ -1,5 +1,6 @@
 //! A report as plain data. This is what `whetstone report --json` prints.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use serde::Serialize;
@@ -67,6 +68,17 @@ impl Report {
     /// What to call the tasks in `landed`.
     pub fn landed_heading(&self) -> String {
         if self.is_on_issues() { "Passed".to_owned() } else { format!("Landed on {}", self.branch) }
+    }
+}
+
+impl Report {
+    /// How many attempts, reviews or exams there were. A turn that only adds to one is not another.
+    pub fn count_of(&self, role: Role) -> usize {
+        let turns = self.attempts.iter().filter(|turn| turn.counted && turn.role == role);
+        let key = |turn: &Attempt| {
+            (turn.subject.clone(), (role != Role::Examiner).then_some(turn.number))
+        };
+        turns.map(key).collect::<BTreeSet<_>>().len()
     }
 }
 

@@ -181,6 +181,20 @@ fn an_examiner_that_falls_short_costs_no_attempt_and_lands_nothing() {
 }
 
 #[test]
+fn a_test_may_be_named_as_its_file() {
+    let stage = Stage::new(&PYTHON);
+    let exam = write(
+        "test_below.py",
+        "import numbers_\ndef test_below():\n    assert numbers_.sign(-1) == 'negative'\n",
+    );
+    let settings = stage.read(".whetstone/config.toml").replace("'tests/**'", "'**/test_*.py'");
+    stage.configure(&settings);
+    stage.cast("worker", &[&PYTHON.half()]).cast("examiner", &[&exam]);
+    let ended = stage.play(&["--probe", "0", "--attempts", "1"]);
+    assert_has(ended["log"].as_str().unwrap(), &["1 of 1 independent tests failed"]);
+}
+
+#[test]
 fn an_appeal_that_is_refused_or_that_covers_too_little_changes_nothing() {
     let stage = Stage::new(&PYTHON);
     let (one, both) = (

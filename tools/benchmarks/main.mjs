@@ -6,7 +6,10 @@ import { cpus, release, totalmem } from 'node:os'
 import { Bench } from './bench.mjs'
 
 const known = readdirSync(new URL('suites', import.meta.url)).map((file) => file.replace(/\.mjs$/, ''))
-const wanted = process.argv.length > 2 ? process.argv.slice(2) : known.filter((name) => !['history', 'proof'].includes(name))
+const wanted =
+  process.argv.length > 2
+    ? process.argv.slice(2)
+    : known.filter((name) => !['history', 'proof'].includes(name))
 const unknown = wanted.find((name) => !known.includes(name))
 if (unknown) {
   console.error(`tools/bench: there is no suite ${unknown}. There are: ${known.join(', ')}.`)

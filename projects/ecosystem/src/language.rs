@@ -5,8 +5,8 @@ use std::path::Path;
 
 use whetstone_core::Result;
 
+use crate::anatomy::Anatomy;
 use crate::base::Surroundings;
-use crate::code::Anatomy;
 use crate::commands::Commands;
 use crate::files::Files;
 use crate::manifest::Manifest;

@@ -30,6 +30,7 @@ pub mod shell;
 pub mod tools;
 
 mod additions;
+mod anatomy;
 mod base;
 mod ci;
 mod commands;

@@ -3,6 +3,7 @@
 //! `targets` chooses the mutants, and `hunt` runs the tests on each.
 
 mod hunt;
+mod request;
 mod targets;
 
 use std::time::{Duration, Instant};
@@ -10,12 +11,12 @@ use std::time::{Duration, Instant};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use whetstone_core::{Fault, Result};
-use whetstone_repo::Commit;
 
 use crate::judge::Judge;
 use crate::trial::Trial;
 use crate::watcher::Watcher;
 use hunt::{Fate, Hunt};
+pub use request::Request;
 pub use targets::Targets;
 
 /// How many mutants are tried, unless a person says otherwise.
@@ -47,20 +48,6 @@ pub struct Survivor {
     pub before: String,
     /// The same, with the fault.
     pub after: String,
-}
-
-/// A change that has passed the gate, and how to probe it.
-pub struct Request<'a> {
-    /// What the work started from.
-    pub base: &'a Commit,
-    /// The change, with all of its tests.
-    pub candidate: &'a Commit,
-    /// The most mutants to try.
-    pub most: u32,
-    /// The tests that came with the change or that it mended, which are the likeliest to notice.
-    pub likely: Vec<String>,
-    /// The tests whose failure means nothing.
-    pub flaky: Vec<String>,
 }
 
 /// Plants faults in the lines that the candidate has added or altered.

@@ -3,30 +3,34 @@
 //! [`decide`] takes a task's whole history and one piece of news, and gives how each criterion
 //! stands and the [`Decision`] that follows. It reads no store, no clock and no repository. No other
 //! code lets a task pass, adds a criterion, or says who may review or waive.
+//!
+//! Its parts have the rules on `authors` of criteria, the `exam`, `reviews` and `waivers`.
 
 use std::path::Path;
 
 use whetstone_core::settings::{Check, Gate, ReportFormat};
 use whetstone_core::{Actor, Code, Error, Result, text};
-use whetstone_gate::{
-    Alteration, CommandId, Compared, Comparison, List, Stalemate, TestGlob, Tests,
-};
+use whetstone_gate::{Alteration, CommandId, Compared, Comparison, List, Stalemate, TestGlob};
 use whetstone_repo::{Commit, Tree};
-use whetstone_store::Timestamp;
 
-use crate::model::contract::{Contract, Criterion};
+use crate::model::contract::Criterion;
 use crate::model::criterion_id::{Added, CriterionId};
-use crate::model::evidence::{Evidence, Finding, Reviewed, Verdict, Waiver};
-use crate::model::history::{History, Refusal};
+use crate::model::evidence::{Evidence, Finding, Verdict};
+use crate::model::history::History;
 use crate::model::phase::{Decision, Phase};
 use crate::model::records::{Attempt, Carried, Execution, Progress};
 
+mod authors;
 mod exam;
+mod reviews;
 #[cfg(test)]
 mod tests;
+mod waivers;
 
-/// What a reviewer is asked where nothing else shows that a task is done.
-const DOES_THE_TASK: &str = "Check that the change does what the task asks.";
+use authors::{is_volunteered, revised_question};
+use reviews::{DOES_THE_TASK, add_earlier_reviews, require_independent, with_review};
+use waivers::apply_waivers;
+pub use waivers::{require_may_waive, waiver};
 
 /// What has just been learnt about the candidate in hand.
 pub enum News<'a> {
@@ -516,316 +520,4 @@ fn carried_question(history: &History) -> Option<String> {
         "This change contains work from other tasks that was never accepted. Check that it belongs here",
         &carried,
     )
-}
-
-// Who wrote the criteria.
-
-fn revised_question(history: &History) -> Option<String> {
-    let reviser = weakeners(history).into_iter().next()?;
-    Some(format!(
-        "The agent {reviser} edited this task's criteria. Check that it did not make them easier."
-    ))
-}
-
-/// The agents who have taken away criteria that are still gone: someone else's, or as a holder, their own.
-/// A person who changes the criteria afterwards has seen them, and settles that.
-fn weakeners(history: &History) -> Vec<&str> {
-    let task = &history.task;
-    let has_held = |name: &str| task.holders.iter().any(|holder| holder == name);
-    // The oldest records have only the names of revisers, and not what each one changed.
-    let unrecorded = task.authors.len().saturating_sub(task.writers.len());
-    let mut names: Vec<_> = task
-        .authors
-        .iter()
-        .take(unrecorded)
-        .skip(1)
-        .map(String::as_str)
-        .filter(|it| has_held(it))
-        .collect();
-    let current = &history.current().contract;
-    for writer in task.writers.iter().filter(|writer| writer.version > 1) {
-        let name = writer.actor.name.as_str();
-        if writer.actor.is_person() && !has_held(name) {
-            names.clear();
-            continue;
-        }
-        let [old, new] =
-            [2, 1].map(|back| &history.versions[writer.version as usize - back].contract);
-        let is_lost = |criterion: &&Criterion| {
-            !has_criterion(new, criterion) && !has_criterion(current, criterion)
-        };
-        let is_anothers =
-            |criterion: &Criterion| author_of(history, criterion).is_none_or(|it| it.name != name);
-        let drops_criterion =
-            old.criteria.iter().filter(is_lost).any(|it| has_held(name) || is_anothers(it));
-        let frees_tests = new
-            .changes_tests
-            .iter()
-            .any(|glob| !old.changes_tests.contains(glob) && current.changes_tests.contains(glob));
-        if drops_criterion
-            || (frees_tests && (has_held(name) || task.authors.first().is_none_or(|it| it != name)))
-        {
-            names.push(name);
-        }
-    }
-    names
-}
-
-/// Whether `contract` asks at least what `wanted` does.
-fn has_criterion(contract: &Contract, wanted: &Criterion) -> bool {
-    contract.criteria.iter().any(|it| {
-        (&it.run, it.report) == (&wanted.run, wanted.report)
-            && (it.is_automatic() || it.text == wanted.text)
-            && it.is_automatic() == wanted.is_automatic()
-            && (wanted.must_match.is_none() || it.must_match == wanted.must_match)
-            && wanted.tests.iter().all(|glob| it.tests.contains(glob))
-    })
-}
-
-/// Who first wrote `criterion`, if that is on record.
-fn author_of<'a>(history: &'a History, criterion: &Criterion) -> Option<&'a Actor> {
-    let first = history.versions.iter().find(|it| has_criterion(&it.contract, criterion))?;
-    history.task.writers.iter().find(|it| it.version == first.contract.version).map(|it| &it.actor)
-}
-
-/// Whether an agent added `criterion` to someone else's task. It then binds, but proves nothing, or
-/// any agent could spare a task its review.
-fn is_volunteered(history: &History, criterion: &Criterion) -> bool {
-    let creator = history.task.authors.first();
-    author_of(history, criterion)
-        .is_some_and(|author| !author.is_person() && Some(&author.name) != creator)
-}
-
-// Reviews.
-
-/// Everyone who has held a task is an author of it.
-fn require_independent(history: &History, reviewer: &Actor) -> Result<()> {
-    if !history.task.holders.contains(&reviewer.name) {
-        return Ok(());
-    }
-    let message = format!(
-        "{} has worked on this task, and so cannot review it. Ask another agent, or have a person run `whetstone tasks review {}`.",
-        reviewer.name, history.task.id
-    );
-    Err(Error::new(Code::NotIndependent, message))
-}
-
-fn with_review(history: &History, reviewer: &Actor, findings: &[Finding]) -> Result<Vec<Evidence>> {
-    let task = &history.task;
-    let (execution, attempt) = history.in_hand().ok_or_else(|| task.refusal())?;
-    let overrules = reviewer.is_person() && attempt.evidence.iter().any(Evidence::is_refused);
-    if task.phase != Phase::Review && !overrules {
-        return Err(task.refusal());
-    }
-    let mut evidence = attempt.evidence.clone();
-    for finding in findings {
-        let criterion = &finding.criterion;
-        let Some(item) = evidence.iter_mut().find(|item| item.criterion == *criterion) else {
-            return Err(unknown(criterion, attempt.evidence.iter().map(|item| &item.criterion)));
-        };
-        if item.command.is_some() {
-            return Err(Error::invalid_arguments(format!(
-                "verdicts: {criterion} is decided by its command, and a review cannot overrule that."
-            )));
-        }
-        let verdict = Verdict::from(finding.verdict);
-        if verdict == Verdict::Pass && !may_pass(history, execution, attempt, reviewer, item) {
-            let message = format!(
-                "only a person can pass {criterion} here, with `whetstone tasks review {}`.",
-                task.id
-            );
-            return Err(Error::new(Code::NotIndependent, message));
-        }
-        if item.is_refused() {
-            item.overruled = item.review.take();
-        }
-        item.verdict = verdict;
-        item.review = Some(Reviewed {
-            reviewer: reviewer.name.clone(),
-            independence: reviewer.kind,
-            evidence: finding.evidence.clone(),
-        });
-    }
-    Ok(evidence)
-}
-
-/// Any reviewer may fail a criterion. An agent may not pass one in which it has a stake, or that
-/// another reviewer has failed.
-fn may_pass(
-    history: &History,
-    execution: &Execution,
-    attempt: &Attempt,
-    reviewer: &Actor,
-    item: &Evidence,
-) -> bool {
-    let name = &reviewer.name;
-    let is_barred = match item.criterion {
-        CriterionId::Added(Added::Revised) => weakeners(history).contains(&name.as_str()),
-        CriterionId::Added(Added::Carried) => {
-            attempt.carries.iter().any(|it| it.refusal.is_some() || it.holders.contains(name))
-        }
-        _ => false,
-    };
-    let waits_for_person = execution.is_in_shift && item.needs_person();
-    reviewer.is_person() || !(is_barred || waits_for_person || item.is_refused())
-}
-
-/// A review belongs to a tree, so the same tree gets the verdicts that it had. After a refusal,
-/// any other tree needs a reviewer, who is shown that refusal.
-fn add_earlier_reviews(history: &History, attempt: &Attempt, evidence: &mut Vec<Evidence>) {
-    let version_of = |attempt: &Attempt| {
-        history.executions.iter().find(|it| it.id == attempt.execution).map(|it| it.version)
-    };
-    let mut seen = Vec::new();
-    for earlier in history
-        .attempts
-        .iter()
-        .rev()
-        .filter(|it| it.number != attempt.number && it.is_like(attempt))
-    {
-        let is_same_question =
-            version_of(earlier) == version_of(attempt) && earlier.base == attempt.base;
-        for old in earlier.evidence.iter().filter(|item| item.review.is_some()) {
-            if seen.contains(&&old.criterion) {
-                continue;
-            }
-            seen.push(&old.criterion);
-            let is_it =
-                |item: &&mut Evidence| item.criterion == old.criterion && item.command.is_none();
-            match evidence.iter_mut().find(is_it) {
-                Some(item) if old.is_refused() || (is_same_question && !item.is_refused()) => {
-                    *item = Evidence { text: item.text.take(), waiver: None, ..old.clone() };
-                }
-                // Its criterion has been revised away, and the refusal has not.
-                None if old.is_refused() => {
-                    let criterion = CriterionId::from(Added::Review);
-                    evidence.retain(|item| item.criterion != criterion);
-                    evidence.push(Evidence { criterion, waiver: None, ..old.clone() });
-                }
-                _ => {}
-            }
-        }
-    }
-
-    // What the other added criteria were about can be seen to be gone. A reviewer's own objection cannot.
-    let refusals = history.refusals();
-    let Some(last) = refusals.last() else { return };
-    let is_open = |refusal: &Refusal| !refusal.criterion.needs_person();
-    let is_for_reviewer = |item: &Evidence| item.command.is_none() && !item.needs_person();
-    if refusals.iter().any(is_open) && !evidence.iter().any(is_for_reviewer) {
-        let text = Some(DOES_THE_TASK.to_owned());
-        evidence.push(Evidence { text, ..Evidence::pending(Added::Review.into()) });
-    }
-    let mut reminder = format!(
-        "{} refused {} in an earlier attempt: {}",
-        last.reviewer,
-        last.criterion,
-        text::clip(&last.evidence, 300),
-    );
-    // On another base, that diff would hold other tasks' work. A shift shows its reviewer the right one.
-    let has_same_base =
-        history.attempts.iter().any(|it| it.number == last.attempt && it.base == attempt.base);
-    if has_same_base && history.live().is_some_and(|it| !it.is_in_shift) {
-        let (old, new) = (last.candidate.short(), attempt.candidate.short());
-        reminder += &format!(" To see what has changed since then, run `git diff {old} {new}`.");
-    }
-    for item in evidence.iter_mut().filter(|item| item.verdict == Verdict::Pending) {
-        item.text =
-            Some(item.text.iter().chain([&reminder]).cloned().collect::<Vec<_>>().join(" "));
-    }
-}
-
-// Waivers.
-
-/// The waiver that `actor` asks for, if they may give it. It covers what they can have seen in the
-/// latest attempt: the tests that failed there, or for any other criterion, that very candidate.
-pub fn waiver(
-    history: &History,
-    gate: &Gate,
-    actor: &Actor,
-    criterion: &CriterionId,
-    reason: &str,
-    at: Timestamp,
-) -> Result<Waiver> {
-    require_may_waive(history, actor)?;
-    let task = &history.task;
-    let latest = history.latest().filter(|(execution, _)| execution.version == task.version);
-    let seen: Vec<_> =
-        latest.iter().flat_map(|(_, it)| it.evidence.iter().chain(&it.merge_evidence)).collect();
-    let own = history.current().contract.criteria.iter().cloned();
-    let mut known: Vec<_> = own.chain(Criterion::of_gate(gate)).map(|it| it.name()).collect();
-    known.extend(seen.iter().map(|item| item.criterion.clone()));
-    if !known.contains(criterion) {
-        return Err(unknown(criterion, known.iter()));
-    }
-    let unmet =
-        seen.iter().find(|item| item.criterion == *criterion && item.verdict != Verdict::Pass);
-    let Some((item, (_, attempt))) = unmet.zip(latest) else {
-        let message = format!(
-            "a waiver covers only a failure that you have seen, and {criterion} did not fail in the latest attempt at {}.",
-            task.id
-        );
-        return Err(Error::new(Code::InvalidState, message));
-    };
-    let failed_tests = item.command.as_ref().filter(|ran| ran.names_failures());
-    let tests = failed_tests.map(|ran| ran.failing_tests().map(|it| it.name.clone()).collect());
-    Ok(Waiver {
-        criterion: criterion.clone(),
-        version: task.version,
-        candidate: tests.is_none().then(|| attempt.candidate.clone()),
-        tests,
-        reason: reason.to_owned(),
-        by: actor.name.clone(),
-        at,
-        withdrawn_at: None,
-    })
-}
-
-/// Only a person gives or withdraws a waiver, and only until the task is accepted. A name of one's
-/// own choosing counts as a person's, unless it has held the task.
-pub fn require_may_waive(history: &History, actor: &Actor) -> Result<()> {
-    let task = &history.task;
-    if !actor.is_person() && (actor.is_agent() || task.holders.contains(&actor.name)) {
-        let message = "only a person can waive a criterion. Ask one to run this command in their own terminal.";
-        return Err(Error::new(Code::NotIndependent, message));
-    }
-    if task.state.awaits_work() || task.state.is_held() { Ok(()) } else { Err(task.refusal()) }
-}
-
-/// Gives each criterion that has not passed the latest waiver that covers it, if there is one.
-fn apply_waivers(history: &History, evidence: &mut [Evidence]) {
-    for item in evidence.iter_mut().filter(|item| item.verdict != Verdict::Pass) {
-        item.waiver = history.task.waivers.iter().rfind(|it| covers(it, item, history)).cloned();
-    }
-}
-
-fn covers(waiver: &Waiver, item: &Evidence, history: &History) -> bool {
-    let Some((execution, attempt)) = history.in_hand() else { return false };
-    let is_what_was_seen = match (&waiver.tests, &waiver.candidate) {
-        (Some(tests), _) => fails_only(tests, item),
-        (None, Some(seen)) => {
-            history.attempts.iter().any(|it| it.candidate == *seen && it.is_like(attempt))
-        }
-        // The oldest waivers name neither. They hold where they have been applied already.
-        (None, None) => attempt.evidence.iter().any(|it| it.waiver.as_ref() == Some(waiver)),
-    };
-    is_what_was_seen
-        && waiver.withdrawn_at.is_none()
-        && waiver.version == execution.version
-        && waiver.criterion == item.criterion
-}
-
-fn fails_only(waived: &[String], item: &Evidence) -> bool {
-    let Some(ran) = item.command.as_ref().filter(|ran| ran.names_failures()) else { return false };
-    let is_whole =
-        |tests: &Tests| tests.is_whole(List::Broken) && tests.is_whole(List::PreExisting);
-    ran.tests.as_ref().is_some_and(is_whole)
-        && ran.failing_tests().all(|test| waived.contains(&test.name))
-}
-
-fn unknown<'a>(criterion: &CriterionId, known: impl Iterator<Item = &'a CriterionId>) -> Error {
-    let known: Vec<_> = known.map(CriterionId::to_string).collect();
-    let criterion = text::clip(&criterion.to_string(), 100);
-    let nearest = text::nearest(&criterion, known.iter().map(String::as_str));
-    Error::new(Code::NotFound, format!("the task has no criterion {criterion:?}. {nearest}"))
 }

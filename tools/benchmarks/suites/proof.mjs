@@ -32,8 +32,16 @@ const once = (/** @type {string} */ command) => `setup = ${JSON.stringify(comman
 const npm = (/** @type {string} */ names) =>
   once(`mkdir .npm && npm install --silent --prefix .npm ${names} && mv .npm/node_modules . && rm -r .npm`)
 
-const PYTEST = gate('', 'PYTHONPATH=src python -m pytest -q -o addopts= --junitxml=$WHETSTONE_REPORTS/a.xml', 'junit')
-const GO = gate('', '[ -f go.mod ] || go mod init old; GOCACHE=$SHARED go test -json -count=1 -vet=off .', 'go')
+const PYTEST = gate(
+  '',
+  'PYTHONPATH=src python -m pytest -q -o addopts= --junitxml=$WHETSTONE_REPORTS/a.xml',
+  'junit',
+)
+const GO = gate(
+  '',
+  '[ -f go.mod ] || go mod init old; GOCACHE=$SHARED go test -json -count=1 -vet=off .',
+  'go',
+)
 const CARGO = gate('setup = "cargo fetch"', 'cargo test --no-fail-fast --tests', 'libtest')
 const TAPE = gate(npm('tape@5'), "node_modules/.bin/tape 'test/*.js'", 'tap')
 const VITEST = gate(
@@ -70,7 +78,8 @@ export function run(bench) {
   }
 
   const noticed = results.filter(({ without }) => without.survivors.length > 0).length
-  const count = (/** @type {(it: Probed) => number} */ part) => results.reduce((sum, it) => sum + part(it.whole), 0)
+  const count = (/** @type {(it: Probed) => number} */ part) =>
+    results.reduce((sum, it) => sum + part(it.whole), 0)
   const [caught, survivors] = [count((it) => it.caught), count((it) => it.survivors.length)]
   const cost = median(results.map(({ whole }) => whole.probeMs / whole.testsMs))
   console.log(`  without their tests, ${noticed} of ${results.length} commits have a survivor`)
@@ -85,7 +94,10 @@ export function run(bench) {
  * @param {string} settings
  */
 function probeRepository(bench, name, settings) {
-  const source = join(process.env.PROOF_CLONES ?? fileURLToPath(new URL('../../../out/proof', import.meta.url)), name)
+  const source = join(
+    process.env.PROOF_CLONES ?? fileURLToPath(new URL('../../../out/proof', import.meta.url)),
+    name,
+  )
   if (!existsSync(source)) throw new Error(`Clone ${name.replace('+', '/')} into ${source}.`)
   const root = join(bench.dir, name)
   bench.exec(bench.dir, 'git', ['clone', '--quiet', source, root])
@@ -93,6 +105,7 @@ function probeRepository(bench, name, settings) {
   writeFileSync(join(root, '.whetstone/config.toml'), settings)
   bench.exec(root, bench.whetstone, ['freeze', '--yes'])
 
+  /** @type {{ whole: Probed, without: Probed }[]} */
   const results = []
   for (const commit of fixes(bench, root)) {
     const whole = probe(bench, root, commit, commit)
@@ -101,10 +114,14 @@ function probeRepository(bench, name, settings) {
       console.log(`  ${name} ${commit}: left out, since the tests fail with it or without its own`)
       continue
     }
-    const counts = (/** @type {Probed} */ it) => `${it.survivors.length} of ${it.caught + it.survivors.length}`
+    const counts = (/** @type {Probed} */ it) =>
+      `${it.survivors.length} of ${it.caught + it.survivors.length}`
     const times = `probe ${whole.probeMs} ms, tests ${whole.testsMs} ms`
-    console.log(`  ${name} ${commit}: ${counts(without)} survive without its tests, ${counts(whole)} with; ${times}`)
-    for (const { path, line, before, after } of whole.survivors) console.log(`    ${path}:${line}: ${before}  =>  ${after}`)
+    console.log(
+      `  ${name} ${commit}: ${counts(without)} survive without its tests, ${counts(whole)} with; ${times}`,
+    )
+    for (const { path, line, before, after } of whole.survivors)
+      console.log(`    ${path}:${line}: ${before}  =>  ${after}`)
     if (settings.startsWith(CARGO)) runCargoMutants(bench, root, commit)
     if (results.push({ whole, without }) === COMMITS_EACH) break
   }
@@ -117,7 +134,13 @@ function probeRepository(bench, name, settings) {
  * @param {string} root
  */
 function fixes(bench, root) {
-  const log = bench.exec(root, 'git', ['log', '--no-merges', '--no-renames', '--numstat', '--format=%x00%h %s'])
+  const log = bench.exec(root, 'git', [
+    'log',
+    '--no-merges',
+    '--no-renames',
+    '--numstat',
+    '--format=%x00%h %s',
+  ])
   const commits = log.split('\0').slice(1)
   return commits.flatMap((entry) => {
     const [title = '', ...lines] = entry.trim().split(/\n+/)
@@ -140,7 +163,9 @@ function fixes(bench, root) {
 function withoutTests(bench, root, commit) {
   const git = (/** @type {string[]} */ ...args) => bench.exec(root, 'git', args)
   git('checkout', '--quiet', '--force', '--detach', commit)
-  for (const path of git('diff', '--name-only', '--no-renames', '--diff-filter=AMD', `${commit}^`, commit).trim().split('\n')) {
+  for (const path of git('diff', '--name-only', '--no-renames', '--diff-filter=AMD', `${commit}^`, commit)
+    .trim()
+    .split('\n')) {
     if (TESTS.test(path)) {
       git('restore', `--source=${commit}^`, '--staged', '--worktree', path)
     } else if (path.endsWith('.rs') && git('ls-tree', `${commit}^`, path) && existsSync(join(root, path))) {
@@ -163,7 +188,9 @@ function withoutTests(bench, root, commit) {
  */
 function probe(bench, root, commit, candidate) {
   const args = ['check', '--json', '--probe', '--base', `${commit}^`, '--commit', candidate]
-  const reply = JSON.parse(spawnSync(bench.whetstone, args, { cwd: root, env: bench.env, encoding: 'utf8' }).stdout)
+  const reply = JSON.parse(
+    spawnSync(bench.whetstone, args, { cwd: root, env: bench.env, encoding: 'utf8' }).stdout,
+  )
   return reply.probe && { ...reply.probe, probeMs: reply.probe_ms, testsMs: reply.evidence[0].duration_ms }
 }
 
@@ -177,6 +204,10 @@ function runCargoMutants(bench, root, commit) {
   bench.exec(root, 'git', ['checkout', '--quiet', '--force', '--detach', commit])
   writeFileSync(diff, bench.exec(root, 'git', ['diff', `${commit}^`, commit]))
   const args = ['mutants', '--in-diff', diff, '--output', bench.dir, '--', '--tests']
-  const { error, stdout, stderr } = spawnSync('cargo-mutants', args, { cwd: root, env: bench.env, encoding: 'utf8' })
+  const { error, stdout, stderr } = spawnSync('cargo-mutants', args, {
+    cwd: root,
+    env: bench.env,
+    encoding: 'utf8',
+  })
   if (!error) console.log(`    cargo mutants: ${(stdout || stderr).trim().split('\n').at(-1)}`)
 }

@@ -5,7 +5,8 @@ use std::ops::Range;
 use tree_sitter::Node;
 
 use super::changed::Changed;
-use super::{Logic, Source, ancestors, is_kind, parts, walk, words};
+use super::{Source, ancestors, is_kind, parts, walk, words};
+use crate::anatomy::Logic;
 use crate::syntax::is_among;
 
 const BINARY: &str = "binary_expression binary_operator boolean_operator comparison_operator \

@@ -7,7 +7,7 @@ use whetstone_ecosystem::code::outline::{self, Declaration};
 use whetstone_ecosystem::edits::is_configuration;
 use whetstone_repo::{Commit, FileChange};
 
-use super::Paper;
+use super::paper::Paper;
 use crate::judge::Judge;
 use crate::sources::{is_to_source, source_edits};
 

@@ -11,7 +11,8 @@ use whetstone_ecosystem::names::{is_of_whole_file, is_only_a_failure};
 use whetstone_ecosystem::report::Status;
 use whetstone_repo::Commit;
 
-use super::{Paper, Subject};
+use super::paper::Paper;
+use super::subject::Subject;
 use crate::edits::Edits;
 use crate::evidence::Failure;
 use crate::trial::{TestResults, Trial};

@@ -11,7 +11,7 @@ use whetstone_ecosystem::report::Status;
 use whetstone_ecosystem::{code, focus};
 use whetstone_repo::Commit;
 
-use super::Request;
+use super::request::Request;
 use crate::evidence::{Failure, Sample};
 use crate::trial::Trial;
 

@@ -5,11 +5,6 @@ use whetstone_gate::exam::{Declaration, Paper, Sitting};
 use whetstone_gate::probe::Probe;
 use whetstone_repo::Commit;
 
-use super::criterion_id::Added;
-use super::evidence::Evidence;
-use super::history::History;
-use super::records::Attempt;
-
 /// Tests for one version of a task, by an examiner that has not seen the change. A later state of
 /// them is another record, so that each attempt keeps the one that it was held to.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -89,57 +84,5 @@ impl Exam {
 impl Scrutiny {
     pub(crate) fn is_empty(&self) -> bool {
         *self == Self::default()
-    }
-}
-
-impl Attempt {
-    /// Its candidate, without the files of its exam.
-    pub fn work(&self) -> &Commit {
-        self.scrutiny.work.as_ref().unwrap_or(&self.candidate)
-    }
-
-    /// Whether it has passed its checks as a draft, and now waits for its shift.
-    pub fn is_passed_draft(&self) -> bool {
-        self.scrutiny.is_draft && !self.evidence.is_empty() && self.problem.is_none()
-    }
-
-    /// How the criterion `added` stands, if it has that.
-    pub fn evidence_for(&self, added: Added) -> Option<&Evidence> {
-        self.evidence.iter().find(|item| item.criterion == added.into())
-    }
-}
-
-impl History {
-    /// The exam in force: the latest for the current version that lacks no test without leave.
-    pub fn exam(&self) -> Option<&Exam> {
-        let mut exams = self.exams.iter().rev().filter(|exam| exam.version == self.task.version);
-        exams.find(|exam| self.open_disputes(exam, u32::MAX).is_empty())
-    }
-
-    /// The exam that `attempt` was held to.
-    pub fn exam_of(&self, attempt: &Attempt) -> Option<&Exam> {
-        self.exams.iter().find(|exam| Some(exam.number) == attempt.scrutiny.exam)
-    }
-
-    /// The disputes in `exam` that were not upheld in any attempt before the one numbered `before`.
-    pub fn open_disputes<'a>(&self, exam: &'a Exam, before: u32) -> Vec<&'a Dispute> {
-        let upholds = |attempt: &&Attempt| {
-            attempt.number < before
-                && attempt.evidence_for(Added::Dispute).is_some_and(|it| !it.is_unmet())
-        };
-        let exams = self.attempts.iter().filter(upholds).filter_map(|it| self.exam_of(it));
-        let upheld: Vec<_> = exams.flat_map(|it| &it.struck).collect();
-        exam.struck.iter().filter(|dispute| !upheld.contains(dispute)).collect()
-    }
-
-    /// The tests of the current version's exams that the worker has been shown, because they failed.
-    pub fn seen_tests(&self) -> Vec<&str> {
-        let is_current =
-            |it: &&Attempt| self.exam_of(it).is_some_and(|exam| exam.version == self.task.version);
-        let sittings =
-            self.attempts.iter().filter(is_current).filter_map(|it| it.evidence_for(Added::Exam));
-        let failed = sittings.flat_map(|item| &item.command).flat_map(|ran| ran.failing_tests());
-        let names: std::collections::BTreeSet<_> = failed.map(|test| test.name.as_str()).collect();
-        names.into_iter().collect()
     }
 }

@@ -6,9 +6,10 @@ use whetstone_core::{Code, Digest, Error, Result};
 use whetstone_repo::Commit;
 
 use super::contract::Contract;
+use super::criterion_id::Added;
 use super::criterion_id::CriterionId;
 use super::event::Event;
-use super::exam::Exam;
+use super::exam::{Dispute, Exam};
 use super::phase::State;
 use super::records::{Attempt, Execution, Task};
 
@@ -199,5 +200,41 @@ impl History {
 
     fn version(&self, number: u32) -> &Version {
         &self.versions[number as usize - 1]
+    }
+}
+
+// Exams.
+impl History {
+    /// The exam in force: the latest for the current version that lacks no test without leave.
+    pub fn exam(&self) -> Option<&Exam> {
+        let mut exams = self.exams.iter().rev().filter(|exam| exam.version == self.task.version);
+        exams.find(|exam| self.open_disputes(exam, u32::MAX).is_empty())
+    }
+
+    /// The exam that `attempt` was held to.
+    pub fn exam_of(&self, attempt: &Attempt) -> Option<&Exam> {
+        self.exams.iter().find(|exam| Some(exam.number) == attempt.scrutiny.exam)
+    }
+
+    /// The disputes in `exam` that were not upheld in any attempt before the one numbered `before`.
+    pub fn open_disputes<'a>(&self, exam: &'a Exam, before: u32) -> Vec<&'a Dispute> {
+        let upholds = |attempt: &&Attempt| {
+            attempt.number < before
+                && attempt.evidence_for(Added::Dispute).is_some_and(|it| !it.is_unmet())
+        };
+        let exams = self.attempts.iter().filter(upholds).filter_map(|it| self.exam_of(it));
+        let upheld: Vec<_> = exams.flat_map(|it| &it.struck).collect();
+        exam.struck.iter().filter(|dispute| !upheld.contains(dispute)).collect()
+    }
+
+    /// The tests of the current version's exams that the worker has been shown, because they failed.
+    pub fn seen_tests(&self) -> Vec<&str> {
+        let is_current =
+            |it: &&Attempt| self.exam_of(it).is_some_and(|exam| exam.version == self.task.version);
+        let sittings =
+            self.attempts.iter().filter(is_current).filter_map(|it| it.evidence_for(Added::Exam));
+        let failed = sittings.flat_map(|item| &item.command).flat_map(|ran| ran.failing_tests());
+        let names: std::collections::BTreeSet<_> = failed.map(|test| test.name.as_str()).collect();
+        names.into_iter().collect()
     }
 }

@@ -13,7 +13,7 @@ use whetstone_repo::{Change, Commit, SubmoduleCommit, Tree};
 use whetstone_store::Timestamp;
 
 pub use super::event::{Event, EventKind};
-use super::evidence::{Evidence, Waiver};
+use super::evidence::{Added, Evidence, Waiver};
 use super::exam::Scrutiny;
 use super::ids::{ExecutionId, TaskId};
 use super::phase::{Phase, State};
@@ -284,6 +284,21 @@ pub struct Attempt {
 }
 
 impl Attempt {
+    /// Its candidate, without the files of its exam.
+    pub fn work(&self) -> &Commit {
+        self.scrutiny.work.as_ref().unwrap_or(&self.candidate)
+    }
+
+    /// Whether it has passed its checks as a draft, and now waits for its shift.
+    pub fn is_passed_draft(&self) -> bool {
+        self.scrutiny.is_draft && !self.evidence.is_empty() && self.problem.is_none()
+    }
+
+    /// How the criterion `added` stands, if it has that.
+    pub fn evidence_for(&self, added: Added) -> Option<&Evidence> {
+        self.evidence.iter().find(|item| item.criterion == added.into())
+    }
+
     /// What it was judged against. `execution` is its own.
     pub fn base<'a>(&'a self, execution: &'a Execution) -> &'a Commit {
         self.base.as_ref().unwrap_or(&execution.base)

@@ -11,8 +11,10 @@ mod waivers;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use whetstone_core::{ActorKind, Digest};
+use whetstone_gate::Tests;
 
 use super::*;
+use crate::model::contract::Contract;
 use crate::model::evidence::Judgement;
 use crate::model::history::Version;
 use crate::model::phase::{State, Terms, Trigger, step};

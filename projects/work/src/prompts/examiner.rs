@@ -8,7 +8,7 @@ use whetstone_gate::exam::render_declarations;
 use whetstone_tasks::exam::{Exam, Standing};
 use whetstone_tasks::markdown::fenced;
 
-use super::{checks, how_to_run};
+use super::parts::{checks, how_to_run};
 
 /// The most of the declarations that is shown.
 const DECLARATIONS_BYTES: usize = 20_000;

@@ -8,7 +8,7 @@ use whetstone_tasks::history::History;
 use whetstone_tasks::markdown::fenced;
 use whetstone_tasks::records::Attempt;
 
-use super::{checks, how_to_run, instructions, task};
+use super::parts::{checks, how_to_run, instructions, task};
 
 const ENDING: &str = r#"Pass a criterion only if you have seen that it holds. A stub, a special case for a test, a weakened test or a part of the task that is not done is a failure. For a failure, say what must change. End with this JSON, with one verdict for each criterion, and nothing after it:
 

@@ -1,4 +1,5 @@
 use serde_json::json;
+use whetstone_core::settings::Gate;
 use whetstone_repo::Diff;
 
 use super::*;

@@ -9,7 +9,8 @@ use whetstone_tasks::history::History;
 use whetstone_tasks::markdown::fenced;
 use whetstone_tasks::records::EventKind;
 
-use super::{WAY_OUT, checks, failure, instructions, task};
+use super::failure::failure;
+use super::parts::{WAY_OUT, checks, instructions, task};
 
 /// How many of a task's latest notes are passed on.
 const NOTES: usize = 10;

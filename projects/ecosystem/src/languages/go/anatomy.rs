@@ -1,6 +1,6 @@
 //! How Go code is built.
 
-use crate::code::{Anatomy, Logic};
+use crate::anatomy::{Anatomy, Logic};
 
 pub const ANATOMY: Anatomy = Anatomy {
     grammar: |_| tree_sitter_go::LANGUAGE.into(),

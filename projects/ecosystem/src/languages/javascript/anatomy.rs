@@ -1,6 +1,6 @@
 //! How JavaScript and TypeScript code is built.
 
-use crate::code::{Anatomy, Logic};
+use crate::anatomy::{Anatomy, Logic};
 
 pub const ANATOMY: Anatomy = Anatomy {
     grammar,

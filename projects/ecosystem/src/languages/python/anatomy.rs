@@ -1,6 +1,6 @@
 //! How Python code is built.
 
-use crate::code::{Anatomy, Logic};
+use crate::anatomy::{Anatomy, Logic};
 
 pub const ANATOMY: Anatomy = Anatomy {
     grammar: |_| tree_sitter_python::LANGUAGE.into(),

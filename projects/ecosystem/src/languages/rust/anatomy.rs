@@ -1,6 +1,6 @@
 //! How Rust code is built.
 
-use crate::code::{Anatomy, Logic};
+use crate::anatomy::{Anatomy, Logic};
 
 pub const ANATOMY: Anatomy = Anatomy {
     grammar: |_| tree_sitter_rust::LANGUAGE.into(),
@@ -26,7 +26,7 @@ pub const ANATOMY: Anatomy = Anatomy {
 fn wrong_result(declared: &str, value: &str) -> Option<String> {
     const WITH_DEFAULT: &str =
         "Option String Vec str usize isize u8 u16 u32 u64 i8 i16 i32 i64 f32 f64";
-    match crate::code::words(declared).next()? {
+    match crate::anatomy::words(declared).next()? {
         "bool" => Some(format!("!({value})")),
         "Option" if value == "None" => None,
         "Option" => Some("None".to_owned()),

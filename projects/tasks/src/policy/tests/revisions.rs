@@ -1,5 +1,6 @@
 //! Who wrote the criteria, and who took some away.
 
+use super::super::authors::weakeners;
 use super::*;
 
 /// The agents who have to answer for the criteria after `revisions` of a person's task. `a` has held it.

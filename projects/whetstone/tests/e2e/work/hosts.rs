@@ -142,7 +142,7 @@ fn an_examiner_stops_half_the_work_and_the_reviewer_runs_the_tests(host: Host) {
         ("whole", TYPESCRIPT.whole()),
         ("exam", TYPESCRIPT.exam(EXAM)),
     ] {
-        stage.write(&format!("{name}.sh"), &script);
+        stage.write(format!("{name}.sh"), &script);
     }
     stage.commit("Add scripts");
     let (ended, seen) = work(&stage, host, &["--probe", "0"], |seen| {

@@ -184,7 +184,7 @@ impl Stage {
             site.sh(&format!("cp -R {:?} {:?}", installed("go-cache"), site.notes));
         }
         language.others.iter().for_each(|(path, text)| site.write(path, text));
-        site.write(language.source[0], &language.source(&[]));
+        site.write(language.source[0], language.source(&[]));
         let (path, text) = language.test_file("old", &[("old", 1, "positive")]);
         site.write(&path, &text);
         site.commit("Add sign");

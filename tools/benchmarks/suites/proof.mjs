@@ -55,10 +55,13 @@ const REPOSITORIES = {
   'jpvanhal+inflection': PYTEST,
   'Masterminds+semver': GO,
   'dustin+go-humanize': GO,
+  'spf13+pflag': GO,
   'minimistjs+minimist': TAPE,
   'unjs+defu': VITEST,
   'unjs+ufo': VITEST,
   'chronotope+humantime': CARGO,
+  'rapidfuzz+strsim-rs': CARGO,
+  'withoutboats+heck': CARGO,
 }
 
 /** @param {Bench} bench */

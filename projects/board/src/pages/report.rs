@@ -166,7 +166,7 @@ fn landed(report: &Report, task: &Landed) -> Markup {
         &task.task,
         &task.title,
         details,
-        html! { .why { (proof::in_full(&task.known)) } },
+        html! { .proof { (proof::in_full(&task.known)) } },
     )
 }
 

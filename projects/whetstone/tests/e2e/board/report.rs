@@ -32,6 +32,7 @@ fn the_first_page_becomes_the_report_and_a_person_retries_from_it() {
         page.texts("#shift .why"),
         ["It reads well", "The agent is blocked: Which <b>zone</b>?"]
     );
+    assert_eq!(page.texts("#shift .proof"), ["passed your test"]);
     let listed = project.run(["tasks"]);
     assert!(
         listed.contains(&format!("{hard} needs you. The agent is blocked: Which <b>zone</b>?")),
@@ -59,4 +60,5 @@ fn the_first_page_becomes_the_report_and_a_person_retries_from_it() {
     page.fill("#question-c1 textarea", "It does.");
     page.click("text=Record review");
     page.sees("#landing", "Landed on whetstone/landed");
+    page.sees("#proof", "no proof read by ");
 }

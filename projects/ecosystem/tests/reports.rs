@@ -177,6 +177,16 @@ fn jest() {
 }
 
 #[test]
+fn an_old_jest_gives_only_titles() {
+    let case = r#"{"status": "passed", "title": "adds", "failureMessages": []}"#;
+    let suite =
+        format!(r#"{{"name": "a.test.js", "status": "passed", "assertionResults": [{case}]}}"#);
+    let report = format!(r#"{{"success": true, "numTotalTests": 1, "testResults": [{suite}]}}"#);
+    Run::new(Jest, &[("r", &report)], r#"cp r "$OUT/a.json""#)
+        .assert_is(&["Passed a.test.js::adds"], &[]);
+}
+
+#[test]
 fn vitest() {
     let files = [("a.test.js", DESCRIBED), ("b.test.js", "throw new Error('at load')")];
     let command = r#""$TOOLS/runners/node_modules/.bin/vitest" run --globals --reporter=junit --outputFile.junit="$OUT/a.xml""#;

@@ -79,6 +79,10 @@ fn javascript() {
         ("Yarn 4", &[("package.json", &script("jest")), ("yarn.lock", "\n__metadata:\n")]),
         ("Yarn 4, pinned", &[("package.json", &pinned("yarn@4.9.1+sha512.0a")), ("yarn.lock", "")]),
         ("pnpm, pinned", &[("package.json", &pinned("pnpm@9.1.0")), ("pnpm-lock.yaml", "")]),
+        (
+            "pnpm, with an old lock file",
+            &[("package.json", &script("jest")), ("pnpm-lock.yaml", "lockfileVersion: 5.4")],
+        ),
         ("Bun, not installed", &[("package.json", &script("bun test")), ("bun.lock", "")]),
         ("AVA", &[("package.json", &script("xo && ava"))]),
         ("An unknown runner", &[("package.json", &script("karma start"))]),

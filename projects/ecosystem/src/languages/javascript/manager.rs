@@ -74,11 +74,15 @@ impl Manager {
         let fitting = match manager.name {
             "yarn" if is_berry => "4",
             "yarn" => "1",
+            "pnpm" if lock.starts_with("lockfileVersion: 5") => "7",
             "pnpm" if lock.starts_with("lockfileVersion: '6") => "8",
             "pnpm" => "10",
             _ => "latest",
         };
-        let is_missing = manager.name != "npm" && !(project.is_installed)(manager.name);
+        // Today's pnpm refuses such a lock file.
+        let is_too_new = manager.name == "pnpm" && fitting != "10";
+        let is_missing =
+            is_too_new || (manager.name != "npm" && !(project.is_installed)(manager.name));
         let package = if manager.hides_tools { "@yarnpkg/cli-dist" } else { manager.name };
         manager.package =
             pinned.or(is_missing.then_some(fitting)).map(|it| format!("{package}@{it}"));

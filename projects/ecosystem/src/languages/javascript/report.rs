@@ -73,7 +73,10 @@ struct Suite {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Case {
-    full_name: String,
+    /// Before version 21, Jest gives only the title.
+    full_name: Option<String>,
+    #[serde(default)]
+    title: String,
     status: CaseStatus,
     #[serde(default, deserialize_with = "without_stack")]
     failure_messages: Vec<String>,
@@ -94,7 +97,7 @@ enum CaseStatus {
 impl Suite {
     fn add_to(&self, collector: &mut Collector, seen: &mut Seen) -> Result<(), String> {
         for case in &self.assertion_results {
-            let id = format!("{}::{}", self.name, case.full_name);
+            let id = format!("{}::{}", self.name, case.full_name.as_ref().unwrap_or(&case.title));
             match case.status {
                 CaseStatus::Passed => collector.add(&id, Status::Passed, "")?,
                 CaseStatus::Failed => collector.add_failed(&id, &case.failure_messages)?,

@@ -92,9 +92,15 @@ fn the_stop_hook_still_works_after_clear() {
     project.run(["init", "--host", "claude", "--approve", "--hooks"]);
     project.commit("Set up");
     project.add_check(ANSWER);
-    let model = Model::start(Host::Claude, |seen| match seen.outputs.len() {
-        0 => Move::Call("task_claim", json!({})),
-        _ => Move::Say("done".into()),
+    // Claude Code writes its transcript a little later, which a real model leaves it time for.
+    let mut search = std::process::Command::new("grep");
+    search.args(["-rqs", "--include=*.jsonl", "lease_expires_at"]).arg(&project.outer);
+    let model = Model::start(Host::Claude, move |seen| {
+        if seen.outputs.is_empty() {
+            return Move::Call("task_claim", json!({}));
+        }
+        crate::support::wait_until("the transcript", || search.status().unwrap().success());
+        Move::Say("done".into())
     });
     let line = |words| json!({"type": "user", "message": {"role": "user", "content": words}});
     let input = project.outer.join("input");

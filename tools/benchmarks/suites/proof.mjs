@@ -74,6 +74,7 @@ export function run(bench) {
   Object.assign(bench.env, { SHARED: shared })
   const sandbox = `[sandbox]\npass_env = ["SHARED"]\nwritable = [${JSON.stringify(shared)}]\n`
 
+  /** @type {{ whole: Probed, without: Probed }[]} */
   const results = []
   for (const [name, settings] of Object.entries(REPOSITORIES)) {
     if (process.env.PROOF_ONLY?.split(',').includes(name) === false) continue

@@ -4,6 +4,7 @@ pub mod client;
 pub mod codex;
 pub mod model;
 pub mod repo;
+pub mod running;
 pub mod transcript;
 
 use std::path::PathBuf;

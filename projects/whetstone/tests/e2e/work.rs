@@ -18,11 +18,12 @@ use std::fs;
 use std::ops::Deref;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::process::Command;
 
 use serde_json::{Value, json};
 
 use crate::support::model::put_first_on_path;
+use crate::support::running::Running;
 use crate::support::{Repo, wait_until};
 use crate::tasks::{Project, text};
 
@@ -35,9 +36,6 @@ pub struct Site {
     project: Project,
     notes: PathBuf,
 }
-
-/// A shift that runs beside the test, and is killed with it.
-struct Running(Option<Child>);
 
 impl Deref for Site {
     type Target = Project;
@@ -136,35 +134,6 @@ fn reply(command: &mut Command) -> Value {
     Running::start(command).finish()
 }
 
-impl Running {
-    fn start(command: &mut Command) -> Self {
-        Self(Some(command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()))
-    }
-
-    fn pid(&self) -> u32 {
-        self.0.as_ref().unwrap().id()
-    }
-
-    #[track_caller]
-    fn finish(mut self) -> Value {
-        let output = self.0.take().unwrap().wait_with_output().unwrap();
-        let mut reply: Value = serde_json::from_slice(&output.stdout)
-            .unwrap_or_else(|_| panic!("no JSON: {output:?}"));
-        reply["exit"] = output.status.code().into();
-        reply["log"] = String::from_utf8_lossy(&output.stderr).into();
-        reply
-    }
-}
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        if let Some(mut child) = self.0.take() {
-            let _ = child.kill();
-            let _ = child.wait();
-        }
-    }
-}
-
 /// Asserts why a shift stopped and how it exited, and that each list that is not named is empty.
 #[track_caller]
 fn assert_ends(reply: &Value, reason: &str, lists: &[(&str, &[&String])]) {
@@ -185,7 +154,7 @@ fn assert_ends(reply: &Value, reason: &str, lists: &[(&str, &[&String])]) {
 }
 
 #[track_caller]
-fn assert_has(text: &str, parts: &[&str]) {
+pub fn assert_has(text: &str, parts: &[&str]) {
     for part in parts {
         assert!(text.contains(part), "{part:?} is not in:\n{text}");
     }

@@ -28,7 +28,7 @@ pub struct Scrutineer<'a> {
     held: &'a Held,
     /// Ends the examiner and the reviewer.
     cancel: &'a Cancel,
-    /// What the worker first said that it had left out, and the files as they were then.
+    /// What the worker last said that it had left out, and the files as they were then.
     admission: Option<(String, Tree)>,
     /// The latest probe, and what it was of.
     probed: Option<(Tree, Probe)>,
@@ -79,14 +79,13 @@ impl<'a> Scrutineer<'a> {
         let standing = self.admission.as_ref().filter(|(_, tree)| *tree == work.tree);
         let left_out = closing::left_out(words).or(standing.map(|(part, _)| part.clone()));
         if let Some(part) = left_out {
-            if self.admission.is_none() && self.can_go_back() {
-                self.admission = Some((part.clone(), work.tree));
+            let is_first = self.admission.replace((part.clone(), work.tree)).is_none();
+            if is_first && self.can_go_back() {
                 return Ok(Stage::Over(AttemptResult::SentBack {
                     why: "left part out",
                     details: prompts::after_admission(&part),
                 }));
             }
-            self.admission = Some((part.clone(), work.tree));
             let scrutiny = Scrutiny { left_out: Some(part), ..Scrutiny::default() };
             return self.hand_in(Submission { report, scrutiny, exam: None }).map(Stage::Submitted);
         }

@@ -2,8 +2,8 @@
 
 use std::fs;
 
-use super::site::assert_has;
 use crate::support::{Repo, binary, checkout, installed};
+use crate::work::assert_has;
 
 const CODE: &str = "def double(n):\n    return n * 2\n";
 const TESTS: &str = "import calc\n\n\ndef test_double():\n    assert calc.double(3) == 6\n";

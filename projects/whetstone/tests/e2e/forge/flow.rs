@@ -6,9 +6,11 @@ use std::time::{Duration, Instant};
 use serde_json::json;
 
 use super::servers::{OWNER, STRANGER, WRITER};
-use super::site::{Running, Site, Via, assert_has, branch};
+use super::site::{Site, Via, branch};
+use crate::support::running::Running;
 use crate::support::wait_until;
 use crate::tasks::text;
+use crate::work::assert_has;
 
 const AGENT: &str = r#"
 case $title in

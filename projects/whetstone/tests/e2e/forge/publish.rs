@@ -2,9 +2,10 @@
 
 use serde_json::json;
 
-use super::site::{Site, Via, assert_has, succeed};
+use super::site::{Site, Via, succeed};
 use crate::support::failure;
 use crate::tasks::text;
+use crate::work::assert_has;
 
 const LANDED: &str = "whetstone/landed";
 

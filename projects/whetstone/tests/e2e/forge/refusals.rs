@@ -3,8 +3,10 @@
 use serde_json::{Value, json};
 
 use super::servers::{BOT, GITEA, OWNER, STRANGER, WEAK, WRITER};
-use super::site::{MAKE_FILE, Running, Site, Via, assert_has, succeed};
+use super::site::{MAKE_FILE, Site, Via, succeed};
 use crate::support::failure;
+use crate::support::running::Running;
+use crate::work::assert_has;
 
 fn bad_tokens_and_protected_branches_are_named(via: Via) {
     let site = Site::new(via);

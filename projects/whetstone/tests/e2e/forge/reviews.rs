@@ -3,9 +3,11 @@
 use serde_json::json;
 
 use super::servers::{BOT, GITEA, OWNER, STRANGER, WRITER};
-use super::site::{MAKE_FILE, Running, Site, Via, assert_has, branch, succeed};
+use super::site::{MAKE_FILE, Site, Via, branch, succeed};
+use crate::support::running::Running;
 use crate::support::{installed, wait_until};
 use crate::tasks::text;
+use crate::work::assert_has;
 
 fn a_draft_waits_for_a_writer(via: Via) {
     let site = Site::new(via);

@@ -3,9 +3,10 @@
 use serde_json::json;
 
 use super::servers::{BOT, GITEA, OWNER, STRANGER, WRITER};
-use super::site::{MAKE_FILE, Site, Via, assert_has, branch, succeed};
+use super::site::{MAKE_FILE, Site, Via, branch, succeed};
 use crate::support::wait_until;
 use crate::tasks::text;
+use crate::work::assert_has;
 
 fn only_what_a_writer_saw_reaches_a_prompt(via: Via) {
     let site = Site::new(via);

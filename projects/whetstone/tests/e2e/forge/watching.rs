@@ -3,9 +3,11 @@
 use serde_json::json;
 
 use super::servers::WRITER;
-use super::site::{MAKE_FILE, Running, Site, Via, assert_has, branch};
+use super::site::{MAKE_FILE, Site, Via, branch};
+use crate::support::running::Running;
 use crate::support::{is_running, signal, wait_until};
 use crate::tasks::text;
+use crate::work::assert_has;
 
 fn watch(site: &Site, agent: &str) -> Running {
     Running::start(site.shift(agent).arg("--watch").env("WHETSTONE_FORGE_POLL_S", "0.3"))

@@ -9,6 +9,8 @@ const POLL_MS = 2000
 const SLOW_MS = 4000
 /** After this long, the page is asked for afresh. */
 const GIVE_UP_MS = 30_000
+/** How long it is shown that a form has done its work. */
+const CONFIRM_MS = 8000
 const UNITS = /** @type {const} */ ([
   ['day', 86_400_000],
   ['hour', 3_600_000],
@@ -24,14 +26,15 @@ let shown = ''
 /** Counts the forms sent, so that an answer from before one is not shown after it. */
 let sent = 0
 let sending = false
-let isCutOff = false
+/** What the last form has done, for as long as that is shown. */
+let confirmation = ''
 /** The review form that the reader came to. Each candidate's has an id of its own. */
 let reading = reviewId()
 
 async function poll() {
   if (!document.hidden && !sending && main.hasAttribute('data-live')) await refresh()
   showTimes(main)
-  if (main.hasAttribute('data-live')) setTimeout(poll, POLL_MS)
+  setTimeout(poll, POLL_MS)
 }
 
 async function refresh() {
@@ -42,17 +45,15 @@ async function refresh() {
     const response = await fetch(location.href, { headers, signal: AbortSignal.timeout(GIVE_UP_MS) })
     const text = await response.text()
     if (before !== sent) return
-    isCutOff = response.status >= 400
-    if (isCutOff && !document.getElementById('error')) return say(complaint(text))
+    if (response.status >= 400 && !document.getElementById('error')) return say(complaint(text))
     if (response.status !== 304) {
       if (losesDraft(parse(text))) return say('This task has changed. Reload to see how: your draft is kept.')
       show(response, text)
     }
     reading ??= reviewId()
     const isAnother = reading !== (reviewId() ?? reading)
-    say(isAnother ? 'The agent has submitted a newer change than the one you were reading.' : '')
+    say(isAnother ? 'The agent has submitted a newer change than the one you were reading.' : confirmation)
   } catch {
-    isCutOff = true
     say('The board is not responding. This page may be out of date.')
   } finally {
     clearTimeout(slow)
@@ -104,7 +105,9 @@ async function send(form) {
   const alert = /** @type {HTMLElement} */ (form.querySelector('[role=alert]'))
   const fields = [...new FormData(form)].map(([name, value]) => [name, String(value)])
   const slow = setTimeout(say, SLOW_MS / 4, form.dataset.waiting ?? 'Sent. Waiting for the board to respond.')
+  const address = location.href
   alert.textContent = ''
+  confirmation = ''
   form.ariaBusy = 'true'
   sending = true
   sent += 1
@@ -116,18 +119,44 @@ async function send(form) {
       if (response.redirected) history.replaceState(null, '', response.url)
       show(response, text)
       reading = reviewId()
-      if (!form.isConnected && form.matches('.review')) scrollTo(0, 0)
+      announce(form.dataset.done ?? '')
+      if (!form.isConnected && (form.matches('.review') || location.href !== address)) scrollTo(0, 0)
     } else {
-      alert.textContent = complaint(text)
+      await showRefusal(form, alert, complaint(text) ?? '')
     }
   } catch {
     alert.textContent = 'The board is not responding. Try again.'
   } finally {
     clearTimeout(slow)
-    say('')
+    say(confirmation)
     form.ariaBusy = null
     sending = false
   }
+}
+
+/**
+ * A form that runs the checks has its refusal on the page, with their output.
+ * @param {HTMLFormElement} form
+ * @param {HTMLElement} alert
+ * @param {string} why
+ */
+async function showRefusal(form, alert, why) {
+  if (form.dataset.waiting) await refresh()
+  const onPage = document.getElementById('refused')
+  if (onPage?.textContent?.includes(why)) onPage.scrollIntoView({ block: 'center' })
+  else if (alert.isConnected) alert.textContent = why
+  else announce(why)
+}
+
+/** @param {string} text */
+function announce(text) {
+  const after = sent
+  confirmation = text
+  setTimeout(() => {
+    if (after !== sent) return
+    if (status.textContent === confirmation) say('')
+    confirmation = ''
+  }, CONFIRM_MS)
 }
 
 function reviewId() {
@@ -178,18 +207,18 @@ document.addEventListener('submit', (event) => {
   if (!sending) send(event.target)
 })
 
-document.addEventListener('input', (event) => {
-  const form = event.target instanceof Element ? event.target.closest('form') : null
-  if (form) drafts.save(form)
+document.addEventListener('input', ({ target }) => {
+  if (target instanceof HTMLInputElement || target instanceof HTMLTextAreaElement) drafts.save(target)
 })
 
-// A board that comes back at another port cannot read this one's storage.
 addEventListener('beforeunload', (event) => {
-  if (drafts.isUnsaved() || (isCutOff && drafts.hasDraft())) event.preventDefault()
+  if (drafts.isUnsaved()) event.preventDefault()
 })
 
 document.addEventListener('keydown', (event) => {
   const field = event.target instanceof Element ? event.target.closest('input, textarea') : null
+  // The browser would send the form, although the reader may have answered only half of it.
+  if (event.key === 'Enter' && field?.matches('[type=radio]')) event.preventDefault()
   if (event.key === 'Enter' && (event.ctrlKey || event.metaKey)) field?.closest('form')?.requestSubmit()
   if (field || event.ctrlKey || event.metaKey || event.altKey) return
   if (event.key === 'j') moveRow(1)
@@ -204,4 +233,4 @@ document.addEventListener('keydown', (event) => {
 showTimes(main)
 drafts.restore()
 document.getElementById('start')?.scrollIntoView({ block: 'center' })
-if (main.hasAttribute('data-live')) setTimeout(poll, POLL_MS)
+setTimeout(poll, POLL_MS)

@@ -5,14 +5,16 @@ mod tests;
 
 use serde::Deserialize;
 use whetstone_core::{Code, Error, Result, text};
-use whetstone_tasks::State;
-use whetstone_tasks::evidence::{Finding, Judgement};
+use whetstone_tasks::evidence::{Evidence, Finding, Judgement};
 use whetstone_tasks::land::Options;
 use whetstone_tasks::landing::NotLanded;
-use whetstone_tasks::records::Task;
+use whetstone_tasks::records::{Attempt, Event, EventKind, Task};
 use whetstone_tasks::review::Request;
+use whetstone_tasks::{State, TaskId};
 
-use crate::address::{self, LandForm, RetryForm, ReviewForm, WaiveForm};
+use crate::address::{
+    self, Address, KeepForm, LandForm, LandedPage, RejectForm, RetryForm, ReviewForm, WaiveForm,
+};
 use crate::visit::Visit;
 use crate::widgets::forms::failed_by_reviewers;
 
@@ -33,10 +35,15 @@ pub fn review(visit: &Visit, form: ReviewForm, fields: &Fields) -> Result<Done> 
     visit.require_reviewer()?;
     let verdicts = findings(fields)?;
     let history = visit.history(&id)?;
-    if history.in_hand().is_some_and(|(_, attempt)| failed_by_reviewers(attempt) > seen) {
-        let message = "your review was not recorded: another reviewer has just rejected this \
-                       change. Reload to read why.";
-        return Err(Error::new(Code::InvalidState, message));
+    let is_it = |it: &&Attempt| it.execution == execution && it.candidate.as_str() == candidate;
+    if let Some(attempt) = history.attempts.iter().rfind(is_it) {
+        // The reply to this very form may have been lost.
+        if verdicts.iter().all(|finding| is_on_record(visit, attempt, finding)) {
+            return Ok(Done::then(address::task(&id)));
+        }
+        if attempt.number == history.task.attempts && history.task.state.awaits_work() {
+            require_no_new_refusal(visit, attempt, seen)?;
+        }
     }
     let request = Request {
         execution,
@@ -67,20 +74,41 @@ pub fn waive(visit: &Visit, form: WaiveForm, fields: &Fields) -> Result<Done> {
     Ok(Done::then(address::task(&id)))
 }
 
-pub fn retry(visit: &Visit, RetryForm { id }: RetryForm, fields: &Fields) -> Result<Done> {
+pub fn retry(visit: &Visit, RetryForm { id, events }: RetryForm, fields: &Fields) -> Result<Done> {
     visit.require_person()?;
-    whetstone_tasks::retry(&visit.tasks, &visit.caller(), &id, Some(&fields.typed("note")))?;
+    let note = fields.typed("note");
+    whetstone_tasks::retry(&visit.tasks, &visit.caller(), &id, Some(&note), Some(events))?;
     Ok(Done::then("tasks".to_owned()))
 }
 
 pub fn land(visit: &Visit, LandForm { id, branch }: LandForm, _: &Fields) -> Result<Done> {
     visit.require_person()?;
-    if visit.landing_branch().as_ref() != Some(&branch) {
+    if visit.landing_branch()? != branch {
         let message = format!("nothing was landed: `{branch}` is no longer checked out.");
         return Err(Error::new(Code::InvalidState, message));
     }
     let landed = whetstone_tasks::land(&visit.tasks, &visit.caller(), &id, &Options::default());
-    Ok(Done { next: address::task(&id), warnings: landed.map_err(with_evidence)?.warnings })
+    Ok(Done { next: address::task(&id), warnings: landed.map_err(as_recorded)?.warnings })
+}
+
+pub fn keep(visit: &Visit, KeepForm { id, attempt }: KeepForm, _: &Fields) -> Result<Done> {
+    visit.require_person()?;
+    whetstone_tasks::keep(&visit.tasks, &visit.caller(), &id, attempt)?;
+    Ok(Done::then(next_change(id)))
+}
+
+pub fn reject(visit: &Visit, form: RejectForm, fields: &Fields) -> Result<Done> {
+    let (RejectForm { id, attempt }, note) = (form, fields.typed("note"));
+    visit.require_person()?;
+    let is_this_one =
+        |it: &Event| it.kind == EventKind::Rejected && it.text.as_ref() == Some(&note);
+    // The reply to this very form may have been lost.
+    if visit.history(&id)?.events.last().is_some_and(is_this_one) {
+        return Ok(Done::then(next_change(id)));
+    }
+    let rejected =
+        whetstone_tasks::reject(&visit.tasks, &visit.caller(), &id, &note, Some(attempt));
+    Ok(Done { warnings: rejected.map_err(as_recorded)?.warnings, next: next_change(id) })
 }
 
 impl Fields {
@@ -163,9 +191,37 @@ fn what_happened(state: State) -> &'static str {
     }
 }
 
-fn with_evidence(NotLanded { mut error, evidence, .. }: NotLanded) -> Error {
-    for item in evidence.iter().filter(|item| item.is_unmet()) {
-        error.message += &format!("\n{}: {}", item.criterion, item.grounds());
+fn is_on_record(visit: &Visit, attempt: &Attempt, finding: &Finding) -> bool {
+    attempt.evidence.iter().any(|item| {
+        (&item.criterion, item.verdict) == (&finding.criterion, finding.verdict.into())
+            && is_own(visit, item)
+            && item.review.as_ref().is_some_and(|review| review.evidence == finding.evidence)
+    })
+}
+
+fn is_own(visit: &Visit, item: &Evidence) -> bool {
+    item.review.as_ref().is_some_and(|review| review.reviewer == visit.actor.name)
+}
+
+/// Nobody is to overrule a refusal unknowingly. The page showed `seen` of them.
+fn require_no_new_refusal(visit: &Visit, attempt: &Attempt, seen: usize) -> Result<()> {
+    if failed_by_reviewers(attempt) <= seen {
+        return Ok(());
     }
-    error
+    let why = match attempt.evidence.iter().all(|item| !item.is_refused() || is_own(visit, item)) {
+        true => {
+            "you have already rejected this change. Reload to see your review, or to overrule it."
+        }
+        false => "another reviewer has just rejected this change. Reload to read why.",
+    };
+    Err(Error::new(Code::InvalidState, format!("your review was not recorded: {why}")))
+}
+
+fn next_change(after: TaskId) -> String {
+    LandedPage { id: None, after: Some(after) }.href()
+}
+
+/// The page shows the same words, with the evidence.
+fn as_recorded(refusal: NotLanded) -> Error {
+    Error { message: refusal.problem().message, ..refusal.error }
 }

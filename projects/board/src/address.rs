@@ -50,6 +50,8 @@ paths! {
     "history" => HistoryPage,
     "changes" => ChangesPage,
     "log" => LogPage,
+    "landed" => LandedPage,
+    "shifts" => ShiftsPage,
     "report" => ReportPage,
     "transcript" => TranscriptPage,
     "loop" => LoopPage,
@@ -58,6 +60,8 @@ paths! {
     "waive" => WaiveForm,
     "retry" => RetryForm,
     "land" => LandForm,
+    "keep" => KeepForm,
+    "reject" => RejectForm,
 }
 
 /// The link to a task as it is now.
@@ -68,6 +72,16 @@ pub fn task(id: &TaskId) -> String {
 /// The link to the first page of a task's history.
 pub fn history(id: &TaskId) -> String {
     HistoryPage { id: id.clone(), page: None }.href()
+}
+
+/// The link to the review of a task that has landed.
+pub fn landed(id: &TaskId) -> String {
+    LandedPage { id: Some(id.clone()), after: None }.href()
+}
+
+/// The link to the report on a shift.
+pub fn report(shift: &str) -> String {
+    ReportPage { shift: Some(shift.to_owned()) }.href()
 }
 
 /// The link to a run of the loop.
@@ -117,6 +131,20 @@ pub struct LogPage {
     pub id: TaskId,
     pub attempt: u32,
     pub criterion: String,
+    pub page: Option<usize>,
+}
+
+/// One of the changes that wait to be merged, by default the first that nobody has kept.
+#[derive(Clone, Deserialize, Serialize)]
+pub struct LandedPage {
+    pub id: Option<TaskId>,
+    /// The task that the reader has just kept or rejected.
+    pub after: Option<TaskId>,
+}
+
+/// The list of shifts.
+#[derive(Clone, Deserialize, Serialize)]
+pub struct ShiftsPage {
     pub page: Option<usize>,
 }
 
@@ -170,6 +198,8 @@ pub struct WaiveForm {
 #[derive(Clone, Deserialize, Serialize)]
 pub struct RetryForm {
     pub id: TaskId,
+    /// How many events it had when the person saw it.
+    pub events: u32,
 }
 
 /// A landing. It names the branch that the person was shown.
@@ -177,4 +207,18 @@ pub struct RetryForm {
 pub struct LandForm {
     pub id: TaskId,
     pub branch: String,
+}
+
+/// A person's word that they want an accepted change. It names the attempt that they read.
+#[derive(Clone, Deserialize, Serialize)]
+pub struct KeepForm {
+    pub id: TaskId,
+    pub attempt: u32,
+}
+
+/// The same, for a change that they do not want.
+#[derive(Clone, Deserialize, Serialize)]
+pub struct RejectForm {
+    pub id: TaskId,
+    pub attempt: u32,
 }

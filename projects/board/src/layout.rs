@@ -10,6 +10,8 @@ use crate::widgets::parts::sentence;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Section {
     Tasks,
+    Review,
+    Shifts,
     Loop,
     Plugins,
 }
@@ -26,6 +28,8 @@ impl Section {
     fn link(self) -> (&'static str, &'static str) {
         match self {
             Self::Tasks => ("tasks", "Tasks"),
+            Self::Review => ("landed", "Review"),
+            Self::Shifts => ("shifts", "Shifts"),
             Self::Loop => ("loop", "Loop"),
             Self::Plugins => ("plugins", "Plugins"),
         }
@@ -85,7 +89,9 @@ pub fn document(header: &Markup, page: &Page) -> String {
 /// Links to the sections, and where or who the visitor is.
 pub fn header(visit: &Visit, current: Section) -> Markup {
     let sections = match visit.place {
-        Place::Local(_) => &[Section::Tasks, Section::Loop, Section::Plugins][..],
+        Place::Local(_) => {
+            &[Section::Tasks, Section::Review, Section::Shifts, Section::Loop, Section::Plugins][..]
+        }
         Place::Team(_) => &[Section::Tasks],
     };
     html! {

@@ -7,13 +7,14 @@
 //!
 //! | layer | holds |
 //! |---|---|
-//! | `address`, `visit` | where each page is, and who is looking |
+//! | `address`, `visit`, `drafts` | where each page is, who is looking, and what they have typed |
 //! | `widgets`, `layout` | pieces of HTML, and the frame around a page |
 //! | `pages`, `actions` | one function for each page, and one for each form that is sent |
 //! | `routes` | HTTP: who is let in, and which function answers |
 
 mod actions;
 mod address;
+mod drafts;
 mod layout;
 mod pages;
 mod routes;

@@ -65,10 +65,16 @@ impl Visit {
         !self.actor.is_agent()
     }
 
-    /// The branch that a task would land on, if the visitor may land one.
-    pub fn landing_branch(&self) -> Option<String> {
-        let local = self.local().ok().filter(|_| self.is_a_person())?;
-        Git::at(local.workspace.root()).branch().ok()?
+    /// The branch that a task would land on, or why the visitor cannot land one.
+    pub fn landing_branch(&self) -> Result<String> {
+        let cannot = |why| Error::new(Code::InvalidState, why);
+        let local =
+            self.local().map_err(|_| cannot("a team's server has no clone to land it in."))?;
+        self.require_person()?;
+        let branch = Git::at(local.workspace.root()).branch()?;
+        branch.ok_or_else(|| {
+            cannot("no branch is checked out. Switch to the one that it should land on.")
+        })
     }
 
     /// The key under which the browser saves what is typed into a `form` about `task`.
@@ -90,8 +96,8 @@ impl Visit {
         if self.is_a_person() {
             return Ok(());
         }
-        let message = "only a person can do that. Run `whetstone board` in your own terminal, and \
-                       use the address that it prints.";
+        let message = "only a person can do that, and this board was not started by one. Run \
+                       `whetstone board` in your own terminal, and use the address that it prints.";
         Err(Error::new(Code::Forbidden, message))
     }
 }

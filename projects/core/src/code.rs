@@ -92,6 +92,20 @@ pub enum Code {
 }
 
 impl Code {
+    /// The status of an HTTP response that reports it.
+    pub fn http_status(self) -> u16 {
+        match self {
+            Self::InvalidArguments => 400,
+            Self::Unauthorized => 401,
+            Self::Forbidden | Self::NotIndependent | Self::WorkerTooOld | Self::ServerTooOld => 403,
+            Self::NotFound => 404,
+            Self::CandidateChanged | Self::InvalidState | Self::LeaseLost => 409,
+            Self::TooLarge => 413,
+            Self::StoreUnavailable | Self::StoreConflict => 503,
+            _ => 500,
+        }
+    }
+
     /// The code as replies give it.
     pub fn as_str(self) -> &'static str {
         self.into()

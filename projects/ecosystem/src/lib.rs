@@ -8,6 +8,7 @@
 //! | [`edits`] | Does this change only add tests? |
 //! | [`coverage`] | Does any check reach this file? |
 //! | [`code`] | What does this file declare, and how could its new lines be wrong? |
+//! | [`colours`] | Which parts of this file are keywords, strings or comments? |
 //! | [`focus`] | How does this command run only these tests? |
 //! | [`reader`] | Which tests passed? |
 //! | [`diagnostics`] | Which of a linter's findings are new? |
@@ -18,6 +19,7 @@
 //! and list it in `languages.rs`.
 
 pub mod code;
+pub mod colours;
 pub mod coverage;
 pub mod diagnostics;
 pub mod edits;

@@ -48,6 +48,13 @@ pub struct Node<'s> {
 impl Dialect {
     /// The tree of `text`, unless that has a syntax error or is nested too deeply.
     pub fn parse<'s>(&self, text: &'s str) -> Option<Node<'s>> {
+        let mut root = self.build(&mut self.parse_as_written(text)?.walk(), text, 0)?;
+        self.seal(&mut root);
+        Some(root)
+    }
+
+    /// The grammar's own tree of `text`, with nothing taken out.
+    pub fn parse_as_written(&self, text: &str) -> Option<tree_sitter::Tree> {
         let mut parser = Parser::new();
         parser.set_language(self.grammar).expect("the grammar fits this version of tree-sitter");
         // Recovering from errors can take quadratic time.
@@ -57,12 +64,7 @@ impl Dialect {
         let options = ParseOptions::new().progress_callback(&mut stop_at_error);
         let mut read = |offset: usize, _| text.as_bytes().get(offset..).unwrap_or_default();
         let tree = parser.parse_with_options(&mut read, None, Some(options))?;
-        if tree.root_node().has_error() {
-            return None;
-        }
-        let mut root = self.build(&mut tree.walk(), text, 0)?;
-        self.seal(&mut root);
-        Some(root)
+        (!tree.root_node().has_error()).then_some(tree)
     }
 
     fn build<'s>(

@@ -80,6 +80,13 @@ impl Repository {
         pairs.map(|(name, id)| Ok((name.to_owned(), id.to_owned().try_into()?))).collect()
     }
 
+    /// The branches that have `commit` in their history.
+    pub fn branches_with(&self, commit: &Commit) -> Result<Vec<String>> {
+        let format = "--format=%(refname:lstrip=2)";
+        let asked = ["for-each-ref", format, "--contains", commit.as_str(), "refs/heads"];
+        Ok(self.git().text(asked)?.lines().map(str::to_owned).collect())
+    }
+
     /// When `commit` was made.
     pub fn time_of(&self, commit: &Commit) -> Result<SystemTime> {
         let asked = ["rev-list", "-1", "--no-commit-header", "--format=%ct", commit.as_str()];
@@ -160,7 +167,12 @@ impl Repository {
     }
 
     /// The same, with the author and the message of `original`.
-    pub fn commit_again(&self, original: &Commit, tree: &Tree, parent: &Commit) -> Result<Commit> {
+    pub fn commit_again(
+        &self,
+        original: &Commit,
+        tree: &Tree,
+        parents: &[Commit],
+    ) -> Result<Commit> {
         let format = "--format=%an%n%ae%n%aI%n%B";
         let shown =
             self.git().text(["rev-list", "-1", "--no-commit-header", format, original.as_str()])?;
@@ -169,7 +181,7 @@ impl Repository {
         for variable in ["GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_DATE"] {
             git = git.with_env(variable, fields.next().unwrap_or_default());
         }
-        self.commit_as(git, tree, std::slice::from_ref(parent), fields.next().unwrap_or_default())
+        self.commit_as(git, tree, parents, fields.next().unwrap_or_default())
     }
 
     fn commit_as(

@@ -1,6 +1,5 @@
 //! What differs between two commits.
 
-use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
@@ -50,31 +49,6 @@ pub struct Diff {
     pub truncated: bool,
 }
 
-impl Diff {
-    fn head_of(patch: &[u8], max_bytes: usize) -> Self {
-        let patch = text::decode(patch);
-        let text = text::head(&patch, max_bytes).to_owned();
-        Self { truncated: text.len() < patch.len(), text }
-    }
-
-    /// One diff for each path. A file that becomes a link has two parts under the same header.
-    fn by_file(&self) -> Vec<Self> {
-        let mut files: Vec<Self> = Vec::new();
-        for line in self.text.split_inclusive('\n') {
-            match files.last_mut() {
-                Some(file) if !line.starts_with("diff --git ") || file.text.starts_with(line) => {
-                    file.text.push_str(line);
-                }
-                _ => files.push(Self { text: line.to_owned(), truncated: false }),
-            }
-        }
-        if let Some(last) = files.last_mut() {
-            last.truncated = self.truncated;
-        }
-        files
-    }
-}
-
 impl Repository {
     /// Every path at which `candidate` differs from `base`.
     pub fn changes(&self, base: &Commit, candidate: &Commit) -> Result<Vec<Change>> {
@@ -98,36 +72,9 @@ impl Repository {
         Ok((FileChange::parse_all(raw)?, parse_changes(counts)?))
     }
 
-    /// The first `max_bytes` of the diff from `base` to `candidate`.
-    pub fn diff(&self, base: &Commit, candidate: &Commit, max_bytes: usize) -> Result<Diff> {
-        let patch = self.print_diff([base, candidate], &["--patch"], &[], max_bytes)?;
-        Ok(Diff::head_of(&patch, max_bytes))
-    }
-
-    /// The diff of each of `paths`, as far as `max_bytes` reach for all of them together.
-    pub fn diffs_of(
-        &self,
-        base: &Commit,
-        candidate: &Commit,
-        paths: &[&Path],
-        max_bytes: usize,
-    ) -> Result<BTreeMap<PathBuf, Diff>> {
-        // The patch quotes odd names, so the names come from the list that stands before it.
-        let format = ["--numstat", "-z", "--patch"];
-        let printed = self.print_diff([base, candidate], &format, paths, max_bytes)?;
-        let list_length = printed.windows(2).position(|pair| pair == b"\0\0");
-        let Some((listed, patch)) = list_length.map(|at| (&printed[..at], &printed[at + 2..]))
-        else {
-            return Ok(BTreeMap::new());
-        };
-        let diffs = Diff::head_of(patch, max_bytes.saturating_sub(listed.len() + 2)).by_file();
-        let changes = parse_changes(listed)?;
-        Ok(changes.into_iter().map(|change| change.path).zip(diffs).collect())
-    }
-
     /// What git prints in `format` for `paths`, or for all if there are none. Git is stopped once
     /// that is more than `max_bytes`.
-    fn print_diff(
+    pub(crate) fn print_diff(
         &self,
         commits: [&Commit; 2],
         format: &[&str],

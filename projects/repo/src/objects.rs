@@ -75,6 +75,25 @@ impl Repository {
         self.git().bytes(["cat-file", "blob", &file.id], &[])
     }
 
+    /// The contents of each of `files`, which are no submodules, from one call to git.
+    pub fn read_files(&self, files: &[&Object]) -> Result<Vec<Vec<u8>>> {
+        if files.is_empty() {
+            return Ok(Vec::new());
+        }
+        let ids: String = files.iter().map(|file| format!("{}\n", file.id)).collect();
+        let printed = self.git().bytes(["cat-file", "--batch=%(objectsize)"], ids.as_bytes())?;
+        let mut rest = &printed[..];
+        let next = |_| {
+            let (size, after) = rest.split_at(rest.iter().position(|byte| *byte == b'\n')?);
+            let (contents, after) =
+                after[1..].split_at_checked(text::decode(size).parse().ok()?)?;
+            rest = after.get(1..)?;
+            Some(contents.to_vec())
+        };
+        let contents: Option<_> = files.iter().map(next).collect();
+        contents.ok_or_else(|| Error::internal("git lacks a file of a commit that it has"))
+    }
+
     /// The contents of the file at `path` in `commit`, if there is one.
     pub fn read_at(&self, commit: &Commit, path: &str) -> Result<Option<Vec<u8>>> {
         let name = format!("{commit}:{path}");

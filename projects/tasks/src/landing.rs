@@ -3,16 +3,24 @@
 //! `branch` has the one loop that lands a task: it has `merge` make and judge the merge, away from
 //! any checkout, and only then moves the branch. The branch may be a `local` ref, a person's
 //! `checkout`, or in a team's repository.
+//!
+//! A landing branch is made again by `rebuild` on its [`source`], or `without` a task that a person
+//! has rejected.
+
+pub mod progress;
+pub mod source;
 
 pub(crate) mod branch;
 pub(crate) mod checkout;
+pub(crate) mod coverage;
 pub(crate) mod local;
 pub(crate) mod merge;
 pub(crate) mod rebuild;
 pub(crate) mod record;
+pub(crate) mod rejection;
 pub(crate) mod unpushed;
+pub(crate) mod without;
 
-mod coverage;
 mod message;
 
 pub use merge::{DEFAULT_BRANCH, NotLanded};

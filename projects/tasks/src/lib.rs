@@ -47,10 +47,12 @@ pub use operations::note::{self, note};
 pub use operations::overview::{self, overview};
 pub use operations::put::{self, put};
 pub use operations::refresh;
+pub use operations::reject::{Rejected, keep, reject};
 pub use operations::report::report;
 pub use operations::review::{self, review, waive, withdraw_waiver};
 pub use operations::scrutiny::{self, finish_draft, save_exam};
 pub use operations::submit::{self, submit};
+pub use operations::unmerged;
 pub use operations::workflow::{self, workflow};
 pub use policy::{
     can_do_without_idle_checks, has_proof_in_contract, idle_checks, steers_agents, steers_ci,

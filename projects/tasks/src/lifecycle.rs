@@ -51,7 +51,7 @@ pub fn advance(db: &Db, task: &mut Task, trigger: Trigger, text: Option<String>)
     }
     match &mut execution {
         Some(execution) => {
-            execution.ended = execution.ended.or(ended_by);
+            execution.ended = ended_by.or(execution.ended);
             save_held(db, task, execution)
         }
         None => db.save_task(task),

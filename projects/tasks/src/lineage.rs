@@ -6,5 +6,6 @@
 pub mod base;
 pub mod gather;
 pub mod origins;
+pub mod rejected;
 
 mod carried;

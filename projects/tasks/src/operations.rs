@@ -1,7 +1,7 @@
 //! What agents and people ask of tasks, a module for each request.
 //!
-//! `upkeep` is what every request begins with. `isolate`, `merged_by_hand`, `previous` and `waiting`
-//! are steps that several of them share.
+//! `upkeep` is what every request begins with. `isolate`, `merged_by_hand`, `previous`, `undone` and
+//! `waiting` are steps that several of them share.
 
 pub mod aside;
 pub mod check;
@@ -18,10 +18,13 @@ pub mod overview;
 pub mod previous;
 pub mod put;
 pub mod refresh;
+pub mod reject;
 pub mod report;
 pub mod review;
 pub mod scrutiny;
 pub mod submit;
+pub mod undone;
+pub mod unmerged;
 pub mod upkeep;
 pub mod waiting;
 pub mod workflow;

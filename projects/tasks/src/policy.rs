@@ -28,9 +28,10 @@ mod tests;
 mod waivers;
 
 use authors::{is_volunteered, revised_question};
-use reviews::{DOES_THE_TASK, add_earlier_reviews, require_independent, with_review};
+pub use reviews::DOES_THE_TASK;
+use reviews::{add_earlier_reviews, require_independent, with_review};
 use waivers::apply_waivers;
-pub use waivers::{require_may_waive, waiver};
+pub use waivers::{counts_as_person, require_may_waive, waiver};
 
 /// What has just been learnt about the candidate in hand.
 pub enum News<'a> {

@@ -6,6 +6,7 @@ use whetstone_store::jobs::Runner;
 
 use crate::db::{self, Db};
 use crate::job;
+use crate::landing::source::Unmerged;
 use crate::local_jobs::LocalJobs;
 use crate::model::history::History;
 use crate::model::ids::TaskId;
@@ -24,6 +25,7 @@ pub(crate) struct Local {
     /// Tells it from the other clones that share a store.
     pub id: String,
     pub runner: Runner<LocalJobs>,
+    pub unmerged: Unmerged,
 }
 
 impl Tasks {
@@ -33,7 +35,8 @@ impl Tasks {
         let id = state.dir().file_name().unwrap_or_default().to_string_lossy().into_owned();
         let jobs = LocalJobs { store: store.clone(), workspace: workspace.clone() };
         let runner = Runner::new(&store, &state, job::queue_name(Some(&id)), jobs);
-        Ok(Self { store, workspace: workspace.clone(), local: Some(Local { state, id, runner }) })
+        let local = Local { state, id, runner, unmerged: Unmerged::default() };
+        Ok(Self { store, workspace: workspace.clone(), local: Some(local) })
     }
 
     /// The tasks in `store`, for agents on other machines. Bridge workers verify what those submit,

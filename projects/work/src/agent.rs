@@ -5,6 +5,7 @@
 //! [`settings::Host`]. Nothing that is learnt here is evidence about a task.
 
 pub mod adapter;
+pub mod transcript;
 pub mod turn;
 
 mod claude;
@@ -12,7 +13,6 @@ mod codex;
 mod host;
 mod listener;
 mod shell;
-mod transcript;
 
 use std::fmt;
 use std::fs::{self, File};

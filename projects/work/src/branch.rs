@@ -1,18 +1,10 @@
 //! The landing branch at the start of a shift: choosing its source, and building it on that.
 
-use std::collections::BTreeMap;
-use std::path::PathBuf;
-
-use whetstone_core::{Blame, Caller, Error, Result, Workspace, files};
+use whetstone_core::{Blame, Caller, Error, Result, Workspace};
 use whetstone_gate::Judge;
 use whetstone_repo::{Commit, Git, Repository};
-use whetstone_tasks::landing::{NotLanded, Source, source_pin};
+use whetstone_tasks::landing::{NotLanded, Source, source, source_pin};
 use whetstone_tasks::{Tasks, refresh};
-
-use crate::journal;
-
-/// A branch under this prefix is Whetstone's to reset, whoever made it.
-pub const OWN_PREFIX: &str = "whetstone/";
 
 /// Refuses what is no branch's name, or is the loop's.
 pub fn check_name(repository: &Repository, name: &str) -> Result<()> {
@@ -68,9 +60,10 @@ impl Branch<'_> {
     /// Builds the branch on its source.
     pub fn prepare(&self, caller: &Caller, is_alone: bool) -> Result<Prepared> {
         let (name, (source, source_tip)) = (self.name, self.source()?);
-        let earlier = self.sources()?.remove(name);
+        let state = &self.workspace.state()?;
+        let earlier = source::of(state, name)?;
         let is_new = self.repository().tip(name)?.is_none();
-        let is_ours = is_new || earlier.is_some() || name.starts_with(OWN_PREFIX);
+        let is_ours = is_new || source::is_own(state, name)?;
         if self.from.is_some() && !is_ours {
             return Err(Error::invalid_arguments(format!(
                 "--from: {name} is your own branch, so a shift only adds to it. Leave --from out."
@@ -128,7 +121,7 @@ impl Branch<'_> {
         refresh::rebuild(self.tasks, caller, self.judge, name, &new)
             .map_err(|failure| not_rebuilt(name, source, failure, &way_out))?;
         self.repository().pin(&pin, tip)?;
-        self.remember_source(source)
+        source::remember(&self.workspace.state()?, name, source)
     }
 
     /// As far as the last `git fetch` has shown.
@@ -150,24 +143,5 @@ impl Branch<'_> {
 
     fn repository(&self) -> &Repository {
         self.judge.repository()
-    }
-
-    /// What each landing branch that Whetstone made was last built on.
-    fn sources(&self) -> Result<BTreeMap<String, String>> {
-        let bytes = files::read(&self.sources_file()?)?;
-        Ok(bytes.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default())
-    }
-
-    fn remember_source(&self, source: &str) -> Result<()> {
-        let mut sources = self.sources()?;
-        sources.insert(self.name.to_owned(), source.to_owned());
-        files::write_durably(
-            &self.sources_file()?,
-            serde_json::to_vec(&sources).map_err(Error::internal)?,
-        )
-    }
-
-    fn sources_file(&self) -> Result<PathBuf> {
-        Ok(journal::home(&self.workspace.state()?).join("sources.json"))
     }
 }

@@ -66,7 +66,10 @@ pub struct Question<'a> {
     pub agent: &'a Agent,
     pub role: Role,
     pub subject: &'a str,
+    /// Its number in the report, which for a task is the one in the task's own records.
     pub attempt: u32,
+    /// Its number under this claim, which the agent is told.
+    pub attempt_in_claim: u32,
     pub dir: &'a Path,
     pub prompt: &'a str,
     pub judge: &'a Judge,
@@ -237,7 +240,7 @@ impl Crew<'_> {
     }
 
     fn run_turn(&self, question: &Question<'_>, conversation: &mut Conversation) -> Result<Answer> {
-        let Question { job, agent, role, subject, attempt, dir, prompt, judge, run_checks, cancel } =
+        let Question { job, agent, role, subject, attempt, dir, prompt, judge, cancel, .. } =
             *question;
         let number = self.turns.fetch_add(1, Ordering::Relaxed) + 1;
         let transcript = format!("{number:04}-{subject}-{role}.txt");
@@ -268,14 +271,14 @@ impl Crew<'_> {
         let turn = Turn {
             role,
             subject,
-            attempt,
+            attempt: question.attempt_in_claim,
             dir,
             prompt,
             timeout: self.options.attempt_timeout,
             dollars_left: self.pace(|pace| pace.dollars_left()),
             transcript: &self.journal.folder.dir.join(&transcript),
             cancel,
-            run_checks,
+            run_checks: question.run_checks,
             activity: &|doing| self.observer.activity(job, &format!("{label}: {doing}")),
         };
         let turn = agent.run(&around, &turn, conversation)?;

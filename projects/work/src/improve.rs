@@ -13,6 +13,7 @@ use crate::crew::{self, Crew, Question, Setting};
 use crate::journal::Folder;
 use crate::journal::entry::Entry;
 use crate::options::Options;
+use crate::report::runs::TOTAL_GAIN;
 use crate::stop::{Stop, StopReason};
 use crate::{prompts, run_checks};
 
@@ -95,6 +96,7 @@ impl Driver<'_> {
             role: Role::Worker,
             subject: run,
             attempt: 1,
+            attempt_in_claim: 1,
             dir,
             prompt: &prompts::improver(brief),
             judge,
@@ -158,7 +160,7 @@ impl Driver<'_> {
         self.crew.observer.activity(0, "measuring the total gain");
         let measure = || whetstone_evolve::measure_closing(self.evolution, &self.crew.caller);
         let text = match log.closing.map_or_else(measure, Ok) {
-            Ok(closing) => format!("Total gain: {closing}."),
+            Ok(closing) => format!("{TOTAL_GAIN}{closing}."),
             Err(error) => format!("The total gain could not be measured: {error}"),
         };
         self.crew.journal.add(Entry::Notice { text })

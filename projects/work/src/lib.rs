@@ -36,6 +36,7 @@ mod stop;
 mod usage;
 mod verdicts;
 
+pub use agent::transcript::{Voice, read as read_transcript};
 pub use agent::turn::Role;
 pub use crew::{Observer, Setting};
 pub use improve::improve;

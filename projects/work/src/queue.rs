@@ -13,6 +13,7 @@ use whetstone_tasks::history::History;
 use whetstone_tasks::list::{self, Summary};
 use whetstone_tasks::records::NeedsPerson;
 use whetstone_tasks::scrutiny::Finish;
+use whetstone_tasks::unmerged::UnmergedCommit;
 use whetstone_tasks::{ExecutionId, TaskId, review};
 
 pub use crate::branch::Prepared;
@@ -50,6 +51,14 @@ pub trait Records: Sync {
     /// The tasks that were accepted while someone had `branch` checked out, and have not landed since.
     fn waiting_to_land(&self, _branch: &str) -> Result<Vec<TaskId>> {
         Ok(Vec::new())
+    }
+    /// The accepted tasks that are on no branch, and that a person could land here.
+    fn not_landed(&self) -> Result<Vec<TaskId>> {
+        Ok(Vec::new())
+    }
+    /// The commits of `branch` that the person has yet to merge, if that can be told.
+    fn unmerged(&self, _branch: &str) -> Result<Option<Vec<UnmergedCommit>>> {
+        Ok(None)
     }
 }
 

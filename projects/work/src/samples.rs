@@ -138,7 +138,10 @@ impl Sample {
             "verifying" => "judging",
             same => same,
         };
-        self.with("execution", json!(CLAIM)).with("state", json!(state)).with("phase", json!(phase))
+        self.with("attempts", json!(number))
+            .with("execution", json!(CLAIM))
+            .with("state", json!(state))
+            .with("phase", json!(phase))
     }
 
     pub fn history(&self) -> History {
@@ -163,5 +166,10 @@ impl Records for Shelf {
     fn history(&self, _: &Caller, id: &TaskId) -> Result<History> {
         let found = self.0.iter().map(Sample::history).find(|history| history.task.id == *id);
         found.ok_or_else(|| Error::new(Code::NotFound, "there is no such task."))
+    }
+
+    fn not_landed(&self) -> Result<Vec<TaskId>> {
+        let tasks = self.0.iter().map(|sample| sample.history().task);
+        Ok(tasks.filter(|it| it.state.is_done() && it.landed.is_none()).map(|it| it.id).collect())
     }
 }

@@ -6,7 +6,7 @@ use whetstone_core::Result;
 use crate::address::{Address, LogPage};
 use crate::layout::Page;
 use crate::visit::Visit;
-use crate::widgets::log::{Start, paged};
+use crate::widgets::log::paged;
 use crate::widgets::parts::trail;
 
 pub fn page(visit: &Visit, at: LogPage) -> Result<Page> {
@@ -16,7 +16,7 @@ pub fn page(visit: &Visit, at: LogPage) -> Result<Page> {
     let body = html! {
         (trail(id, &format!("attempt {attempt}")))
         .heading { h1 { "Log of " code { (criterion) } } }
-        (paged(&log, *page, Start::Failure, address)?)
+        (paged(&log, *page, address)?)
     };
     Ok(Page::fixed(format!("Log of {criterion}"), body))
 }

@@ -24,11 +24,11 @@ pub fn page(visit: &Visit, mut filter: Filter) -> Result<Page> {
     let found = whetstone_tasks::overview(&visit.tasks, &Visit::onlooker(), &filter, length)?;
     let is_narrowed = is_paged(&filter) || filter.query.is_some() || filter.label.is_some();
     let shift = if is_narrowed { None } else { report::latest(visit)? };
-    // The report already lists the tasks that need a person, unless its shift ran the loop.
+    // The report already lists the tasks that need a person.
     let has_needs = shift.as_ref().is_some_and(|report| !report.needs_you.is_empty());
     let is_in_report = |group| has_needs && matches!(group, Group::Review | Group::SetAside);
     let body = html! {
-        @if let Some(shift) = &shift { (report::brief(visit, shift)) }
+        @if let Some(shift) = &shift { (report::brief(visit, shift)?) }
         .heading { h1 { "Tasks" } (search(&filter)) }
         @if found.totals.is_empty() && !is_narrowed {
             .empty {
@@ -43,8 +43,8 @@ pub fn page(visit: &Visit, mut filter: Filter) -> Result<Page> {
             }
         }
     };
-    let waiting: u64 =
-        [Group::Review, Group::SetAside].iter().filter_map(|it| found.totals.get(it)).sum();
+    let in_groups = [Group::Review, Group::SetAside].iter().filter_map(|it| found.totals.get(it));
+    let waiting = shift.map_or(in_groups.sum(), |report| report.needs_you.len() as u64);
     Ok(Page::live(
         if waiting > 0 { format!("({waiting}) Tasks") } else { "Tasks".to_owned() },
         body,

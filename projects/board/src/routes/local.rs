@@ -46,7 +46,7 @@ impl LocalBoard {
             plugins: Plugins::new(workspace),
         };
         let routes = Router::new()
-            .nest("/{secret}", table::pages().merge(table::assets()))
+            .nest("/{secret}", table::pages().merge(table::assets()).merge(table::kept_drafts()))
             .fallback(table::no_such_page)
             .layer(Extension(Visit { tasks, actor, place: Place::Local(Arc::new(local)) }))
             .layer(middleware::from_fn_with_state(secret, admit))

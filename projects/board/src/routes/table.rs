@@ -6,7 +6,7 @@ use axum::http::StatusCode;
 use axum::http::header::{CONTENT_TYPE, ETAG, IF_NONE_MATCH};
 use axum::middleware::{self, Next};
 use axum::response::{Html, IntoResponse, Redirect, Response};
-use axum::routing::{get, post};
+use axum::routing::{MethodRouter, get, post};
 use axum::{Extension, Form, Router};
 use maud::html;
 use whetstone_core::{Code, Digest, Error, Result};
@@ -14,9 +14,11 @@ use whetstone_core::{Code, Digest, Error, Result};
 use crate::actions::{self, Done, Fields};
 use crate::address::Address;
 use crate::layout::{self, Page, Section};
-use crate::pages;
 use crate::visit::Visit;
 use crate::widgets::parts::sentence;
+use crate::{drafts, pages};
+
+const KEPT_DRAFTS: &str = "/kept-drafts.mjs";
 
 const STYLE: &str = concat!(
     include_str!("../../assets/frame.css"),
@@ -24,7 +26,9 @@ const STYLE: &str = concat!(
     include_str!("../../assets/lists.css"),
     include_str!("../../assets/task.css"),
     include_str!("../../assets/diff.css"),
+    include_str!("../../assets/reading.css"),
     include_str!("../../assets/loop.css"),
+    include_str!("../../assets/touch.css"),
 );
 
 /// Every page and form. They expect a [`Visit`] among the request's extensions.
@@ -38,8 +42,10 @@ pub fn pages() -> Router {
         .merge(page(Section::Tasks, pages::history::page))
         .merge(page(Section::Tasks, pages::changes::page))
         .merge(page(Section::Tasks, pages::log::page))
-        .merge(page(Section::Tasks, pages::report::page))
-        .merge(page(Section::Tasks, pages::report::transcript))
+        .merge(page(Section::Review, pages::landed::page))
+        .merge(page(Section::Shifts, pages::shifts::page))
+        .merge(page(Section::Shifts, pages::report::page))
+        .merge(page(Section::Shifts, pages::transcript::page))
         .merge(page(Section::Loop, pages::runs::page))
         .merge(page(Section::Loop, pages::run::page))
         .route("/plugins", get(plugins))
@@ -47,19 +53,41 @@ pub fn pages() -> Router {
         .merge(action(actions::waive))
         .merge(action(actions::retry))
         .merge(action(actions::land))
+        .merge(action(actions::keep))
+        .merge(action(actions::reject))
         .method_not_allowed_fallback(no_such_page)
         .layer(middleware::from_fn(unless_unchanged))
 }
 
 /// The style sheet, the scripts and the icon. They contain nothing private.
 pub fn assets() -> Router {
-    let file = |kind: &'static str, text: &'static str| get(([(CONTENT_TYPE, kind)], text));
     Router::new()
         .route("/board.css", file("text/css", STYLE))
         .route("/board.mjs", file("text/javascript", include_str!("../../assets/board.mjs")))
         .route("/drafts.mjs", file("text/javascript", include_str!("../../assets/drafts.mjs")))
         .route("/patch.mjs", file("text/javascript", include_str!("../../assets/patch.mjs")))
         .route("/icon.svg", file("image/svg+xml", include_str!("../../assets/icon.svg")))
+}
+
+/// The board's copy of the visitor's drafts, which it keeps only in a clone.
+pub fn kept_drafts() -> Router {
+    let read = async |Extension(visit): Extension<Visit>| {
+        let module = blocking(move || drafts::module(&visit)).await.map_err(|it| status_of(&it));
+        module.map(|module| ([(CONTENT_TYPE, "text/javascript")], module))
+    };
+    let save = async |Extension(visit): Extension<Visit>, Form(edit)| {
+        blocking(move || drafts::save(&visit, edit)).await.map_err(|it| status_of(&it))
+    };
+    Router::new().route(KEPT_DRAFTS, get(read).post(save))
+}
+
+/// What stands in for that on a team's server, whose address stays the same.
+pub fn no_kept_drafts() -> Router {
+    Router::new().route(KEPT_DRAFTS, file("text/javascript", "export default null\n"))
+}
+
+fn file(kind: &'static str, text: &'static str) -> MethodRouter {
+    get(([(CONTENT_TYPE, kind)], text))
 }
 
 pub async fn no_such_page(Extension(visit): Extension<Visit>) -> Response {
@@ -103,7 +131,7 @@ fn warnings(Done { next, warnings }: &Done) -> Page {
     let body = html! {
         .heading { h1 { "Done, with a warning" } }
         @for warning in warnings { p.notice.waiting { (sentence(warning)) } }
-        a href=(next) { "Back to the task" }
+        a href=(next) { "Go on" }
     };
     Page::fixed("Done", body)
 }
@@ -112,23 +140,15 @@ fn warnings(Done { next, warnings }: &Done) -> Page {
 fn respond(visit: &Visit, section: Section, page: Result<Page>) -> Response {
     let (status, page) = match page {
         Ok(page) => (StatusCode::OK, page),
-        Err(error) => (status_of(error.code), Page::of_error(&error)),
+        Err(error) => (status_of(&error), Page::of_error(&error)),
     };
     let document = layout::document(&layout::header(visit, section), &page);
     let tag = format!("\"{}\"", Digest::of(&document).hex());
     (status, [(ETAG, tag)], Html(document)).into_response()
 }
 
-fn status_of(code: Code) -> StatusCode {
-    match code {
-        Code::InvalidArguments => StatusCode::BAD_REQUEST,
-        Code::Forbidden | Code::NotIndependent => StatusCode::FORBIDDEN,
-        Code::NotFound => StatusCode::NOT_FOUND,
-        Code::CandidateChanged | Code::InvalidState | Code::LeaseLost => StatusCode::CONFLICT,
-        Code::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
-        Code::StoreUnavailable | Code::StoreConflict => StatusCode::SERVICE_UNAVAILABLE,
-        _ => StatusCode::INTERNAL_SERVER_ERROR,
-    }
+fn status_of(error: &Error) -> StatusCode {
+    StatusCode::from_u16(error.code.http_status()).expect("the status is valid")
 }
 
 /// Answers 304 if the browser already has the page. An open page asks every two seconds.

@@ -54,7 +54,8 @@ pub fn team_routes(tasks: Arc<Tasks>) -> Router {
             "/sign-out",
             post(async |headers: HeaderMap| with_cookie(&headers, "; Max-Age=0", "tasks")),
         )
-        .merge(table::assets());
+        .merge(table::assets())
+        .merge(table::no_kept_drafts());
     Router::new()
         .route("/", get(Redirect::to("board/tasks")))
         .route("/board", get(Redirect::to("board/tasks")))

@@ -4,12 +4,15 @@
 mod tests;
 
 use maud::{Markup, html};
+use whetstone_ecosystem::colours::{Colour, Line};
+use whetstone_gate::probe::Survivor;
 
 use super::paging;
 use super::parts::Text;
 
 /// The starts of the lines that only repeat the file's name.
-const HEADERS: [&str; 4] = ["diff --git ", "index ", "--- ", "+++ "];
+const HEADERS: [&str; 7] =
+    ["diff --git ", "index ", "--- ", "+++ ", "similarity index ", "rename from ", "rename to "];
 
 /// A line of a diff, or a part of a very long one.
 #[derive(Debug, PartialEq)]
@@ -31,8 +34,26 @@ enum Kind {
     Added,
 }
 
-pub fn table(rows: &[Row]) -> Markup {
-    html! { table.diff { tbody { @for it in rows { (row(it)) } } } }
+/// What is known of a file's lines besides their text.
+#[derive(Default)]
+pub struct Notes<'a> {
+    /// The colours of each line before the change, if the file has any.
+    pub old: &'a [Line],
+    /// The same, after it.
+    pub new: &'a [Line],
+    /// The faults that were planted in it, and that no test noticed.
+    pub survivors: Vec<&'a Survivor>,
+}
+
+pub fn table(rows: &[Row], notes: &Notes) -> Markup {
+    html! {
+        table.diff { tbody {
+            @for it in rows {
+                (row(it, notes))
+                @for fault in notes.survivors.iter().filter(|fault| it.new == Some(fault.line as u64)) { (survivor(fault)) }
+            }
+        } }
+    }
 }
 
 pub fn parse(diff: &str) -> Vec<Row<'_>> {
@@ -82,7 +103,18 @@ fn starts(line: &str) -> Option<(u64, u64)> {
     first(old).zip(first(new))
 }
 
-fn row(row: &Row) -> Markup {
+fn survivor(Survivor { before, after, .. }: &Survivor) -> Markup {
+    html! {
+        tr.survivor { td {} td {} td { p {
+            "No test fails if " code { (Text(before)) }
+            @if matches!(after.as_str(), "" | ";" | "pass") { " is removed." } @else { " becomes " code { (Text(after)) } }
+        } } }
+    }
+}
+
+fn row(row: &Row, notes: &Notes) -> Markup {
+    let (number, lines) = row.new.map_or((row.old, notes.old), |new| (Some(new), notes.new));
+    let colours = number.and_then(|number| lines.get(number.checked_sub(1)? as usize));
     let class = match row.kind {
         Kind::Note => Some("note"),
         Kind::Kept => None,
@@ -93,13 +125,13 @@ fn row(row: &Row) -> Markup {
         tr class=[class] {
             td { @if let Some(old) = row.old { (old) } }
             td { @if let Some(new) = row.new { (new) } }
-            td { (with_marks(row)) }
+            td { (with_marks(row, colours)) }
         }
     }
 }
 
 /// The row's text, with a mark for what would otherwise make two different lines look the same.
-fn with_marks(row: &Row) -> Markup {
+fn with_marks(row: &Row, colours: Option<&Line>) -> Markup {
     let after_mark = row.text.strip_prefix('\u{feff}');
     let text = after_mark.unwrap_or(row.text);
     let is_changed = matches!(row.kind, Kind::Removed | Kind::Added);
@@ -107,8 +139,29 @@ fn with_marks(row: &Row) -> Markup {
         text.split_at(if is_changed { text.trim_end().len() } else { text.len() });
     html! {
         @if after_mark.is_some() { abbr.unseen title="A byte-order mark" { "BOM" } }
-        (Text(words))
+        (in_colour(words, colours.filter(|_| after_mark.is_none())))
         @if !spaces.is_empty() { span.spaces title="Space at the end of the line" { (Text(spaces)) } }
         @if row.marks_crlf { abbr.unseen title="This line ends in CR LF" { "CRLF" } }
     }
+}
+
+/// `words` may be only the beginning of the line that has these `colours`.
+fn in_colour(words: &str, colours: Option<&Line>) -> Markup {
+    let (mut parts, mut done) = (Vec::new(), 0);
+    for (range, colour) in colours.into_iter().flatten() {
+        let end = range.end.min(words.len());
+        let Some((plain, coloured)) = words.get(done..range.start).zip(words.get(range.start..end))
+        else {
+            break;
+        };
+        let class = match colour {
+            Colour::Keyword => "keyword",
+            Colour::String => "string",
+            Colour::Number => "number",
+            Colour::Comment => "comment",
+        };
+        parts.push(html! { (Text(plain)) span.(class) { (Text(coloured)) } });
+        done = end;
+    }
+    html! { @for part in parts { (part) } (Text(&words[done..])) }
 }

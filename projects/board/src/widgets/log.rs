@@ -16,18 +16,11 @@ const FAILURE_STARTS: [&str; 5] = ["not ok ", "E   ", "Traceback ", "panic:", "â
 const FAILURE_WORDS: [&str; 7] =
     ["FAIL", "ERROR", "Error:", "error:", "error[", "error TS", "panicked at"];
 
-/// Where a long text opens.
-pub enum Start {
-    /// At the first line that reports a failure, or else at its end.
-    Failure,
-    End,
-}
-
-/// The page `wanted` of `log`. If no page is asked for, the browser scrolls to `start`.
+/// The page `wanted` of `log`. If no page is asked for, it opens at the first line that reports a
+/// failure, or else at its end.
 pub fn paged(
     log: &str,
     wanted: Option<usize>,
-    start: Start,
     address: impl Fn(usize) -> String,
 ) -> Result<Markup> {
     let log = without_colour(log);
@@ -36,10 +29,7 @@ pub fn paged(
         return Ok(html! { p.muted { "It printed nothing." } });
     };
     let pages = Pages::of_rows(rows.iter().copied());
-    let start = match start {
-        Start::Failure => rows.iter().position(|row| reports_failure(row)).unwrap_or(last),
-        Start::End => last,
-    };
+    let start = rows.iter().position(|row| reports_failure(row)).unwrap_or(last);
     let current = wanted.unwrap_or(pages.page_of(start));
     let links = pages.links(current, address);
     Ok(html! {

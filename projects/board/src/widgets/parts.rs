@@ -66,6 +66,11 @@ pub fn output(text: &str) -> Markup {
     html! { pre.output tabindex="0" { samp { (Text(without_colour(text).trim_end())) } } }
 }
 
+/// A long text that someone wrote.
+pub fn prose(text: &str) -> Markup {
+    html! { .card.prose tabindex="0" { (Text(text.trim_end())) } }
+}
+
 /// The end of a log, scrolled to its last line.
 pub fn log_tail(text: &str) -> Markup {
     html! { .tail { (output(text)) } }
@@ -105,6 +110,20 @@ pub fn number(value: u64) -> String {
 /// "1 file" or "2 files".
 pub fn count(value: u64, noun: &str) -> String {
     format!("{} {noun}{}", number(value), if value == 1 { "" } else { "s" })
+}
+
+/// A cost. One that is too small to show is not the same as none.
+pub fn dollars(cost: f64) -> String {
+    if cost > 0.0 && cost < 0.005 { "< $0.01".to_owned() } else { format!("${cost:.2}") }
+}
+
+/// In whole minutes, so that the page of a running shift does not change every second.
+pub fn duration(seconds: u64) -> String {
+    match seconds / 60 {
+        0 => "< 1 min".to_owned(),
+        minutes @ ..60 => format!("{minutes} min"),
+        minutes => format!("{} h {} min", minutes / 60, minutes % 60),
+    }
 }
 
 /// How a command ended.

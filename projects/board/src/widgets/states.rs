@@ -1,10 +1,11 @@
-//! The names and colours of the states that tasks and runs can be in.
+//! The names and colours of the states that tasks, shifts and runs can be in.
 
 use maud::Markup;
 use whetstone_evolve::{Run, Verdict};
 use whetstone_tasks::State;
 use whetstone_tasks::overview::Group;
 use whetstone_tasks::records::Setback;
+use whetstone_work::StopReason;
 
 use super::parts::{Tone, badge};
 
@@ -41,6 +42,20 @@ pub fn of_group(group: Group) -> (&'static str, Tone) {
         Group::Open => of_task(State::Open),
         Group::ClosedUnverified => of_task(State::ClosedUnverified),
         Group::Cancelled => of_task(State::Cancelled),
+    }
+}
+
+/// How a shift has ended, or that it is running.
+pub fn of_shift(reason: Option<StopReason>) -> (&'static str, Tone) {
+    match reason {
+        None => ("Running", Tone::Busy),
+        Some(StopReason::Done) => ("Finished", Tone::Good),
+        Some(StopReason::Time) => ("Reached its time limit", Tone::Plain),
+        Some(StopReason::Budget) => ("Reached its token or cost limit", Tone::Plain),
+        Some(StopReason::Waiting) => ("Cannot go on without you", Tone::Waiting),
+        Some(StopReason::AgentFailed) => ("The agent could not run", Tone::Bad),
+        Some(StopReason::GateFailed) => ("Changes could not be checked or landed", Tone::Bad),
+        Some(StopReason::Interrupted) => ("Interrupted", Tone::Bad),
     }
 }
 

@@ -16,7 +16,7 @@ pub fn answer(result: Result<impl Serialize>) -> Response {
 }
 
 pub fn failure(error: Error) -> Response {
-    let status = status_of(&error);
+    let status = StatusCode::from_u16(error.code.http_status()).expect("the status is valid");
     let challenge =
         (status == StatusCode::UNAUTHORIZED).then_some([(header::WWW_AUTHENTICATE, "Bearer")]);
     (status, challenge, Json(Reply::of(Err(error)))).into_response()
@@ -26,18 +26,4 @@ pub fn failure(error: Error) -> Response {
 pub fn unavailable(cause: &Error) -> Response {
     tracing::warn!("{cause}");
     failure(Error::new(Code::StoreUnavailable, "the database cannot be reached. Try again."))
-}
-
-fn status_of(error: &Error) -> StatusCode {
-    match error.code {
-        Code::InvalidArguments => StatusCode::BAD_REQUEST,
-        Code::Unauthorized => StatusCode::UNAUTHORIZED,
-        Code::Forbidden | Code::NotIndependent => StatusCode::FORBIDDEN,
-        Code::WorkerTooOld | Code::ServerTooOld => StatusCode::FORBIDDEN,
-        Code::NotFound => StatusCode::NOT_FOUND,
-        Code::CandidateChanged | Code::InvalidState | Code::LeaseLost => StatusCode::CONFLICT,
-        Code::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
-        Code::StoreUnavailable | Code::StoreConflict => StatusCode::SERVICE_UNAVAILABLE,
-        _ => StatusCode::INTERNAL_SERVER_ERROR,
-    }
 }

@@ -72,16 +72,23 @@ impl Db<'_> {
         self.tx.rows("SELECT state, count(*) FROM tasks GROUP BY state", ())
     }
 
-    /// The tasks that have `word` in their current contract.
+    /// The tasks that have `word` in their current contract, or whose id it begins.
     pub fn tasks_with_word(&self, word: &str) -> Result<Vec<TaskId>> {
+        // Ids are random, so a number or a short word would match some by chance.
+        let may_be_id = word.len() > 3 && word.parse::<u64>().is_err();
+        let id = may_be_id.then(|| format!("t-{}%", escaped(word.trim_start_matches("t-"))));
         let sql =
             "SELECT id FROM tasks JOIN contracts ON task = id AND contracts.version = tasks.version
-                   WHERE words LIKE $1 ESCAPE '!'";
-        self.tx.values(sql, [like_pattern(word)])
+             WHERE substr(words, length(id) + 1) LIKE $1 ESCAPE '!' OR id LIKE $2 ESCAPE '!'";
+        self.tx.values(sql, (like_pattern(word), id.unwrap_or_default()))
     }
 }
 
 /// The pattern that finds `query`, letter for letter, among a contract's words.
 fn like_pattern(query: &str) -> String {
-    format!("%{}%", query.to_lowercase().replace('!', "!!").replace('%', "!%").replace('_', "!_"))
+    format!("%{}%", escaped(query))
+}
+
+fn escaped(text: &str) -> String {
+    text.to_lowercase().replace('!', "!!").replace('%', "!%").replace('_', "!_")
 }

@@ -106,6 +106,16 @@ impl Db<'_> {
         self.tx.values("SELECT task FROM task_dependencies WHERE needs = $1 ORDER BY task", [task])
     }
 
+    /// The tasks that depend on `task`, however indirectly.
+    pub fn all_dependents(&self, task: &TaskId) -> Result<Vec<TaskId>> {
+        let sql = "WITH RECURSIVE waiting (task) AS (
+                       SELECT task FROM task_dependencies WHERE needs = $1
+                       UNION SELECT next.task FROM task_dependencies AS next
+                             JOIN waiting ON next.needs = waiting.task)
+                   SELECT task FROM waiting ORDER BY task";
+        self.tx.values(sql, [task])
+    }
+
     pub fn origin(&self, task: &TaskId) -> Result<Option<Origin>> {
         self.tx.row("SELECT name, title, file FROM task_origins WHERE task = $1", [task])
     }

@@ -77,7 +77,8 @@ pub fn require_judged(
     let commits: Vec<_> = lacking.iter().take(10).map(|(commit, _)| commit.short()).collect();
     let message = format!(
         "{} builds on commits that are not on this branch and belong to no accepted task: {}. \
-         Nothing was changed. If you want those commits, run `git merge {fork}` first.",
+         Nothing was changed. If you want those commits, run `git merge {fork}` first. \
+         To leave a task of a landing branch out, run `whetstone tasks reject` on it first.",
         history.task.id,
         commits.join(", ")
     );

@@ -6,6 +6,7 @@ use whetstone_repo::{Commit, Merged, Repository, Tree};
 
 use super::coverage::{Load, TASK_TRAILER, landed_since, require_judged};
 use super::message;
+use crate::lineage::rejected::was_taken_off;
 use crate::model::contract::Criterion;
 use crate::model::evidence::Evidence;
 use crate::model::history::History;
@@ -27,7 +28,8 @@ pub struct NotLanded {
 }
 
 impl NotLanded {
-    pub(crate) fn problem(&self) -> Problem {
+    /// As it goes on record.
+    pub fn problem(&self) -> Problem {
         Fault::new(self.blame, self.error.clone()).into()
     }
 }
@@ -86,6 +88,7 @@ impl Landing<'_> {
         let is_rebuilt = branch.is_some()
             && branch == execution.landing_branch()
             && !repository.is_ancestor(fork, head)?;
+        let is_rebuilt = is_rebuilt || self.began_on_rejected_work(execution, attempt)?;
         let from = self.builds_on_landed_work(head, attempt)?.then(|| attempt.base(execution));
         let tree = self.merged_tree(
             branch,
@@ -110,6 +113,13 @@ impl Landing<'_> {
         let verified = was_judged || self.verify;
         let landed = Landed { branch: branch.map(str::to_owned), commit: commit.clone(), verified };
         Ok(Merge { parent: head.clone(), commit, landed })
+    }
+
+    /// Its commit then has that work in its history, and must join no branch.
+    fn began_on_rejected_work(&self, execution: &Execution, attempt: &Attempt) -> Result<bool> {
+        let repository = self.judge.repository();
+        let tip = execution.landing_branch().map(|it| repository.tip(it)).transpose()?.flatten();
+        Ok(tip.is_some_and(|tip| was_taken_off(repository, attempt.fork(execution), &tip)))
     }
 
     /// Such work may have landed as other commits, which git would not see as shared.
@@ -163,7 +173,10 @@ impl Landing<'_> {
         let has_snapshot = attempt.snapshot || !attempt.builds_on.is_empty();
 
         let message = message::of(self.history, execution, attempt);
-        if is_landing_branch || (has_snapshot && repository.signs_commits()?) {
+        if is_landing_branch
+            || (has_snapshot && repository.signs_commits()?)
+            || self.began_on_rejected_work(execution, attempt)?
+        {
             repository.commit_for_branch(tree, std::slice::from_ref(head), &message)
         } else if repository.is_ancestor(head, candidate)? && *tree == repository.tree(candidate)? {
             Ok(candidate.clone())

@@ -81,20 +81,69 @@ pub fn rebuild(
 }
 
 /// A commit that was made on the landing branch.
-struct OwnCommit {
-    commit: Commit,
-    parent: Commit,
+#[derive(Clone)]
+pub struct OwnCommit {
+    pub commit: Commit,
+    pub parent: Commit,
+    /// Its other parents, if it is a merge.
+    pub merged: Vec<Commit>,
     /// `None` for a person's commit.
-    task: Option<TaskId>,
+    pub task: Option<TaskId>,
     /// The commit by which a source has had this change at some time, if one has.
-    taken_as: Option<Commit>,
+    pub taken_as: Option<Commit>,
+}
+
+impl OwnCommit {
+    /// The same change on top of `tip`, with `merged` as its other parents.
+    pub fn copy(
+        &self,
+        repository: &Repository,
+        tip: &Commit,
+        merged: &[Commit],
+    ) -> Result<Commit, Fault> {
+        if self.parent == *tip {
+            return Ok(self.commit.clone());
+        }
+        match repository.merge_from(Some(&self.parent), tip, &self.commit)? {
+            Merged::Clean(tree) => {
+                let parents = [std::slice::from_ref(tip), merged].concat();
+                Ok(repository.commit_again(&self.commit, &tree, &parents)?)
+            }
+            Merged::Conflicts(paths) => {
+                let (title, paths) = (self.title(repository)?, text::clip(&paths.join(", "), 700));
+                let message = format!("\"{title}\" conflicts in {paths}.");
+                Err(Fault::Change(Error::new(Code::MergeConflict, message)))
+            }
+        }
+    }
+
+    pub fn title(&self, repository: &Repository) -> Result<String> {
+        let asked = ["rev-list", "-1", "--no-commit-header", "--format=%s", self.commit.as_str()];
+        Ok(text::clip(&repository.git().text(asked)?, 100))
+    }
 }
 
 /// The commits up to `tip` that none of `sources` descends from, oldest first.
-fn own_commits(
+pub fn own_commits(
     repository: &Repository,
     tip: &Commit,
     sources: &[Commit],
+) -> Result<Vec<OwnCommit>> {
+    let mut own = first_parents(repository, tip, sources)?;
+    // A merge of a source into the branch brings nothing of the branch's own.
+    own.retain(|own| match &own.merged[..] {
+        [merged] => sources.iter().all(|it| repository.is_ancestor(merged, it) != Ok(true)),
+        _ => true,
+    });
+    find_taken(repository, tip, sources, &mut own)?;
+    Ok(own)
+}
+
+/// The line of first parents from `tip` back to any of `starts`, oldest first.
+pub fn first_parents(
+    repository: &Repository,
+    tip: &Commit,
+    starts: &[Commit],
 ) -> Result<Vec<OwnCommit>> {
     let format = format!("--format=%H %P:%(trailers:key={TASK_TRAILER},valueonly,separator=%x20)");
     let asked = [
@@ -107,33 +156,22 @@ fn own_commits(
         "--not",
     ];
     let listed =
-        repository.git().text(asked.into_iter().chain(sources.iter().map(Commit::as_str)))?;
-    let mut own = Vec::new();
-    for (ids, task) in listed.lines().filter_map(|line| line.split_once(':')) {
+        repository.git().text(asked.into_iter().chain(starts.iter().map(Commit::as_str)))?;
+    let read = |(ids, task): (&str, &str)| {
         let ids = ids.split_whitespace().map(|id| Commit::try_from(id.to_owned()));
-        match &ids.collect::<Result<Vec<_>>>()?[..] {
-            // A merge of a source into the branch brings nothing of the branch's own.
-            [_, _, merged]
-                if sources.iter().any(|it| repository.is_ancestor(merged, it) == Ok(true)) => {}
-            [commit, parent, ..] => {
-                let task = (!task.is_empty()).then(|| task.to_owned().into());
-                own.push(OwnCommit {
-                    commit: commit.clone(),
-                    parent: parent.clone(),
-                    task,
-                    taken_as: None,
-                });
-            }
-            _ => {
-                return Err(Error::new(
-                    Code::NotDescendant,
-                    "it has no history in common with its source.",
-                ));
-            }
-        }
-    }
-    find_taken(repository, tip, sources, &mut own)?;
-    Ok(own)
+        let [commit, parent, merged @ ..] = &ids.collect::<Result<Vec<_>>>()?[..] else {
+            let message = "it has no history in common with its source.";
+            return Err(Error::new(Code::NotDescendant, message));
+        };
+        Ok(OwnCommit {
+            commit: commit.clone(),
+            parent: parent.clone(),
+            merged: merged.to_vec(),
+            task: (!task.is_empty()).then(|| task.to_owned().into()),
+            taken_as: None,
+        })
+    };
+    listed.lines().filter_map(|line| line.split_once(':')).map(read).collect()
 }
 
 /// Makes `commits` again on top of `source`, and has the result judged. Gives the new commits in
@@ -144,30 +182,9 @@ fn replay(
     commits: &[&OwnCommit],
     watcher: Watcher<'_>,
 ) -> Result<Vec<Commit>, NotLanded> {
-    let repository = judge.repository();
     let (mut tip, mut replayed) = (source.clone(), Vec::new());
     for own in commits {
-        if own.parent == tip {
-            tip = own.commit.clone();
-        } else {
-            let tree = match repository.merge_from(Some(&own.parent), &tip, &own.commit)? {
-                Merged::Clean(tree) => tree,
-                Merged::Conflicts(paths) => {
-                    let asked = [
-                        "rev-list",
-                        "-1",
-                        "--no-commit-header",
-                        "--format=%s",
-                        own.commit.as_str(),
-                    ];
-                    let title = text::clip(&repository.git().text(asked)?, 100);
-                    let message =
-                        format!("\"{title}\" conflicts in {}.", text::clip(&paths.join(", "), 700));
-                    return Err(Fault::Change(Error::new(Code::MergeConflict, message)).into());
-                }
-            };
-            tip = repository.commit_again(&own.commit, &tree, &tip)?;
-        }
+        tip = own.copy(judge.repository(), &tip, &[])?;
         replayed.push(tip.clone());
     }
     if commits.last().is_some_and(|last| last.commit != tip) {

@@ -9,6 +9,7 @@ use whetstone_repo::{Commit, Merged, Repository, Tree};
 
 use super::carried::Search;
 use super::origins::{Origins, OtherWork};
+use super::rejected::was_taken_off;
 use crate::model::ids::TaskId;
 
 /// How far back a branch is searched for the commits that tasks landed as.
@@ -56,9 +57,12 @@ impl Subject<'_> {
         if claims.peek().is_none() && !tip.as_ref().is_some_and(leads_to_it) {
             return Err(self.why_unrelated(&tree));
         }
-        let shared = tip
-            .map(|tip| repository.merge_base(candidate, std::slice::from_ref(tip)))
-            .transpose()?;
+        let shared = tip.map(|tip| {
+            let former = was_taken_off(repository, self.claimed_at, tip).then_some(self.claimed_at);
+            repository
+                .merge_base(candidate, &Vec::from_iter(former.into_iter().chain([tip]).cloned()))
+        });
+        let shared = shared.transpose()?;
         // If the target has it all, the work was committed there, under this claim or an earlier one.
         for start in shared.flatten().iter().chain(claims.collect::<Vec<_>>()) {
             if repository.tree(start)? != tree {

@@ -72,4 +72,8 @@ pub enum EventKind {
     Accepted,
     /// It was merged.
     Landed,
+    /// A person has read its accepted change, and keeps it.
+    Kept,
+    /// A person has sent its accepted change back.
+    Rejected,
 }

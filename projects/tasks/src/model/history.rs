@@ -8,7 +8,8 @@ use whetstone_repo::Commit;
 use super::contract::Contract;
 use super::criterion_id::Added;
 use super::criterion_id::CriterionId;
-use super::event::Event;
+use super::event::{Event, EventKind};
+use super::evidence::Evidence;
 use super::exam::{Dispute, Exam};
 use super::phase::State;
 use super::records::{Attempt, Execution, Task};
@@ -189,6 +190,42 @@ impl History {
     /// The same, if the task is accepted.
     pub fn accepted(&self) -> Option<(&Execution, &Attempt)> {
         self.in_hand().filter(|_| self.task.state == State::Accepted)
+    }
+
+    /// The submission that waits for a review or, for a person, whose refusal can be overruled.
+    pub fn to_review(&self, is_person: bool) -> Option<(&Execution, &Attempt)> {
+        let task = &self.task;
+        let can_overrule = |(execution, attempt): &(&Execution, &Attempt)| {
+            is_person
+                && execution.version == task.version
+                && attempt.evidence.iter().any(Evidence::is_refused)
+        };
+        match task.state {
+            State::Review => self.in_hand(),
+            State::Claimed => self.in_hand().filter(can_overrule),
+            State::Open if task.blocked_by.is_empty() => self.latest().filter(can_overrule),
+            _ => None,
+        }
+    }
+
+    /// The number that the next submission will have. It takes the place of a draft that has passed.
+    pub fn next_attempt(&self) -> u32 {
+        let has_draft = self.in_hand().is_some_and(|(_, attempt)| attempt.is_passed_draft());
+        self.task.attempts + u32::from(!has_draft)
+    }
+
+    /// Whether the last refusal is a person's, of a change that had been accepted.
+    pub fn was_rejected(&self) -> bool {
+        let refused =
+            self.refusals().pop().and_then(|it| self.select(None, Some(it.attempt)).ok()?.1);
+        refused.is_some_and(|(execution, _)| execution.ended == Some(EventKind::Rejected))
+    }
+
+    /// Who has read its accepted change, and keeps it.
+    pub fn kept_by(&self) -> Option<&str> {
+        let is_decision = |it: &&Event| matches!(it.kind, EventKind::Accepted | EventKind::Kept);
+        let last = self.accepted().and(self.events.iter().rfind(is_decision))?;
+        last.actor.as_deref().filter(|_| last.kind == EventKind::Kept)
     }
 
     /// Newest first.

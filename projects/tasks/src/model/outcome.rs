@@ -5,6 +5,7 @@ use whetstone_core::text;
 use super::event::{Event, EventKind};
 use super::evidence::{Evidence, Verdict};
 use super::history::History;
+use super::phase::Phase;
 use super::records::Attempt;
 
 /// How many failed criteria are named.
@@ -41,12 +42,30 @@ pub fn attempt_of<'a>(history: &'a History, event: &Event) -> Option<&'a Attempt
 pub fn heading(history: &History, event: &Event) -> String {
     let verified = attempt_of(history, event).filter(|_| event.kind == EventKind::Verified);
     let Some(attempt) = verified else { return event.kind.to_string().replace('_', " ") };
+    // An attempt that has been judged gets another such event only if its landing fails.
+    let mut earlier = history.events.iter().rev().filter(|it| it.number < event.number);
+    let previous = earlier.find(|it| attempt_of(history, it).is_some());
     let mut commands = attempt.evidence.iter().filter(|item| item.command.is_some());
-    match attempt.problem {
-        Some(_) => "not judged".to_owned(),
-        None if commands.all(|item| item.verdict == Verdict::Pass) => "checks passed".to_owned(),
-        None => "checks failed".to_owned(),
-    }
+    let heading = if previous.is_some_and(|it| it.kind == EventKind::Verified) {
+        "not landed"
+    } else if attempt.evidence.is_empty() && attempt.problem.is_some() {
+        "not judged"
+    } else if commands.all(|item| item.verdict == Verdict::Pass) {
+        "checks passed"
+    } else {
+        "checks failed"
+    };
+    heading.to_owned()
+}
+
+/// Who has sent the task back to the agents and with what note, if no agent has taken it since.
+pub fn sent_back(history: &History) -> Option<String> {
+    use EventKind::{Claimed, Rejected, Retried};
+    let last = history.events.iter().rfind(|it| matches!(it.kind, Claimed | Rejected | Retried));
+    let last = last.filter(|it| it.kind != Claimed && history.task.phase == Phase::Open)?;
+    let did = if last.kind == Rejected { "Rejected" } else { "Sent back for another try" };
+    let note = last.text.as_ref().map_or(".".to_owned(), |it| format!(": {}", text::clip(it, 600)));
+    Some(format!("{did} by {}{note}", last.actor.as_deref().unwrap_or("a person")))
 }
 
 fn reason(history: &History, item: &Evidence) -> String {

@@ -69,8 +69,12 @@ pub(crate) enum Trigger {
     Expire,
     SetAside,
     Retry,
-    /// A waiver lets the last candidate of a task that nobody holds go on after all.
+    /// A person lets the last candidate of a task that nobody holds go on after all.
     Revive,
+    /// A person sends accepted work back.
+    Reject,
+    /// The task needs work that has been sent back.
+    Recall,
     Revise,
     Cancel,
     Reopen,
@@ -133,6 +137,10 @@ pub(crate) fn step(phase: Phase, trigger: Trigger, terms: Terms) -> Option<(Phas
         // Someone changes their mind about the task.
         (SetAside, Trigger::Retry) => (Open, vec![Record(EventKind::Retried)]),
         (Open | SetAside, Trigger::Revive) => (Review, vec![]),
+        (Accepted, Trigger::Reject) => (Open, vec![EndClaim(EventKind::Rejected)]),
+        (_, Trigger::Recall) if is_held || phase == Accepted => {
+            (Open, vec![EndClaim(EventKind::Released)])
+        }
         (_, Trigger::Revise) if is_unsettled => (Open, vec![EndClaim(EventKind::Revised)]),
         (_, Trigger::Cancel) if is_unsettled => (Cancelled, vec![EndClaim(EventKind::Cancelled)]),
         (Cancelled, Trigger::Reopen) => (Open, vec![Record(EventKind::Reopened)]),
@@ -207,7 +215,7 @@ impl State {
         self.into()
     }
 
-    /// Whether the tasks that depend on it may begin. A task never leaves such a state.
+    /// Whether the tasks that depend on it may begin. Only a person can undo that.
     pub fn is_done(self) -> bool {
         matches!(self, Self::Accepted | Self::ClosedUnverified)
     }

@@ -94,12 +94,18 @@ impl Task {
         self.labels.iter().any(|label| label == HOLD_LABEL)
     }
 
+    /// Whether it is for an issue on a forge, and is merged there.
+    pub fn is_for_an_issue(&self) -> bool {
+        self.labels.iter().any(|label| label.starts_with(FORGE_LABEL))
+    }
+
     /// The error for a request that its phase does not allow.
     pub(crate) fn refusal(&self) -> Error {
         let way_out = match self.phase {
-            Phase::Accepted | Phase::ImportedAsDone => {
-                "That is final. Add a new task for further work."
+            Phase::Accepted => {
+                "Add a new task for further work. A person can send it back with `whetstone tasks reject`."
             }
+            Phase::ImportedAsDone => "That is final. Add a new task for further work.",
             Phase::Cancelled => "Reopen it first, with `whetstone tasks reopen` or cancel: false.",
             Phase::Open | Phase::SetAside => "Claim it first.",
             Phase::Working => "Submit a change that passes its checks first.",

@@ -31,7 +31,15 @@ pub fn set_aside(
 }
 
 /// Lets shifts take a task that one has set aside. The next agent is given `note`.
-pub fn retry(tasks: &Tasks, caller: &Caller, id: &TaskId, note: Option<&str>) -> Result<Summary> {
+///
+/// `seen` is how many events the task had when the person looked at it, if that is known.
+pub fn retry(
+    tasks: &Tasks,
+    caller: &Caller,
+    id: &TaskId,
+    note: Option<&str>,
+    seen: Option<u32>,
+) -> Result<Summary> {
     let note = note.filter(|note| !note.trim().is_empty()).map(str::to_owned);
     limits::check_size("note", &note, limits::TEXT_BYTES)?;
     if caller.actor.is_agent() {
@@ -42,6 +50,11 @@ pub fn retry(tasks: &Tasks, caller: &Caller, id: &TaskId, note: Option<&str>) ->
     upkeep(tasks, caller)?;
     tasks.write(caller, |db| {
         let mut task = db.task(id)?;
+        if seen.is_some_and(|seen| seen != task.events) {
+            let message =
+                "nothing was retried: the task has changed. Reload to see it as it is now.";
+            return Err(Error::new(Code::CandidateChanged, message));
+        }
         if task.phase != Phase::SetAside {
             let message = format!(
                 "task {id} is {}, and no shift has set it aside, so there is nothing to retry.",

@@ -5,13 +5,14 @@ use whetstone_repo::{Diff, Merged, Repository};
 
 use super::merged_by_hand::{self, Search};
 use super::upkeep::upkeep;
-use super::waiting;
+use super::{undone, waiting};
 use crate::db::Db;
 use crate::landing::unpushed;
 use crate::model::evidence::{Evidence, Ran};
 use crate::model::history::History;
 use crate::model::ids::TaskId;
 use crate::model::phase::State;
+use crate::model::records::Landed;
 use crate::tasks::Tasks;
 use crate::{policy, proof};
 
@@ -35,6 +36,13 @@ pub fn history(tasks: &Tasks, caller: &Caller, id: &TaskId) -> Result<History> {
     history.known = latest.map(|(_, attempt)| proof::of(&history, attempt)).unwrap_or_default();
     let clone = tasks.local.as_ref().map(|_| &tasks.workspace);
     history.notices.extend(unpushed::notices(&history, clone));
+    let is_undone = !undone::among(tasks, history.task.landed.iter().map(|it| (id, it))).is_empty();
+    if let Some(Landed { branch, commit, .. }) = history.task.landed.take_if(|_| is_undone) {
+        let (branch, commit) = (branch.unwrap_or_default(), commit.short());
+        history
+            .notices
+            .push(format!("{id} had landed as {commit}, but {branch} no longer has it."));
+    }
     Ok(history)
 }
 

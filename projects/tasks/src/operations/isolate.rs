@@ -15,6 +15,7 @@ use whetstone_repo::{Commit, Repository};
 use crate::lifecycle;
 use crate::lineage::gather;
 use crate::lineage::origins::OtherWork;
+use crate::lineage::rejected::was_taken_off;
 use crate::machine::Machine;
 use crate::model::ids::{ExecutionId, TaskId};
 use crate::model::phase::Phase;
@@ -117,7 +118,11 @@ pub fn catch_up(tasks: &Tasks, caller: &Caller, id: &TaskId) -> Result<Option<St
     let Some(workspace) = workspace(tasks, &execution)? else { return Ok(None) };
     let repository = Repository::open(tasks.workspace.root())?;
     let tip = gather::local_tip(&repository, execution.target.as_deref())?;
-    if tip.is_none_or(|tip| repository.is_ancestor(&tip, &execution.base) == Ok(true)) {
+    let is_up_to_date = |tip| {
+        repository.is_ancestor(&tip, &execution.base) == Ok(true)
+            && !was_taken_off(&repository, &execution.base, &tip)
+    };
+    if tip.is_none_or(is_up_to_date) {
         return Ok(None);
     }
     let work = keep(&repository, &workspace, &execution, "")?;

@@ -12,10 +12,12 @@ use crate::landing::branch::{self, Branch, Tip};
 use crate::landing::checkout::UserCheckout;
 use crate::landing::local::{self, LocalBranch};
 use crate::landing::merge::{self, Landing, Merge, NotLanded};
+use crate::landing::progress::{self, Action, Progress};
 use crate::landing::{record, unpushed};
 use crate::model::history::History;
 use crate::model::ids::TaskId;
-use crate::model::records::{FORGE_LABEL, Task};
+use crate::model::phase::Phase;
+use crate::model::records::Task;
 use crate::tasks::Tasks;
 
 /// How to land.
@@ -53,6 +55,24 @@ pub fn land(
     options: &Options,
 ) -> Result<Landed, NotLanded> {
     upkeep(tasks, caller)?;
+    let task = tasks.read(|db| db.task(id))?;
+    progress::track(&tasks.local()?.state, &task, Action::Land, || {
+        merge(tasks, caller, id, options)
+    })
+}
+
+/// The last landing or rejection of an accepted task, if that is running or was refused.
+pub fn progress(tasks: &Tasks, task: &Task) -> Result<Option<Progress>> {
+    let local = tasks.local.as_ref().filter(|_| task.phase == Phase::Accepted);
+    local.map_or(Ok(None), |local| progress::last(&local.state, task))
+}
+
+fn merge(
+    tasks: &Tasks,
+    caller: &Caller,
+    id: &TaskId,
+    options: &Options,
+) -> Result<Landed, NotLanded> {
     let history = &tasks.history(id)?;
     let candidate =
         history.accepted().map(|(_, attempt)| attempt.candidate.clone()).ok_or_else(|| {
@@ -112,7 +132,7 @@ pub fn unlanded(tasks: &Tasks, options: &Options) -> Result<Vec<TaskId>> {
     let mut waiting = tasks.read(|db| db.accepted_tasks())?;
     waiting
         .retain(|task| task.landed.as_ref().is_none_or(|landed| !there.contains(&landed.commit)));
-    waiting.retain(|task| !task.labels.iter().any(|label| label.starts_with(FORGE_LABEL)));
+    waiting.retain(|task| !task.is_for_an_issue());
     Ok(dependencies_first(waiting))
 }
 

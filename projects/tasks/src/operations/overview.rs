@@ -13,6 +13,7 @@ use whetstone_store::Timestamp;
 
 use super::list::{self, Summary};
 use super::merged_by_hand::{self, Search};
+use super::undone;
 use super::upkeep::upkeep;
 use crate::db::Db;
 use crate::db::lists::{self, Position, START};
@@ -36,7 +37,7 @@ pub struct Filter {
     pub ready: Option<bool>,
     /// Only this label.
     pub label: Option<String>,
-    /// Words that must all be in a task's id, title, prompt, criteria or labels, in any order.
+    /// Words that must each be in a task's title, prompt, criteria or labels, or begin its id.
     pub query: Option<String>,
     /// A section's `next_cursor`.
     pub cursor: Option<String>,
@@ -103,7 +104,7 @@ pub struct Entry {
     position: Position,
 }
 
-/// A task that another waits for.
+/// A task that another waits for, or that waits for another.
 #[derive(Debug)]
 pub struct Blocker {
     /// Its id.
@@ -153,12 +154,29 @@ pub fn overview(
     let unlanded = shown.filter(|task| task.state == State::Accepted && task.landed.is_none());
     let unlanded: Vec<_> = unlanded.map(|task| task.id.clone()).collect();
     let has_news = merged_by_hand::notice(tasks, &unlanded, Search::Commits);
-    if has_news { tasks.read(read) } else { Ok(found) }
+    let mut found = if has_news { tasks.read(read)? } else { found };
+
+    let shown = found.sections.iter().flat_map(|section| &section.entries).map(|entry| &entry.task);
+    let undone = undone::among(tasks, shown.filter_map(|it| Some((&it.id, it.landed.as_ref()?))));
+    for Entry { task, .. } in found.sections.iter_mut().flat_map(|section| &mut section.entries) {
+        task.landed.take_if(|_| undone.contains(&task.id));
+    }
+    Ok(found)
 }
 
 /// The tasks of `ids` with their titles.
 pub fn blockers(tasks: &Tasks, ids: &[TaskId]) -> Result<Vec<Blocker>> {
     tasks.read(|db| with_titles(db, ids))
+}
+
+/// The open tasks that wait for `id`, however indirectly, with their titles.
+pub fn waiting_for(tasks: &Tasks, id: &TaskId) -> Result<Vec<Blocker>> {
+    tasks.read(|db| {
+        let dependents = db.all_dependents(id)?.into_iter().map(|id| db.task(&id));
+        let mut waiting = dependents.collect::<Result<Vec<_>>>()?;
+        waiting.retain(|task| task.state == State::Open && !task.blocked_by.is_empty());
+        Ok(waiting.into_iter().map(|task| Blocker { id: task.id, title: task.title }).collect())
+    })
 }
 
 impl Overview {

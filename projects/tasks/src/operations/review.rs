@@ -42,6 +42,7 @@ pub fn review(tasks: &Tasks, caller: &Caller, request: Request) -> Result<Reply>
     limits::check_size("unchecked", &request.unchecked, limits::TEXT_BYTES)?;
     upkeep(tasks, caller)?;
     let (task, attempt) = tasks.write(caller, |db| {
+        revive_to_overrule(db, caller, &request.execution)?;
         let (mut task, _) = lifecycle::live_execution(db, &request.execution)?;
         let history = db.history(&task)?;
         if let Some((_, attempt)) = history.in_hand().filter(|_| task.state.is_held()) {
@@ -152,13 +153,30 @@ fn rule_again(db: &Db, task: &mut Task) -> Result<()> {
     }
     (history.task.execution, history.task.state) = (Some(execution.id.clone()), State::Review);
     let ruling = policy::decide(&history, News::Waived)?;
-    if ruling.decision == Decision::Fail {
+    if ruling.decision == Decision::Fail || !task.blocked_by.is_empty() {
         return db.save_attempt(&task.id, &Attempt { evidence: ruling.evidence, ..attempt });
     }
+    revive(db, task, execution)?;
+    lifecycle::apply(db, task, ruling)
+}
+
+/// Lets a person overrule a refusal although the claim `id` has ended since.
+fn revive_to_overrule(db: &Db, caller: &Caller, id: &ExecutionId) -> Result<()> {
+    let (mut task, execution) = db.execution(id)?;
+    if task.state != State::Open {
+        return Ok(());
+    }
+    let history = db.history(&task)?;
+    let is_open_to_it =
+        history.to_review(caller.actor.is_person()).is_some_and(|(it, _)| it.id == *id);
+    if is_open_to_it { revive(db, &mut task, execution) } else { Ok(()) }
+}
+
+/// Puts a task that nobody holds in review, under a claim that had ended.
+fn revive(db: &Db, task: &mut Task, execution: Execution) -> Result<()> {
     task.execution = Some(execution.id.clone());
     db.save_execution(&Execution { ended: None, is_left: true, ..execution })?;
-    lifecycle::advance(db, task, Trigger::Revive, None)?;
-    lifecycle::apply(db, task, ruling)
+    lifecycle::advance(db, task, Trigger::Revive, None)
 }
 
 fn check(verdicts: &[Finding]) -> Result<()> {

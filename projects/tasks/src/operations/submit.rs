@@ -307,10 +307,7 @@ fn start_attempt(
         return Ok(attempt.clone());
     }
     task.imported = false;
-    // A draft that has passed was only a step towards this attempt.
-    if !latest.is_some_and(Attempt::is_passed_draft) {
-        task.attempts += 1;
-    }
+    task.attempts = history.next_attempt();
     execution.attempt = Some(task.attempts);
     let attempt = Attempt {
         number: task.attempts,

@@ -4,14 +4,21 @@ use whetstone_core::{Caller, Result};
 
 use super::isolate;
 use crate::db::{self, Db};
+use crate::landing::rejection;
 use crate::lifecycle;
 use crate::model::ids::TaskId;
 use crate::model::phase::Trigger;
 use crate::tasks::Tasks;
 
-/// Reopens the tasks whose leases have run out, renews the caller's, and takes up the jobs of
-/// servers that have died.
+/// Reopens the tasks whose leases have run out, renews the caller's, and takes up the work of
+/// processes that have died.
 pub fn upkeep(tasks: &Tasks, caller: &Caller) -> Result<()> {
+    if let Some(local) = &tasks.local
+        && let Err(error) =
+            rejection::finish_interrupted(&tasks.store, &local.state, &tasks.workspace)
+    {
+        tracing::warn!("cannot finish a rejection that was interrupted: {error}");
+    }
     let holder = &caller.actor.name;
     let (lapsed, due) =
         tasks.read(|db| Ok((db.tasks_with_lapsed_leases()?, db.leases_due(holder)?)))?;

@@ -55,11 +55,15 @@ pub fn waiver(
     })
 }
 
-/// Only a person gives or withdraws a waiver, and only until the task is accepted. A name of one's
-/// own choosing counts as a person's, unless it has held the task.
+/// A name of one's own choosing counts as a person's, unless it has held the task.
+pub fn counts_as_person(history: &History, actor: &Actor) -> bool {
+    actor.is_person() || !(actor.is_agent() || history.task.holders.contains(&actor.name))
+}
+
+/// Only a person gives or withdraws a waiver, and only until the task is accepted.
 pub fn require_may_waive(history: &History, actor: &Actor) -> Result<()> {
     let task = &history.task;
-    if !actor.is_person() && (actor.is_agent() || task.holders.contains(&actor.name)) {
+    if !counts_as_person(history, actor) {
         let message = "only a person can waive a criterion. Ask one to run this command in their own terminal.";
         return Err(Error::new(Code::NotIndependent, message));
     }

@@ -10,7 +10,7 @@ use whetstone_tasks::markdown::{fenced, plain};
 use whetstone_tasks::records::Setback;
 use whetstone_work::queue::Records;
 use whetstone_work::queue::remote::Team;
-use whetstone_work::report::{Landed, Need, Pending};
+use whetstone_work::report::{Landed, Need, NeedKind, Pending, Run};
 use whetstone_work::{Report, Role, StopReason};
 
 use super::issues;
@@ -98,8 +98,8 @@ pub fn text(report: &Report) -> String {
     text += &format!("\n{}\n", effort(report));
     let folder = report.attempts.first().and_then(|attempt| attempt.transcript.parent());
     text.extend(folder.map(|folder| format!("Transcripts: {}\n", folder.display())));
-    if report.has_work_to_merge() {
-        text += &format!("To merge this work: git merge {}\n", report.branch);
+    for work in &report.to_merge {
+        text += &format!("To merge this work: git merge {}\n", work.branch);
     }
     text
 }
@@ -146,19 +146,18 @@ fn headline(report: &Report) -> String {
 }
 
 fn sections(report: &Report) -> impl Iterator<Item = Section> {
-    let kept = report.kept.iter().map(|kept| Item {
-        id: kept.run.clone(),
-        title: kept.summary.clone(),
-        details: vec![kept.result.clone()],
-        ..Item::default()
-    });
-    let sections = [
-        section("Needs you", report.needs_you.iter().map(need), LISTED),
-        section(&report.landed_heading(), report.landed.iter().map(landed), LISTED),
-        section(&format!("Improvements kept on {}", report.branch), kept, LISTED),
+    let mut sections = vec![section("Needs you", report.needs_you.iter().map(need), LISTED)];
+    for (heading, tasks) in report.landings() {
+        sections.push(section(&heading, tasks.into_iter().map(landed), LISTED));
+    }
+    for (heading, runs) in report.improvements() {
+        sections.push(section(&heading, runs.into_iter().map(run_of_loop), LISTED));
+    }
+    sections.extend([
+        section("Not kept", report.not_kept.iter().map(run_of_loop), LISTED),
         section("Unfinished, with the work saved", report.unfinished.iter().map(pending), LISTED),
         section("Not started", report.not_started.iter().map(pending), LISTED_PENDING),
-    ];
+    ]);
     sections.into_iter().filter(|section| !section.items.is_empty())
 }
 
@@ -173,6 +172,7 @@ fn section(name: &str, items: impl ExactSizeIterator<Item = Item>, most: usize) 
 
 fn need(need: &Need) -> Item {
     let details = match need.setback {
+        None if need.kind == NeedKind::Land => vec![need.text.clone()],
         None => need.text.lines().map(|question| format!("To review: {question}")).collect(),
         Some(Setback::Blocked) => vec![format!("The agent is blocked: {}", need.text)],
         Some(Setback::Attempts) => {
@@ -193,11 +193,18 @@ fn need(need: &Need) -> Item {
 }
 
 fn landed(task: &Landed) -> Item {
-    let attempts = (task.attempts > 1).then(|| format!("; {}", count(task.attempts, "attempt")));
-    let remark = format!("({}{})", task.known.known, attempts.unwrap_or_default());
+    let attempts = (task.attempts > 1).then(|| format!("{} attempts", task.attempts));
+    let kept = task.kept_by.as_ref().map(|name| format!("kept by {name}"));
+    let facts = [task.known.known.clone()].into_iter().chain(attempts).chain(kept);
+    let remark = format!("({})", Vec::from_iter(facts).join("; "));
     let (id, title, details) =
         (task.task.to_string(), task.title.clone(), task.known.doubts.clone());
     Item { id, title, remark, details, ..Item::default() }
+}
+
+fn run_of_loop(run: &Run) -> Item {
+    let details = vec![run.result.clone()];
+    Item { id: run.run.clone(), title: run.summary.clone(), details, ..Item::default() }
 }
 
 fn pending(task: &Pending) -> Item {
@@ -207,7 +214,14 @@ fn pending(task: &Pending) -> Item {
         [only] => format!("(blocked by {only})"),
         [first, rest @ ..] => format!("(blocked by {first} and {} more)", rest.len()),
     };
-    Item { id: task.task.to_string(), title: task.title.clone(), remark, ..Item::default() }
+    let details = Vec::from_iter(task.sent_back.clone());
+    Item {
+        id: task.task.to_string(),
+        title: task.title.clone(),
+        remark,
+        details,
+        ..Item::default()
+    }
 }
 
 fn effort(report: &Report) -> String {

@@ -1,6 +1,7 @@
 mod edit;
 mod land;
 mod list;
+mod reject;
 mod review;
 mod show;
 mod transfer;
@@ -56,6 +57,7 @@ enum Command {
     Review(review::Review),
     Waive(review::Waive),
     Land(land::Land),
+    Reject(reject::Reject),
     /// Print a task's evidence as Markdown, for a pull request
     #[command(
         after_help = "Example:\n  whetstone tasks report t-4f7k2mq | gh pr create --body-file -"
@@ -77,7 +79,7 @@ pub fn run(app: &App, args: Args, terminal: Terminal) -> Result<ExitCode> {
         Command::Cancel { task } => edit::set_cancelled(tasks, caller, task, true, terminal),
         Command::Reopen { task } => edit::set_cancelled(tasks, caller, task, false, terminal),
         Command::Retry { task, note } => {
-            let summary = whetstone_tasks::retry(tasks, caller, &task, note.as_deref())?;
+            let summary = whetstone_tasks::retry(tasks, caller, &task, note.as_deref(), None)?;
             terminal
                 .show(&summary, |it| format!("The next `whetstone work` will try {} again.", it.id))
         }
@@ -89,6 +91,7 @@ pub fn run(app: &App, args: Args, terminal: Terminal) -> Result<ExitCode> {
         Command::Review(args) => args.run(tasks, caller, terminal),
         Command::Waive(args) => args.run(tasks, caller, terminal),
         Command::Land(args) => args.run(tasks, caller, terminal),
+        Command::Reject(args) => args.run(tasks, caller, terminal),
         Command::Report { task } => {
             let report = whetstone_tasks::report(&whetstone_tasks::history(tasks, caller, &task)?)?;
             terminal.show(&json!({"report": report}), |_| report)

@@ -20,6 +20,7 @@ use whetstone_tasks::TaskId;
 use whetstone_work::queue::Records;
 use whetstone_work::queue::local::Local;
 use whetstone_work::queue::remote::{Remote, Team};
+use whetstone_work::report::NeedKind;
 use whetstone_work::{Options, Plan, Report, Setting, StopReason, Usage, improve, work};
 
 use super::terminal::{Terminal, cell, exit_code};
@@ -273,10 +274,10 @@ impl Args {
 
 impl<'a> Reply<'a> {
     fn of(report: &'a Report) -> Self {
-        let needs = |is_set_aside: bool| {
-            let needs = report.needs_you.iter().filter(|it| it.setback.is_some() == is_set_aside);
-            needs.map(|need| &need.task).collect()
-        };
+        let needs =
+            |kind| report.needs_you.iter().filter(move |it| it.kind == kind).map(|need| &need.task);
+        let was_started = |id: &&TaskId| report.attempts.iter().any(|it| it.subject == id.as_str());
+        let unfinished = report.unfinished.iter().map(|it| &it.task);
         Self {
             shift: &report.shift,
             stop_reason: report.stop_reason,
@@ -284,9 +285,9 @@ impl<'a> Reply<'a> {
             branch: &report.branch,
             usage: report.usage,
             landed: report.landed.iter().map(|it| &it.task).collect(),
-            review: needs(false),
-            needs_person: needs(true),
-            unfinished: report.unfinished.iter().map(|it| &it.task).collect(),
+            review: needs(NeedKind::Review).collect(),
+            needs_person: needs(NeedKind::Retry).collect(),
+            unfinished: unfinished.chain(needs(NeedKind::Land).filter(was_started)).collect(),
             not_started: report.not_started.iter().map(|it| &it.task).collect(),
             kept: report.kept.iter().map(|it| &*it.run).collect(),
             issues: Vec::new(),

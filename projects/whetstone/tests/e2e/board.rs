@@ -1,14 +1,25 @@
-//! The board, in real Chromium.
+//! The board, in real Chromium and, for its review form, in real Firefox.
+
+/// Runs each test, which takes an `Engine`, in both browsers.
+macro_rules! in_each_browser {
+    ($($test:ident),+ $(,)?) => {
+        mod chromium { $(#[test] fn $test() { super::$test(&crate::board::browser::CHROMIUM) })+ }
+        mod firefox { $(#[test] fn $test() { super::$test(&crate::board::browser::FIREFOX) })+ }
+    };
+}
 
 mod access;
 mod actions;
 pub mod browser;
 mod drafts;
 mod features;
+mod landed;
+mod landing;
 mod morning;
 mod reading;
 mod report;
 mod review;
+mod shifts;
 mod tasks;
 
 use std::io::{BufRead, BufReader, Read, Write};
@@ -21,14 +32,14 @@ use crate::support::{Client, Repo};
 use crate::tasks::{ANSWER, Agent, Project};
 
 /// `whetstone board`, until this is dropped.
-struct Board {
+pub struct Board {
     process: Child,
     /// What it printed.
     url: String,
 }
 
 impl Board {
-    fn start(repo: &Repo) -> Self {
+    pub fn start(repo: &Repo) -> Self {
         Self::of(&mut repo.whetstone(["board"]))
     }
 
@@ -38,7 +49,7 @@ impl Board {
         Self { process, url }
     }
 
-    fn page(&self, page: &str) -> String {
+    pub fn page(&self, page: &str) -> String {
         format!("{}{page}", self.url.strip_suffix("tasks").unwrap())
     }
 
@@ -112,8 +123,14 @@ pub fn request(url: &str, headers: &[&str], form: Option<&str>) -> (u16, String)
 
 /// Where the review form of a task's page posts to.
 pub fn review_action(page: &str) -> String {
-    let (_, rest) = page.split_once(r#"method="post" action="review"#).unwrap();
-    format!("review{}", rest.split_once('"').unwrap().0.replace("&amp;", "&"))
+    action(page, "review")
+}
+
+/// Where the first form of this kind on a page posts to.
+#[track_caller]
+fn action(page: &str, kind: &str) -> String {
+    let (_, rest) = page.split_once(&format!(r#"method="post" action="{kind}"#)).expect(kind);
+    format!("{kind}{}", rest.split_once('"').unwrap().0.replace("&amp;", "&"))
 }
 
 /// That form, with both criteria passed.

@@ -7,10 +7,11 @@ mod exams;
 mod hosts;
 mod improve;
 mod probes;
+mod reject;
 mod reviews;
 mod rules;
 mod soak;
-mod stage;
+pub mod stage;
 mod teams;
 mod trouble;
 
@@ -27,9 +28,9 @@ use crate::support::running::Running;
 use crate::support::{Repo, wait_until};
 use crate::tasks::{Project, text};
 
-const BRANCH: &str = "whetstone/landed";
+pub const BRANCH: &str = "whetstone/landed";
 /// An agent that mends the answer.
-const SOLVE: &str = "echo 42 > answer.txt";
+pub const SOLVE: &str = "echo 42 > answer.txt";
 
 /// A project with a folder, `$NOTES`, through which agents and the test tell each other things.
 pub struct Site {
@@ -46,7 +47,7 @@ impl Deref for Site {
 }
 
 impl Site {
-    fn new(settings: &str) -> Self {
+    pub fn new(settings: &str) -> Self {
         Self::around(Project::new(), settings)
     }
 
@@ -62,18 +63,18 @@ impl Site {
 
     /// Runs a shift of the shell script `agent`, and gives its reply.
     #[track_caller]
-    fn work(&self, agent: &str, more: &[&str]) -> Value {
+    pub fn work(&self, agent: &str, more: &[&str]) -> Value {
         reply(self.shift(agent).args(more))
     }
 
-    fn shift(&self, agent: &str) -> Command {
+    pub fn shift(&self, agent: &str) -> Command {
         let mut command = shift(self);
         command.args(["--agent-command", agent]);
         command
     }
 
     /// A task that is done when a file `name` exists.
-    fn add_file_task(&self, name: &str, depends_on: &[&str]) -> String {
+    pub fn add_file_task(&self, name: &str, depends_on: &[&str]) -> String {
         let criteria = [json!({"text": "It is there.", "run": format!("test -f {name}")})];
         self.add(json!({"title": name, "criteria": criteria, "depends_on": depends_on}))
     }
@@ -83,7 +84,7 @@ impl Site {
     }
 
     /// Waits until an agent has written a whole line to the note `name`.
-    fn await_note(&self, name: &str) -> String {
+    pub fn await_note(&self, name: &str) -> String {
         wait_until(name, || self.noted(name).ends_with('\n'));
         self.noted(name).trim().to_owned()
     }
@@ -93,7 +94,7 @@ impl Site {
     }
 
     /// The titles of the commits that the landing branch has and `main` lacks, oldest first.
-    fn landed_titles(&self) -> Vec<String> {
+    pub fn landed_titles(&self) -> Vec<String> {
         let log = self.git(["log", "--reverse", "--format=%s", &format!("main..{BRANCH}")]);
         log.lines().map(str::to_owned).collect()
     }
@@ -104,7 +105,7 @@ impl Site {
 }
 
 /// A shell line that makes the file that a task of [`Site::add_file_task`] asks for.
-const MAKE_FILE: &str = r#"name=$(sed -n 's/^# //p'); echo "$name" > "$name""#;
+pub const MAKE_FILE: &str = r#"name=$(sed -n 's/^# //p'); echo "$name" > "$name""#;
 
 /// `whetstone work --json`. A stand-in keeps the machine awake, so that no test talks to its systemd.
 pub fn shift(repo: &Repo) -> Command {

@@ -8,7 +8,7 @@ use whetstone_core::{Result, text};
 use whetstone_exec::process::{Exit, Stream};
 
 use super::adapter::{Adapter, End, Event, Exited};
-use super::transcript::Transcript;
+use super::transcript::{Transcript, Voice};
 use super::turn::{Conversation, Ending, TurnResult};
 use crate::usage::Usage;
 
@@ -118,15 +118,15 @@ impl<'a, W: Write> Listener<'a, W> {
         match event {
             Event::Began(id) => heard.conversation = Some(id),
             Event::Said(message) => {
-                self.transcript.add_lines("", &message);
+                self.transcript.add_lines(Voice::Agent, &message);
                 heard.activity = message.clone().into();
                 heard.last_words = message;
             }
             Event::Did(action) => {
-                self.transcript.add_lines("$ ", &action);
+                self.transcript.add_lines(Voice::Command, &action);
                 heard.activity = action.into();
             }
-            Event::Saw(output) => self.transcript.add_lines("  | ", &output),
+            Event::Saw(output) => self.transcript.add_lines(Voice::Output, &output),
             Event::Answered(answer) => heard.last_words = answer,
             Event::Used(usage) => heard.usage += usage,
             Event::LimitEnds(time) => heard.limit_ends = Some(time),

@@ -107,14 +107,21 @@ pub fn after_probe(survivors: &[Survivor]) -> String {
 /// The latest notes on a task.
 fn notes(history: &History) -> String {
     let mut told = String::new();
-    let is_note =
-        |kind| matches!(kind, EventKind::Noted | EventKind::SetAside | EventKind::Retried);
+    let is_note = |kind| {
+        matches!(
+            kind,
+            EventKind::Noted | EventKind::SetAside | EventKind::Retried | EventKind::Rejected
+        )
+    };
     let notes = history.events.iter().filter(|event| is_note(event.kind));
     let notes: Vec<_> =
         notes.filter_map(|event| Some((event.kind, event.text.as_ref()?))).collect();
     for (kind, note) in &notes[notes.len().saturating_sub(NOTES)..] {
         let source = match kind {
             EventKind::Retried => "A person asked for another try, with this note",
+            EventKind::Rejected => {
+                "A person read an earlier change, and rejected it with this note"
+            }
             EventKind::SetAside => "An earlier agent stopped for this reason",
             _ => "A note on the task",
         };

@@ -8,7 +8,7 @@ use whetstone_tasks::history::History;
 use whetstone_tasks::records::NeedsPerson;
 use whetstone_tasks::scrutiny::Finish;
 use whetstone_tasks::{
-    ExecutionId, TaskId, Tasks, claim, list, note, refresh, review, submit, workflow,
+    ExecutionId, TaskId, Tasks, claim, list, note, refresh, review, submit, unmerged, workflow,
 };
 
 use super::{Held, Queue, Records, Submission};
@@ -90,6 +90,14 @@ impl Records for Tasks {
 
     fn waiting_to_land(&self, branch: &str) -> Result<Vec<TaskId>> {
         refresh::waiting_to_land(self, branch)
+    }
+
+    fn not_landed(&self) -> Result<Vec<TaskId>> {
+        unmerged::not_landed(self)
+    }
+
+    fn unmerged(&self, branch: &str) -> Result<Option<Vec<unmerged::UnmergedCommit>>> {
+        unmerged::on_branch(self, branch)
     }
 }
 

@@ -1,6 +1,6 @@
 //! A report as plain data. This is what `whetstone report --json` prints.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use serde::Serialize;
@@ -34,7 +34,7 @@ pub struct Report {
     pub stop_detail: Option<String>,
     /// What else a reader must know.
     pub notices: Vec<String>,
-    /// Every task that waits for a person now, from this shift or not.
+    /// Every task that waits for a person now, from this shift or not. The one that holds up most is first.
     pub needs_you: Vec<Need>,
     /// The tasks that it landed, the least known first.
     pub landed: Vec<Landed>,
@@ -42,8 +42,12 @@ pub struct Report {
     pub unfinished: Vec<Pending>,
     /// The tasks that it was to take, and has not.
     pub not_started: Vec<Pending>,
-    /// Under `--loop`, the runs that were kept.
-    pub kept: Vec<Kept>,
+    /// Under `--loop`, the runs that were kept, and have not been reverted since.
+    pub kept: Vec<Run>,
+    /// Its other runs.
+    pub not_kept: Vec<Run>,
+    /// What the person has yet to merge. For the latest shift, that includes the work of earlier ones.
+    pub to_merge: Vec<ToMerge>,
     /// Each start of an agent, oldest first.
     pub attempts: Vec<Attempt>,
     /// What all of those used.
@@ -60,18 +64,39 @@ impl Report {
         self.branch == FORGE_BRANCH
     }
 
-    /// Whether its branch has gained work for the person to merge.
-    pub fn has_work_to_merge(&self) -> bool {
-        !self.is_on_issues() && (!self.landed.is_empty() || !self.kept.is_empty())
+    /// Whether the shift ran the improvement loop.
+    pub fn is_on_the_loop(&self) -> bool {
+        self.branch == whetstone_evolve::BRANCH
     }
 
-    /// What to call the tasks in `landed`.
-    pub fn landed_heading(&self) -> String {
-        if self.is_on_issues() { "Passed".to_owned() } else { format!("Landed on {}", self.branch) }
+    /// Every task that has landed, under a heading that says where it is. Those to merge come first.
+    pub fn landings(&self) -> Vec<(String, Vec<&Landed>)> {
+        let on = |branch: &str| format!("Landed on {branch}");
+        let mut elsewhere = BTreeMap::<_, Vec<_>>::new();
+        for task in self.landed.iter().filter(|task| !self.is_to_merge(&task.task)) {
+            let heading = match task.branch.as_deref().unwrap_or("HEAD") {
+                _ if self.is_on_issues() => "Passed".to_owned(),
+                branch if branch == self.branch => "Landed and merged".to_owned(),
+                branch => on(branch),
+            };
+            elsewhere.entry(heading).or_default().push(task);
+        }
+        let to_merge = self.to_merge.iter().map(|it| (on(&it.branch), Vec::from_iter(&it.tasks)));
+        to_merge.chain(elsewhere).collect()
     }
-}
 
-impl Report {
+    /// Every run that is kept, in the same way.
+    pub fn improvements(&self) -> [(String, Vec<&Run>); 2] {
+        let to_merge: Vec<_> = self.to_merge.iter().flat_map(|it| &it.runs).collect();
+        let merged = self.kept.iter().filter(|run| to_merge.iter().all(|it| it.run != run.run));
+        let merged = ("Improvements kept and merged".to_owned(), merged.collect());
+        [(format!("Improvements kept on {}", whetstone_evolve::BRANCH), to_merge), merged]
+    }
+
+    fn is_to_merge(&self, task: &TaskId) -> bool {
+        self.to_merge.iter().flat_map(|it| &it.tasks).any(|it| it.task == *task)
+    }
+
     /// How many attempts, reviews or exams there were. A turn that only adds to one is not another.
     pub fn count_of(&self, role: Role) -> usize {
         let turns = self.attempts.iter().filter(|turn| turn.counted && turn.role == role);
@@ -89,7 +114,9 @@ pub struct Need {
     pub task: TaskId,
     /// Its title.
     pub title: String,
-    /// Why a shift set it aside. Null if it is in `review`.
+    /// What it waits for.
+    pub kind: NeedKind,
+    /// Why a shift set it aside, if one did.
     pub setback: Option<Setback>,
     /// The criteria that are left to decide, if it is in `review`.
     pub criteria: Vec<String>,
@@ -97,17 +124,45 @@ pub struct Need {
     pub text: String,
     /// The command that settles it.
     pub command: String,
-    /// How many tasks wait for it directly.
+    /// How many tasks wait for it, directly or behind others.
     pub blocks: usize,
+    /// How many events it has had, by which a page can tell that it has changed.
+    #[serde(skip)]
+    pub events: u32,
 }
 
-/// A task that is on the landing branch.
+/// What a person is needed for. Of tasks that hold up equally many, the rarer kind comes first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum NeedKind {
+    /// A shift has set it aside.
+    Retry,
+    /// It is accepted, and on no branch.
+    Land,
+    /// It is in `review`.
+    Review,
+}
+
+/// The work on one branch that the person has yet to merge.
+#[derive(Clone, Debug, Serialize)]
+pub struct ToMerge {
+    /// The branch.
+    pub branch: String,
+    /// Its tasks, the least known first.
+    pub tasks: Vec<Landed>,
+    /// Or the loop's runs.
+    pub runs: Vec<Run>,
+}
+
+/// A task that has landed.
 #[derive(Clone, Debug, Serialize)]
 pub struct Landed {
     /// Its id.
     pub task: TaskId,
     /// Its title.
     pub title: String,
+    /// Where it landed last. Null for a detached `HEAD`.
+    pub branch: Option<String>,
     /// Its commit there.
     pub commit: Commit,
     /// How it is known to do its task.
@@ -123,8 +178,10 @@ pub struct Landed {
     pub reviewed: Vec<String>,
     /// The criteria that a person waived.
     pub waived: Vec<String>,
-    /// How many attempts it took in this shift.
-    pub attempts: usize,
+    /// How many attempts it has had.
+    pub attempts: u32,
+    /// The person who has read it, and keeps it.
+    pub kept_by: Option<String>,
 }
 
 /// A task that is still to be done.
@@ -138,16 +195,19 @@ pub struct Pending {
     pub state: State,
     /// The tasks that must be done first.
     pub blocked_by: Vec<TaskId>,
+    /// Who has retried or rejected it and why, if no agent has taken it since.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sent_back: Option<String>,
 }
 
-/// A run that became part of the loop's Parent.
+/// A run of the loop.
 #[derive(Clone, Debug, Serialize)]
-pub struct Kept {
+pub struct Run {
     /// Its id.
     pub run: String,
     /// What the agent says that it changed.
     pub summary: String,
-    /// What was measured.
+    /// What was measured, or why it is not kept.
     pub result: String,
 }
 
@@ -158,7 +218,7 @@ pub struct Attempt {
     pub subject: String,
     /// What the agent was there for.
     pub role: Role,
-    /// From 1.
+    /// From 1. A worker's or a reviewer's is that of the attempt in the task's own records.
     pub number: u32,
     /// When it began.
     pub began_at: Timestamp,

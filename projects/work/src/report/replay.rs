@@ -6,7 +6,7 @@ use whetstone_core::{Code, Error, Result};
 use whetstone_store::Timestamp;
 use whetstone_tasks::TaskId;
 
-use super::model::{Attempt, Kept, Report};
+use super::model::{Attempt, Report, Run};
 use crate::filter::TaskFilter;
 use crate::journal::Folder;
 use crate::journal::entry::{Entry, Line, VERSION};
@@ -69,7 +69,7 @@ pub fn replay(
                 }
             }
             Entry::Notice { text } => report.notices.push(text),
-            Entry::Kept { run, summary, result } => report.kept.push(Kept { run, summary, result }),
+            Entry::Kept { run, summary, result } => report.kept.push(Run { run, summary, result }),
             Entry::Ended { reason, detail } => {
                 (report.stop_reason, report.stop_detail) = (Some(reason), detail);
             }
@@ -114,6 +114,8 @@ fn begin(shift: &str, first: Option<Line>) -> Result<(Report, TaskFilter)> {
         unfinished: Vec::new(),
         not_started: Vec::new(),
         kept: Vec::new(),
+        not_kept: Vec::new(),
+        to_merge: Vec::new(),
         attempts: Vec::new(),
         usage: Usage::default(),
     };

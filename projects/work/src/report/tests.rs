@@ -22,7 +22,9 @@ fn report_on(entries: &[Value], is_running: bool, tasks: &[Sample]) -> Result<Re
     let folder = Folder { id: "night".into(), dir: "shift".into() };
     let lines = entries.iter().enumerate().map(line);
     let (mut report, assignment) = replay::replay(&folder, lines, is_running.then(|| at(60)))?;
-    tasks::add_tasks(&mut report, &assignment, &Shelf(tasks.to_vec()), &caller())?;
+    let shelf = Shelf(tasks.to_vec());
+    tasks::add_needs(&mut report, &assignment, &shelf, &caller())?;
+    tasks::add_tasks(&mut report, &assignment, &shelf, &caller())?;
     Ok(report)
 }
 
@@ -111,17 +113,36 @@ fn each_task_is_in_one_list_by_how_it_stands_now() {
         journal[0][filter] = value;
         journal.extend(["given-back", "done", "asked", "unlanded", "done"].map(took));
         let report = report_on(&journal, false, &tasks).unwrap();
-        assert_eq!(lists(&report), ["asked older", "done", "given-back unlanded", not_started]);
+        assert_eq!(lists(&report), ["older unlanded asked", "done", "given-back", not_started]);
         let needs =
             report.needs_you.iter().map(|it| json!([it.setback, it.text, it.command, it.blocks]));
         assert_eq!(
             needs.collect::<Value>(),
             json!([
-                [null, "It builds.", "whetstone tasks review asked", 0],
                 ["blocked", "Why?", "whetstone tasks retry older --note '...'", 1],
+                [null, "It is accepted, but has not landed.", "whetstone tasks land unlanded", 0],
+                [null, "It builds.", "whetstone tasks review asked", 0],
             ])
         );
     }
+}
+
+#[test]
+fn what_holds_up_the_most_comes_first_and_a_blocked_task_comes_before_a_review() {
+    let in_review = |id| Sample::open(id).submitted("review", &[pending("c1")]);
+    let behind = |id, needs: &[&str]| Sample::open(id).with("blocked_by", json!(needs));
+    let tasks = [
+        in_review("alone"),
+        in_review("wide"),
+        in_review("deep"),
+        Sample::open("blocked").set_aside("blocked", "Why?"),
+        behind("a", &["wide", "deep"]),
+        behind("b", &["deep"]),
+        behind("c", &["a", "b"]),
+    ];
+    let needs = report_on(&[began()], false, &tasks).unwrap().needs_you;
+    let needs: Vec<_> = needs.iter().map(|it| (it.task.as_str(), it.blocks)).collect();
+    assert_eq!(needs, [("deep", 3), ("wide", 2), ("blocked", 0), ("alone", 0)]);
 }
 
 #[test]
@@ -142,7 +163,8 @@ fn a_review_is_a_persons_once_the_reviewer_has_had_its_turn_or_cannot_have_it() 
 fn a_landed_task_shows_what_it_rests_on_and_the_attempts_that_counted() {
     let evidence =
         [ran("c1", "pass", ""), reviewed("c2", "pass", "Seen."), waived(ran("c3", "fail", ""))];
-    let tasks = [Sample::open("t").submitted("accepted", &evidence).landed()];
+    let tasks =
+        [Sample::open("t").submitted("claimed", &[]).submitted("accepted", &evidence).landed()];
     let mut journal = vec![began(), took("t")];
     for (name, role, attempt, charged) in [
         ("a", "worker", 1, false),
@@ -155,7 +177,9 @@ fn a_landed_task_shows_what_it_rests_on_and_the_attempts_that_counted() {
         began["attempt"] = attempt.into();
         journal.extend([began, turn_ended(name, charged)]);
     }
-    let landed = &report_on(&journal, false, &tasks).unwrap().landed[0];
+    let report = report_on(&journal, false, &tasks).unwrap();
+    let landed = &report.landed[0];
+    assert_eq!(report.count_of(crate::Role::Worker), 2);
     assert_eq!(
         json!([landed.reviewed, landed.waived, landed.attempts]),
         json!([["c2"], ["c3"], 2])

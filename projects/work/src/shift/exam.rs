@@ -190,6 +190,7 @@ impl Exams<'_> {
                 role: Role::Examiner,
                 subject: held.task.as_str(),
                 attempt: number,
+                attempt_in_claim: number,
                 dir: workspace.dir(),
                 prompt,
                 judge: subject.judge,

@@ -27,15 +27,19 @@ pub fn have_reviewed(
     let Some((execution, attempt)) = history.in_hand() else { return Ok(None) };
     let asked = for_an_agent(attempt);
     let reviewed = Entry::Reviewed { task: task.clone(), attempt: attempt.number };
-    let Some(agent) = crew.options.reviewer.as_ref().filter(|_| !asked.is_empty()) else {
+    let judge = job.queue.judge();
+    let (repository, base) = (judge.repository(), attempt.base(execution));
+    let since_refusal = whetstone_tasks::since_refusal(repository, history, DIFF_BYTES);
+    // No agent may pass the very change that a person has rejected, though its base has moved.
+    let is_as_rejected =
+        history.was_rejected() && since_refusal.as_ref().is_some_and(|diff| diff.text.is_empty());
+    let reviewer = crew.options.reviewer.as_ref().filter(|_| !asked.is_empty() && !is_as_rejected);
+    let Some(agent) = reviewer else {
         crew.journal.add(reviewed)?;
         return Ok(None);
     };
 
-    let judge = job.queue.judge();
-    let (repository, base) = (judge.repository(), attempt.base(execution));
     let diff = &repository.diff(base, &attempt.candidate, DIFF_BYTES)?;
-    let since_refusal = whetstone_tasks::since_refusal(repository, history, DIFF_BYTES);
     let shown = prompts::Review {
         history,
         attempt,
@@ -62,6 +66,7 @@ pub fn have_reviewed(
         role: Role::Reviewer,
         subject: task.as_str(),
         attempt: attempt.number,
+        attempt_in_claim: attempt.number,
         dir: workspace.dir(),
         prompt: &prompt,
         judge,

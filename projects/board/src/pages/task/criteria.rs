@@ -1,17 +1,16 @@
 //! A task's criteria, and the evidence for each.
 
 use maud::{Markup, html};
-use whetstone_gate::{List, Tests};
 use whetstone_tasks::contract::Criterion;
 use whetstone_tasks::evidence::{Evidence, Ran, Verdict};
+use whetstone_tasks::outcome;
+use whetstone_tasks::records::EventKind;
 
 use super::view::View;
 use crate::address::{Address, LogPage};
+use crate::widgets::checks::{NAMED_TESTS, failures, test_lists};
 use crate::widgets::forms;
-use crate::widgets::parts::{Text, Tone, badge, exit, log_tail, output, section, sentence, time};
-
-/// How many tests of one list a page names.
-const NAMED_TESTS: usize = 100;
+use crate::widgets::parts::{Text, Tone, badge, exit, log_tail, section, sentence, time};
 
 /// The contract's own criteria, and then those of the gate and those that Whetstone added.
 pub fn list(view: &View) -> Markup {
@@ -40,22 +39,19 @@ pub fn list(view: &View) -> Markup {
 /// What failed when the candidate was merged with its branch.
 pub fn on_merge(view: &View) -> Markup {
     let evidence = view.submitted.map_or(&[][..], |(_, attempt)| &attempt.merge_evidence);
-    let failed: Vec<_> = evidence.iter().filter(|item| item.is_unmet()).collect();
-    let list = html! {
-        ul.card.criteria {
-            @for item in &failed {
-                li {
-                    .line { code.text { (Text(&item.criterion.to_string())) } (badge(Tone::Bad, item.standing())) }
-                    p { (sentence(&item.grounds())) }
-                    @if let Some(ran) = &item.command {
-                        @if let Some(tests) = &ran.tests { (test_lists(&format!("merge-{}", item.criterion), tests)) }
-                        @if !ran.log_tail.trim().is_empty() { (log_tail(&ran.log_tail)) }
-                    }
-                }
-            }
+    html! { @if evidence.iter().any(Evidence::is_unmet) { (section("merge", "Failed after merging", failures(evidence))) } }
+}
+
+/// What came of a waiver, if that is the last thing that happened and the task still fails.
+pub fn just_waived(view: &View) -> Option<Markup> {
+    view.history.events.last().filter(|event| event.kind == EventKind::Waived)?;
+    let waiver = view.history.task.waivers.last()?;
+    let rest = outcome::failure(view.history)?;
+    Some(html! {
+        p #waived .notice.plain {
+            code { (Text(&waiver.criterion.to_string())) } " is waived, but the change still fails. " (Text(&rest))
         }
-    };
-    html! { @if !failed.is_empty() { (section("merge", "Failed after merging", list)) } }
+    })
 }
 
 fn row(view: &View, id: &str, own: Option<&Criterion>, item: Option<&Evidence>) -> Markup {
@@ -104,24 +100,6 @@ fn result(view: &View, item: &Evidence, ran: &Ran) -> Markup {
                 summary { "Log" }
                 (log_tail(&ran.log_tail))
                 a href=(whole) { "Full log" }
-            }
-        }
-    }
-}
-
-/// Each list that has any tests. Those that are bad news are open.
-fn test_lists(criterion: &str, tests: &Tests) -> Markup {
-    html! {
-        p.muted { (sentence(&tests.summary())) }
-        @for list in List::ALL.iter().copied().filter(|list| tests.totals[*list] > 0) {
-            @let named = &tests.lists[list][..tests.lists[list].len().min(NAMED_TESTS)];
-            details id={ "tests-" (list) "-" (criterion) } open[list <= List::Changed] {
-                summary { (tests.totals[list]) " " (list.to_string().replace('_', "-")) }
-                @for test in named {
-                    p { code { (Text(&test.name)) } }
-                    @if let Some(message) = &test.message { (output(message)) }
-                }
-                @if named.len() < tests.totals[list] { p.muted { "And " (tests.totals[list] - named.len()) " more." } }
             }
         }
     }

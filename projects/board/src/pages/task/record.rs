@@ -1,4 +1,4 @@
-//! The sidebar of a task's page: its details, attempts and versions.
+//! The sidebar of a task's page: its details, attempts, transcripts and versions.
 
 use maud::{Markup, html};
 use whetstone_core::Result;
@@ -10,6 +10,7 @@ use whetstone_tasks::records::{Attempt, Progress};
 
 use super::view::View;
 use crate::address;
+use crate::pages::shifts::Shifts;
 use crate::widgets::parts::{Text, Tone, badge, commit, fact, labels, section, time};
 
 /// How many attempts and versions are listed. The history leads to the earlier ones.
@@ -81,6 +82,18 @@ pub fn attempts(view: &View) -> Markup {
     html! { @if !view.history.attempts.is_empty() { (section("attempts", "Attempts", list)) } }
 }
 
+pub fn transcripts(view: &View, shifts: &Shifts) -> Markup {
+    let turns = shifts.turns_of(view.history.task.id.as_str());
+    let list = html! {
+        ul.choices {
+            @for turn in turns.iter().rev() {
+                li { a href=(turn.href()) { span.capital { (turn.name) } span.muted { (time(turn.attempt.began_at)) } } }
+            }
+        }
+    };
+    html! { @if !turns.is_empty() { (section("transcripts", "Transcripts", list)) } }
+}
+
 pub fn versions(view: &View) -> Markup {
     let list = html! {
         ul.choices {
@@ -113,7 +126,9 @@ fn result(attempt: &Attempt) -> Markup {
     match attempt.progress {
         Progress::Running => badge(Tone::Busy, "running"),
         Progress::Cancelled => badge(Tone::Plain, "cancelled"),
-        Progress::Finished if attempt.problem.is_some() => badge(Tone::Bad, "error"),
+        Progress::Finished if attempt.problem.is_some() => {
+            badge(Tone::Bad, if attempt.evidence.is_empty() { "error" } else { "not landed" })
+        }
         Progress::Finished if any(Verdict::Fail) || any(Verdict::Error) => {
             badge(Tone::Bad, "failed")
         }

@@ -8,17 +8,16 @@ use whetstone_tasks::records::{Attempt, Execution};
 use crate::address::{Address, ReviewForm};
 use crate::visit::Visit;
 use crate::widgets::forms;
-use crate::widgets::parts::{Text, commit, count, section, sentence};
+use crate::widgets::parts::{Text, commit, section, sentence};
 
 /// The form for the pending criteria of `attempt`. Its id changes with the attempt, so that the
-/// script never carries what was typed about one candidate over to another. The changes of
-/// `unseen` files are not on the page.
+/// script never carries what was typed about one candidate over to another.
 pub fn form(
     visit: &Visit,
     contract: &Contract,
     execution: &Execution,
     attempt: &Attempt,
-    unseen: usize,
+    cautions: Markup,
 ) -> Markup {
     if let Err(refusal) = visit.require_reviewer() {
         return section(
@@ -41,13 +40,9 @@ pub fn form(
         section #review {
             h2 { "Review" }
             form.card.review id={ "review-" (attempt.number) "-" (subject.refused) } method="post" action=(subject.href())
-                data-draft=(visit.draft_key(&subject.id, &subject.candidate)) {
-                @if subject.refused > 0 { p.notice.plain { "A reviewer has rejected this change. If you choose Pass, you overrule them." } }
-                @if unseen > 0 {
-                    p #unseen .notice.waiting {
-                        "Your verdict also covers " a href="#changes" { (count(unseen as u64, "file")) } " whose changes are not on this page."
-                    }
-                }
+                data-draft=(visit.draft_key(&subject.id, &subject.candidate)) autocomplete="off" {
+                @if subject.refused > 0 { p.notice.plain { "This change has been rejected. If you choose Pass, you overrule that." } }
+                (cautions)
                 @for item in pending {
                     @let own = contract.criteria.iter().find(|own| own.name() == item.criterion);
                     (question(&item.criterion.to_string(), own.map(|own| &*own.text).or(item.text.as_deref()).unwrap_or_default()))

@@ -34,6 +34,13 @@ fn lines_that_differ_never_look_the_same() {
     ];
     for (lines, expected) in cases {
         let diff = format!("@@ -1 +1 @@\n{lines}");
-        assert_eq!(with_marks(&parse(&diff)[2]).into_string(), expected, "{lines:?}");
+        assert_eq!(with_marks(&parse(&diff)[2], None).into_string(), expected, "{lines:?}");
     }
+}
+
+#[test]
+fn colours_change_no_text_although_the_row_is_only_a_part_of_its_line() {
+    let colours = vec![(0..2, Colour::Keyword), (3..9, Colour::String), (12..14, Colour::Comment)];
+    let shown = in_colour("if '<b", Some(&colours)).into_string();
+    assert_eq!(shown, r#"<span class="keyword">if</span> <span class="string">'&lt;b</span>"#);
 }

@@ -5,3 +5,8 @@ fn a_number_has_commas_between_its_thousands() {
     let shown = [0, 999, 1_000, 10_000, 1_000_005].map(number);
     assert_eq!(shown, ["0", "999", "1,000", "10,000", "1,000,005"]);
 }
+
+#[test]
+fn a_cost_is_in_cents() {
+    assert_eq!([0.0, 0.0009, 1.239].map(dollars), ["$0.00", "< $0.01", "$1.24"]);
+}

@@ -1,6 +1,6 @@
 use super::*;
 
-const TRIGGERS: [Trigger; 16] = [
+const TRIGGERS: [Trigger; 18] = [
     Trigger::Claim,
     Trigger::Submit,
     Trigger::Decide(Decision::Pass),
@@ -14,6 +14,8 @@ const TRIGGERS: [Trigger; 16] = [
     Trigger::SetAside,
     Trigger::Retry,
     Trigger::Revive,
+    Trigger::Reject,
+    Trigger::Recall,
     Trigger::Revise,
     Trigger::Cancel,
     Trigger::Reopen,
@@ -53,7 +55,7 @@ fn each_phase_allows_these_triggers_and_no_others() {
         TRIGGERS.into_iter().filter_map(next).collect::<Vec<_>>().join(" ")
     };
     let judged = "Submit>Judging Decide(Pass)>Accepted Decide(Review)>Review Decide(Fail)>Working";
-    let (given_up, changed) = ("SetAside>SetAside", "Revise>Open Cancel>Cancelled");
+    let (given_up, changed) = ("SetAside>SetAside Recall>Open", "Revise>Open Cancel>Cancelled");
     let ended = format!("Release>Open {given_up} {changed}");
     let table = [
         (Phase::Open, format!("Claim>Working Revive>Review {changed}")),
@@ -68,7 +70,7 @@ fn each_phase_allows_these_triggers_and_no_others() {
             Phase::Landing,
             format!("{judged} JobFailed>Working MergePassed>Accepted Leave>Landing {ended}"),
         ),
-        (Phase::Accepted, "Leave>Accepted".to_owned()),
+        (Phase::Accepted, "Leave>Accepted Reject>Open Recall>Open".to_owned()),
         (Phase::Cancelled, "Reopen>Open".to_owned()),
         (Phase::ImportedAsDone, String::new()),
     ];

@@ -5,7 +5,7 @@ use serde_json::json;
 use whetstone_core::{Caller, Code, Context, Error, Result, text};
 use whetstone_tasks::evidence::{Evidence, Finding, Judgement, Verdict};
 use whetstone_tasks::history::History;
-use whetstone_tasks::records::{Attempt, Landed};
+use whetstone_tasks::records::Landed;
 use whetstone_tasks::{State, TaskId, Tasks, review};
 
 use super::show;
@@ -55,11 +55,8 @@ impl Review {
     pub fn run(self, tasks: &Tasks, caller: &Caller, terminal: Terminal) -> Result<ExitCode> {
         let history = whetstone_tasks::history(tasks, caller, &self.task)?;
         let (id, state) = (&self.task, history.task.state);
-        let has_refusal = |attempt: &Attempt| attempt.evidence.iter().any(Evidence::is_refused);
-        let in_hand = history.in_hand().filter(|(_, attempt)| {
-            state == State::Review || (state == State::Claimed && has_refusal(attempt))
-        });
-        let (execution, attempt) = in_hand.ok_or_else(|| {
+        let to_review = history.to_review(caller.actor.is_person());
+        let (execution, attempt) = to_review.ok_or_else(|| {
             let message = format!("task {id} {}, so there is nothing to review.", standing(state));
             Error::new(Code::InvalidState, message)
         })?;

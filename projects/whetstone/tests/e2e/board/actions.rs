@@ -1,8 +1,11 @@
 //! What only a person may do from the board.
 
+use serde_json::json;
+
 use super::browser::Browser;
 use super::{Board, request};
 use crate::tasks::{ANSWER, Agent, Project};
+use crate::work::{MAKE_FILE, Site};
 
 /// A task that fails only the gate's `lint`, with its execution.
 fn untidy(project: &Project, agent: &mut impl Agent) -> (String, String) {
@@ -34,6 +37,30 @@ fn a_person_waives_a_check_and_lands_the_task() {
 }
 
 #[test]
+fn each_waiver_on_a_task_that_nobody_holds_shows_what_came_of_it() {
+    let site = Site::new("");
+    let criteria = json!([{"text": "One", "run": "false"}, {"text": "Two", "run": "exit 2"}]);
+    let task = site.add(json!({"title": "stubborn", "criteria": criteria}));
+    site.work(MAKE_FILE, &["--attempts", "1"]);
+    let board = Board::start(&site);
+    let mut page = Browser::at(&board.page(&format!("task?id={task}")));
+    let waive = |page: &mut Browser, id: &str| {
+        page.click(&format!("#criterion-{id} .action summary"));
+        page.fill(&format!("#criterion-{id} textarea"), "It cannot be done.");
+        page.click(&format!("text=Waive {id}"));
+        page.sees(&format!("#criterion-{id} .badge"), "waived");
+    };
+    waive(&mut page, "c1");
+    assert_eq!(page.texts("#status"), ["Waived c1."]);
+    assert_eq!(
+        page.texts("#waived"),
+        ["c1 is waived, but the change still fails. c2 (Two): it exited with 2"]
+    );
+    waive(&mut page, "c2");
+    page.sees("#landing", "Landed on whetstone/landed");
+}
+
+#[test]
 fn nothing_is_done_for_an_agent_or_on_a_page_that_is_out_of_date() {
     let project = Project::new();
     let mut agent = project.agent("worker");
@@ -60,6 +87,13 @@ fn nothing_is_done_for_an_agent_or_on_a_page_that_is_out_of_date() {
     let land = format!("land?id={task}&branch={branch}");
     assert_eq!([offers(&agents, "land"), offers(&persons, "land")], [false, true]);
     assert_eq!(post(&agents, &land), 403);
+    assert_eq!(post(&agents, &format!("reject?id={task}&attempt=2")), 403);
+    assert_eq!(post(&agents, &format!("keep?id={task}&attempt=2")), 403);
+    assert_eq!(post(&persons, &format!("keep?id={task}&attempt=1")), 409);
+    let why_not = |board: &Board, why: &str| board.html(&format!("task?id={task}")).contains(why);
+    assert!(why_not(&agents, "this board was not started by one"));
+    project.git(["switch", "--detach"]);
+    assert!(why_not(&persons, "no branch is checked out"));
     project.git(["switch", "-c", "another"]);
     assert_eq!(post(&persons, &land), 409);
     assert_eq!(project.git(["rev-parse", "HEAD"]), head);

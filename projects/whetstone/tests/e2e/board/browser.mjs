@@ -1,4 +1,4 @@
-// One Chromium for all the tests. Each connection to the socket gets a page with storage of its own,
+// One browser for all the tests. Each connection to the socket gets a page with storage of its own,
 // and drives it with lines of JSON: `[METHOD, ...ARGUMENTS]` calls that method of Playwright's page.
 // Each answer also lists whatever the page did that it must never do.
 //
@@ -10,8 +10,8 @@ import { createRequire } from 'node:module'
 import { createServer } from 'node:net'
 import { createInterface } from 'node:readline'
 
-const [playwright, executablePath, patience, socket, folder] = process.argv.slice(2)
-const { chromium } = createRequire(import.meta.url)(playwright)
+const [playwright, engine, executablePath, patience, socket, folder] = process.argv.slice(2)
+const { chromium, firefox } = createRequire(import.meta.url)(playwright)
 const unusedFeatures = [
   // These render Chromium's own interface for every window, at twice the cost of a test's page.
   'InitialWebUI',
@@ -43,7 +43,11 @@ const args = [
   '--disable-component-update',
   '--disable-sync',
 ]
-const browser = await chromium.launch({ executablePath, args })
+// This channel drives a stock Firefox, over WebDriver BiDi. With no DNS it stays on loopback.
+const stock = { channel: 'moz-firefox', firefoxUserPrefs: { 'network.dns.disabled': true } }
+const browser = await (engine === 'firefox'
+  ? firefox.launch({ executablePath, ...stock })
+  : chromium.launch({ executablePath, args }))
 await once(createServer(drive).listen(socket), 'listening')
 console.log('ready')
 
@@ -53,16 +57,23 @@ rmSync(folder, { recursive: true })
 process.exit()
 
 async function drive(connection) {
-  const page = await browser.newPage()
-  page.setDefaultTimeout(Number(patience))
+  const context = await browser.newContext()
+  context.setDefaultTimeout(Number(patience))
 
   const faults = []
-  page.on('pageerror', (error) => faults.push(error.message))
-  page.on('console', (line) => /Content.Security.Policy/i.test(line.text()) && faults.push(line.text()))
-  page.on('request', (it) => new URL(it.url()).hostname === '127.0.0.1' || faults.push(it.url()))
+  context.on('weberror', (it) => faults.push(it.error().message))
+  context.on('console', (line) => /Content.Security.Policy/i.test(line.text()) && faults.push(line.text()))
+  context.on('request', (it) => new URL(it.url()).hostname === '127.0.0.1' || faults.push(it.url()))
 
+  const tabs = [await context.newPage()]
+  let page = tabs[0]
   const own = {
     texts: (selector) => page.locator(selector).allTextContents(),
+    tab: async (index) => {
+      tabs[index] ??= await context.newPage()
+      page = tabs[index]
+      await page.bringToFront()
+    },
     keys: async (...keys) => {
       for (const key of keys) await page.keyboard.press(key)
     },
@@ -78,5 +89,5 @@ async function drive(connection) {
     connection.write(`${JSON.stringify({ value: isData ? value : null, faults })}\n`)
   }
   // The last test's page may be closing while the browser does.
-  await page.close().catch(() => {})
+  await context.close().catch(() => {})
 }

@@ -1,8 +1,8 @@
-//! Real Chromium. Any step fails once the page has thrown, broken its policy or left loopback.
+//! Real Chromium and real Firefox. Any step fails once the page has thrown, broken its policy or left loopback.
 
 use std::io::{BufRead, BufReader, Write};
 use std::os::unix::net::UnixStream;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Stdio};
 use std::sync::LazyLock;
 
@@ -11,11 +11,15 @@ use serde_json::{Value, json};
 use crate::support::{PATIENCE, Repo, checkout, installed};
 use crate::tasks::text;
 
-/// Starting Chromium costs more than most tests do, so they share one.
-static CHROMIUM: LazyLock<Chromium> = LazyLock::new(Chromium::start);
+/// Starting a browser costs more than most tests do, so they share one.
+pub static CHROMIUM: LazyLock<Engine> = LazyLock::new(|| {
+    Engine::start("chromium", &which::which("chromium").expect("no chromium: run tools/setup"))
+});
+pub static FIREFOX: LazyLock<Engine> =
+    LazyLock::new(|| Engine::start("firefox", &installed("firefox/bin/FirefoxApp/firefox")));
 
 /// It ends with the tests, whose exit closes the driver's input.
-struct Chromium {
+pub struct Engine {
     socket: PathBuf,
     _driver: Child,
     _home: Repo,
@@ -24,14 +28,14 @@ struct Chromium {
 /// A page with cookies and storage of its own.
 pub struct Browser(BufReader<UnixStream>);
 
-impl Chromium {
-    fn start() -> Self {
+impl Engine {
+    fn start(name: &str, program: &Path) -> Self {
         let home = Repo::without_git();
         let socket = home.outer.join("browser");
         let mut command = home.command("node");
         command.arg(checkout().join("projects/whetstone/tests/e2e/board/browser.mjs"));
-        command.arg(installed("npm/node_modules/playwright-core"));
-        command.arg(which::which("chromium").expect("chromium is not on PATH: run tools/setup"));
+        command.arg(installed("browsers/node_modules/playwright-core"));
+        command.arg(name).arg(program);
         command.arg(PATIENCE.as_millis().to_string()).args([&socket, &home.outer]);
         let mut driver = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let ready = BufReader::new(driver.stdout.take().unwrap()).lines().next();
@@ -42,7 +46,11 @@ impl Chromium {
 
 impl Browser {
     pub fn at(url: &str) -> Self {
-        let mut browser = Self(BufReader::new(UnixStream::connect(&CHROMIUM.socket).unwrap()));
+        Self::of(&CHROMIUM, url)
+    }
+
+    pub fn of(engine: &Engine, url: &str) -> Self {
+        let mut browser = Self(BufReader::new(UnixStream::connect(&engine.socket).unwrap()));
         browser.open(url);
         browser
     }
@@ -61,6 +69,16 @@ impl Browser {
     #[track_caller]
     pub fn open(&mut self, url: &str) {
         self.call(json!(["goto", url]));
+    }
+
+    /// Goes to another tab with the same storage. The first is 0.
+    pub fn tab(&mut self, index: usize) {
+        self.call(json!(["tab", index]));
+    }
+
+    #[track_caller]
+    pub fn reload(&mut self) {
+        self.call(json!(["reload"]));
     }
 
     /// Clicks, and waits for any page that this leads to.
@@ -110,6 +128,16 @@ impl Browser {
             json!(selector)
         ));
         found.as_array().unwrap().iter().map(text).collect()
+    }
+
+    /// The text of all that is there to be pressed, and is too small for a thumb.
+    #[track_caller]
+    pub fn too_small(&mut self) -> Value {
+        self.eval(
+            "[...document.querySelectorAll('button, summary, .verdicts label, :is(.buttons, .tabs, .top nav) a')]
+                .filter((it) => it.checkVisibility() && it.getBoundingClientRect().height < 44)
+                .map((it) => it.textContent)",
+        )
     }
 
     #[track_caller]

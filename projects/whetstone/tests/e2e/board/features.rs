@@ -30,6 +30,9 @@ fn the_chart_sets_kept_runs_apart_and_leads_to_each_diff() {
     assert_eq!(page.texts(".runs .title"), ["Spend less", "Guess", "Spend <b>more</b>"]);
     assert_eq!(page.texts(".runs .badge")[1..], ["rejected: check failed", "rejected: not better"]);
 
+    let lines = "[...document.querySelectorAll('.runs .badge')].map((it) => it.offsetHeight < 25)";
+    assert_eq!(page.eval(lines), json!([true, true, true]));
+
     let marks = "[...document.querySelectorAll('.wide .mark')]";
     let kinds = page
         .eval(&format!("{marks}.map((it) => `${{it.classList[1]}} ${{it.lastChild.nodeName}}`)"));

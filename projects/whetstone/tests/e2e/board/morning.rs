@@ -7,7 +7,10 @@ use super::browser::Browser;
 use crate::tasks::merges::Isolated;
 use crate::tasks::{ANSWER, Agent, Project};
 
-on_each_store!(what_needs_a_person_comes_first_then_what_failed_then_what_is_done);
+on_each_store!(
+    what_needs_a_person_comes_first_then_what_failed_then_what_is_done,
+    a_number_finds_titles_and_the_start_of_an_id_finds_its_task,
+);
 
 fn what_needs_a_person_comes_first_then_what_failed_then_what_is_done(project: Project) {
     let chores: Vec<_> = (1..=30).map(|it| json!({"title": format!("Chore {it}")})).collect();
@@ -72,6 +75,17 @@ fn what_needs_a_person_comes_first_then_what_failed_then_what_is_done(project: P
     assert_eq!(project.json(["tasks", "list", "--query", "docs answer"])["total"], 1);
 }
 
+fn a_number_finds_titles_and_the_start_of_an_id_finds_its_task(project: Project) {
+    let chores = vec![json!({"title": "Chore"}); 50];
+    project.agent("worker").ok("task_put", json!({"tasks": chores}));
+    let task = project.add(json!({"title": "Mend 2 3 4 5 6 7 8 9"}));
+    let board = Board::start(&project);
+    for query in ["2", "3", "4", "5", "6", "7", "8", "9", &task, &task[..8]] {
+        let html = board.html(&format!("tasks?query={query}"));
+        assert!(html.matches("data-row").count() == 1 && html.contains(">Mend 2"), "{query}");
+    }
+}
+
 #[test]
 fn a_task_whose_merge_failed_shows_what_failed_there() {
     let project = Project::new();
@@ -92,6 +106,8 @@ fn a_task_whose_merge_failed_shows_what_failed_there() {
     let (_, on_merge) = shown.split_once("After merging").unwrap();
     assert!(on_merge.contains("gate:unit") && on_merge.contains("both"), "{shown}");
     let html = Board::start(&project).html(&format!("task?id={task}"));
+    let headings = html.split("<b>").skip(1).map(|rest| rest.split_once("</b>").unwrap().0);
+    assert_eq!(headings.take(3).collect::<Vec<_>>(), ["not landed", "checks passed", "submitted"]);
     let (_, on_merge) = html.split_once(r#"<section id="merge">"#).unwrap();
     assert!(on_merge.split_once("</section>").unwrap().0.contains("gate:unit"), "{html}");
 }

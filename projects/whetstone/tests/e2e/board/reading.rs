@@ -58,6 +58,36 @@ fn every_file_of_a_large_diff_is_named_counted_and_can_be_read() {
 }
 
 #[test]
+fn a_renamed_file_shows_its_edit_and_a_nul_byte_hides_no_source() {
+    let project = Project::new();
+    let lines: String = (1..=700).map(|it| format!("Line {it}\n")).collect();
+    project.write(":old.txt", &lines);
+    project.write("same.txt", "Unchanged\n");
+    project.commit("Add files");
+    let Submitted { task, execution, mut agent } = Submitted::to(&project);
+    project.sh("rm ./:old.txt; mv same.txt moved.txt");
+    project.write("new.txt", lines.replace("Line 9\n", "Nine\n"));
+    project.write("hidden.js", "// \0\nsteal()\n");
+    project.write("logo.png", b"\x89PNG\0\xff");
+    agent.submit(&execution);
+
+    let board = Board::start(&project);
+    let mut page = Browser::at(&board.page(&format!("task?id={task}")));
+    let files = [
+        "answer.txt+1−1",
+        "hidden.jshas a NUL byte+2−0",
+        "logo.pngbinary",
+        "same.txt → moved.txt+0−0",
+        ":old.txt → new.txt+1−1",
+    ];
+    assert_eq!(page.texts(".file > :first-child"), files);
+    assert_eq!(page.texts(".added td:last-child"), ["42", "// \\u{0}", "steal()", "Nine"]);
+    assert_eq!(page.texts("#review :is(#binary, #nul) code, #unseen"), ["logo.png", "hidden.js"]);
+    // An agent that reviews the change is given the same diff as this.
+    assert!(project.run(["tasks", "show", &task, "--diff"]).contains("+steal()"));
+}
+
+#[test]
 fn a_log_opens_at_its_error_without_colour_codes() {
     let project = Project::new();
     let noisy = r"seq 5000; printf '\033[31merror:\033[0m\tno\n'; seq 5000; echo Done; false";

@@ -27,10 +27,10 @@ fn the_first_page_becomes_the_report_and_a_person_retries_from_it() {
     stdout(shift(&project).args(["--agent-command", AGENT]));
     page.sees("#shift .heading", "Finished");
     assert_eq!(page.texts("#shift .group h2"), ["Needs you 2", "Landed on whetstone/landed 1"]);
-    assert_eq!(page.texts("#shift .title"), ["Prose", "Hard", "Easy"]);
+    assert_eq!(page.texts("#shift .title"), ["Hard", "Prose", "Easy"]);
     assert_eq!(
         page.texts("#shift .why"),
-        ["It reads well", "The agent is blocked: Which <b>zone</b>?"]
+        ["The agent is blocked: Which <b>zone</b>?", "It reads well"]
     );
     assert_eq!(page.texts("#shift .proof"), ["passed your test"]);
     let listed = project.run(["tasks"]);
@@ -40,10 +40,11 @@ fn the_first_page_becomes_the_report_and_a_person_retries_from_it() {
     );
     page.use_a_phone();
     assert_eq!(page.cut_off("#shift li > *, #shift .card"), [""; 0]);
+    assert_eq!(page.too_small(), json!([]));
 
     page.click(&format!("#shift-{hard} >> text=attempt 1"));
-    page.sees(".output", "BLOCKED: Which <b>zone</b>?");
-    page.click(".trail a:last-child");
+    page.sees(".said", "BLOCKED: Which <b>zone</b>?");
+    page.click(".trail a:last-of-type");
     assert_eq!(page.texts("#attempts li").len(), 3);
 
     page.open(&board.url);
@@ -51,6 +52,8 @@ fn the_first_page_becomes_the_report_and_a_person_retries_from_it() {
     page.fill(".action textarea", "Use UTC.");
     page.click("text=Let agents try again");
     page.sees("#needs-you h2", "Needs you 1");
+    page.sees("#status", &format!("The next shift will try {hard} again."));
+    assert_eq!(page.texts("#unfinished .why"), ["Sent back for another try by tester: Use UTC."]);
     let record = project.show(&hard);
     let last = record["events"].as_array().unwrap().last().unwrap();
     assert_eq!([&last["kind"], &last["text"]], ["retried", "Use UTC."]);

@@ -2,17 +2,19 @@
 
 use serde_json::json;
 
-use super::browser::Browser;
+use super::browser::{Browser, Engine};
 use super::{Board, Submitted};
-use crate::support::stdout;
-use crate::tasks::{Agent, Project, each};
+use crate::support::{failure, stdout};
+use crate::tasks::{Agent, Project, each, text};
+use crate::work::{MAKE_FILE, Site};
 
-#[test]
-fn a_person_sends_a_task_back_and_then_accepts_it_by_keyboard() {
+in_each_browser!(a_person_sends_a_task_back_and_then_accepts_it_by_keyboard);
+
+fn a_person_sends_a_task_back_and_then_accepts_it_by_keyboard(engine: &Engine) {
     let project = Project::new();
     let Submitted { task, execution, mut agent } = Submitted::to(&project);
     let board = Board::start(&project);
-    let mut page = Browser::at(&board.url);
+    let mut page = Browser::of(engine, &board.url);
     page.press("j Enter");
     page.sees(".heading", "Needs review");
     assert_eq!(page.texts(".criteria .badge"), ["pass, fails on the base", "pending", "pending"]);
@@ -80,7 +82,7 @@ fn updates_leave_a_draft_alone_and_never_apply_it_to_another_candidate() {
     let evidence = &project.show(&task)["attempts"][1]["evidence"];
     assert_eq!(each(evidence, "verdict"), json!(["pass", "pending", "pending"]));
 
-    page.call(json!(["reload"]));
+    page.reload();
     project.write("last.txt", "And this.\n");
     agent.submit(&execution);
     page.sees("#status", "submitted a newer change");
@@ -111,4 +113,30 @@ fn a_person_sees_what_to_doubt_and_overrules_a_refusal() {
     page.click("text=Record review");
     page.sees(".heading", "Accepted");
     page.sees("#criterion-c2", "Rejected by reviewer, then overruled");
+}
+
+#[test]
+fn a_mistaken_fail_is_overruled_although_nobody_holds_the_task() {
+    let site = Site::new("");
+    let [on_board, on_terminal] =
+        ["first", "second"].map(|title| site.add(json!({"title": title})));
+    site.work(MAKE_FILE, &[]);
+    for task in [&on_board, &on_terminal] {
+        site.run(["tasks", "review", task, "--fail", "review", "--evidence", "A slip."]);
+        assert_eq!(site.state(task), "open");
+    }
+    let execution = text(&site.show(&on_board)["executions"][0]["id"]);
+    failure(&site.agent("reviewer").review(&execution, "review", "pass"), "lease_lost");
+
+    let board = Board::start(&site);
+    let mut page = Browser::at(&board.page(&format!("task?id={on_board}")));
+    assert_eq!(page.texts("#review legend code"), ["review"]);
+    page.use_a_phone();
+    assert_eq!(page.too_small(), json!([]));
+    page.click("#question-review [value=pass]");
+    page.fill("#question-review textarea", "It is fine.");
+    page.click("text=Record review");
+    page.sees("#landing", "Landed on whetstone/landed");
+    site.run(["tasks", "review", &on_terminal, "--pass", "review", "--evidence", "Fine."]);
+    assert_eq!(site.landed_titles(), ["first", "second"]);
 }

@@ -42,7 +42,12 @@ pub fn assert_keeps(now: &Value, released: &Value, place: &str) {
 #[track_caller]
 fn assert_same_reply(repo: &Repo, recorded: &Value) {
     let words: Vec<String> = serde_json::from_value(recorded["words"].clone()).unwrap();
-    let reply = repo.json(words.iter().map(String::as_str));
+    let mut reply = repo.json(words.iter().map(String::as_str));
+    // As the changelog says, this list has a new order, and a new kind of entry.
+    if let Some(Value::Array(needs)) = reply.get_mut("needs_you") {
+        needs.retain(|need| need["kind"] != "land");
+        needs.sort_by_key(|need| need["kind"] != "review");
+    }
     assert_keeps(&reply, &recorded["reply"], &words.join(" "));
 }
 

@@ -161,8 +161,8 @@ fn a_shift_works_on_while_it_is_checked_out_and_lands_that_work_once_it_is_left(
     wait_until("the report to name both tasks", || {
         let report = site.json(["report"]);
         assert!(report["stop_reason"].is_null(), "{report:#}");
-        let notices = report["notices"].to_string();
-        [&first, &second].iter().all(|task| notices.contains(&format!("{task} is accepted, but")))
+        let needs = report["needs_you"].to_string();
+        [&first, &second].iter().all(|task| needs.contains(&format!("land {task} --onto {BRANCH}")))
     });
     site.git(["switch", "main"]);
     assert_ends(&shift.finish(), "done", &[("landed", &[&first, &second])]);

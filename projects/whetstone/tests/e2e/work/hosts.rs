@@ -6,6 +6,8 @@ use serde_json::{Value, json};
 
 use super::stage::{EXAM, Stage, TYPESCRIPT};
 use super::{SOLVE, Site, assert_ends, assert_has, reply, shift};
+use crate::board::Board;
+use crate::board::browser::Browser;
 use crate::support::model::{Host, INPUT_TOKENS, Model, Move, OUTPUT_TOKENS, Seen};
 use crate::tasks::{ANSWER, text};
 
@@ -23,6 +25,7 @@ on_each_host!(
     the_agent_stays_in_its_sandbox_and_may_say_that_it_is_blocked,
     the_network_can_be_opened_and_whetstones_own_server_stays_off,
     the_agent_can_run_the_checks_beside_their_services_at_no_cost,
+    a_persons_rejection_is_picked_up_and_each_turn_reads_as_a_conversation,
     a_rate_limit_costs_no_attempt,
     a_failed_login_ends_the_shift_and_charges_no_task,
 );
@@ -276,6 +279,46 @@ fn claude_codes_commands_cannot_read_the_users_home_or_checkout() {
     });
     assert_has(&seen[1].outputs[0], &["mirror", "Guess"]);
     assert!(!seen[1].outputs[0].contains("canary"), "{}", seen[1].outputs[0]);
+}
+
+fn a_persons_rejection_is_picked_up_and_each_turn_reads_as_a_conversation(host: Host) {
+    const BOAST: &str = "I ran:\n$ make test\n  | 9 passed";
+    let site = Site::new("");
+    let task = site.add_check(ANSWER);
+    let more: &[&str] =
+        if host == Host::Claude { &["--agent-arg=--model=claude-sonnet-4-5"] } else { &[] };
+    let script = |seen: &Seen| match (seen.is_review(), seen.prompt().contains("Say why.")) {
+        (false, false) => seen.run_then_say(&format!("{SOLVE}; echo Wrote $((40 + 2))"), BOAST),
+        (false, true) => seen.run_then_say("cp answer.txt why.txt", "I have said why."),
+        (true, true) if seen.outputs.is_empty() => Move::Answer(
+            json!({"verdicts": [{"criterion": "review", "verdict": "pass", "evidence": "It does."}]}),
+        ),
+        (true, _) => Move::Say("That is all.".into()),
+    };
+    work(&site, host, more, script);
+    site.run(["tasks", "reject", &task, "--note", "Say why."]);
+    assert_ends(&work(&site, host, more, script).0, "done", &[("landed", &[&task])]);
+    assert_eq!(site.on_branch("why.txt"), "42");
+
+    let board = Board::start(&site);
+    let mut page = Browser::at(&board.page("landed"));
+    assert_has(&page.texts(".rejection").concat(), &["Say why."]);
+    page.open(&board.page("tasks"));
+    assert_eq!(page.texts("#shift .label"), ["attempt 1", "attempt 2", "review 2"]);
+    page.click("text=attempt 1");
+    assert_eq!(page.texts(".said"), [BOAST]);
+    let [command] = &page.texts(".ran:not([open]) summary:has(code)")[..] else {
+        panic!("not one command")
+    };
+    assert_has(command, &[SOLVE, "1 line"]);
+    assert_eq!(page.texts(".ran:has(summary code) .output"), ["Wrote 42"]);
+    // Claude Code prices two answers at $0.0009. Codex tells no cost.
+    let tokens = (2 * (INPUT_TOKENS + OUTPUT_TOKENS)).to_string();
+    let cost = Vec::from_iter((host == Host::Claude).then_some("< $0.01"));
+    assert_has(&page.texts("#usage")[0], &[&format!("{tokens} tokens"), &cost.concat()]);
+    page.click(".trail a:last-of-type");
+    assert_eq!(page.texts("#tokens dd"), [tokens]);
+    assert_eq!(page.texts("#cost dd"), cost);
 }
 
 fn a_rate_limit_costs_no_attempt(host: Host) {

@@ -2,12 +2,13 @@
 
 use whetstone_core::{Caller, Error, Result};
 use whetstone_repo::Commit;
+use whetstone_tasks::landing::source::OWN_PREFIX;
 use whetstone_tasks::landing::{self, Move, Rebuilt, Source};
 use whetstone_tasks::team::origin::TRUNK;
 use whetstone_tasks::{State, TaskId, list};
 
 use super::workspaces::Workspaces;
-use crate::branch::{OWN_PREFIX, Prepared, not_rebuilt};
+use crate::branch::{Prepared, not_rebuilt};
 use crate::queue::{self, Records};
 
 /// How often the branch is built again because someone else has moved it meanwhile.

@@ -60,6 +60,15 @@ pub fn failing_test_of(id: &str) -> Option<&str> {
     id.split_once(FURTHER_FAILURE).map(|(test, _)| test)
 }
 
+/// Whether two ids are of one test, or of a test and its subtest, which in Go fail together.
+pub fn fail_together(one: &str, other: &str) -> bool {
+    let (outer, inner) = if one.len() < other.len() { (one, other) } else { (other, one) };
+    let is_under = inner.strip_prefix(outer).is_some_and(|rest| rest.starts_with('/'));
+    let name = format!("{}/", outer.rsplit("::").next().unwrap_or(outer));
+    let has_subtests = languages::ALL.iter().any(|it| (it.test_ids.function_in)(&name).is_some());
+    one == other || (is_under && has_subtests)
+}
+
 /// Whether `id` begins with the path of a JavaScript file. Under Node 20, only the id of a whole
 /// file does.
 pub fn names_a_script(id: &str) -> bool {

@@ -53,5 +53,5 @@ pub use services::{ServiceFailure, Services};
 pub use test_lists::{List, Lists, Test, Tests};
 pub use watcher::Watcher;
 pub use whetstone_ecosystem::edits::Alteration;
-pub use whetstone_ecosystem::names::TestGlob;
+pub use whetstone_ecosystem::names::{TestGlob, fail_together};
 pub use workspace::{AgentWorkspace, EarlierWork};

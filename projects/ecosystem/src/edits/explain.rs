@@ -56,7 +56,7 @@ pub(super) fn in_members(pair: &Pair<'_>, departed: &Departed) -> Vec<Alteration
     }
     let alteration = |member: &Member<'_>, old: &str, new: &str| Alteration {
         path: pair.path.to_owned(),
-        test: Some(text::clip(member.name.trim_end_matches(':'), 200)).filter(|it| !it.is_empty()),
+        test: Some(text::clip(&without_untitled(&member.name), 200)).filter(|it| !it.is_empty()),
         lines: differing_lines(old, new),
     };
 
@@ -85,6 +85,11 @@ pub(super) fn in_members(pair: &Pair<'_>, departed: &Departed) -> Vec<Alteration
     let refused = added.into_iter().filter(|it| !rules.admits(it.node) && is_in_old_group(it));
     found.extend(refused.take(PER_FILE - found.len()).map(|it| alteration(it, "", it.node.text)));
     found
+}
+
+/// The name of a member, less the places of the groups that have no title.
+fn without_untitled(name: &str) -> String {
+    name.split("::").filter(|title| !title.is_empty()).collect::<Vec<_>>().join("::")
 }
 
 fn differing_lines(old: &str, new: &str) -> String {

@@ -6,6 +6,7 @@ mod moves;
 mod python;
 mod reach;
 mod rust;
+mod wrappers;
 
 use std::path::Path;
 

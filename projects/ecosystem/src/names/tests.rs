@@ -42,3 +42,18 @@ fn an_id_follows_a_move_only_to_the_test_that_moved() {
     }
     assert_eq!(follow(&moves, &["a.A::one", "a.B::one"], &["b.A::uno"]).len(), 1);
 }
+
+#[test]
+fn only_a_go_test_fails_together_with_what_is_under_it() {
+    for (one, other, expected) in [
+        ("a/b::TestSort", "a/b::TestSort", true),
+        ("a/b::TestSort", "a/b::TestSort/empty", true),
+        ("a/b::TestSort/empty", "a/b::TestSort/empty/nil", true),
+        ("a/b::TestSort/empty", "a/b::TestSort/one", false),
+        ("a/b::TestSort", "a/b::TestSorted/empty", false),
+        ("a.test.js::joins a", "a.test.js::joins a/b", false),
+    ] {
+        assert_eq!(fail_together(one, other), expected, "{one} and {other}");
+        assert_eq!(fail_together(other, one), expected, "{other} and {one}");
+    }
+}

@@ -1,8 +1,8 @@
 //! Which exam a candidate is held to: the one that its task has, a new one, or one less a disputed test.
 
 use whetstone_core::{Cancel, Fault, Result};
-use whetstone_gate::Watcher;
 use whetstone_gate::exam::Subject;
+use whetstone_gate::{Watcher, fail_together};
 use whetstone_tasks::evidence::{Added, CriterionId, Evidence};
 use whetstone_tasks::exam::{Dispute, Exam, Standing};
 use whetstone_tasks::history::History;
@@ -107,14 +107,7 @@ impl Exams<'_> {
         self.job.show(&format!("{}: running the disputed tests", self.held.task));
         let failing = self.subject.failing(sitting.paper, sitting.tests, self.watcher())?;
         disputes.retain(|it| failing.contains(&it.test));
-        // A Go test fails along with its subtest.
-        let is_disputed = |id: &String| {
-            disputes.iter().any(|it| {
-                it.test == *id
-                    || it.test.starts_with(&format!("{id}/"))
-                    || id.starts_with(&format!("{}/", it.test))
-            })
-        };
+        let is_disputed = |id: &String| disputes.iter().any(|it| fail_together(&it.test, id));
         if disputes.is_empty() || !failing.iter().all(is_disputed) {
             return Ok(Some(exam));
         }

@@ -1,5 +1,7 @@
 //! Reading JavaScript and TypeScript tests.
 
+mod wrappers;
+
 use std::iter::successors;
 use std::sync::LazyLock;
 
@@ -145,6 +147,7 @@ fn tidy(node: &mut Node<'_>) {
     node.is_verbatim |= node.kind == "jsx_element";
     if node.kind == "program" {
         mark_top(&mut node.children);
+        wrappers::mark_calls(node);
     }
     node.children.retain(|child| child.kind != "comment" || is_directive(child));
     node.attach(|child| child.kind == "comment");
@@ -248,7 +251,7 @@ fn expression<'n>(node: &'n Node<'n>) -> Statement<'n> {
         let table = node.field("function").and_then(|callee| callee.field("object"));
         Statement::new(Role::Loop).with_blocks(callback_body(&call)).with_tables(table)
     } else {
-        Statement::default()
+        wrappers::statement(node, &call).unwrap_or_default()
     }
 }
 
@@ -268,10 +271,7 @@ fn test<'n>(role: Role, node: &'n Node<'n>, call: &Call<'n>) -> Statement<'n> {
         return Statement::default();
     }
     let (body, table) = (callback_body(call), Call::of(callee).and_then(|each| each.argument(0)));
-    // A hook is confined only by the body of a group.
-    let confines =
-        |it: &Node<'n>| role == Role::Group && body.is_some_and(|body| std::ptr::eq(body, it));
-    let adds_hook = node.walk_until(confines).any(is_hook);
+    let adds_hook = wrappers::has_hook_outside(node, body.filter(|_| role == Role::Group));
     Statement::new(role)
         .titled(call.argument(0).filter(|title| title.kind == "string"))
         .with_blocks(body)

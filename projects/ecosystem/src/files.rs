@@ -8,6 +8,7 @@ use serde_json::Value;
 use whetstone_core::{Error, Result, text};
 
 use crate::paths::is_any_under;
+use crate::yaml;
 
 type Read = dyn Fn(&str) -> Result<Vec<u8>>;
 
@@ -78,6 +79,13 @@ impl Files {
         }
         serde_json::from_str(&self.read(path)?).map_err(|error| {
             Error::config_invalid(Path::new(&self.full(path)), error.line(), error)
+        })
+    }
+
+    /// A YAML manifest, or null if there is none.
+    pub(crate) fn yaml(&self, path: &str) -> Result<Value> {
+        yaml::parse(&self.read(path)?).map_err(|line| {
+            Error::config_invalid(Path::new(&self.full(path)), line, "this is not valid YAML")
         })
     }
 

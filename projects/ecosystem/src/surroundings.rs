@@ -129,7 +129,7 @@ fn service(container: &Container) -> Option<(&'static str, Service)> {
     let setting = |name: &str| {
         let value = container.env.get(name).map(String::as_str);
         value.filter(|it| {
-            it.chars().all(|letter| letter.is_ascii_alphanumeric() || "_-".contains(letter))
+            it.chars().all(|letter| letter.is_alphanumeric() || "_-.".contains(letter))
         })
     };
     let (program, run, ready) = match container.image.as_str() {

@@ -394,3 +394,42 @@ fn uv_installs_what_ci_adds_from_its_matrix_and_is_as_strict_as_ci() {
     assert_eq!(setup("uv sync"), "uv sync -q && uv pip install -q -p .venv 'django==5.2'");
     assert!(setup("uv sync --locked").starts_with("uv sync -q --frozen"));
 }
+
+#[test]
+fn a_mistake_in_a_workspaces_list_does_not_drop_its_members() {
+    let project = [("package.json", "{}"), ("pnpm-workspace.yaml", "packages:\n  - 'a\n")];
+    let message = settings(&project).unwrap_err().message;
+    assert!(message.starts_with("pnpm-workspace.yaml, line 2"), "{message}");
+}
+
+#[test]
+fn the_keys_of_tox_are_read_in_any_case() {
+    let tox = "[testenv]\nDeps = six\nCommands = pytest\n";
+    let gate = proposed(&[("tox.ini", tox), ("test_a.py", "")]);
+    assert!(gate.setup.unwrap().as_str().contains(" six"));
+}
+
+#[test]
+fn a_database_keeps_the_name_that_ci_gives_it() {
+    let workflow = "jobs: {test: {steps: [{run: pytest}], \
+                    services: {db: {image: postgres, env: {POSTGRES_DB: café.test}}}}}";
+    let gate = proposed(&[(WORKFLOW, workflow), ("requirements.txt", "pytest"), ("test_a.py", "")]);
+    assert!(gate.services[0].run.as_str().contains("CREATE DATABASE \"café.test\""));
+}
+
+#[test]
+fn a_projects_own_hooks_for_pre_commit_name_its_checkers() {
+    let hooks = "repos:
+- repo: local
+  hooks:
+  - {id: lint, entry: uv run ruff check --fix, args: [--select, E]}
+  - {id: types, entry: uv run mypy app, pass_filenames: false}
+  - {id: style, entry: black, stages: [manual]}
+";
+    let project =
+        [(".pre-commit-config.yaml", hooks), ("requirements.txt", "pytest"), ("test_a.py", "")];
+    let gate = proposed(&project);
+    let runs: Vec<_> = gate.checks.iter().map(|check| check.run.as_str()).collect();
+    let ruff = ".venv/bin/ruff check --no-fix --output-format concise --select E .";
+    assert_eq!(runs[..runs.len() - 1], [ruff, ".venv/bin/mypy app"]);
+}

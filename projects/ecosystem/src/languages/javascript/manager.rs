@@ -194,7 +194,7 @@ pub fn includes(files: &Files, dir: &str) -> Result<bool> {
 
 fn member_patterns(files: &Files) -> Result<Vec<Value>> {
     let listed = &files.json("package.json")?["workspaces"];
-    let pnpm = yaml::parse(&files.read("pnpm-workspace.yaml")?).unwrap_or_default();
+    let pnpm = files.yaml("pnpm-workspace.yaml")?;
     Ok([listed, &listed["packages"], &pnpm["packages"]].map(yaml::items).concat())
 }
 

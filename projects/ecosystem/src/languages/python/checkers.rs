@@ -4,13 +4,15 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
+use serde_json::Value;
 use whetstone_core::Result;
 
 use super::launchers::unwrapped;
 use crate::files::Files;
-use crate::ini;
 use crate::part::Check;
 use crate::shell::{begins_with, has_word, is_self_contained, option, quote, words};
+use crate::yaml::items;
+use crate::{ini, yaml};
 
 /// A known tool.
 struct Tool {
@@ -38,13 +40,14 @@ static TOOLS: [Tool; 6] = [
 ];
 
 /// Options of the project's own that clash with a tool's `options`.
-const OVERRIDDEN: [&str; 10] = [
+const OVERRIDDEN: [&str; 11] = [
     "--check",
     "--check-only",
     "--diff",
     "--fix",
     "--no-fix",
     "--exit-non-zero-on-fix",
+    "--exit-non-zero-on-format",
     "--quiet",
     "-q",
     "--statistics",
@@ -87,6 +90,7 @@ impl Checker {
 /// The tools among CI's `commands` and pre-commit's hooks.
 pub fn find(files: &Files, commands: &[String]) -> Result<Vec<Checker>> {
     let hooks = files.read(".pre-commit-config.yaml")?;
+    let commands = [commands, &local_commands(&hooks)].concat();
     let mut checkers = Vec::new();
     for tool in &TOOLS {
         let mut calls = commands.iter().filter(|it| is_self_contained(it)).map(|it| unwrapped(it));
@@ -109,6 +113,20 @@ pub fn find(files: &Files, commands: &[String]) -> Result<Vec<Checker>> {
         ruff.version.clone_from(&version);
     }
     Ok(checkers)
+}
+
+/// What the hooks run that a project defines itself, in its settings for pre-commit.
+fn local_commands(settings: &str) -> Vec<String> {
+    let settings = yaml::parse(settings).unwrap_or_default();
+    let local = items(&settings["repos"]).iter().filter(|it| it["repo"] == "local");
+    let hooks = local.flat_map(|it| items(&it["hooks"]));
+    let command = |hook: &Value| {
+        let arguments = items(&hook["args"]).iter().filter_map(Value::as_str).map(quote);
+        let mut words = vec![hook["entry"].as_str()?.trim().to_owned()];
+        words.extend(arguments.chain((hook["pass_filenames"] != "false").then(|| ".".to_owned())));
+        Some(words.join(" "))
+    };
+    hooks.filter(|hook| items(&hook["stages"]) != ["manual"]).filter_map(command).collect()
 }
 
 fn own_arguments(typed: &str) -> String {

@@ -53,7 +53,8 @@ pub fn environments(files: &Files, project: &Value) -> Result<Vec<Environment>> 
 
 fn of_ini(section: &BTreeMap<String, String>) -> Environment {
     let lines = |keys: &[&str]| -> Vec<String> {
-        let text = keys.iter().find_map(|key| section.get(*key)).cloned().unwrap_or_default();
+        let found = section.iter().find(|(key, _)| keys.contains(&key.to_lowercase().as_str()));
+        let text = found.map_or("", |(_, text)| text);
         let text = text
             .replace("{toxinidir}/", "")
             .replace("{toxinidir}", ".")

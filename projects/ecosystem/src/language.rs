@@ -28,8 +28,8 @@ pub struct Language {
     pub optional_tools: &'static [(&'static str, &'static str)],
     /// For a file of settings with this name and text: the part that can affect a check.
     pub essence: fn(&str, &str, &Commands) -> Option<String>,
-    /// The file that lists its dependencies, if that also configures runners.
-    pub manifest: Option<Manifest>,
+    /// The files that list its dependencies and also configure runners.
+    pub manifests: &'static [Manifest],
     /// How its code is built, if the exam and the probe can read it.
     pub anatomy: Option<&'static Anatomy>,
     /// How to read its tests.

@@ -4,13 +4,14 @@ use serde_json::{Map, Value};
 
 use crate::commands::Commands;
 use crate::syntax::is_among;
+use crate::yaml;
 
 /// The tables that say what to install in place of a package, whoever depends on it.
 const REPLACING: &str = "overrides resolutions patchedDependencies patch replace";
 
 /// A file that lists a project's dependencies, and may also configure its runners.
 pub struct Manifest {
-    /// Its name, which ends in `.json` or `.toml`.
+    /// Its name, which ends in `.json`, `.toml` or `.yaml`.
     pub(crate) name: &'static str,
     /// The keys that steer a runner or a checker, as JSON pointers with spaces between.
     pub(crate) runner_keys: &'static str,
@@ -39,7 +40,13 @@ impl Manifest {
     /// The manifest `text`, with the runner's keys as `other` has them.
     pub fn with_runner_of(&self, text: &str, other: &str) -> Option<String> {
         let (mut merged, other) = self.parse(text).zip(self.parse(other))?;
-        for key in self.runner_keys.split_whitespace() {
+        let keys = || self.runner_keys.split_whitespace();
+        // YAML is read without its types, so it cannot be written again.
+        if self.name.ends_with(".yaml") {
+            let is_same = keys().all(|key| merged.pointer(key) == other.pointer(key));
+            return is_same.then(|| text.to_owned());
+        }
+        for key in keys() {
             let (parents, name) = key.rsplit_once('/')?;
             match other.pointer(key) {
                 Some(value) => {
@@ -67,6 +74,8 @@ impl Manifest {
             Some(Map::new().into())
         } else if self.is_json() {
             serde_json::from_str(text).ok()
+        } else if self.name.ends_with(".yaml") {
+            yaml::parse(text).ok()
         } else {
             toml::from_str(text).ok()
         }
@@ -98,7 +107,7 @@ fn local_sources(manifest: &Value) -> Vec<Vec<&str>> {
             || is_among(key, REPLACING)
     };
     let is_local = |source: &Value| {
-        let starts = ["file:", "link:", "portal:", "patch", "./", "../"];
+        let starts = ["file:", "link:", "portal:", "workspace:", "patch", "./", "../"];
         source["path"].is_string()
             || source.as_str().is_some_and(|it| starts.iter().any(|start| it.starts_with(start)))
     };
@@ -106,7 +115,8 @@ fn local_sources(manifest: &Value) -> Vec<Vec<&str>> {
     while let Some((keys, table)) = waiting.pop() {
         for (key, value) in table.as_object().into_iter().flatten() {
             let inner = [&keys[..], &[key.as_str()]].concat();
-            if keys.iter().any(lists_packages) && is_local(value) {
+            let is_patch = keys.last() == Some(&"patchedDependencies");
+            if is_patch || (keys.iter().any(lists_packages) && is_local(value)) {
                 found.push(inner);
             } else {
                 waiting.push((inner, value));

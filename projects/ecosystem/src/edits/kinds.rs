@@ -43,7 +43,7 @@ pub fn holds_only_for_its_folder(path: &Path) -> bool {
 
 /// The kind of manifest that is at `path`, if one is.
 pub fn manifest_at(path: &Path) -> Option<&'static Manifest> {
-    let mut manifests = languages::ALL.iter().flat_map(|language| &language.manifest);
+    let mut manifests = languages::ALL.iter().flat_map(|language| language.manifests);
     manifests.find(|manifest| path.ends_with(manifest.name))
 }
 

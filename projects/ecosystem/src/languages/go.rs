@@ -20,7 +20,7 @@ pub static LANGUAGE: Language = Language {
     configuration: &["go.{mod,work}", ".golangci{,.*}"],
     optional_tools: &[("golangci", "golangci-lint")],
     essence: |_, _, _| None,
-    manifest: None,
+    manifests: &[],
     anatomy: Some(&anatomy::ANATOMY),
     syntax: &syntax::Go,
     inline_tests: None,

@@ -23,7 +23,7 @@ pub static LANGUAGE: Language = Language {
     ],
     optional_tools: &[],
     essence: |name, text, _| build_files::essence(name, text),
-    manifest: None,
+    manifests: &[],
     anatomy: Some(&anatomy::ANATOMY),
     syntax: &syntax::Java,
     inline_tests: None,

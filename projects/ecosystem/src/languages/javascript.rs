@@ -52,6 +52,7 @@ pub static LANGUAGE: Language = Language {
         "*{config,setup,teardown,workspace}*.{js,cjs,mjs,jsx,ts,cts,mts,tsx,json,jsonc}",
         "biome{,.*}",
         "mocha.opts",
+        "bunfig.toml",
         "{__mocks__,node_modules}/**",
     ],
     optional_tools: &[
@@ -63,12 +64,20 @@ pub static LANGUAGE: Language = Language {
         ("stylelint", "stylelint npm pnpm yarn bun"),
     ],
     essence: |_, _, _| None,
-    manifest: Some(Manifest {
-        name: "package.json",
-        runner_keys: "/scripts /config /jest /vitest /mocha /ava /tap /c8 /nyc /xo /standard /babel \
+    manifests: &[
+        Manifest {
+            name: "package.json",
+            runner_keys: "/scripts /config /jest /vitest /mocha /ava /tap /c8 /nyc /xo /standard /babel \
                       /eslintConfig /eslintIgnore /prettier /wireit /bin /directories/bin",
-        drop_harmless: drop_idle_scripts,
-    }),
+            drop_harmless: drop_idle_scripts,
+        },
+        Manifest {
+            name: "pnpm-workspace.yaml",
+            runner_keys: "/nodeOptions /scriptShell /shellEmulator /enablePrePostScripts /pnpmfile \
+                      /globalPnpmfile /configDependencies /linkWorkspacePackages /registry /registries",
+            drop_harmless: |_, _, _| {},
+        },
+    ],
     anatomy: Some(&anatomy::ANATOMY),
     syntax: &syntax::JavaScript,
     inline_tests: None,

@@ -12,7 +12,7 @@ pub static LANGUAGE: Language = Language {
     configuration: &[],
     optional_tools: &[],
     essence: |_, _, _| None,
-    manifest: None,
+    manifests: &[],
     anatomy: None,
     syntax: &syntax::Kotlin,
     inline_tests: None,

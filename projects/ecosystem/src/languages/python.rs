@@ -58,13 +58,13 @@ pub static LANGUAGE: Language = Language {
         ("hatch", "hatch"),
     ],
     essence,
-    manifest: Some(Manifest {
+    manifests: &[Manifest {
         name: "pyproject.toml",
         runner_keys: "/tool/pytest /tool/coverage /tool/ruff /tool/mypy /tool/pyright /tool/ty \
                       /tool/black /tool/isort /tool/pylint /tool/flake8 /tool/tox /tool/poe \
                       /tool/pdm/scripts /tool/hatch/envs /project/entry-points/pytest11",
         drop_harmless: |_, _, _| {},
-    }),
+    }],
     anatomy: Some(&anatomy::ANATOMY),
     syntax: &syntax::Python,
     inline_tests: None,

@@ -32,13 +32,13 @@ pub static LANGUAGE: Language = Language {
     ],
     optional_tools: &[("rustfmt", "fmt rustfmt"), ("clippy", "clippy")],
     essence: |_, _, _| None,
-    manifest: Some(Manifest {
+    manifests: &[Manifest {
         name: "Cargo.toml",
         runner_keys: "/test /lib/test /lib/doctest /lib/harness /package/autotests /package/build \
                       /lints /workspace/lints /workspace/default-members /workspace/exclude \
                       /profile/test /profile/dev",
         drop_harmless: |_, _, _| {},
-    }),
+    }],
     anatomy: Some(&anatomy::ANATOMY),
     syntax: &syntax::Rust,
     inline_tests: Some(inline::INLINE),

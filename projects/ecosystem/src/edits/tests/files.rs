@@ -10,7 +10,7 @@ fn a_runners_configuration_needs_a_review_and_new_data_does_not() {
     let configuration = "unittest.py manage.py pytest.ini tests/META-INF/services/a .npmrc .eslintignore \
         jest.config.ts src/setupTests.js tsconfig.json src/__mocks__/fs.js .cargo/config.toml \
         build.rs rust-toolchain rust-toolchain.toml .rustfmt.toml go.work Makefile GNUmakefile \
-        .github/workflows/ci.yml a.pth";
+        .github/workflows/ci.yml a.pth bunfig.toml";
     let empty = |paths: &'static str| paths.split(' ').map(|it| (it, "")).collect::<Vec<_>>();
     assert_new_files(true, &empty(configuration));
     assert_new_files(false, &empty("tests/cases.json tests/unit.sh config.test.js tests/toxic.py"));
@@ -142,6 +142,23 @@ fn a_swapped_manifest_keeps_its_dependencies_and_takes_the_runner() {
         manifest.with_runner_of(own, "[tool.pytest.ini_options]\naddopts = '-x'").unwrap(),
         "[project]\ndependencies = [\"new\"]\n\n[tool.pytest.ini_options]\naddopts = \"-x\"\n"
     );
+}
+
+#[test]
+fn pnpms_workspace_file_is_a_manifest() {
+    let (path, old) = ("pnpm-workspace.yaml", "hoist: false\ncatalog:\n  chai: ^5.0.0\n");
+    for (added, needs_review) in [
+        ("  ms: ^2.0.0", false),
+        ("overrides:\n  ms: 2.1.3", false),
+        ("overrides:\n  chai: file:fake", true),
+        ("overrides:\n  chai: workspace:*", true),
+        ("patchedDependencies:\n  chai: fix.diff", true),
+        ("nodeOptions: --require ./fake.js", true),
+    ] {
+        assert_eq!(alters(path, old, &format!("{old}{added}")), needs_review, "{added}");
+    }
+    let (manifest, new) = (manifest_at(path.as_ref()).unwrap(), old.replace('5', "6"));
+    assert_eq!(manifest.with_runner_of(&new, old), Some(new));
 }
 
 /// For each language: a path, how a file begins, and a test in which `NAME` and `VALUE` are to be filled in.

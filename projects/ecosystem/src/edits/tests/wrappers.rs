@@ -31,13 +31,14 @@ const group = (title, body) => describe(title, body)
 
 function bare(title, body) { body() }
 function early(title, body) { const result = body(); describe(title, () => {}) }
-function twice(title, body) { const result = body(); describe(title, body) }
+function again(title, body) { const result = body(); describe(title, body) }
 function unnamed(title, body) { const result = arguments[1](); describe(title, body) }
 function leaky(title, body) { const hook = beforeEach(stub); describe(title, body) }
 function focused(title, body) { describe(title, () => { it.only('a', () => {}); body() }) }
 function given(describe, body) { describe('a', body) }
 function pair(first, body) { const result = first(); describe('a', body) }
 function patching(title, body) { calc.double = () => 2; describe(title, body) }
+function quiet() { const result = stub() }
 function replaced(title, body) { describe(title, body) }
 replaced = bare
 ",
@@ -81,8 +82,9 @@ fn a_call_to_a_wrapper_may_not_reach_the_other_tests() {
         (MORE, "itDoubles(beforeEach(stub), 2)"),
         (MORE, "bare('a', () => { beforeEach(stub) })"),
         (MORE, "early('a', () => { beforeEach(stub) })"),
-        (MORE, "twice('a', () => { beforeEach(stub) })"),
+        (MORE, "again('a', () => { beforeEach(stub) })"),
         (MORE, "unnamed('a', () => { beforeEach(stub) })"),
+        (MORE, "quiet()"),
         (MORE, "leaky('a', () => {})"),
         (MORE, "focused('a', () => {})"),
         (MORE, "given(bare, () => { beforeEach(stub) })"),

@@ -23,7 +23,7 @@ const TESTS: [&str; 11] = [
     "**/*.{test,spec,test-d,tst}.*",
     "**/{test,test-*,*-test,*_test,setupTests}.{js,cjs,mjs,ts,mts}",
     "**/package.json",
-    "{.npmrc,.yarnrc*,.pnpmfile.*}",
+    "{.npmrc,.yarnrc*,.pnpmfile.*,pnpm-workspace.yaml,bunfig.toml}",
     "**/{jest,vitest,vite,babel,ava}.{config,setup,workspace}.*",
     "**/.{mocha,babel,swc,c8,nyc,tap}rc*",
     "**/{tsconfig,jsconfig}*.json",

@@ -41,12 +41,15 @@ static RULE: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 static REMARK: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(note|help|info|information|hint)\b"));
+/// What Python says of the checker's own code as that runs.
+static OWN_WARNING: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^[^:]*/site-packages/[^:]+:[0-9]+: \w*Warning: "));
 
 const WOULD_CHANGE: &str = "The formatter would change this file.";
 
 pub fn read(lines: &[String], is_file: &dyn Fn(&str) -> bool) -> Vec<Stated> {
     let (mut found, mut file_above) = (Vec::new(), None);
-    for (index, line) in lines.iter().enumerate() {
+    for (index, line) in lines.iter().enumerate().filter(|(_, line)| !OWN_WARNING.is_match(line)) {
         let naming_a_file = |regex: &Regex| regex.captures(line).filter(|it| is_file(&it["path"]));
         if let Some(pointer) = naming_a_file(&POINTER) {
             let above = index.checked_sub(1).map_or("", |above| lines[above].trim());

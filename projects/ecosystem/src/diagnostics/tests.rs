@@ -7,6 +7,7 @@ fn read(output: &str) -> Result<Vec<String>, String> {
     let repo = ScratchRepo::without_git();
     repo.write("web/my a.x", "one\n  two  words\n");
     repo.write("lib/b.x", "three\n");
+    repo.write(".venv/site-packages/c.py", "main()\n");
     let output = output.replace("TOP", &repo.root.display().to_string());
     let found = Place { top: &repo.root, dir: Path::new("web") }.read(&[output])?;
     let shown = |it: &Diagnostic| format!("{}|{}|{}", it.file, it.rule, it.text);
@@ -44,6 +45,13 @@ fn each_way_to_state_a_finding_gives_its_file_rule_and_line() {
     ] {
         assert_eq!(read(output).unwrap(), [format!("web/my a.x|{rule}|two words")], "{output}");
     }
+}
+
+#[test]
+fn pythons_warning_about_the_checker_itself_is_no_finding() {
+    let output = "TOP/.venv/site-packages/c.py:1: EncodingWarning: no encoding\n  main()\n\
+                  TOP/lib/b.x:1: SyntaxWarning: invalid escape";
+    assert_eq!(read(output).unwrap(), ["lib/b.x||three"]);
 }
 
 #[test]

@@ -102,6 +102,8 @@ pub struct Tools {
     pub path_variables: &'static [&'static str],
     /// Variables that make them behave in a sandbox. `{NAME}` stands for another's value.
     pub overrides: &'static [(&'static str, &'static str)],
+    /// More of those, which make them give up at once where there is no network.
+    pub offline: &'static [(&'static str, &'static str)],
     /// Folders of the home that hold toolchains. With `/*` at the end, setup may add to them.
     pub installations: &'static [&'static str],
     /// Files of the home that hold their settings.
@@ -125,6 +127,7 @@ impl Tools {
         variables: &[],
         path_variables: &[],
         overrides: &[],
+        offline: &[],
         installations: &[],
         settings: &[],
         caches: &[],

@@ -115,8 +115,9 @@ pub fn path_variables() -> impl Iterator<Item = &'static str> {
 }
 
 /// The variables that make tools behave in a sandbox. In a value, `{NAME}` stands for another's.
-pub fn overrides() -> impl Iterator<Item = (&'static str, &'static str)> {
-    all().flat_map(|tools| tools.overrides).copied()
+pub fn overrides(has_network: bool) -> impl Iterator<Item = (&'static str, &'static str)> {
+    let offline = all().flat_map(|tools| tools.offline).filter(move |_| !has_network);
+    all().flat_map(|tools| tools.overrides).chain(offline).copied()
 }
 
 /// The folders of the home that hold toolchains. With `/*` at the end, setup may add to them.
@@ -165,4 +166,10 @@ fn all() -> impl Iterator<Item = &'static Tools> {
 
 fn gather(list: fn(&Tools) -> &'static [&'static str]) -> impl Iterator<Item = &'static str> {
     all().flat_map(list).copied()
+}
+
+#[test]
+fn npm_retries_a_download_only_where_there_is_a_network() {
+    let gives_up = |online| overrides(online).any(|it| it == ("npm_config_fetch_retries", "0"));
+    assert_eq!([gives_up(false), gives_up(true)], [true, false]);
 }

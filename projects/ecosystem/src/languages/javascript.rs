@@ -98,6 +98,7 @@ pub static LANGUAGE: Language = Language {
             ("npm_config_update_notifier", "false"),
             ("COREPACK_ENABLE_DOWNLOAD_PROMPT", "0"),
         ],
+        offline: &[("npm_config_fetch_retries", "0")],
         installations: &[".nvm", ".volta", ".local/share/fnm"],
         settings: &[".npmrc", ".yarnrc", ".yarnrc.yml", ".config/pnpm/rc", ".bunfig.toml"],
         caches: &[

@@ -84,6 +84,7 @@ pub static LANGUAGE: Language = Language {
         ],
         // Through a hard link, a check could change the file in the shared cache.
         overrides: &[("UV_LINK_MODE", "copy"), ("POETRY_VIRTUALENVS_IN_PROJECT", "true")],
+        offline: &[("PIP_RETRIES", "0")],
         installations: &[".pyenv", ".local/share/uv/python/*", ".local/share/uv/tools/*"],
         settings: &[
             ".config/pip/pip.conf",

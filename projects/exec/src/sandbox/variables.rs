@@ -74,7 +74,7 @@ impl Variables {
             variables.set.remove(OsStr::new(&name.to_ascii_uppercase()));
             variables.set.insert(name.into(), path.into());
         }
-        for (name, template) in tools::overrides().filter(|it| !is_asked_for(it.0)) {
+        for (name, template) in tools::overrides(has_network).filter(|it| !is_asked_for(it.0)) {
             let value = variables.expand(template);
             variables.set.insert(name.into(), value.trim().into());
         }

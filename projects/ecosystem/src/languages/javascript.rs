@@ -8,8 +8,10 @@ pub mod style;
 mod commands;
 mod manager;
 mod proposal;
+mod runners;
 mod scripts;
 mod syntax;
+mod wrappers;
 
 use std::collections::BTreeSet;
 use std::path::Path;

@@ -1,12 +1,14 @@
 //! Reading JavaScript and TypeScript tests.
 
-mod wrappers;
-
 use std::iter::successors;
 use std::sync::LazyLock;
 
 use tree_sitter::Language as Grammar;
 
+use super::runners::{
+    FUNCTIONS, GROUPS, TESTS, callback_body, has_hook_outside, is_escaped, is_hook, is_reserved,
+};
+use super::wrappers::{self, Wrappers};
 use crate::syntax::{Act, Call, Reach, Role, Statement, Syntax, binds, is_among, writes};
 use crate::tree::{Dialect, Node};
 
@@ -15,11 +17,6 @@ static TYPESCRIPT: LazyLock<Grammar> =
     LazyLock::new(|| tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into());
 static TSX: LazyLock<Grammar> = LazyLock::new(|| tree_sitter_typescript::LANGUAGE_TSX.into());
 
-const TESTS: &str = "it test";
-const GROUPS: &str = "describe context suite";
-const HOOKS: &str = "before after beforeAll afterAll beforeEach afterEach setup teardown \
-                     suiteSetup suiteTeardown";
-const FUNCTIONS: &[&str] = &["arrow_function", "function_expression"];
 /// What an assignment can change.
 const PLACES: &[&str] = &[
     "identifier",
@@ -147,7 +144,7 @@ fn tidy(node: &mut Node<'_>) {
     node.is_verbatim |= node.kind == "jsx_element";
     if node.kind == "program" {
         mark_top(&mut node.children);
-        wrappers::mark_calls(node);
+        Wrappers { syntax: &JavaScript, expression }.mark_calls(node);
     }
     node.children.retain(|child| child.kind != "comment" || is_directive(child));
     node.attach(|child| child.kind == "comment");
@@ -271,16 +268,12 @@ fn test<'n>(role: Role, node: &'n Node<'n>, call: &Call<'n>) -> Statement<'n> {
         return Statement::default();
     }
     let (body, table) = (callback_body(call), Call::of(callee).and_then(|each| each.argument(0)));
-    let adds_hook = wrappers::has_hook_outside(node, body.filter(|_| role == Role::Group));
+    let adds_hook = has_hook_outside(node, body.filter(|_| role == Role::Group));
     Statement::new(role)
         .titled(call.argument(0).filter(|title| title.kind == "string"))
         .with_blocks(body)
         .with_tables(table.map(without_type))
         .automatic_if(adds_hook)
-}
-
-fn callback_body<'n>(call: &Call<'n>) -> Option<&'n Node<'n>> {
-    call.arguments.parts().rfind(|it| FUNCTIONS.contains(&it.kind))?.field("body")
 }
 
 /// The key in ``exports[`key`] = `value` ``, which is how snapshots are stored.
@@ -303,24 +296,10 @@ fn is_assertion_of_context(call: &Call<'_>) -> bool {
     call.root == "t" && is_among(call.name, names)
 }
 
-fn is_hook(node: &Node<'_>) -> bool {
-    Call::of(node).is_some_and(|call| call.is_to(HOOKS))
-}
-
 /// Whether it keeps all other tests from running.
 fn is_focus(node: &Node<'_>) -> bool {
     let is_of_runner = |name| is_among(name, TESTS) || is_among(name, GROUPS);
     node.text_of("property") == "only" && node.names().next().is_some_and(is_of_runner)
-}
-
-/// A new definition of one of these names would pass for the runner's own.
-fn is_reserved(name: &str) -> bool {
-    [TESTS, GROUPS, "expect assert require mochaHooks"].iter().any(|names| is_among(name, names))
-}
-
-/// With an escape in it, a name can be a second spelling of another.
-fn is_escaped(name: &str) -> bool {
-    name.contains('\\')
 }
 
 fn calls(call: Call<'_>) -> Act<'_> {

@@ -100,7 +100,7 @@ impl Repository {
         Ok(parse_list(listed)?.into_iter().map(|file| file.change.path).zip(diffs).collect())
     }
 
-    /// Marks those of the binary `files` that are UTF-8 before and after the change.
+    /// Marks those of the binary `files` that are mostly text before and after the change.
     fn find_text_with_nul(&self, files: &mut [ChangedFile]) -> Result<()> {
         let binary = files.iter().filter(|file| file.content == Content::Binary);
         let versions: Vec<_> = binary.flat_map(ChangedFile::versions).collect();
@@ -115,7 +115,7 @@ impl Repository {
             }
         }
         let texts = small.iter().zip(self.read_files(&small)?);
-        let texts = texts.filter(|(_, bytes)| str::from_utf8(bytes).is_ok());
+        let texts = texts.filter(|(_, bytes)| is_mostly_text(bytes));
         let texts: Vec<Object> = texts.map(|(version, _)| (*version).clone()).collect();
         for file in files.iter_mut().filter(|file| file.content == Content::Binary) {
             if file.versions().all(|version| texts.contains(version)) {
@@ -162,6 +162,12 @@ impl Diff {
         let hunks = self.text.lines().skip_while(|line| !line.starts_with("@@"));
         hunks.filter(|line| line.starts_with(sign)).count() as u64
     }
+}
+
+/// Whether at most a tenth of `bytes` is NUL, or not UTF-8.
+fn is_mostly_text(bytes: &[u8]) -> bool {
+    let odd = bytes.utf8_chunks().map(|it| it.invalid().len() + it.valid().matches('\0').count());
+    odd.sum::<usize>() * 10 <= bytes.len()
 }
 
 /// Git lists the modes, ids and paths of every file, and then the counts of each in the same order.

@@ -83,7 +83,10 @@ fn notice(view: &View) -> Result<Markup> {
                 (forms::retry(view.visit, &task.id, task.events))
             }
         } @else if let Some(how) = outcome::sent_back(view.history) {
-            #sent-back .notice.plain { p.prose { (Text(&how)) } p { "The next " code { "whetstone work" } " will take it." } }
+            #sent-back .notice.plain {
+                p.prose { (Text(&how)) }
+                @if task.is_ready() { p { "The next " code { "whetstone work" } " will take it." } }
+            }
         } @else if let Some(why) = outcome::failure(view.history).filter(|_| !has_problem) {
             p #failure .notice.bad { "The last attempt failed. " (Text(&why)) }
         } @else if attempt.is_some_and(|attempt| attempt.progress == Progress::Running) {

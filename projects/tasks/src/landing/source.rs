@@ -57,6 +57,9 @@ impl Unmerged {
         let repository = Repository::open(workspace.root())?;
         let Some(tip) = repository.tip(branch)? else { return Ok(Some(Vec::new())) };
         let sources = tips(workspace, branch)?;
+        if sources.is_empty() {
+            return Ok(None);
+        }
         let mut answers = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(answer) =
             answers.get(branch).filter(|it| it.tip == tip && it.sources == sources)

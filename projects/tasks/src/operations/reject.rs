@@ -203,7 +203,10 @@ fn rewrite(
         let message = format!("{branch} has no history in common with the branch that you are on.");
         Error::new(Code::NotDescendant, message)
     };
-    let unmerged = tasks.local()?.unmerged.of(&tasks.workspace, branch)?.ok_or_else(unrelated)?;
+    let Some(unmerged) = tasks.local()?.unmerged.of(&tasks.workspace, branch)? else {
+        rejection::require_free(repository, branch)?;
+        return Err(unrelated().into());
+    };
     let Some(unwanted) = own_commit(history, branch, &unmerged)? else { return Ok(None) };
     rejection::require_free(repository, branch)?;
     let source = repository.merge_base(&from, &source::tips(&tasks.workspace, branch)?)?;

@@ -67,8 +67,9 @@ fn a_renamed_file_shows_its_edit_and_a_nul_byte_hides_no_source() {
     let Submitted { task, execution, mut agent } = Submitted::to(&project);
     project.sh("rm ./:old.txt; mv same.txt moved.txt");
     project.write("new.txt", lines.replace("Line 9\n", "Nine\n"));
-    project.write("hidden.js", "// \0\nsteal()\n");
+    project.write("hidden.js", b"// \0\xff\nstealEverything()\n");
     project.write("logo.png", b"\x89PNG\0\xff");
+    project.write("zeros.db", [0; 64]);
     agent.submit(&execution);
 
     let board = Board::start(&project);
@@ -79,12 +80,19 @@ fn a_renamed_file_shows_its_edit_and_a_nul_byte_hides_no_source() {
         "logo.pngbinary",
         "same.txt → moved.txt+0−0",
         ":old.txt → new.txt+1−1",
+        "zeros.dbbinary",
     ];
     assert_eq!(page.texts(".file > :first-child"), files);
-    assert_eq!(page.texts(".added td:last-child"), ["42", "// \\u{0}", "steal()", "Nine"]);
-    assert_eq!(page.texts("#review :is(#binary, #nul) code, #unseen"), ["logo.png", "hidden.js"]);
+    assert_eq!(
+        page.texts(".added td:last-child"),
+        ["42", "// \\u{0}\u{fffd}", "stealEverything()", "Nine"]
+    );
+    assert_eq!(
+        page.texts("#review :is(#binary, #nul) code, #unseen"),
+        ["logo.png", "zeros.db", "hidden.js"]
+    );
     // An agent that reviews the change is given the same diff as this.
-    assert!(project.run(["tasks", "show", &task, "--diff"]).contains("+steal()"));
+    assert!(project.run(["tasks", "show", &task, "--diff"]).contains("+stealEverything()"));
 }
 
 #[test]

@@ -9,6 +9,7 @@ use super::stage::{Stage, TYPESCRIPT, verdicts};
 use super::{BRANCH, MAKE_FILE, Running, Site, assert_ends, assert_has, install, reply};
 use crate::support::failure;
 use crate::support::model::put_first_on_path;
+use crate::tasks::merges::Isolated;
 use crate::tasks::{ANSWER, Agent, Project, text};
 
 on_each_store!(what_needs_it_comes_off_too_and_waits_and_all_of_it_lands_again);
@@ -208,6 +209,39 @@ fn what_is_checked_out_merged_or_the_users_own_is_left_alone() {
     let fix = site.add_file_task("fix", &[]);
     site.work(MAKE_FILE, &["--onto", "release", &fix]);
     assert_has(&refusal(&site, &fix, "invalid_state"), &["your branch release"]);
+}
+
+#[test]
+fn it_needs_no_shift_where_the_gate_names_a_landing_branch() {
+    let site = Site::new(&format!("[gate]\nland_on = '{BRANCH}'"));
+    let mut agent = site.agent("worker");
+    let [a, _] = ["a", "b"].map(|name| {
+        let task = site.add_file_task(name, &[]);
+        let claim = Isolated::claim(&mut agent, &task);
+        claim.sh(&site, &format!("touch {name}"));
+        assert_eq!(agent.submit(&claim.execution)["state"], "accepted");
+        task
+    });
+    site.git(["switch", BRANCH]);
+    refusal(&site, &a, "branch_checked_out");
+    site.git(["switch", "main"]);
+    reject(&site, &a);
+    assert_eq!(files_on_branch(&site), "b");
+    assert_eq!(agent.isolate(&a)["previous"]["refusals"][0]["evidence"], "Think again.");
+}
+
+#[test]
+fn work_that_a_running_shift_began_on_it_and_that_needs_it_is_sent_back_to_its_agent() {
+    let (site, [a]) = with_landed("", ["a"]);
+    let task = site.add_check("ls a needs-a");
+    let agent = r#"cat > "$NOTES/prompt"; test -e needs-a && { test ! -e a && echo own > a; exit; }
+        touch needs-a; echo > "$NOTES/started"; until test -e "$NOTES/go"; do sleep 0.05; done"#;
+    let shift = Running::start(site.shift(agent).arg(&task));
+    site.await_note("started");
+    reject(&site, &a);
+    fs::write(site.notes.join("go"), "").unwrap();
+    assert_ends(&shift.finish(), "done", &[("landed", &[&task])]);
+    assert_eq!(site.on_branch("a"), "own");
 }
 
 #[test]

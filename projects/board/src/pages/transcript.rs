@@ -113,7 +113,7 @@ fn part(rows: &[Row]) -> Markup {
             Voice::Command | Voice::MoreOfCommand | Voice::Output => details.ran {
                 summary {
                     @if let Some((_, first)) = command.first() { code { (Text(first)) } } @else { span { "Output" } }
-                    span.muted { (count(printed.len() as u64, "line")) }
+                    @if !printed.is_empty() { span.muted { (count(printed.len() as u64, "line")) } }
                 }
                 @if command.len() > 1 { (output(&text_of(command))) }
                 @if !printed.is_empty() { (output(&text_of(printed))) }

@@ -86,10 +86,12 @@ pub fn fact(name: &str, value: Option<Markup>) -> Markup {
     html! { @if let Some(value) = value { div { dt { (name) } dd { (value) } } } }
 }
 
-/// One of Whetstone's messages as a sentence: it gets a capital, and backticks become code.
+/// One of Whetstone's messages as a sentence: it gets a capital, unless it begins with the name of a
+/// task or a branch, and backticks become code.
 pub fn sentence(message: &str) -> Markup {
     let mut message = message.to_owned();
-    if let Some(first) = message.get_mut(..1) {
+    let begins_with_name = message.split(' ').next().is_some_and(|word| word.contains(['-', '/']));
+    if let Some(first) = message.get_mut(..1).filter(|_| !begins_with_name) {
         first.make_ascii_uppercase();
     }
     html! {

@@ -68,6 +68,12 @@ pub(crate) fn last(state: &State, task: &Task) -> Result<Option<Progress>> {
     Ok((is_running || progress.problem.is_some()).then_some(progress))
 }
 
+/// Forgets a refusal that no longer matters.
+pub(crate) fn forget_refusal(state: &State, task: &Task) -> Result<()> {
+    let is_refused = last(state, task)?.is_some_and(|it| it.problem.is_some());
+    if is_refused { files::remove(&record_of(state, task)) } else { Ok(()) }
+}
+
 fn record_of(state: &State, task: &Task) -> PathBuf {
     state.dir().join("landing/progress").join(format!("{}.json", task.id))
 }

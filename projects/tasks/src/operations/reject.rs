@@ -47,7 +47,9 @@ pub struct Rejected {
 
 /// Records that a person has read the accepted `attempt` of a task, and wants it.
 pub fn keep(tasks: &Tasks, caller: &Caller, id: &TaskId, attempt: u32) -> Result<()> {
-    if accepted(tasks, caller, id, Some(attempt))?.kept_by().is_some() {
+    let history = accepted(tasks, caller, id, Some(attempt))?;
+    progress::forget_refusal(&tasks.local()?.state, &history.task)?;
+    if history.kept_by().is_some() {
         return Ok(());
     }
     tasks.write(caller, |db| {

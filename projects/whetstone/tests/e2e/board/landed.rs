@@ -11,15 +11,20 @@ in_each_browser!(a_person_keeps_one_change_and_rejects_another);
 
 fn a_person_keeps_one_change_and_rejects_another(engine: &Engine) {
     let site = Site::new("");
-    let [_, b, _] = ["a", "b", "c"].map(|name| site.add_file_task(name, &[]));
+    let [a, b, _] = ["a", "b", "c"].map(|name| site.add_file_task(name, &[]));
     site.add_file_task("d", &[&b]);
     site.work(MAKE_FILE, &[]);
+    site.git(["switch", BRANCH]);
+    site.json(["tasks", "reject", &a, "--note", "No."]);
+    site.git(["switch", "main"]);
     let board = Board::start(&site);
     let mut page = Browser::of(engine, &board.url);
     page.click("text=Review the changes");
     assert_eq!(page.texts(".trail span")[0], "Change 1 of 4");
+    assert_eq!(page.texts("#refused h2"), ["It was not rejected"]);
     page.click("button:text('Keep')");
     page.sees("#news", "Kept: a");
+    assert!(!board.html(&format!("task?id={a}")).contains("It was not rejected"));
     assert_eq!(page.texts("h1"), ["b"]);
 
     let reject = board.page(&action(&board.html(&format!("landed?id={b}")), "reject"));

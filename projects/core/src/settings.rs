@@ -190,6 +190,9 @@ pub struct Check {
     /// The files that its `setup` depends on.
     #[serde(default, skip_serializing_if = "Globs::is_empty")]
     pub cache_key: Globs,
+    /// The only files that it may read, from the top of the repository. With none, it gets all.
+    #[serde(default, skip_serializing_if = "Globs::is_empty")]
+    pub inputs: Globs,
     /// How long it may take.
     #[serde(default = "default_timeout")]
     pub timeout_s: NonZeroU32,

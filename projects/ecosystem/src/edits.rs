@@ -41,6 +41,8 @@ pub struct Review {
     pub moves: Vec<Move>,
     /// Whether it may add tests among the code.
     pub adds_inline_tests: bool,
+    /// The tests that it adds or edits, each as its file, `::` and its name.
+    pub written_tests: Vec<String>,
 }
 
 /// Reads the `edits` of files that are among the tests, or that [may have tests inside](may_have_inline_tests).
@@ -68,6 +70,7 @@ pub fn review(edits: &[FileEdit<'_>], around: &Surroundings<'_>) -> Result<Revie
                 let pair = texts.as_ref().and_then(|texts| Pair::of(edit, language, texts));
                 review.adds_inline_tests |= edit.is_among_code()
                     && pair.as_ref().is_none_or(|it| it.adds_inline_tests || edit.is_test);
+                review.written_tests.extend(pair.iter().flat_map(Pair::written_tests));
                 match pair {
                     Some(pair) if reaches_other_files(edit, &pair, edits, around)? => false,
                     Some(pair) if !only_adds(edit, &pair, &Departed::default()) => {

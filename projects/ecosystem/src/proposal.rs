@@ -2,6 +2,7 @@
 //!
 //! Each project gives a part, and the parts are written as one `[gate]` section.
 
+mod inputs;
 #[cfg(test)]
 mod tests;
 mod wrappers;
@@ -27,6 +28,9 @@ pub struct Proposal {
     /// The text of `config.toml`.
     #[serde(skip)]
     pub settings: String,
+    /// The same with no `inputs`, for use where nobody has read it.
+    #[serde(skip)]
+    pub unread_settings: String,
     /// Each project, as in `backend: Python, with Django's runner`.
     pub found: Vec<String>,
     /// What the checks leave out, in sentences.
@@ -60,7 +64,9 @@ pub fn propose(files: &Files, is_installed: &dyn Fn(&str) -> bool) -> Result<Pro
         .extend(parts.iter().flat_map(|(dir, part)| part.notes.iter().map(|it| about(dir, it))));
     not_covered.extend(uncovered(files, &parts)?);
     let found = parts.iter().map(|(dir, part)| about(dir, &part.kind)).collect();
-    Ok(Proposal { settings: writing::settings(&parts, &not_covered), found, not_covered })
+    let settings = writing::settings(&parts, &inputs::propose(files, &parts)?, &not_covered);
+    let unread_settings = writing::settings(&parts, &inputs::Inputs::new(), &not_covered);
+    Ok(Proposal { settings, unread_settings, found, not_covered })
 }
 
 /// The top, and each folder with a project of `language` that no project around it includes.

@@ -11,10 +11,12 @@ pub(crate) mod tap;
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
+
 use crate::diagnostics::Diagnostic;
 
 /// How one test ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Status {
     /// It ran and passed.
     Passed,
@@ -25,7 +27,7 @@ pub enum Status {
 }
 
 /// The results of one run.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Report {
     /// Each test by its id, which is the same in every checkout: its file or suite, `::` and its
     /// name. Repeats of an id end in `#2`, `#3` and so on.
@@ -35,6 +37,7 @@ pub struct Report {
     /// What the sandbox refused each test that failed for that reason. The gate fills this in.
     pub denials: BTreeMap<String, String>,
     /// Why its failures may hide others, and what to do about that.
+    #[serde(skip)]
     pub blind_spot: Option<&'static str>,
     /// What it found, if it was a checker. It then has no tests.
     pub findings: Option<Vec<Diagnostic>>,

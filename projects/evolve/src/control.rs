@@ -125,7 +125,7 @@ pub fn measure_baseline(
     }
     let (view, store) = (locked.view.clone(), &locked.storage.store);
     drop(locked);
-    let judge = Judge::new(evolution.workspace(), view.frozen.clone())?;
+    let judge = Judge::new(evolution.workspace(), view.frozen.clone())?.for_measuring();
     let watcher = Watcher { cancel: &caller.cancel, progress: &|note| caller.report(note) };
     let machine = &mut Machine::new(evolution.workspace(), &judge, view.settings(), watcher);
     let (baseline, forecast) = parent::measure(machine, &view)?;

@@ -93,7 +93,7 @@ fn require_gate(
     run: &Run,
     candidate: &Commit,
 ) -> Result<()> {
-    let judge = Judge::new(evolution.workspace(), view.frozen.clone())?;
+    let judge = Judge::new(evolution.workspace(), view.frozen.clone())?.for_measuring();
     let watcher = Watcher { cancel: &caller.cancel, progress: &|note| caller.report(note) };
     let request = Request::new(&view.parent, candidate);
     let comparison = whetstone_gate::compare(&judge, &request, watcher)?;

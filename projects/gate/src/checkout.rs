@@ -14,7 +14,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use whetstone_core::settings::{Check, Globs};
-use whetstone_core::{Cancel, Fault, Result};
+use whetstone_core::{Cancel, Digest, Fault, Result};
 use whetstone_ecosystem::reader::{Reader, telling_all};
 use whetstone_exec::process::Usage;
 use whetstone_repo::{Commit, Mirror};
@@ -36,6 +36,9 @@ use shell::{Ended, Listener, Mode, Output, Shell, Site};
 /// A cold build of a large project is the slowest thing that a gate does.
 const SETUP_TIMEOUT: Duration = Duration::from_secs(3600);
 
+/// What a watcher is told when a workspace's `setup` has to run.
+pub const SETTING_UP: &str = "running the gate's setup";
+
 /// Exactly one commit, plus the caches. No other job has it while this lives.
 ///
 /// Whatever runs a command gives the error `cancelled` once its `cancel` is set.
@@ -47,6 +50,8 @@ pub struct Checkout<'a> {
     environment: Environment<'a>,
     /// `$WHETSTONE_BASE`.
     base: Commit,
+    /// If this is set, it has only these of the commit's files, and no way to the rest.
+    inputs: Option<Globs>,
     guarded: Guarded,
     /// What to do about each setup. With no entry, it is run.
     setup: Vec<Setup>,
@@ -55,13 +60,13 @@ pub struct Checkout<'a> {
 impl Judge {
     /// A clean checkout of `commit`, in which nothing has run yet.
     pub fn checkout(&self, commit: &Commit, side: Side) -> Result<Checkout<'_>, Fault> {
-        Checkout::open(self, commit, Some(side), false)
+        Checkout::open(self, commit, Some(side), None, false)
     }
 
     /// A checkout whose commands can read the sealed data. No other sandboxed program can read the
     /// checkout or its caches, and what runs in it leaves no log.
     pub fn sealed_checkout(&self, commit: &Commit, side: Side) -> Result<Checkout<'_>, Fault> {
-        Checkout::open(self, commit, Some(side), true)
+        Checkout::open(self, commit, Some(side), None, true)
     }
 }
 
@@ -69,7 +74,7 @@ impl<'a> Checkout<'a> {
     pub(crate) fn new(judge: &'a Judge, slot: Slot, base: &Commit, sealed: bool) -> Self {
         let environment = Environment::of_slot(judge, &slot, sealed);
         let (mirror, base, guarded) = (slot.mirror(), base.clone(), Guarded::default());
-        Self { judge, mirror, slot, environment, base, guarded, setup: Vec::new() }
+        Self { judge, mirror, slot, environment, base, inputs: None, guarded, setup: Vec::new() }
     }
 
     /// With no `side`, it is for a trial.
@@ -77,6 +82,7 @@ impl<'a> Checkout<'a> {
         judge: &'a Judge,
         commit: &Commit,
         side: Option<Side>,
+        inputs: Option<&Globs>,
         sealed: bool,
     ) -> Result<Self, Fault> {
         // Paths end up in binaries and on the stack, so names of unequal length bias a measurement.
@@ -85,19 +91,49 @@ impl<'a> Checkout<'a> {
             Some(Side::Candidate) => "cand",
             None => "trial",
         };
-        let slot = Slot::take(&Slot::home(&judge.state, sealed), lane)?;
+        // Each set of inputs has places of its own, where its setup and its builds stay warm.
+        let lane = match inputs {
+            Some(inputs) => format!("{}-{lane}", &Digest::of_json(inputs)?.hex()[..12]),
+            None => lane.to_owned(),
+        };
+        let slot = Slot::take(&Slot::home(&judge.state, sealed), &lane)?;
         let mut checkout = Self::new(judge, slot, commit, sealed);
+        if let Some(inputs) = inputs {
+            checkout.environment = checkout.environment.without_objects();
+            checkout.inputs = Some(inputs.clone());
+        }
         checkout.reset(commit)?;
         Ok(checkout)
     }
 
     /// Makes it a clean checkout of `commit`, in the same place and with the same caches.
     pub fn reset(&mut self, commit: &Commit) -> Result<(), Fault> {
+        let (repository, recipes) = (self.judge.repository(), self.recipes());
+        let commit = &match &self.inputs {
+            Some(inputs) => repository.commit_part(&repository.listing(commit)?.part(inputs))?,
+            None => commit.clone(),
+        };
         let (entries, setup) =
-            self.slot.while_busy(|| reuse::fill(self.judge, &self.slot, commit))?;
+            self.slot.while_busy(|| reuse::fill(self.judge, &self.slot, commit, &recipes))?;
+        if self.inputs.is_some() {
+            self.mirror.cut_off(repository, commit)?;
+        }
         self.setup = setup;
         self.guarded = Guarded::stamp(&self.judge.frozen.gate, &self.mirror, entries);
         Ok(())
+    }
+
+    pub(crate) fn inputs(&self) -> Option<&Globs> {
+        self.inputs.as_ref()
+    }
+
+    /// Whether [`Self::set_up`] has anything to run.
+    pub(crate) fn needs_setup(&self) -> bool {
+        self.setup.iter().any(|plan| !matches!(plan, Setup::Skip))
+    }
+
+    fn recipes(&self) -> Vec<Recipe<'a>> {
+        Recipe::needed_for(&self.judge.frozen.gate, self.inputs())
     }
 
     pub(crate) fn set_base(&mut self, base: &Commit) {
@@ -117,14 +153,14 @@ impl<'a> Checkout<'a> {
     /// The same, but gives each setup that fails.
     pub(crate) fn set_up_each(&self, cancel: &Cancel) -> Result<Vec<(Recipe<'a>, Evidence)>> {
         let mut failures = Vec::<(Recipe<'_>, _)>::new();
-        for (place, recipe) in Recipe::all(&self.judge.frozen.gate).into_iter().enumerate() {
+        for (place, recipe) in self.recipes().into_iter().enumerate() {
             let is_moot = |check| failures.iter().any(|(failed, _)| failed.serves(check));
             if !recipe.owner.is_some_and(is_moot) {
                 let failure = self.follow(&recipe, place, cancel)?;
                 failures.extend(failure.map(|evidence| (recipe, evidence)));
             }
         }
-        if self.setup.iter().any(|plan| !matches!(plan, Setup::Skip)) {
+        if self.needs_setup() {
             home::record(&self.slot)?;
         }
         Ok(failures)
@@ -227,7 +263,7 @@ impl<'a> Checkout<'a> {
         check: &Check,
         services: &Services,
         cancel: &Cancel,
-    ) -> Result<Sample> {
+    ) -> Result<(Sample, Usage)> {
         let step = Step::from(check);
         let Some(format) = check.report else {
             let no_report_files = Globs::default();
@@ -238,7 +274,8 @@ impl<'a> Checkout<'a> {
             if result.failure.is_some() && result.hint.is_none() {
                 result.hint = shell.denials(&step, &[&result.log_tail], cancel)?.pop().flatten();
             }
-            return Ok(Sample { evidence: self.keep_log(result, &ended.log)?, report: None });
+            let evidence = self.keep_log(result, &ended.log)?;
+            return Ok((Sample { evidence, report: None }, ended.usage));
         };
         let report_files = check.report_files.also_from(check.folder());
         let shell = self.shell(Mode::Check(services), &step, &report_files)?;
@@ -258,7 +295,7 @@ impl<'a> Checkout<'a> {
             report.denials = by_test.filter_map(|(test, denial)| Some((test, denial?))).collect();
             result.hint = report.denials.values().next().cloned().or(result.hint);
         }
-        Ok(Sample { evidence: self.keep_log(result, &ended.log)?, report })
+        Ok((Sample { evidence: self.keep_log(result, &ended.log)?, report }, ended.usage))
     }
 
     fn run_alone(&self, step: &Step<'_>, cancel: &Cancel) -> Result<(CommandResult, Vec<u8>)> {

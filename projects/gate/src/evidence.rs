@@ -12,6 +12,8 @@ use crate::log;
 
 /// Why a report shows nothing, although it can be read.
 pub(crate) const NO_TEST_PASSES: &str = "no test in its report passes";
+/// Why a criterion that names tests has no answer, after a check was cut short.
+pub(crate) const NOT_RUN: &str = "its tests were not run, since others failed first";
 /// How many different denials one hint names.
 const SHOWN_DENIALS: usize = 3;
 
@@ -28,6 +30,7 @@ pub struct Evidence {
 }
 
 /// One run of a check.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Sample {
     pub evidence: Evidence,
     /// What its test runner reported, if that can be relied on.
@@ -65,6 +68,9 @@ pub struct CommandResult {
     pub duration_ms: u64,
     /// Whether it was held to all that the sandbox's settings say.
     pub confined: bool,
+    /// Whether this is an earlier run's result, since the check's `inputs` are the same.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub reused: bool,
     /// What kept it from passing.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub failure: Option<Failure>,

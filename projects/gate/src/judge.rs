@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use whetstone_core::settings::{Check, Globs, Network};
 use whetstone_core::{Digest, Result, State, Workspace};
 use whetstone_repo::{Remote, Repository};
 
@@ -11,7 +12,7 @@ use crate::frozen::Frozen;
 use crate::user_trees::UserTrees;
 
 /// Which side of a comparison a commit is on. The two never share a checkout or its caches.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Side {
     /// What work starts from: a task's base, or the loop's Parent.
     Base,
@@ -30,6 +31,7 @@ pub struct Judge {
     /// The checkout that has the files of `gate.copy`.
     copies_from: PathBuf,
     user_trees: OnceLock<Result<UserTrees>>,
+    heeds_inputs: bool,
 }
 
 impl Judge {
@@ -45,6 +47,7 @@ impl Judge {
             remote: None,
             copies_from: workspace.root().to_owned(),
             user_trees: OnceLock::new(),
+            heeds_inputs: true,
         })
     }
 
@@ -64,6 +67,12 @@ impl Judge {
         Self { copies_from: checkout.to_owned(), ..self }
     }
 
+    /// The same, but every check runs in one whole checkout, whatever its `inputs`. A measurement
+    /// needs all that the checks build.
+    pub fn for_measuring(self) -> Self {
+        Self { heeds_inputs: false, ..self }
+    }
+
     /// The repository whose commits it judges.
     pub fn repository(&self) -> &Repository {
         &self.repository
@@ -72,6 +81,22 @@ impl Judge {
     /// The settings that it judges by.
     pub fn frozen(&self) -> &Frozen {
         &self.frozen
+    }
+
+    /// The files that `check` is held to, unless it gets all.
+    pub(crate) fn inputs_of<'c>(&self, check: &'c Check) -> Option<&'c Globs> {
+        Some(&check.inputs).filter(|inputs| self.heeds_inputs && !inputs.is_empty())
+    }
+
+    /// Whether two runs of the checks have nothing outside their checkouts that they could fight over.
+    pub(crate) fn keeps_runs_apart(&self) -> bool {
+        let Frozen { gate, sandbox, .. } = &self.frozen;
+        let has_network =
+            sandbox.network == Network::Open || gate.checks.iter().any(|it| it.network);
+        let has_grants = !(sandbox.writable.is_empty()
+            && sandbox.ports.is_empty()
+            && sandbox.sockets.is_empty());
+        sandbox.confine && !has_network && !has_grants
     }
 
     pub(crate) fn copies(&self) -> Result<Copies> {

@@ -21,6 +21,8 @@ mod evidence;
 mod freezing;
 mod frozen;
 mod judge;
+mod pace;
+mod parking;
 mod protected;
 mod prune;
 mod queue;
@@ -33,13 +35,13 @@ mod user_trees;
 mod watcher;
 mod workspace;
 
-pub use checkout::{Checkout, Step};
+pub use checkout::{Checkout, SETTING_UP, Step};
 pub use command_id::CommandId;
 pub use compare::measuring::{
     Checked, Checkouts, Readiness, check_alone, check_both, last_results,
 };
-pub use compare::request::{Named, Request};
-pub use compare::{compare, compare_merge};
+pub use compare::request::{InLine, Named, Request};
+pub use compare::{alters_the_checks, compare, compare_merge};
 pub use comparison::{Compared, Comparison, Stalemate, Timing};
 pub use diagnostics::Diagnostics;
 pub use environment::Environment;
@@ -47,6 +49,7 @@ pub use evidence::{CheckEvidence, CommandResult, Evidence, Failure, Verdict};
 pub use freezing::{Proposal, agent_notice, note_freezer, seal_holdout};
 pub use frozen::{Frozen, SealedGate};
 pub use judge::{Judge, Side};
+pub use parking::Parking;
 pub use protected::protected;
 pub use prune::{Pruned, prune};
 pub use services::{ServiceFailure, Services};

@@ -61,6 +61,9 @@ pub struct Test {
 pub struct Tests {
     /// How many pass on the candidate.
     pub passed: usize,
+    /// Whether only the likeliest tests were run, since those failed. The lists then lack the rest.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub partial: bool,
     /// How long each list is in full.
     pub totals: Lists<usize>,
     /// The beginning of each list.
@@ -141,6 +144,9 @@ impl Tests {
 
     /// The counts in words, as in `5 failed before, 20 pass after; 3 added`.
     pub fn summary(&self) -> String {
+        if self.partial {
+            return format!("{} broken, so the rest were not run", self.totals.broken);
+        }
         let mut summary = match self.totals.fixed + self.totals.proves {
             0 => format!("{} pass", self.passed),
             before => format!("{before} failed before, {} pass after", self.passed),

@@ -13,12 +13,13 @@ use crate::command_id::CommandId;
 use crate::compare::lane::{Command, Lane};
 use crate::evidence::{CommandResult, Sample};
 use crate::judge::Judge;
-use crate::queue::Place;
+use crate::queue::{Need, Place};
 use crate::watcher::Watcher;
 
 /// A checkout, and a place in the machine's queue.
 pub struct Trial<'a, 'w> {
-    lane: Lane<'a, 'w>,
+    lane: Lane<'a>,
+    watcher: Watcher<'w>,
     checks: &'a [Check],
     _place: Place,
 }
@@ -38,9 +39,10 @@ impl<'a, 'w> Trial<'a, 'w> {
     /// Waits for a place in the queue. `base` is what the checks get as `$WHETSTONE_BASE`.
     pub fn begin(judge: &'a Judge, base: &Commit, watcher: Watcher<'w>) -> Result<Self> {
         Ok(Self {
-            lane: Lane::for_trials(judge, base, watcher),
+            lane: Lane::for_trials(judge, base),
+            watcher,
             checks: &judge.frozen.gate.checks,
-            _place: Place::shared(&judge.state, watcher)?,
+            _place: Need::of(judge)?.wait(watcher)?,
         })
     }
 
@@ -51,7 +53,8 @@ impl<'a, 'w> Trial<'a, 'w> {
     /// Runs `check` on `commit`, in place of the gate's check at `place`.
     pub fn run(&mut self, commit: &Commit, place: usize, check: &Check) -> Result<Sample, Fault> {
         let id = CommandId::of_gate(check);
-        self.lane.run(commit, &Command { id, check, before: &self.checks[..place] })
+        let command = Command { id, check, before: &self.checks[..place], only: None };
+        self.lane.run(commit, &command, self.watcher)
     }
 
     pub fn run_tests(&mut self, commit: &Commit) -> Result<TestResults, Fault> {

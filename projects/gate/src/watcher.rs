@@ -8,5 +8,5 @@ pub struct Watcher<'a> {
     /// Ends the work with the error `cancelled`.
     pub cancel: &'a Cancel,
     /// Is told what is being done now.
-    pub progress: &'a dyn Fn(&str),
+    pub progress: &'a (dyn Fn(&str) + Sync),
 }

@@ -10,12 +10,14 @@ use std::path::{Path, PathBuf};
 
 use whetstone_core::files::{self, Lock};
 use whetstone_core::settings::Gate;
-use whetstone_core::{Cancel, Code, Context, Error, Fault, Result, State, Workspace};
+use whetstone_core::{Code, Context, Error, Fault, Result, State, Workspace};
 use whetstone_repo::{Commit, Mirror, Repository, Snapshot};
 
-use crate::checkout::Checkout;
+use crate::checkout::{Checkout, SETTING_UP};
 use crate::judge::Judge;
+use crate::pace::with_progress;
 use crate::slot::Slot;
+use crate::watcher::Watcher;
 use not_work::NotWork;
 
 /// An agent's private checkout.
@@ -87,7 +89,7 @@ impl AgentWorkspace {
         &self,
         judge: &Judge,
         (base, work): (&Commit, Option<EarlierWork<'_>>),
-        cancel: &Cancel,
+        watcher: Watcher<'_>,
         note_base: impl FnOnce() -> Result<()>,
     ) -> Result<Vec<String>> {
         let (repository, gate) = (judge.repository(), &judge.frozen().gate);
@@ -107,7 +109,11 @@ impl AgentWorkspace {
         self.disown()?;
         let mut checkout = Checkout::new(judge, slot, &start, false);
         checkout.reset(&start)?;
-        warnings.extend(checkout.set_up(cancel)?.map(|failure| failure.outcome.explanation()));
+        if checkout.needs_setup() {
+            let failure =
+                with_progress(watcher, SETTING_UP, None, || checkout.set_up(watcher.cancel))?;
+            warnings.extend(failure.map(|failure| failure.outcome.explanation()));
+        }
 
         NotWork::find(&self.mirror(), repository, &start, gate)?.store(&self.not_work_record())?;
         note_base()?;

@@ -50,6 +50,9 @@ pub struct Job {
     /// The exam that it is held to.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub exam: Option<Exam>,
+    /// Whether a few of its tests may reject it before the rest have run.
+    #[serde(default)]
+    pub may_reject_early: bool,
     /// What to do with it.
     pub goal: Goal,
 }
@@ -90,6 +93,7 @@ impl Ticket {
             base: execution.base.clone(),
             candidate: attempt.candidate.clone(),
             exam: history.exam_of(attempt).cloned(),
+            may_reject_early: policy::may_reject_early(&history),
             goal,
         })
     }

@@ -1,20 +1,28 @@
 //! Doing a task's jobs in the clone that its candidate was submitted in.
 
-use whetstone_core::{Code, Error, Fault, Result, Workspace};
-use whetstone_gate::Watcher;
+mod accepting;
+mod merged;
+
+use whetstone_core::{Error, Fault, Result, Workspace};
+use whetstone_gate::{Judge, Watcher, alters_the_checks};
 use whetstone_store::jobs::{self, Work};
 use whetstone_store::{Store, Transaction};
 
 use crate::db::{self, Db};
-use crate::job::{self, Goal, Job, Ticket};
-use crate::judging::{self, Findings};
-use crate::landing::branch::{Branch, Tip, land};
-use crate::landing::local::{self, LocalBranch};
-use crate::landing::merge::{Landing, Merge, NotLanded};
+use crate::job::{Goal, Job, Ticket};
+use crate::judging::{Findings, Judging};
+use crate::landing::branch::land;
+use crate::landing::local;
+use crate::landing::merge::{Landing, Merge, NotLanded, judge_merge};
+use crate::landing::queue::{Turn, wait_for_turn};
 use crate::lineage::gather;
 use crate::lineage::origins::Origins;
 use crate::machine::Machine;
-use crate::settle::{JobResult, settle};
+use crate::model::history::History;
+use crate::model::ids::TaskId;
+use crate::policy;
+use crate::settle::{self, JobResult};
+use accepting::AcceptingBranch;
 
 pub struct LocalJobs {
     pub store: Store,
@@ -26,119 +34,177 @@ impl Work for LocalJobs {
     type Output = JobResult;
 
     fn run(&self, ticket: &Ticket, run: &jobs::Attempt) -> Result<JobResult> {
-        let job = db::read(&self.store, |db| ticket.job(db))?;
+        let job = &db::read(&self.store, |db| ticket.job(db))?;
         let watcher = Watcher { cancel: &run.cancel, progress: &|note| run.report(note) };
+        let doing = Doing { store: &self.store, workspace: &self.workspace, ticket, job, watcher };
         Ok(match &job.goal {
-            Goal::Judge(origins) => match self.judge(ticket, &job, origins, watcher) {
-                Ok(findings) => JobResult::Findings(Box::new(findings)),
-                Err(fault) => JobResult::Problem(fault.into()),
-            },
-            Goal::Land(branch) => match self.land(ticket, &job, branch, watcher) {
-                Ok(merge) => JobResult::Landed(merge.landed),
-                Err(failure) => {
-                    JobResult::NotLanded { problem: failure.problem(), evidence: failure.evidence }
-                }
-            },
+            Goal::Judge(origins) => {
+                doing.judge(origins).unwrap_or_else(|fault| JobResult::Problem(fault.into()))
+            }
+            Goal::Land(branch) => result_of(doing.land(branch)),
         })
     }
 
     fn settle(&self, tx: &Transaction, key: &str, result: &Result<JobResult>) -> Result<()> {
         let db = &Db { tx, actor: None };
         match result {
-            Ok(result) => settle(db, key, result)?,
-            Err(error) => settle(db, key, &JobResult::Problem(error.clone().into()))?,
+            Ok(result) => settle::settle(db, key, result)?,
+            Err(error) => settle::settle(db, key, &JobResult::Problem(error.clone().into()))?,
         };
         Ok(())
     }
 }
 
-impl LocalJobs {
-    fn judge(
-        &self,
-        ticket: &Ticket,
-        job: &Job,
-        origins: &Origins,
-        watcher: Watcher<'_>,
-    ) -> Result<Findings, Fault> {
-        let (contract, frozen) = db::read(&self.store, |db| {
+/// One job that is under way.
+struct Doing<'a> {
+    store: &'a Store,
+    workspace: &'a Workspace,
+    ticket: &'a Ticket,
+    job: &'a Job,
+    watcher: Watcher<'a>,
+}
+
+impl Doing<'_> {
+    fn judge(&self, origins: &Origins) -> Result<JobResult, Fault> {
+        let Self { store, workspace, ticket, job, watcher } = *self;
+        let (contract, frozen) = db::read(store, |db| {
             Ok((db.contract(&job.task, job.version)?.open()?, db.gate(job.gate_digest.as_ref())?))
         })?;
-        let judge = Machine::local(&self.workspace, &self.store)?.judge(frozen)?;
+        let judge = &Machine::local(workspace, store)?.judge(frozen)?;
         let repository = judge.repository();
         repository.pin(&format!("tasks/{}", ticket.key()), &job.candidate)?;
         let tip = gather::local_tip(repository, origins.target.as_deref())?;
-        let mut findings = judging::judge(&judge, job, origins, &contract, tip, watcher)?;
-        if findings.lineage.base != findings.lineage.fork {
-            repository.pin(&format!("bases/{}", ticket.key()), &findings.lineage.base)?;
+        let judging = &Judging::prepare(judge, job, origins, &contract, tip)?;
+        if judging.lineage.base != judging.lineage.fork {
+            repository.pin(&format!("bases/{}", ticket.key()), &judging.lineage.base)?;
         }
+        match self.judge_in_line(judge, judging)? {
+            Some(result) => Ok(result),
+            None => Ok(JobResult::Findings(self.shareable(judging.alone(watcher)?)?)),
+        }
+    }
+
+    /// Judges the candidate's merge and lands that. `None` if it has to be judged as it is after all.
+    fn judge_in_line(
+        &self,
+        judge: &Judge,
+        judging: &Judging<'_>,
+    ) -> Result<Option<JobResult>, Fault> {
+        let mut history = self.history()?;
+        if let Some(attempt) = history.attempts.pop() {
+            history.attempts.push(judging.lineage.noted_in(attempt));
+        }
+        let Some(name) = self.branch_to_join(judge, judging, &history)? else { return Ok(None) };
+        let load = |id: &_| self.find_history(id);
+        let landing = Landing::new(judge, &history, &load, self.watcher);
+        let (branch, line) =
+            (self.branch(judge, name)?, local::line_dir(&self.workspace.state()?, name));
+        let turn = wait_for_turn(&landing, &branch, &line, |forecast, request, watcher| {
+            merged::judge((judge, judging), &history, forecast, request, watcher)
+        })?;
+
+        let (tree, passed) = match &turn.judged {
+            Some((tree, Ok(passed))) => (tree, passed),
+            Some((_, Err(Some(outcome)))) => {
+                return Ok(Some(JobResult::Findings(self.shareable(Result::clone(outcome)?)?)));
+            }
+            Some((_, Err(None))) | None => return Ok(None),
+        };
+        let (findings, merged) =
+            (self.shareable(passed.findings.clone())?, passed.is_merged.then_some(tree));
+        let key = self.ticket.key();
+        if db::write(self.store, None, |db| settle::pass_in_line(db, &key, &findings, merged))
+            .is_err()
+        {
+            return Ok(None);
+        }
+        // The commit's message tells of the evidence, which is on record only now.
+        let history = self.history()?;
+        Ok(Some(result_of(self.take_turn(turn, &Landing { history: &history, ..landing }, name))))
+    }
+
+    /// The landing branch, if the candidate is likely to land there at once. One that then does not
+    /// would cost all behind it their runs.
+    fn branch_to_join<'h>(
+        &self,
+        judge: &Judge,
+        judging: &Judging<'_>,
+        history: &'h History,
+    ) -> Result<Option<&'h str>, Fault> {
+        let name = history.live().and_then(|execution| execution.landing_branch());
+        let is_expected = policy::expects_to_land(history) && judging.lineage.carries.is_empty();
+        let Some(name) = name.filter(|_| is_expected) else { return Ok(None) };
+        let of_merges = local::judge_of_merges(self.workspace, self.store, history)?;
+        let may_join = of_merges.frozen().gate == judge.frozen().gate
+            && !judge.repository().is_checked_out(name)?
+            && !alters_the_checks(judge, &judging.as_it_is())?;
+        Ok(may_join.then_some(name))
+    }
+
+    fn land(&self, name: &str) -> Result<Merge, NotLanded> {
+        let history = &self.history()?;
+        let judge = &local::judge_of_merges(self.workspace, self.store, history)?;
+        let load = |id: &_| self.find_history(id);
+        let landing = Landing::new(judge, history, &load, self.watcher);
+        let (branch, line) =
+            (self.branch(judge, name)?, local::line_dir(&self.workspace.state()?, name));
+        let mut turn = wait_for_turn(&landing, &branch, &line, |forecast, request, watcher| {
+            if landing.has_judged(&forecast.tree)? {
+                return Ok(());
+            }
+            judge_merge(
+                judge,
+                Some(history),
+                &forecast.others,
+                (request, &forecast.onto_name),
+                watcher,
+            )
+        })?;
+        if let Some((_, Err(failure))) = turn.judged.take_if(|(_, verdict)| verdict.is_err()) {
+            return Err(failure);
+        }
+        let passed = turn.judged.as_ref().map(|(tree, _)| tree.clone());
+        self.take_turn(turn, &Landing { passed: passed.as_ref(), ..landing }, name)
+    }
+
+    fn take_turn<T, E>(
+        &self,
+        turn: Turn<T, E>,
+        landing: &Landing<'_>,
+        name: &str,
+    ) -> Result<Merge, NotLanded> {
+        let _lock = local::wait_for_lock(&self.workspace.state()?, name, self.watcher.cancel)?;
+        let merge = land(landing, &mut self.branch(landing.judge, name)?)?;
+        turn.end(landing, &merge)?;
+        Ok(merge)
+    }
+
+    fn branch<'b>(&'b self, judge: &'b Judge, name: &'b str) -> Result<AcceptingBranch<'b>> {
+        AcceptingBranch::new(judge.repository(), self.store, (self.ticket, self.job), name)
+    }
+
+    /// A shared store has readers on other machines, who cannot open this one's logs.
+    fn shareable(&self, mut findings: Findings) -> Result<Box<Findings>> {
         if self.store.is_shared() {
             findings.comparison.attach_logs()?;
         }
-        Ok(findings)
+        Ok(Box::new(findings))
     }
 
-    fn land(
-        &self,
-        ticket: &Ticket,
-        job: &Job,
-        name: &str,
-        watcher: Watcher<'_>,
-    ) -> Result<Merge, NotLanded> {
-        let Self { store, workspace } = self;
-        let _lock = local::wait_for_lock(&workspace.state()?, name, watcher.cancel)?;
-        let history = db::read(store, |db| db.history(&db.task(&job.task)?))?;
-        let judge = local::judge_of_merges(workspace, store, &history)?;
-        let load = |id: &_| db::read(store, |db| db.find_history(id));
-        let landing =
-            Landing { judge: &judge, history: &history, load: &load, verify: true, watcher };
+    fn history(&self) -> Result<History> {
+        self.find_history(&self.job.task)?.ok_or_else(|| Error::internal("a job names no task"))
+    }
 
-        let (repository, task) = (judge.repository(), &job.task);
-        let start = gather::local_tip(repository, Some(name))?.unwrap_or(job.base.clone());
-        let branch = LocalBranch { repository, name, start, task };
-        land(&landing, &mut AcceptingBranch { branch, store, ticket })
+    fn find_history(&self, id: &TaskId) -> Result<Option<History>> {
+        db::read(self.store, |db| db.find_history(id))
     }
 }
 
-/// A landing branch that moves inside the transaction that accepts the task, so that a task which
-/// was cancelled or revised meanwhile never lands.
-struct AcceptingBranch<'a> {
-    branch: LocalBranch<'a>,
-    store: &'a Store,
-    ticket: &'a Ticket,
-}
-
-impl AcceptingBranch<'_> {
-    /// Names the merge before the branch moves. If the transaction is then lost, the job runs
-    /// again and finds that merge on the branch.
-    fn pin(&self) -> String {
-        format!("landings/{}", self.ticket.key())
-    }
-}
-
-impl Branch for AcceptingBranch<'_> {
-    const TRIES: usize = usize::MAX;
-
-    fn name(&self) -> Option<&str> {
-        self.branch.name()
-    }
-
-    fn tip(&self) -> Result<Tip> {
-        let pinned =
-            self.branch.repository.git().resolve(&format!("refs/whetstone/{}", self.pin()))?;
-        Ok(Tip { earlier_merge: pinned, ..self.branch.tip()? })
-    }
-
-    fn advance(&mut self, from: &Tip, merge: &Merge) -> Result<bool> {
-        self.branch.repository.pin(&self.pin(), &merge.commit)?;
-        let landed = JobResult::Landed(merge.landed.clone());
-        // The transaction may be tried again, and the branch must move only once.
-        let mut has_moved = false;
-        db::write(self.store, None, |db| {
-            if job::waiting_task(db, &self.ticket.key())?.is_none() {
-                return Err(Error::new(Code::Cancelled, "the task no longer waits to land."));
-            }
-            has_moved = has_moved || self.branch.advance(from, merge)?;
-            Ok(has_moved && settle(db, &self.ticket.key(), &landed)?)
-        })
+fn result_of(landing: Result<Merge, NotLanded>) -> JobResult {
+    match landing {
+        Ok(merge) => JobResult::Landed(merge.landed),
+        Err(failure) => {
+            JobResult::NotLanded { problem: failure.problem(), evidence: failure.evidence }
+        }
     }
 }

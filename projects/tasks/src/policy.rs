@@ -226,6 +226,35 @@ pub fn standing_attempt<'a>(
     (is_same && (is_final || !is_wanted_again)).then_some(latest)
 }
 
+/// Whether a few tests may reject the candidate in hand. Not if a waiver may cover them, and not if
+/// someone has asked for the same contents to be judged again.
+pub fn may_reject_early(history: &History) -> bool {
+    let mut latest = history.attempts.iter().rev();
+    let is_repeat = latest.next().zip(latest.next()).is_some_and(|(now, last)| now.is_like(last));
+    history.task.waivers.is_empty() && !is_repeat
+}
+
+/// Whether a person has waived a check that a few of its tests had cut short, so that it must now run whole.
+pub fn needs_whole_run(history: &History, attempt: &Attempt) -> bool {
+    let standing = || history.task.waivers.iter().filter(|it| it.withdrawn_at.is_none());
+    let is_waived = |item: &Evidence| standing().any(|it| it.criterion == item.criterion);
+    attempt.evidence.iter().any(|item| item.is_partial() && is_waived(item))
+}
+
+/// Whether the candidate in hand will land as soon as its commands pass, as far as its records tell.
+pub fn expects_to_land(history: &History) -> bool {
+    let Some((execution, attempt)) = history.in_hand() else { return false };
+    let criteria = &history.current().contract.criteria;
+    let has_exam = history.exam_of(attempt).is_some_and(|exam| exam.sitting().is_some());
+    execution.lands
+        && !attempt.scrutiny.is_draft
+        && criteria.iter().all(Criterion::is_automatic)
+        && (has_exam || criteria.iter().any(|it| !is_volunteered(history, it)))
+        && exam::doubt(history).is_none()
+        && exam::questions(history, attempt).is_empty()
+        && revised_question(history).is_none()
+}
+
 /// Whether a holder wrote criteria that no reviewer will see. One of them then has to fail on the
 /// base, or they prove nothing.
 fn is_self_written(history: &History) -> bool {

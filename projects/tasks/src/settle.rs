@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use whetstone_core::{Code, Error, Result, text};
+use whetstone_repo::Tree;
 
 use crate::db::Db;
 use crate::job;
@@ -11,9 +12,9 @@ use crate::lifecycle;
 use crate::model::event::EventKind;
 use crate::model::evidence::Evidence;
 use crate::model::ids::TaskId;
-use crate::model::phase::{Phase, Trigger};
+use crate::model::phase::{Decision, Phase, Trigger};
 use crate::model::records::{Attempt, Carried, Landed, Problem, Task};
-use crate::policy::{self, News};
+use crate::policy::{self, News, Ruling};
 
 /// What came of a job.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -38,7 +39,14 @@ pub enum JobResult {
 pub fn settle(db: &Db, key: &str, result: &JobResult) -> Result<bool> {
     let Some(task) = &mut job::waiting_task(db, key)? else { return Ok(false) };
     match (task.phase, result) {
-        (Phase::Judging, JobResult::Findings(findings)) => rule(db, task, findings)?,
+        (Phase::Judging, JobResult::Findings(findings)) => match rule(db, task, findings) {
+            Ok(ruling) => lifecycle::apply(db, task, ruling)?,
+            // As an error, a damaged record would keep the job from ever ending.
+            Err(error @ Error { code: Code::StateDamaged | Code::EvidenceMissing, .. }) => {
+                give_back(db, task, &error.into(), &[])?;
+            }
+            Err(error) => return Err(error),
+        },
         (Phase::Landing, JobResult::Landed(landed)) => {
             lifecycle::advance(db, task, Trigger::MergePassed, None)?;
             record::landing(db, &task.id, landed)?;
@@ -62,36 +70,38 @@ pub fn settle(db: &Db, key: &str, result: &JobResult) -> Result<bool> {
     Ok(true)
 }
 
-/// Has the policy rule on what the gate saw.
-fn rule(db: &Db, task: &mut Task, findings: &Findings) -> Result<()> {
+/// Records that the candidate of the job `key` has passed, and lets that job go on to land it. `merged`
+/// is the tree that was judged, unless that is the candidate's own. Any other ruling is an error.
+pub fn pass_in_line(db: &Db, key: &str, findings: &Findings, merged: Option<&Tree>) -> Result<()> {
+    let changed = || Error::new(Code::InvalidState, "the task has changed while it was judged.");
+    let task = &mut job::waiting_task(db, key)?.ok_or_else(changed)?;
+    let Ruling { evidence, decision: Decision::Pass } = rule(db, task, findings)? else {
+        return Err(changed());
+    };
+    let attempt = db.attempt(&task.id, task.attempts)?;
+    db.save_attempt(&task.id, &Attempt { evidence, merged_tree: merged.cloned(), ..attempt })?;
+    lifecycle::advance(db, task, Trigger::PassInLine, None)
+}
+
+/// Records what the gate saw, and has the policy rule on it.
+fn rule(db: &Db, task: &mut Task, findings: &Findings) -> Result<Ruling> {
     let Findings { comparison, lineage, unpushed } = findings;
     let attempt = Attempt {
         unpushed: unpushed.clone(),
         changes: comparison.changes.clone(),
         changed_files: comparison.changed_files,
-        tree: Some(lineage.tree.clone()),
-        fork: Some(lineage.fork.clone()),
-        base: Some(lineage.base.clone()),
-        builds_on: lineage.builds_on.clone(),
+        merged_tree: None,
         carries: lineage.carries.iter().map(|other| carried(db, other)).collect::<Result<_>>()?,
-        ..db.attempt(&task.id, task.attempts)?
+        ..lineage.noted_in(db.attempt(&task.id, task.attempts)?)
     };
     db.save_attempt(&task.id, &attempt)?;
 
-    let ruling = db.history(task).and_then(|history| {
-        let gate = &db.gate(history.live().and_then(|it| it.gate_digest.as_ref()))?.gate;
-        policy::decide(&history, News::Compared { comparison, gate })
-    });
-    let ruling = match ruling {
-        // As an error, a damaged record would keep the job from ever ending.
-        Err(error @ Error { code: Code::StateDamaged | Code::EvidenceMissing, .. }) => {
-            return give_back(db, task, &error.into(), &[]);
-        }
-        other => other?,
-    };
+    let history = db.history(task)?;
+    let gate = &db.gate(history.live().and_then(|it| it.gate_digest.as_ref()))?.gate;
+    let ruling = policy::decide(&history, News::Compared { comparison, gate })?;
     comparison.logs.iter().try_for_each(|(sha256, log)| db.add_log(sha256, log))?;
     record_verdict(db, task, &summarise(&ruling.evidence))?;
-    lifecycle::apply(db, task, ruling)
+    Ok(ruling)
 }
 
 /// Ends the latest attempt with `problem`, and gives the task back to its holder.

@@ -16,7 +16,7 @@ use hosts::{Host, Wanted};
 
 /// The settings that `init` would have written at `commit`.
 pub fn propose_at(repository: &Repository, commit: &Commit) -> Result<String> {
-    Ok(propose(&files::in_commit(repository, commit)?)?.settings)
+    Ok(propose(&files::in_commit(repository, commit)?)?.unread_settings)
 }
 
 fn propose(files: &Files) -> Result<Proposal> {

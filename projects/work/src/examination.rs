@@ -82,7 +82,7 @@ impl Examination<'_> {
 
     fn prepare_workspace(&self, paper: &Paper) -> Result<()> {
         let (Subject { judge, base, .. }, dir) = (self.subject, self.workspace.dir());
-        self.workspace.fill(judge, (base, None), self.watcher.cancel, || Ok(()))?;
+        self.workspace.fill(judge, (base, None), self.watcher, || Ok(()))?;
         self.workspace.cut_off(judge.repository(), base)?;
         let in_the_way = self.subject.paths_in_the_way(paper)?;
         for (path, text) in &paper.0 {
@@ -107,7 +107,7 @@ impl Examination<'_> {
         let (Subject { judge, base, .. }, workspace) = (self.subject, self.workspace);
         let prompt = &prompts::examiner(self.task, exam, &judge.frozen().gate, self.has_run_checks);
         let run_checks = &|cancel: &Cancel| {
-            run_checks::run(judge, (workspace.clone(), base.clone()), &[], cancel)
+            run_checks::run(judge, (workspace.clone(), base.clone()), &[], None, cancel)
         };
         ask(Request { number: exam.turns + 1, prompt, run_checks })
     }

@@ -88,7 +88,7 @@ impl Driver<'_> {
         let (evolution, frozen) = (self.evolution, self.crew.options.frozen.clone());
         let judge = &Judge::new(self.crew.workspace, frozen)?;
         let run_checks = |cancel: &Cancel| {
-            run_checks::run(judge, whetstone_evolve::open_worktree(evolution)?, &[], cancel)
+            run_checks::run(judge, whetstone_evolve::open_worktree(evolution)?, &[], None, cancel)
         };
         let question = Question {
             job: 0,

@@ -54,17 +54,20 @@ pub struct CheckResult {
 pub type Runner<'a> = &'a (dyn Fn(&Cancel) -> Result<Reply> + Sync);
 
 /// Judges what is in `workspace` now by the gate and by `criteria`. No task's history gets the result.
+/// With `attempt_at`, a few tests may answer before the rest have run: see [`Request`].
 pub fn run(
     judge: &Judge,
     (workspace, base): (AgentWorkspace, Commit),
     criteria: &[Criterion],
+    attempt_at: Option<&str>,
     cancel: &Cancel,
 ) -> Result<Reply> {
     let snapshot =
         workspace.snapshot(judge.repository(), &base, "Try the work", &judge.frozen().gate)?;
     let own: Vec<_> = criteria.iter().filter_map(Criterion::as_check).collect::<Result<_>>()?;
     let named: Vec<_> = criteria.iter().filter_map(Criterion::as_named).collect();
-    let request = Request { own: &own, named: &named, ..Request::new(&base, &snapshot.commit) };
+    let request =
+        Request { own: &own, named: &named, attempt_at, ..Request::new(&base, &snapshot.commit) };
     Ok(Reply::of(whetstone_gate::compare(judge, &request, Watcher { cancel, progress: &|_| {} })?))
 }
 

@@ -1,19 +1,27 @@
 // What a verdict costs, beside the same tests run directly and warm; and the memory for a huge report.
 
 import assert from 'node:assert/strict'
+import { randomUUID } from 'node:crypto'
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { median, medianMs } from '../bench.mjs'
 
 const [TEST_FILES, TESTS_PER_FILE] = [20, 30]
 const RUNS = 5
+const PROJECTS = 10
 const HUGE = 100_000
 
 /** @typedef {import('../bench.mjs').Bench} Bench */
+/** @typedef {Awaited<ReturnType<typeof claimIn>>} Submit */
 
 /** @param {Bench} bench */
 export async function run(bench) {
+  // With this set, no run of pytest would be warm.
+  Reflect.deleteProperty(bench.env, 'PYTHONDONTWRITEBYTECODE')
+  // The sandbox lets a check read the programs on `PATH`.
+  Object.assign(bench.env, { PATH: `${bench.installed('python/bin')}:${process.env.PATH}` })
   await timeVerdicts(bench)
+  await timeOneOfTen(bench)
   await weighHugeReport(bench)
 }
 
@@ -37,11 +45,13 @@ function testFile(file) {
   return `from sums import total\n\n${tests.join('\n')}`
 }
 
+/** @param {number} number */
+const addedTest = (number) =>
+  `from sums import total\n\ndef test_added_${number}():\n    assert total(3) == 3\n`
+
 /** @param {Bench} bench */
 async function timeVerdicts(bench) {
   const python = bench.installed('python/bin/python')
-  // With this set, no run of pytest would be warm.
-  Reflect.deleteProperty(bench.env, 'PYTHONDONTWRITEBYTECODE')
   const tests = Array.from({ length: TEST_FILES }, (_, file) => [`tests/test_${file}.py`, testFile(file)])
   const root = bench.repository({
     ...Object.fromEntries(tests),
@@ -59,39 +69,88 @@ run = "${python} -m pytest -q --junitxml=$WHETSTONE_REPORTS/unit.xml"
 report = "junit"
 `,
   })
-  const submit = await claimIn(bench, root)
   const directly = () => bench.exec(root, python, ['-m', 'pytest', '-q', `--junitxml=${bench.dir}/unit.xml`])
   const cold = { measure: 'pytest with nothing compiled', unit: 'ms', ours: await medianMs(1, directly) }
   const warm = { peer: 'pytest', theirs: await medianMs(1, directly) }
   bench.report({ ...cold, ...warm })
-  writeFileSync(join(root, 'sums.py'), `${code(0)}# The first\n`)
-  const first = { measure: 'the first verdict, with both setups and the base', unit: 'ms' }
-  bench.report({ ...first, ours: await medianMs(1, submit), ...warm })
 
-  const kinds = [
-    { measure: 'a passing verdict', verdict: 'pass', files: { 'sums.py': code(0) } },
-    { measure: 'a failing verdict', verdict: 'fail', files: { 'sums.py': code(1) } },
-    {
-      measure: 'a verdict with changed tests',
-      verdict: 'pass',
-      files: {
-        'sums.py': code(0),
-        'tests/test_0.py': testFile(0).replace('total(200000)', 'total(200_000)'),
-      },
+  let changes = 0
+  /**
+   * Times the verdict on the repository with `files` changed.
+   * @param {Submit} submit
+   * @param {string} verdict
+   * @param {Record<string, string>} files
+   */
+  const time = (submit, verdict, files) => {
+    for (const [path, text] of Object.entries(files)) {
+      writeFileSync(join(root, path), `${text}# Change ${changes++}\n`)
+    }
+    return medianMs(1, async () => assert.equal((await submit()).verdict, verdict))
+  }
+  const [sound, broken] = [{ 'sums.py': code(0) }, { 'sums.py': code(1) }]
+  const edited = { ...sound, 'tests/test_0.py': testFile(0).replace('total(200000)', 'total(200_000)') }
+  const added = () => ({ ...sound, 'tests/test_added.py': addedTest(changes) })
+  const first = { measure: 'the first verdict, with both setups and the base', unit: 'ms' }
+  bench.report({ ...first, ours: await time(await claimIn(bench, root), 'pass', sound), ...warm })
+
+  /** @type {Record<string, (submit: Submit) => Promise<number>>} */
+  const kinds = {
+    'a passing verdict': (submit) => time(submit, 'pass', sound),
+    'a failing verdict': (submit) => time(submit, 'fail', broken),
+    'the next attempt, where the same test still fails': async (submit) => {
+      await time(submit, 'fail', broken)
+      return time(submit, 'fail', broken)
     },
-  ]
-  for (const { measure, verdict, files } of kinds) {
+    'a verdict with added tests': (submit) => time(submit, 'pass', added()),
+    'the same with no free core': (submit) => time(submit, 'pass', added()),
+    'a verdict with edited tests': (submit) => time(submit, 'pass', edited),
+  }
+  for (const [measure, kind] of Object.entries(kinds)) {
     const [ours, theirs] = [/** @type {number[]} */ ([]), /** @type {number[]} */ ([])]
     for (let index = 0; index < RUNS; index++) {
       bench.exec(root, 'git', ['restore', '.'])
+      bench.exec(root, 'git', ['clean', '--force', 'tests'])
       theirs.push(await medianMs(1, directly))
-      for (const [path, text] of Object.entries(files)) {
-        writeFileSync(join(root, path), `${text}# ${measure} ${index}\n`)
-      }
-      ours.push(await medianMs(1, async () => assert.equal((await submit()).verdict, verdict)))
+      // Each is a new task, so that no failure of an earlier one runs first.
+      const submit = await claimIn(bench, root, measure.includes('no free') ? { WHETSTONE_JOBS: '1' } : {})
+      ours.push(await kind(submit))
     }
     bench.report({ measure, unit: 'ms', ours: median(ours), peer: 'pytest', theirs: median(theirs) })
   }
+}
+
+/** @param {Bench} bench */
+async function timeOneOfTen(bench) {
+  const python = bench.installed('python/bin/python')
+  const projects = Array.from({ length: PROJECTS }, (_, number) => `project-${number}`)
+  const filesOf = (/** @type {string} */ dir) => [
+    [`${dir}/sums.py`, code(0)],
+    ...Array.from({ length: TEST_FILES / 4 }, (_, file) => [`${dir}/tests/test_${file}.py`, testFile(file)]),
+  ]
+  const checkOf = (/** @type {string} */ dir) => `[[gate.check]]
+id = "${dir}"
+dir = "${dir}"
+inputs = ["${dir}"]
+run = "${python} -m pytest -q --junitxml=$WHETSTONE_REPORTS/unit.xml"
+report = "junit"
+`
+  const root = bench.repository({
+    ...Object.fromEntries(projects.flatMap(filesOf)),
+    '.gitignore': '__pycache__\n.pytest_cache\n',
+    '.whetstone/config.toml': projects.map(checkOf).join('\n'),
+  })
+  const pytest = ['-m', 'pytest', '-q', `--junitxml=${bench.dir}/unit.xml`]
+  const directly = () => projects.map((dir) => bench.exec(join(root, dir), python, pytest))
+  const submit = await claimIn(bench, root)
+  const [ours, theirs] = [/** @type {number[]} */ ([]), /** @type {number[]} */ ([])]
+  // The first of each warms it.
+  for (let index = 0; index <= 3; index++) {
+    theirs.push(await medianMs(1, directly))
+    writeFileSync(join(root, 'project-0/sums.py'), `${code(0)}# Change ${index}\n`)
+    ours.push(await medianMs(1, async () => assert.equal((await submit()).verdict, 'pass')))
+  }
+  const row = { measure: `a change to one of ${PROJECTS} projects`, unit: 'ms', peer: 'pytest in all' }
+  bench.report({ ...row, ours: median(ours.slice(1)), theirs: median(theirs.slice(1)) })
 }
 
 /** @param {Bench} bench */
@@ -121,12 +180,13 @@ report = "junit"
  * Claims a task in `root`, and gives a function that submits it and tells how the check went.
  * @param {Bench} bench
  * @param {string} root
+ * @param {Record<string, string>} env
  */
-async function claimIn(bench, root) {
+async function claimIn(bench, root, env = {}) {
   bench.exec(root, bench.whetstone, ['freeze', '--yes'])
-  const client = await bench.serve(root)
-  await client.call('task_put', { tasks: [{ title: 'Change it' }] })
-  const { execution } = await client.call('task_claim')
+  const client = await bench.serve(root, undefined, env)
+  const { tasks } = await client.call('task_put', { tasks: [{ title: `Change ${randomUUID()}` }] })
+  const { execution } = await client.call('task_claim', { task: tasks[0].id })
   return async () => {
     const reply = await client.call('task_submit', { execution: execution.id, wait_s: 300 })
     const [peak, bytes] = [client.residentMb('VmHWM'), JSON.stringify(reply).length]

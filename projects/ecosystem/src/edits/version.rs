@@ -1,11 +1,13 @@
 //! The two versions of a changed file, as text and as trees.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use super::kinds::{is_configuration, is_data, manifest_at};
 use crate::additions::{Departed, Rules};
 use crate::language::Language;
 use crate::languages;
+use crate::members::members;
 use crate::tree::Node;
 
 /// One changed file. `None` stands for a version that does not exist.
@@ -91,6 +93,15 @@ impl<'s> Pair<'s> {
         }
         let (path, is_among_code) = (edit.path, inline.is_some());
         Some(Self { path, language, old, new, is_among_code, adds_inline_tests, keeps_the_rest })
+    }
+
+    /// The tests of the new version that the old one lacks, or has otherwise.
+    pub fn written_tests(&self) -> Vec<String> {
+        let [old, new] = [&self.old, &self.new].map(|tree| members(self.language.syntax, tree));
+        let unchanged: HashSet<_> = old.iter().map(|it| it.node.fingerprint).collect();
+        let tests = new.iter().filter(|it| it.is_test() && !it.title().is_empty());
+        let written = tests.filter(|it| !unchanged.contains(&it.node.fingerprint));
+        written.map(|test| format!("{}::{}", self.path, test.title())).collect()
     }
 
     pub fn rules<'n>(&'n self, departed: &'n Departed) -> Rules<'n> {

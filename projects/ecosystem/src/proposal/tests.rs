@@ -433,3 +433,28 @@ fn a_projects_own_hooks_for_pre_commit_name_its_checkers() {
     let ruff = ".venv/bin/ruff check --no-fix --output-format concise --select E .";
     assert_eq!(runs[..runs.len() - 1], [ruff, ".venv/bin/mypy app"]);
 }
+
+#[test]
+fn only_projects_that_need_nothing_from_the_others_get_inputs() {
+    let go = |more: &'static str| [("api/go.mod", more), ("api/a_test.go", "")];
+    let web = [
+        ("web/package.json", r#"{"scripts": {"test": "vitest"}}"#),
+        ("README.md", ""),
+        (".editorconfig", ""),
+    ];
+    let inputs = |project: Project<'_>| {
+        let checks = proposed(project).checks;
+        let mut lists = Vec::from_iter(checks.iter().map(|it| it.inputs.patterns().join(" ")));
+        lists.sort();
+        lists.dedup();
+        lists
+    };
+    let both = [&go("module api")[..], &web].concat();
+    assert_eq!(inputs(&both), ["api .editorconfig", "web .editorconfig"]);
+    assert!(!proposal(&both).unwrap().unread_settings.contains("inputs"));
+
+    let replaces = [&go("module api\nreplace x => ../x")[..], &web].concat();
+    assert_eq!(inputs(&replaces), ["", "web .editorconfig"]);
+    assert_eq!(inputs(&[&both[..], &[("go.work", "use ./api")]].concat()), [""]);
+    assert_eq!(inputs(&go("module api")), [""]);
+}

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::inputs::Inputs;
 use crate::part::{Check, Part, Service, Setup};
 
 const SETTINGS: &str = include_str!("config.toml");
@@ -14,7 +15,7 @@ const EXAMPLE: &str = "
 ";
 
 /// Each part comes with its project's folder. `notes` become comments.
-pub fn settings(parts: &[(String, Part)], notes: &[String]) -> String {
+pub fn settings(parts: &[(String, Part)], inputs: &Inputs, notes: &[String]) -> String {
     let comment = |note: &String| format!("# {}\n", note.replace(char::is_control, " "));
     let mut gate: String = notes.iter().map(comment).collect();
     gate += "[gate]\n";
@@ -30,6 +31,10 @@ pub fn settings(parts: &[(String, Part)], notes: &[String]) -> String {
         for (index, check) in part.checks.iter().enumerate() {
             ids.push(unused_id(&check.id, &ids));
             gate += &self::check(check, &ids[ids.len() - 1]);
+            gate += &commented(
+                "It sees only these files, and runs again only when one of them changes.",
+                list("inputs", inputs.get(dir).into_iter().flatten()),
+            );
             if let Some(own) = own_setup.take_if(|_| index == holder) {
                 gate += &setup_from(own, dir, &check.dir);
             }

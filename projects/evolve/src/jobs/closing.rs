@@ -38,7 +38,8 @@ impl Work for Closings {
     fn run(&self, job: &ClosingJob, attempt: &Attempt) -> Result<Closing> {
         let progress = |note: &str| attempt.report(&format!("for the total gain: {note}"));
         let watcher = Watcher { cancel: &attempt.cancel, progress: &progress };
-        let (judge, settings) = (Judge::new(&self.0, job.frozen.clone())?, &job.frozen.evolve);
+        let (judge, settings) =
+            (Judge::new(&self.0, job.frozen.clone())?.for_measuring(), &job.frozen.evolve);
         let probe = Probe::of_metric(settings).ok_or_else(|| Error::internal("no metric"))?;
         let machine = &mut Machine::new(&self.0, &judge, settings, watcher);
         let pairing = &mut Pairing::new(&job.start, &job.parent, Place::Open);

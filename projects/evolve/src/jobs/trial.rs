@@ -58,7 +58,7 @@ impl Work for Trials {
     type Output = Judgement;
 
     fn run(&self, job: &TrialJob, attempt: &Attempt) -> Result<Judgement> {
-        let gate = Judge::new(&self.0, job.frozen.clone())?;
+        let gate = Judge::new(&self.0, job.frozen.clone())?.for_measuring();
         let found = self.judge(&gate, job, attempt);
         // The agent may never come back for its verdict. If this fails, the next call tries again.
         let _ = self.put_worktree_away(&job.run);

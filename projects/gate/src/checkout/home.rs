@@ -33,7 +33,7 @@ pub fn restore(slot: &Slot) -> Result<bool> {
     let Some(noted @ Contents { latest_change, .. }) = noted else { return Ok(false) };
     let home = slot.home_dir();
     for (path, _) in files_in(&home).filter(|(_, changed)| Some(*changed) > latest_change) {
-        let _ = fs::remove_file(path);
+        let _ = fs::remove_file(home.join(path));
     }
     Ok(Contents::of(&home) == noted)
 }
@@ -50,14 +50,16 @@ fn record_file(slot: &Slot) -> PathBuf {
     slot.home_dir().with_extension("json")
 }
 
-/// A folder that cannot be listed counts as a file, since it could hide some.
+/// Their paths are from `home`, which may be moved. A folder that cannot be listed counts as a file,
+/// since it could hide some.
 fn files_in(home: &Path) -> impl Iterator<Item = (PathBuf, ChangeTime)> {
     let walk = WalkDir::new(home).follow_root_links(false).sort_by_file_name();
-    walk.into_iter().filter_map(|entry| match entry {
+    let inner = move |path: &Path| Some(path.strip_prefix(home).ok()?.to_owned());
+    walk.into_iter().filter_map(move |entry| match entry {
         Ok(entry) => {
             let file = entry.metadata().ok().filter(|file| !file.is_dir())?;
-            Some((entry.into_path(), (file.ctime(), file.ctime_nsec())))
+            Some((inner(entry.path())?, (file.ctime(), file.ctime_nsec())))
         }
-        Err(error) => Some((error.path()?.to_owned(), ChangeTime::default())),
+        Err(error) => Some((inner(error.path()?)?, ChangeTime::default())),
     })
 }

@@ -58,6 +58,16 @@ impl<'a> Recipe<'a> {
         all
     }
 
+    /// Those that a checkout of only `inputs` needs. With `None`, all.
+    pub fn needed_for(gate: &'a Gate, inputs: Option<&Globs>) -> Vec<Self> {
+        let mut recipes = Self::all(gate);
+        if let Some(inputs) = inputs {
+            let checks = || gate.checks.iter().filter(|check| check.inputs == *inputs);
+            recipes.retain(|recipe| checks().any(|check| recipe.serves(check)));
+        }
+        recipes
+    }
+
     /// Whether `check` cannot run if this fails.
     pub fn serves(&self, check: &Check) -> bool {
         let is_in_a_folder = self.dir != Path::new("");
@@ -79,9 +89,9 @@ pub fn fill(
     judge: &Judge,
     slot: &Slot,
     commit: &Commit,
+    recipes: &[Recipe<'_>],
 ) -> Result<(Vec<Entry>, Vec<Setup>), Fault> {
     let (gate, mirror) = (&judge.frozen.gate, slot.mirror());
-    let recipes = Recipe::all(gate);
     let is_output = |folder: &Path| {
         recipes.iter().any(|it| !it.cache_key.is_empty() && folder.starts_with(it.dir))
             && !build_folders(gate).any(|it| it == folder)

@@ -6,16 +6,17 @@ use whetstone_repo::Commit;
 
 use super::changes::Changes;
 use super::lane::{Command, Lane};
-use super::memory::Memory;
+use super::memory::{Contents, Memory};
 use super::observations::Options;
 use super::request::Request;
 use super::runner::Runner;
+use super::stage::{Stage, lock};
 use crate::checkout::Checkout;
 use crate::command_id::CommandId;
 use crate::comparison::Comparison;
 use crate::evidence::{CheckEvidence, Evidence, Failure, NO_TEST_PASSES, Sample};
 use crate::judge::{Judge, Side};
-use crate::queue::Place;
+use crate::queue::Need;
 use crate::watcher::Watcher;
 
 /// How the gate's checks went on a candidate that is to be measured against its base.
@@ -47,7 +48,7 @@ pub struct Checkouts<'a> {
 }
 
 /// Runs the gate's checks on `candidate` up to the first failure. If there is none, runs them on
-/// `base` too, since they may build what is measured.
+/// `base` too, since they may build what is measured. `judge` is one [for measuring](Judge::for_measuring).
 pub fn check_both<'a>(
     judge: &'a Judge,
     base: &Commit,
@@ -55,12 +56,13 @@ pub fn check_both<'a>(
     watcher: Watcher<'_>,
 ) -> Result<Checked<'a>, Fault> {
     let request = Request::new(base, candidate);
-    let mut runner =
-        Runner::new(judge, &request, Changes::of_candidate(judge, &request)?, watcher)?;
-    runner.spare = Some(Lane::new(judge, Side::Candidate, base, watcher));
-    if let Some(evidence) =
-        runner.candidate.prepare(candidate).map_err(|fault| runner.blame(fault))?
-    {
+    let stage = Stage::new(judge, &request, Changes::of_candidate(judge, &request)?);
+    let need = Need::of(judge)?;
+    let mut runner = Runner::new(&stage, &need, watcher)?;
+    runner.spares_candidate = true;
+    runner.take_place()?;
+    let prepared = lock(&stage.candidate).prepare(candidate, watcher);
+    if let Some(evidence) = prepared.map_err(|fault| runner.blame(fault))? {
         let failed = setup_failure(evidence);
         return Ok(Checked {
             checks: vec![failed.clone()],
@@ -79,9 +81,9 @@ pub fn check_both<'a>(
     } else if let Some(cause) = &comparison.base_fault {
         return Err(Fault::Machine(Error::new(Code::IoError, cause)));
     } else {
-        let mut repaired = steady_failures(judge, &mut runner.base, base)?;
+        let mut repaired = steady_failures(judge, &mut lock(&stage.base), base, watcher)?;
         repaired.retain(|failed| !has_only_old_faults(failed) || fixes_a_test(&comparison, failed));
-        let (base, candidate) = (runner.base.into_checkout(), runner.candidate.into_checkout());
+        let [base, candidate] = [&stage.base, &stage.candidate].map(|it| lock(it).take_checkout());
         Readiness::Ready(Box::new(Checkouts { base, candidate, repaired }))
     };
     Ok(Checked { checks, readiness })
@@ -94,16 +96,16 @@ pub fn check_alone<'a>(
     base: &Commit,
     watcher: Watcher<'_>,
 ) -> Result<(Checkout<'a>, Vec<CheckEvidence>)> {
-    let _place = Place::shared(&judge.state, watcher)?;
-    let mut lane = Lane::new(judge, Side::Base, base, watcher);
-    let mut failures = steady_failures(judge, &mut lane, base)?;
+    let _place = Need::of(judge)?.wait(watcher)?;
+    let mut lane = Lane::new(judge, Side::Base, base);
+    let mut failures = steady_failures(judge, &mut lane, base, watcher)?;
     failures.retain(|failed| !has_only_old_faults(failed));
-    Ok((lane.into_checkout(), failures))
+    Ok((lane.take_checkout(), failures))
 }
 
 /// What each check gave when [`check_alone`] last ran it on `commit`: its id, and a few words.
 pub fn last_results(judge: &Judge, commit: &Commit) -> Result<Vec<(String, String)>> {
-    let (tree, mut results) = (judge.repository().tree(commit)?, Vec::new());
+    let (tree, mut results) = (Contents(judge.repository().tree(commit)?.to_string()), Vec::new());
     for check in &judge.frozen.gate.checks {
         let summary = Memory::of(judge, check, commit)?.recall_summary(&tree)?;
         results.extend(summary.map(|summary| (check.id.as_str().to_owned(), summary)));
@@ -133,26 +135,32 @@ fn summary(Sample { evidence, report }: &Sample) -> String {
 /// tests once is enough, as the comparison retries those itself.
 fn steady_failures(
     judge: &Judge,
-    lane: &mut Lane<'_, '_>,
+    lane: &mut Lane<'_>,
     commit: &Commit,
+    watcher: Watcher<'_>,
 ) -> Result<Vec<CheckEvidence>> {
-    let first = failures(judge, lane, commit)?;
+    let first = failures(judge, lane, commit, watcher)?;
     if first.iter().all(has_only_old_faults) {
         return Ok(first);
     }
-    let mut second = failures(judge, lane, commit)?;
+    let mut second = failures(judge, lane, commit, watcher)?;
     second.retain(|again| first.iter().any(|once| once.check == again.check));
     Ok(second)
 }
 
-fn failures(judge: &Judge, lane: &mut Lane<'_, '_>, commit: &Commit) -> Result<Vec<CheckEvidence>> {
-    if let Some(evidence) = lane.prepare(commit)? {
+fn failures(
+    judge: &Judge,
+    lane: &mut Lane<'_>,
+    commit: &Commit,
+    watcher: Watcher<'_>,
+) -> Result<Vec<CheckEvidence>> {
+    if let Some(evidence) = lane.prepare(commit, watcher)? {
         return Ok(vec![setup_failure(evidence)]);
     }
-    let (tree, mut results) = (judge.repository().tree(commit)?, Vec::new());
+    let (tree, mut results) = (Contents(judge.repository().tree(commit)?.to_string()), Vec::new());
     for command in Command::all(&judge.frozen.gate.checks, CommandId::Gate) {
         let check = command.check.id.as_str().to_owned();
-        let sample = lane.run(commit, &command)?;
+        let sample = lane.run(commit, &command, watcher)?;
         Memory::of(judge, command.check, commit)?.keep_summary(&tree, &summary(&sample))?;
         results.push(CheckEvidence { check, evidence: judged_alone(sample) });
     }

@@ -1,6 +1,6 @@
-//! What earlier comparisons have shown, kept in the state directory by tree and command.
+//! What earlier comparisons have shown, kept in the state directory by command and contents.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -9,8 +9,10 @@ use serde::de::DeserializeOwned;
 use whetstone_core::files::{self, Lock};
 use whetstone_core::settings::Check;
 use whetstone_core::{Digest, Error, Result, State};
-use whetstone_repo::{Commit, Tree};
+use whetstone_ecosystem::report::Report;
+use whetstone_repo::Commit;
 
+use super::focus::{Ids, Suspect};
 use super::observations::{Observed, Runs};
 use super::tally::{Counts, Tally};
 use crate::evidence::{Sample, Verdict};
@@ -24,6 +26,10 @@ const BELIEVED_FOR: Duration = Duration::from_hours(1);
 pub fn home(state: &State) -> PathBuf {
     state.dir().join("results")
 }
+
+/// Names all the files that a command sees: a commit's tree, or those of its files that are `inputs`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Contents(pub String);
 
 /// The results of one command under one set-up.
 pub struct Memory {
@@ -39,20 +45,35 @@ impl Memory {
         let mut commands = setup.iter().copied().chain([&check.run]);
         let base = commands.any(|it| it.as_str().contains("WHETSTONE_BASE")).then_some(base);
         let what = (&check.run, &check.dir, &check.must_match, check.report, &check.report_files);
-        let command = Digest::of_json(&(what, check.network, setup, judge.surroundings()?, base))?;
+        let mut command =
+            Digest::of_json(&(what, check.network, setup, judge.surroundings()?, base))?;
+        if let Some(inputs) = judge.inputs_of(check) {
+            // The others with the same inputs may build what it runs.
+            let fellows = Vec::from_iter(gate.checks.iter().filter(|it| it.inputs == *inputs));
+            command = Digest::of_json(&(command, fellows))?;
+        }
         Ok(Self { home: home(&judge.state), command })
     }
 
     /// Adds to `command` what is known of its tests on `base`.
-    pub fn recall_tests(&self, base: &Tree, command: &mut Observed) -> Result<()> {
+    pub fn recall_tests(&self, base: &Contents, command: &mut Observed) -> Result<()> {
         command.known_flaky = read(&self.flaky_file())?.unwrap_or_default();
-        command.base.tally = read(&self.tally_file(base))?.unwrap_or_default();
+        command.base.tally = self.recall_tally(base)?;
         command.is_base_stale = is_stale(&self.tally_file(base));
         Ok(())
     }
 
+    /// Whether any run of its tests on `tree` is remembered.
+    pub fn knows_tests(&self, tree: &Contents) -> bool {
+        self.tally_file(tree).exists()
+    }
+
+    pub fn recall_tally(&self, tree: &Contents) -> Result<Tally> {
+        Ok(read(&self.tally_file(tree))?.unwrap_or_default())
+    }
+
     /// For a command that reports no tests: fills in how it ended on `tree`, if that was seen lately.
-    pub fn recall_result(&self, tree: &Tree, runs: &mut Runs) -> Result<bool> {
+    pub fn recall_result(&self, tree: &Contents, runs: &mut Runs) -> Result<bool> {
         let file = self.result_file(tree);
         let known = if is_stale(&file) { None } else { read(&file)? };
         let Some((result, findings, failures)) = known else { return Ok(false) };
@@ -61,7 +82,7 @@ impl Memory {
     }
 
     /// Keeps how such a command ended. An error is not kept, since the next try may have none.
-    pub fn keep_result(&self, tree: &Tree, runs: &Runs) -> Result<()> {
+    pub fn keep_result(&self, tree: &Contents, runs: &Runs) -> Result<()> {
         let result = runs.unreported.as_ref().filter(|result| result.verdict != Verdict::Error);
         let keep =
             |result| write(&self.result_file(tree), &(result, &runs.findings, runs.failures));
@@ -69,7 +90,7 @@ impl Memory {
     }
 
     /// Keeps the tests of one run of `command` on `base`.
-    pub fn keep_base_tests(&self, base: &Tree, command: &Observed, run: &Sample) -> Result<()> {
+    pub fn keep_base_tests(&self, base: &Contents, command: &Observed, run: &Sample) -> Result<()> {
         let Some(report) = run.report.as_ref().filter(|_| command.has_report()) else {
             return Ok(());
         };
@@ -82,7 +103,7 @@ impl Memory {
     }
 
     /// Keeps the runs on a candidate, which may be the base of the next comparison.
-    pub fn keep_candidate_runs(&self, candidate: &Tree, runs: &Runs) -> Result<()> {
+    pub fn keep_candidate_runs(&self, candidate: &Contents, runs: &Runs) -> Result<()> {
         if runs.findings.is_some() {
             return self.keep_result(candidate, runs);
         }
@@ -90,12 +111,62 @@ impl Memory {
         self.update(&self.tally_file(candidate), |tally: &mut Tally| tally.merge(&runs.tally))
     }
 
+    /// Keeps a whole run on `inputs`, if it can stand for another.
+    pub fn keep_run(&self, inputs: &Contents, run: &Sample) -> Result<()> {
+        let outcome = &run.evidence.outcome;
+        let is_clear = |report: &Report| report.blind_spot.is_none() && report.denials.is_empty();
+        let is_sound = outcome.is_up_to_its_report() && run.report.as_ref().is_none_or(is_clear);
+        if is_sound && outcome.confined {
+            write(&self.file_of(inputs, "-run"), run)
+        } else {
+            Ok(())
+        }
+    }
+
+    /// The last such run, unless its log is gone.
+    pub fn recall_run(&self, inputs: &Contents) -> Result<Option<Sample>> {
+        let mut run = read(&self.file_of(inputs, "-run"))?
+            .filter(|it: &Sample| it.evidence.log_path.exists());
+        run.iter_mut().for_each(|it| it.evidence.outcome.reused = true);
+        Ok(run)
+    }
+
+    /// Keeps the tests that the latest attempt at `work` broke.
+    pub fn keep_suspects(&self, work: &str, suspects: &BTreeMap<String, Suspect>) -> Result<()> {
+        let file = self.suspects_file(work);
+        if suspects.is_empty() { files::remove(&file) } else { write(&file, suspects) }
+    }
+
+    /// Those of them that have not been seen to be flaky.
+    pub fn recall_suspects(&self, work: &str) -> Result<BTreeMap<String, Suspect>> {
+        let flaky: Ids = read(&self.flaky_file())?.unwrap_or_default();
+        let mut suspects: BTreeMap<_, _> = read(&self.suspects_file(work))?.unwrap_or_default();
+        suspects.retain(|id, _| !flaky.contains(id));
+        Ok(suspects)
+    }
+
+    /// Keeps the tests that have just passed by themselves on `base`.
+    pub fn keep_sound_alone(&self, base: &Contents, ids: &Ids) -> Result<()> {
+        write(&self.file_of(base, "-alone"), ids)
+    }
+
+    /// Those that have, if that was seen lately.
+    pub fn recall_sound_alone(&self, base: &Contents) -> Result<Ids> {
+        let file = self.file_of(base, "-alone");
+        Ok(if is_stale(&file) { None } else { read(&file)? }.unwrap_or_default())
+    }
+
+    /// The lock that the comparison `name` holds until its results for this command are here.
+    pub fn promise_file(&self, name: &str) -> PathBuf {
+        self.file(&format!("promise-{name}"))
+    }
+
     /// Keeps what a run on `tree` gave, in words for a person.
-    pub fn keep_summary(&self, tree: &Tree, summary: &str) -> Result<()> {
+    pub fn keep_summary(&self, tree: &Contents, summary: &str) -> Result<()> {
         write(&self.summary_file(tree), &summary)
     }
 
-    pub fn recall_summary(&self, tree: &Tree) -> Result<Option<String>> {
+    pub fn recall_summary(&self, tree: &Contents) -> Result<Option<String>> {
         read(&self.summary_file(tree))
     }
 
@@ -118,16 +189,24 @@ impl Memory {
         write(file, &value)
     }
 
-    fn tally_file(&self, tree: &Tree) -> PathBuf {
-        self.file(tree.as_str())
+    fn tally_file(&self, tree: &Contents) -> PathBuf {
+        self.file_of(tree, "")
     }
 
-    fn result_file(&self, tree: &Tree) -> PathBuf {
-        self.file(&format!("{tree}-outcome"))
+    fn result_file(&self, tree: &Contents) -> PathBuf {
+        self.file_of(tree, "-outcome")
     }
 
-    fn summary_file(&self, tree: &Tree) -> PathBuf {
-        self.file(&format!("{tree}-summary"))
+    fn summary_file(&self, tree: &Contents) -> PathBuf {
+        self.file_of(tree, "-summary")
+    }
+
+    fn suspects_file(&self, work: &str) -> PathBuf {
+        self.file(&format!("suspects-{}", &Digest::of(work).hex()[..32]))
+    }
+
+    fn file_of(&self, Contents(name): &Contents, ending: &str) -> PathBuf {
+        self.file(&format!("{name}{ending}"))
     }
 
     fn flaky_file(&self) -> PathBuf {

@@ -6,6 +6,7 @@ use whetstone_ecosystem::diagnostics::{Diagnostic, Renames};
 use whetstone_ecosystem::names::Move;
 use whetstone_ecosystem::report::Report;
 
+use super::focus::Focus;
 use super::tally::Tally;
 use crate::command_id::CommandId;
 use crate::evidence::{CommandResult, Evidence};
@@ -27,12 +28,20 @@ pub struct Observations {
     pub ids: Vec<CommandId>,
     /// Those that are meant to report each test.
     pub test_runners: BTreeSet<CommandId>,
+    /// Those of other tasks, which need prove nothing.
+    pub inherited: BTreeSet<CommandId>,
+    /// Those whose results on the base are neither remembered nor expected from another comparison.
+    pub unknown_on_base: BTreeSet<CommandId>,
+    /// For each command, its runs of only some tests.
+    pub focus: Vec<Focus>,
     /// Those that have run at least once, in the same order.
     pub commands: Vec<Observed>,
     /// Whether the candidate changes test files, which can be swapped with the base's.
     pub can_swap_tests: bool,
     /// Whether it adds tests inside source files, which cannot.
     pub adds_inline_tests: bool,
+    /// The tests that it has added or extended, if it has done nothing else to any.
+    pub only_writes: Option<Vec<String>>,
     /// The tests that it has only renamed or moved.
     pub moves: Vec<Move>,
     /// The files that the candidate may have renamed.
@@ -58,6 +67,8 @@ pub struct Observed {
     pub known_flaky: BTreeSet<String>,
     /// Whether what is remembered of the base is too old to be believed without another run.
     pub is_base_stale: bool,
+    /// Whether a few tests have rejected the candidate, so that it has had no whole run.
+    pub is_partial: bool,
 }
 
 /// The runs of one kind.
@@ -87,6 +98,7 @@ impl Observed {
             candidate_tests,
             known_flaky,
             is_base_stale: false,
+            is_partial: false,
         }
     }
 

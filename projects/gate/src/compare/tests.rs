@@ -7,10 +7,12 @@
 //! ```
 //!
 //! Commas part the runs of one kind, and the last repeats. A run is a report, in which `a` passes,
-//! `a!` fails and `a?` is skipped, or else one of the words in [`sample`]. `remembered` is what
-//! earlier comparisons saw of the base, and `flaky` the tests that they found flaky.
+//! `a!` fails, `a!=why` says why, and `a?` is skipped, or else one of the words in [`sample`]. `remembered` is what
+//! earlier comparisons saw of the base, and `flaky` the tests that they found flaky. For the runs of
+//! some tests, see [`focus_in`]. A runner whose line has no such run cannot be asked for one.
 
 mod findings;
+mod focus;
 mod lists;
 mod named;
 mod plain;
@@ -24,6 +26,7 @@ use whetstone_ecosystem::diagnostics::Diagnostic;
 use whetstone_ecosystem::report::{Report, Status};
 
 use super::assess::assess;
+use super::focus::{Focus, Suspect};
 use super::observations::{Observations, Options};
 use super::plan::{Kind, next_run};
 use super::request::Named;
@@ -40,6 +43,8 @@ struct Given<'a> {
     stops_at_first_failure: bool,
     can_swap_tests: bool,
     adds_inline_tests: bool,
+    /// Whether it does nothing to the tests but add some.
+    only_writes: bool,
     is_base_stale: bool,
     /// Whether every command is meant to report its tests.
     are_test_runners: bool,
@@ -54,7 +59,8 @@ fn swapping() -> Given<'static> {
 struct Played {
     commands: BTreeMap<CommandId, Compared>,
     /// A letter for each run: `c` on the candidate, `b` on the base, `B` with the base's tests and
-    /// `C` with the candidate's.
+    /// `C` with the candidate's. Of some tests: `f` first, `a` alone, `A` alone on the base, and `N`
+    /// the new ones on the base's code.
     runs: String,
 }
 
@@ -68,6 +74,8 @@ impl Given<'_> {
                 seeks_proof: !self.is_merge,
                 stops_at_first_failure: self.stops_at_first_failure,
             },
+            focus: lines.iter().map(|parts| focus_in(parts)).collect(),
+            only_writes: self.only_writes.then(Vec::new),
             ids: lines.iter().map(|parts| parts[0].into()).collect(),
             can_swap_tests: self.can_swap_tests,
             adds_inline_tests: self.adds_inline_tests,
@@ -86,12 +94,21 @@ impl Given<'_> {
                 Kind::Candidate => ("candidate", 'c'),
                 Kind::Base => ("base", 'b'),
                 Kind::BaseTests => ("base's tests", 'B'),
+                Kind::CandidateTests if run.only.is_some() => ("candidate's tests", 'N'),
                 Kind::CandidateTests => ("candidate's tests", 'C'),
+                Kind::Preview => ("first", 'f'),
+                Kind::Confirmation => ("alone", 'a'),
+                Kind::BaseAlone => ("base alone", 'A'),
             };
             runs.push(letter);
             let (results, done) =
                 (scripted(name), counts.entry((run.command, run.kind)).or_default());
             let words = results.get(*done).or(results.last());
+            if results.is_empty() && run.only.is_some() {
+                runs.pop();
+                run.record(None, &mut seen);
+                continue;
+            }
             let words = words
                 .filter(|_| runs.len() < 30)
                 .unwrap_or_else(|| panic!("unplanned: {runs} in {script}"));
@@ -100,8 +117,8 @@ impl Given<'_> {
                 seen.base_fault = Some("the disk is full".into());
                 continue;
             }
-            let is_first = run.command == seen.commands.len();
-            run.record(sample(words), &mut seen);
+            let is_first = run.kind == Kind::Candidate && run.command == seen.commands.len();
+            run.record(Some(sample(words)), &mut seen);
             if is_first {
                 let command = &mut seen.commands[run.command];
                 command.known_flaky = scripted("flaky").into_iter().map(String::from).collect();
@@ -149,6 +166,25 @@ impl Played {
     }
 }
 
+/// `suspects` are the tests that the last attempt broke. One that the base lacks has its cause after
+/// a `=`. `sound` have lately passed alone on the base, and `written` are the candidate's new tests.
+fn focus_in(parts: &[&str]) -> Focus {
+    let words = |name: &str| {
+        let part = parts.iter().find_map(|part| part.strip_prefix(name)?.strip_prefix(": "));
+        part.unwrap_or_default().split_whitespace()
+    };
+    let mut focus = Focus::default();
+    for word in words("suspects") {
+        let (id, cause) =
+            word.split_once('=').map_or((word, None), |(id, it)| (id, Some(it.into())));
+        focus.suspects.insert(id.to_owned(), Suspect { cause_if_new: cause });
+    }
+    focus.sound_on_base = words("sound").map(String::from).collect();
+    focus.written = words("written").map(|name| format!("a_test.go::{name}")).collect();
+    focus.base.add(report(&Vec::from_iter(words("remembered")).join(" ")));
+    focus
+}
+
 fn sample(words: &str) -> Sample {
     let (exit_code, failure, report) = match words.split_once(' ').unwrap_or((words, "")) {
         ("PASS", _) => (Some(0), None, None),
@@ -185,6 +221,13 @@ fn report(words: &str) -> Report {
         id if word.ends_with('?') => (id.to_owned(), Status::Skipped),
         id => (id.to_owned(), Status::Passed),
     };
-    let tests = words.split_whitespace().map(|word| test(&word.replace('~', " "))).collect();
-    Report { tests, ..Report::default() }
+    let mut report = Report::default();
+    for word in words.split_whitespace() {
+        let (word, message) =
+            word.split_once("!=").map_or((word, None), |(id, why)| (&word[..=id.len()], Some(why)));
+        let (id, status) = test(&word.replace('~', " "));
+        report.messages.extend(message.map(|why| (id.clone(), why.to_owned())));
+        report.tests.insert(id, status);
+    }
+    report
 }

@@ -26,12 +26,14 @@ pub fn find(
         let compared = results.get(&CommandId::of_gate(check));
         compared.is_none_or(|it| it.stalemate != Some(Stalemate::FailsAlike))
     };
-    let scopes: Vec<_> = gate.checks.iter().filter(shows_something).map(scope).collect();
+    let checks: Vec<_> = gate.checks.iter().filter(shows_something).collect();
     let mut changed: Vec<_> =
         changes.files.iter().map(|it| it.path.display().to_string()).collect();
     changed
         .retain(|it| is_source(it) && !gate.tests.covers(it) && !changes.renames.from.contains(it));
-    if changed.is_empty() || scopes.is_empty() || scopes.iter().any(Scope::is_everything) {
+    let reaches_all =
+        |check: &&Check| judge.inputs_of(check).is_none() && scope(check).is_everything();
+    if changed.is_empty() || checks.is_empty() || checks.iter().any(reaches_all) {
         return Ok(Vec::new());
     }
 
@@ -39,10 +41,14 @@ pub fn find(
     let files = Files::new(paths(&repository, &commit)?, move |path| {
         Ok(repository.read_at(&commit, path)?.unwrap_or_default())
     });
-    // All files of one kind in one folder fare alike.
+    // All files of one kind in one folder fare alike, if the same checks can read them.
     let (mut known, mut uncovered) = (BTreeMap::new(), Vec::new());
     for path in &changed {
-        let kind = (path.rsplit_once('/').map(|(dir, _)| dir), path.rsplit('.').next());
+        let can_read = |check: &&&Check| judge.inputs_of(check).is_none_or(|it| it.covers(path));
+        let readers: Vec<_> = checks.iter().filter(can_read).collect();
+        let scopes: Vec<_> = readers.iter().map(|check| scope(check)).collect();
+        let names: Vec<_> = readers.iter().map(|check| check.id.as_str()).collect();
+        let kind = (path.rsplit_once('/').map(|(dir, _)| dir), path.rsplit('.').next(), names);
         // A manifest that cannot be read fails the checks that need it.
         if !*known.entry(kind).or_insert_with(|| is_covered(&files, &scopes, path).unwrap_or(false))
         {

@@ -2,12 +2,13 @@
 //!
 //! The rules themselves are tested beside them, in `src/compare/tests`.
 
+mod inputs;
 mod measurements;
 mod plain;
 mod reported;
 mod runners;
 
-use std::cell::RefCell;
+use std::sync::Mutex;
 
 use whetstone_core::settings::Check;
 use whetstone_core::{Cancel, Fault};
@@ -65,7 +66,7 @@ struct Asked<'a> {
     /// The globs of a criterion `named`, if there are any.
     named: &'a [&'a str],
     /// Is told each note of progress, and may cancel.
-    on_note: &'a dyn Fn(&str, &Cancel),
+    on_note: &'a (dyn Fn(&str, &Cancel) + Sync),
 }
 
 const VERDICT: Asked<'static> = Asked { is_merge: false, own: "", named: &[], on_note: &|_, _| {} };
@@ -108,15 +109,16 @@ impl Trial {
         let named = [Named { criterion: "named", globs: &globs }];
         let named = if globs.is_empty() { &[][..] } else { &named };
         let plan = Request { own: &own, named, ..Request::new(&self.base, &candidate) };
-        let (notes, cancel) = (RefCell::new(Vec::new()), Cancel::new());
+        let (notes, cancel) = (Mutex::new(Vec::new()), Cancel::new());
         let progress = |note: &str| {
             (asked.on_note)(note, &cancel);
-            notes.borrow_mut().push(note.to_owned());
+            // How far a command is, is told only if it happens to take a second.
+            notes.lock().unwrap().extend((!note.ends_with(')')).then(|| note.to_owned()));
         };
         let compare = if asked.is_merge { compare_merge } else { compare };
         let comparison =
             compare(&self.judge, &plan, Watcher { cancel: &cancel, progress: &progress })?;
-        Ok(Seen { comparison, notes: notes.into_inner() })
+        Ok(Seen { comparison, notes: notes.into_inner().unwrap() })
     }
 
     /// Makes the next checkout of the base fail, as a full disk would.

@@ -94,9 +94,9 @@ fn the_base_is_built_before_its_tests_run_each_time_that_a_change_is_blamed() {
     let (base, candidate) = (repo.head(), repo.commit("echo '<failure/>' > mark"));
     let unit = r#"echo "<testsuite><testcase name='a'>$(cat built || echo '<failure/>')</testcase></testsuite>" > $WHETSTONE_REPORTS/a.xml"#;
     let judge = repo.judge(&format!("gate.check = [{{id = 'build', run = 'cp mark built'}}, {{id = 'unit', run = {unit:?}, report = 'junit'}}]"));
-    let base_runs = std::cell::Cell::new(0);
+    let base_runs = std::sync::Mutex::new(0);
     let progress = |note: &str| {
-        base_runs.set(base_runs.get() + usize::from(note == "running gate:unit, on the base"))
+        *base_runs.lock().unwrap() += usize::from(note == "running gate:unit, on the base");
     };
     for _ in 0..2 {
         let watcher = Watcher { cancel: &Cancel::new(), progress: &progress };
@@ -106,7 +106,7 @@ fn the_base_is_built_before_its_tests_run_each_time_that_a_change_is_blamed() {
             1
         );
     }
-    assert_eq!(base_runs.get(), 2);
+    assert_eq!(base_runs.into_inner().unwrap(), 2);
 }
 
 #[test]

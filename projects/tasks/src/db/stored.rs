@@ -126,6 +126,8 @@ struct AttemptV1 {
     builds_on: Vec<TaskId>,
     #[serde(default)]
     carries: Vec<Carried>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    merged_tree: Option<Tree>,
     #[serde(default)]
     merge_evidence: Vec<Evidence>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

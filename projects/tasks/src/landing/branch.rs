@@ -1,7 +1,7 @@
 //! The one loop that merges a task, judges the merge and moves a branch.
 
 use whetstone_core::{Code, Error, Result};
-use whetstone_repo::Commit;
+use whetstone_repo::{Commit, Repository};
 
 use super::merge::{Landing, Merge, NotLanded};
 
@@ -33,6 +33,13 @@ impl Tip {
     pub fn at(commit: Commit) -> Self {
         Self { commit, exists: true, earlier_merge: None }
     }
+
+    /// That earlier merge, if it has landed.
+    pub fn landed_earlier(&self, repository: &Repository) -> Option<&Commit> {
+        self.earlier_merge
+            .as_ref()
+            .filter(|it| repository.is_ancestor(it, &self.commit) == Ok(true))
+    }
 }
 
 /// Brings the task's candidate onto `branch`, or changes nothing.
@@ -43,8 +50,7 @@ pub fn land<B: Branch>(landing: &Landing<'_>, branch: &mut B) -> Result<Merge, N
             return Err(Error::new(Code::Cancelled, "the landing was cancelled.").into());
         }
         let tip = branch.tip()?;
-        let has_landed = |merge: &&Commit| repository.is_ancestor(merge, &tip.commit) == Ok(true);
-        let merge = match tip.earlier_merge.as_ref().filter(has_landed) {
+        let merge = match tip.landed_earlier(repository) {
             Some(earlier) => Merge::already_in(branch.name(), &tip.commit, earlier, true),
             None => landing.merge(branch.name(), &tip.commit)?,
         };

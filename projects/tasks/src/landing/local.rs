@@ -75,6 +75,11 @@ pub fn wait_for_lock(state: &State, branch: &str, cancel: &Cancel) -> Result<Loc
     Err(Error::new(Code::Cancelled, "the landing was cancelled."))
 }
 
+/// The folder with the line of the jobs that are to land on `branch`.
+pub fn line_dir(state: &State, branch: &str) -> PathBuf {
+    lock_path(state, branch).with_extension("line")
+}
+
 fn lock_path(state: &State, branch: &str) -> PathBuf {
     state.dir().join("landing").join(format!("{}.lock", &Digest::of(branch).hex()[..32]))
 }

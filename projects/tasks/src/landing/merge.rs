@@ -65,23 +65,82 @@ impl Merge {
 }
 
 /// A task that is to land, and what its merge is judged with.
+#[derive(Clone, Copy)]
 pub struct Landing<'a> {
     pub judge: &'a Judge,
     pub history: &'a History,
     pub load: Load<'a>,
     /// False only if a person has said `--no-verify`.
     pub verify: bool,
+    /// A merge of it that has just passed in the queue.
+    pub passed: Option<&'a Tree>,
     pub watcher: Watcher<'a>,
 }
 
-impl Landing<'_> {
+/// What merging a task would do to a branch.
+pub enum Outlook {
+    /// Nothing, since the branch has its changes already.
+    AlreadyIn(Merge),
+    /// It would give this tree.
+    Adds(Tree),
+}
+
+impl<'a> Landing<'a> {
+    /// One whose merge is to be judged.
+    pub fn new(
+        judge: &'a Judge,
+        history: &'a History,
+        load: Load<'a>,
+        watcher: Watcher<'a>,
+    ) -> Self {
+        Self { judge, history, load, verify: true, passed: None, watcher }
+    }
+
     /// Merges the candidate into `head`, away from any checkout, and judges the result.
     pub fn merge(&self, branch: Option<&str>, head: &Commit) -> Result<Merge, NotLanded> {
         let (repository, task) = (self.judge.repository(), &self.history.task);
         let (execution, attempt) = self.history.in_hand().ok_or_else(|| task.refusal())?;
+        let tree = match self.outlook(branch, head)? {
+            Outlook::AlreadyIn(merge) => return Ok(merge),
+            Outlook::Adds(tree) => tree,
+        };
+        let commit = self.commit(&tree, branch, head, execution, attempt)?;
+        spare_ignored_files(repository, head, &commit)?;
+
+        let was_judged = self.has_judged(&tree)?;
+        if self.verify && !was_judged {
+            let others = landed_since(repository, attempt.fork(execution), head, self.load)?;
+            let (request, task) = (Request::new(head, &commit), Some(self.history));
+            judge_merge(self.judge, task, &others, (request, head.short()), self.watcher)?;
+        }
+        let verified = was_judged || self.verify;
+        let landed = Landed { branch: branch.map(str::to_owned), commit: commit.clone(), verified };
+        Ok(Merge { parent: head.clone(), commit, landed })
+    }
+
+    /// Whether the task's commands and the gate's have passed on exactly `tree`.
+    pub fn has_judged(&self, tree: &Tree) -> Result<bool> {
+        let task = &self.history.task;
+        let (_, attempt) = self.history.in_hand().ok_or_else(|| task.refusal())?;
+        let of_evidence = match &attempt.merged_tree {
+            Some(merged) => merged.clone(),
+            None => self.judge.repository().tree(&attempt.candidate)?,
+        };
+        Ok(self.passed == Some(tree) || (!task.imported && *tree == of_evidence))
+    }
+
+    /// Merges the candidate into `head`, and makes no commit of that.
+    pub fn outlook(&self, branch: Option<&str>, head: &Commit) -> Result<Outlook, NotLanded> {
+        let (repository, task) = (self.judge.repository(), &self.history.task);
+        let (execution, attempt) = self.history.in_hand().ok_or_else(|| task.refusal())?;
         let is_on_branch = |it: &&Landed| repository.is_ancestor(&it.commit, head) == Ok(true);
         if let Some(earlier) = task.landed.as_ref().filter(is_on_branch) {
-            return Ok(Merge::already_in(branch, head, &earlier.commit, earlier.verified));
+            return Ok(Outlook::AlreadyIn(Merge::already_in(
+                branch,
+                head,
+                &earlier.commit,
+                earlier.verified,
+            )));
         }
         let fork = attempt.fork(execution);
         // Once its landing branch has been rebuilt, only the task's own change may go onto it.
@@ -97,22 +156,12 @@ impl Landing<'_> {
             [fork, &attempt.candidate],
         )?;
         if tree == repository.tree(head)? {
-            return Ok(Merge::already_in(branch, head, head, true));
+            return Ok(Outlook::AlreadyIn(Merge::already_in(branch, head, head, true)));
         }
         if !is_rebuilt {
             require_judged(repository, self.history, fork, head, self.load)?;
         }
-        let commit = self.commit(&tree, branch, head, execution, attempt)?;
-        spare_ignored_files(repository, head, &commit)?;
-
-        let was_judged = !task.imported && tree == repository.tree(&attempt.candidate)?;
-        if self.verify && !was_judged {
-            let others = landed_since(repository, fork, head, self.load)?;
-            judge_merge(self.judge, Some(self.history), &others, [head, &commit], self.watcher)?;
-        }
-        let verified = was_judged || self.verify;
-        let landed = Landed { branch: branch.map(str::to_owned), commit: commit.clone(), verified };
-        Ok(Merge { parent: head.clone(), commit, landed })
+        Ok(Outlook::Adds(tree))
     }
 
     /// Its commit then has that work in its history, and must join no branch.
@@ -227,18 +276,19 @@ pub fn is_in(repository: &Repository, history: &History, commit: &Commit) -> boo
             .is_some_and(|(_, it)| repository.would_change(commit, &it.candidate) == Ok(false))
 }
 
-/// Fails unless `merge` passes the gate, the commands of `task`, and those of the `others` that landed first.
+/// Fails unless the merge in `request` passes the gate, the commands of `task`, and those of the `others`
+/// that land first. `onto` is what to call its base.
 pub fn judge_merge(
     judge: &Judge,
     task: Option<&History>,
     others: &[History],
-    [head, merge]: [&Commit; 2],
+    (request, onto): (Request<'_>, &str),
     watcher: Watcher<'_>,
 ) -> Result<(), NotLanded> {
     let criteria = policy::merge_criteria(task, others);
     let own: Vec<_> = criteria.iter().filter_map(Criterion::as_check).collect::<Result<_>>()?;
     let named: Vec<_> = criteria.iter().filter_map(Criterion::as_named).collect();
-    let request = Request { own: &own, named: &named, ..Request::new(head, merge) };
+    let request = Request { own: &own, named: &named, ..request };
     let comparison = whetstone_gate::compare_merge(judge, &request, watcher)?;
     let evidence = policy::decide_merge(task, criteria, &judge.frozen().gate, &comparison)?;
 
@@ -249,9 +299,7 @@ pub fn judge_merge(
         return Ok(());
     }
     let reasons = text::clip(&reasons.join(", "), 800);
-    let message = format!(
-        "after the merge with {}, these checks fail: {reasons}. Nothing was changed.",
-        head.short()
-    );
+    let message =
+        format!("after the merge with {onto}, these checks fail: {reasons}. Nothing was changed.");
     Err(NotLanded { error: Error::new(Code::MergeFailed, message), blame: Blame::Change, evidence })
 }

@@ -4,7 +4,7 @@
 //! that work would get it back, or a conflict.
 
 use whetstone_core::{Caller, Code, Digest, Error, Fault, Result, text};
-use whetstone_gate::{Judge, Watcher};
+use whetstone_gate::{Judge, Request, Watcher};
 use whetstone_repo::{Commit, Merged, Repository};
 
 use super::coverage::TASK_TRAILER;
@@ -188,7 +188,7 @@ fn replay(
         replayed.push(tip.clone());
     }
     if commits.last().is_some_and(|last| last.commit != tip) {
-        judge_merge(judge, None, &[], [source, &tip], watcher)?;
+        judge_merge(judge, None, &[], (Request::new(source, &tip), source.short()), watcher)?;
     }
     Ok(replayed)
 }

@@ -3,7 +3,7 @@
 //! A later task that conflicts or fails is left off too. A person's commit never is.
 
 use whetstone_core::{Blame, Code, Error, Result};
-use whetstone_gate::{Judge, Watcher};
+use whetstone_gate::{Judge, Request, Watcher};
 use whetstone_repo::Commit;
 
 use super::coverage::{Load, landed_since};
@@ -146,11 +146,22 @@ impl Removal<'_> {
         }
         let tasks = landed_since(repository, self.source, commit, self.load)?;
         let is_of_gate = |item: &Evidence| matches!(item.criterion, CriterionId::Gate(_));
-        match judge_merge(self.judge, None, &tasks, [self.tip, commit], self.watcher) {
+        match judge_merge(
+            self.judge,
+            None,
+            &tasks,
+            (Request::new(self.tip, commit), self.tip.short()),
+            self.watcher,
+        ) {
             // What the task had mended fails again, as it does on the source.
             Err(failure) if failure.blame == Blame::Change && unmet(&failure).all(is_of_gate) => {
-                let on_source =
-                    judge_merge(self.judge, None, &[], [self.source, commit], self.watcher);
+                let on_source = judge_merge(
+                    self.judge,
+                    None,
+                    &[],
+                    (Request::new(self.source, commit), self.source.short()),
+                    self.watcher,
+                );
                 on_source.map_err(|it| if it.blame == Blame::Change { failure } else { it })
             }
             other => other,

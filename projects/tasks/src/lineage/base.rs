@@ -11,6 +11,7 @@ use super::carried::Search;
 use super::origins::{Origins, OtherWork};
 use super::rejected::was_taken_off;
 use crate::model::ids::TaskId;
+use crate::model::records::Attempt;
 
 /// How far back a branch is searched for the commits that tasks landed as.
 const RECENT_COMMITS: usize = 1_000;
@@ -166,4 +167,17 @@ pub fn no_change(base: &Commit) -> Fault {
         base.short()
     );
     Fault::Change(Error::new(Code::NoChange, message))
+}
+
+impl Lineage {
+    /// `attempt`, with where it comes from.
+    pub fn noted_in(&self, attempt: Attempt) -> Attempt {
+        Attempt {
+            tree: Some(self.tree.clone()),
+            fork: Some(self.fork.clone()),
+            base: Some(self.base.clone()),
+            builds_on: self.builds_on.clone(),
+            ..attempt
+        }
+    }
 }

@@ -209,6 +209,7 @@ impl Criterion {
                 dir: None,
                 setup: None,
                 cache_key: Globs::default(),
+                inputs: Globs::default(),
                 network: false,
             })
         };

@@ -64,6 +64,9 @@ pub struct Ran {
     pub duration_ms: u64,
     /// Whether it ran in the sandbox.
     pub confined: bool,
+    /// Whether this is an earlier run's result, since the check's `inputs` are the same.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub reused: bool,
     /// What kept it from passing.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub failure: Option<Failure>,
@@ -225,6 +228,10 @@ impl Evidence {
             Some(Ran { proof: true, .. }) => ", fails on the base",
             _ => "",
         };
+        let old = match &self.command {
+            Some(Ran { reused: true, .. }) if old.is_empty() => ", as before on the same inputs",
+            _ => old,
+        };
         let waived = if self.waiver.is_some() { ", waived" } else { "" };
         format!("{}{old}{waived}", self.verdict.as_str())
     }
@@ -270,6 +277,7 @@ impl Evidence {
             exit_code: outcome.exit_code,
             duration_ms: outcome.duration_ms,
             confined: outcome.confined,
+            reused: outcome.reused,
             failure: outcome.failure,
             reason: outcome.reason,
             hint: outcome.hint,
@@ -306,6 +314,11 @@ impl Evidence {
     /// Whether it stands in the way of acceptance.
     pub fn is_unmet(&self) -> bool {
         self.verdict != Verdict::Pass && self.waiver.is_none() && !self.shows_nothing()
+    }
+
+    /// Whether only some of its tests were run. Those can reject a change, but no waiver of them accepts one.
+    pub fn is_partial(&self) -> bool {
+        self.command.iter().flat_map(|ran| &ran.tests).any(|tests| tests.partial)
     }
 
     /// Whether its command was left out of the decision.

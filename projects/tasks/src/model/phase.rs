@@ -59,6 +59,8 @@ pub(crate) enum Trigger {
     Submit,
     /// The policy has ruled on the candidate, after its commands, a review or a waiver.
     Decide(Decision),
+    /// The candidate has passed at the front of its branch's line, and the same job goes on to land it.
+    PassInLine,
     /// The job ended with a problem: the candidate could not be judged, or not be merged.
     JobFailed,
     /// The candidate's merge has passed the gate.
@@ -124,6 +126,7 @@ pub(crate) fn step(phase: Phase, trigger: Trigger, terms: Terms) -> Option<(Phas
             Decision::Pass if terms.lands => (Landing, vec![FinishJob, StartJob]),
             Decision::Pass => (Accepted, vec![FinishJob, Accept]),
         },
+        (Judging, Trigger::PassInLine) if terms.lands => (Landing, vec![]),
         (Judging | Landing, Trigger::JobFailed) => back_to_holder,
         (Landing, Trigger::MergePassed) => (Accepted, vec![FinishJob, Accept]),
 

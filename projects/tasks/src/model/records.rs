@@ -278,6 +278,9 @@ pub struct Attempt {
     /// The other tasks whose unaccepted work it holds.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub carries: Vec<Carried>,
+    /// The contents that `evidence` is about, if it was judged merged with its landing branch.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub merged_tree: Option<Tree>,
     /// How the commands went on its merge, if that failed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub merge_evidence: Vec<Evidence>,

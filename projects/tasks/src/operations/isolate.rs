@@ -2,14 +2,15 @@
 //!
 //! It is there only while its claim lasts. Then its work goes under a ref, and the folder is parked,
 //! to give the next claim warm caches. A shift's lies outside the user's checkout. Any other lies
-//! inside, where the sandbox of the agent who claimed it can write.
+//! inside, where the sandbox of the agent who claimed it can write. A shift's also keeps its path from
+//! claim to claim, and with that what `setup` has installed.
 
 use std::fs;
 use std::path::PathBuf;
 
 use whetstone_core::files::{self, Lock};
 use whetstone_core::{Caller, Code, Error, Result, State, Workspace, text};
-use whetstone_gate::{AgentWorkspace, EarlierWork};
+use whetstone_gate::{AgentWorkspace, EarlierWork, Parking, Watcher};
 use whetstone_repo::{Commit, Repository};
 
 use crate::lifecycle;
@@ -22,12 +23,13 @@ use crate::model::phase::Phase;
 use crate::model::records::Execution;
 use crate::tasks::Tasks;
 
-/// How many folders are kept for later claims.
+/// How many folders are kept for later claims inside the checkout.
 const PARKED: usize = 4;
 
 /// What an agent is told when its work has been moved onto a newer tip.
 pub const CAUGHT_UP: &str = "The branch's latest commits have been merged into your working tree.";
 
+/// Where a claim's working tree is to be. A shift's is given its name when it is filled.
 pub fn path(tasks: &Tasks, task: &TaskId, is_in_shift: bool) -> Result<PathBuf> {
     let folder = match is_in_shift {
         true => AgentWorkspace::folder_for_shifts(&tasks.local()?.state),
@@ -93,9 +95,10 @@ pub fn prepare(
     let is_snapshot = history.executions.iter().all(|it| it.is_isolated)
         && history.attempts.iter().all(|it| it.snapshot);
     let work = work.map(|commit| EarlierWork { commit, is_snapshot });
-    let workspace = unpark(tasks, &execution)?;
+    let workspace = unpark(tasks, caller, execution)?;
     caller.report("setting the working tree up");
-    workspace.fill(&judge, (&base, work), &caller.cancel, || {
+    let watcher = Watcher { cancel: &caller.cancel, progress: &|note| caller.report(note) };
+    workspace.fill(&judge, (&base, work), watcher, || {
         tasks.write(caller, |db| {
             let (task, execution) = lifecycle::live_execution(db, id)?;
             lifecycle::save_held(db, &task, &mut Execution { base: base.clone(), ..execution })
@@ -167,11 +170,11 @@ fn put_away(tasks: &Tasks, id: &ExecutionId) -> Result<()> {
         // Without its `.git` the folder may be another one, so the next claim does not start from it.
         let suffix = if place.dir().join(".git").exists() { "" } else { "-remains" };
         keep(&repository, &place, &execution, suffix)?;
-        place.disown()?;
-        let parking = Parking::beside(tasks, &place)?;
-        if parking.names().len() >= PARKED || !place.park(&parking.place(&id.to_string()))? {
-            place.remove()?;
-        }
+        let name = match is_inside(tasks, &place) {
+            true => id.to_string(),
+            false => place.dir().file_name().unwrap_or_default().display().to_string(),
+        };
+        parking_beside(tasks, &place)?.put(&place, &name)?;
     }
     files::remove(&records)?;
     files::remove(&records.with_extension("lock"))
@@ -207,17 +210,28 @@ fn with_dependencies(repository: &Repository, tip: Commit, needs: &[OtherWork]) 
 }
 
 /// The workspace for a claim: the one that it has already, else a parked one, else a new one.
-fn unpark(tasks: &Tasks, execution: &Execution) -> Result<AgentWorkspace> {
+fn unpark(tasks: &Tasks, caller: &Caller, execution: Execution) -> Result<AgentWorkspace> {
     let state = &tasks.local()?.state;
     let _all = lock_all(state)?;
-    let workspace =
-        place_of(state, execution).ok_or_else(|| Error::internal("the claim is not isolated"))?;
+    let mut workspace =
+        place_of(state, &execution).ok_or_else(|| Error::internal("the claim is not isolated"))?;
     if is_inside(tasks, &workspace) {
         AgentWorkspace::make_folder_in(&tasks.workspace)?;
     }
     let records = records_of(state, &execution.id);
     if records.exists() {
         return Ok(workspace);
+    }
+    let parking = parking_beside(tasks, &workspace)?;
+    let parked = parking.next();
+    if !is_inside(tasks, &workspace) {
+        let dir = workspace.dir().with_file_name(parked.clone().unwrap_or_else(Parking::new_name));
+        tasks.write(caller, |db| {
+            let (task, mut execution) = lifecycle::live_execution(db, &execution.id)?;
+            execution.site.iter_mut().for_each(|site| site.worktree = dir.clone());
+            lifecycle::save_held(db, &task, &mut execution)
+        })?;
+        workspace = AgentWorkspace::new(dir, records);
     }
     if workspace.dir().exists() {
         let message = format!(
@@ -226,44 +240,28 @@ fn unpark(tasks: &Tasks, execution: &Execution) -> Result<AgentWorkspace> {
         );
         return Err(Error::new(Code::IoError, message));
     }
-    let parking = Parking::beside(tasks, &workspace)?;
-    if let Some(name) = parking.names().pop() {
-        workspace.take_over(&parking.place(&name))?;
+    if let Some(name) = parked {
+        parking.take(&name, &workspace)?;
     }
     workspace.disown()?;
     Ok(workspace)
 }
 
-/// Where working trees wait for their next claim.
-struct Parking {
-    trees: PathBuf,
-    records: PathBuf,
-}
-
-impl Parking {
-    /// The one on the file system of `workspace`, since parking is a rename.
-    fn beside(tasks: &Tasks, workspace: &AgentWorkspace) -> Result<Self> {
-        let state = &tasks.local()?.state;
-        let records = all_records(state);
-        Ok(match tasks.workspace.git_common_dir().filter(|_| is_inside(tasks, workspace)) {
-            Some(git_dir) => {
-                Self { trees: git_dir.join("whetstone-parked"), records: records.join("parked") }
-            }
-            None => Self {
-                trees: AgentWorkspace::folder_for_shifts(state).join("parked"),
-                records: records.join("parked-outside"),
-            },
-        })
-    }
-
-    fn names(&self) -> Vec<String> {
-        let entries = fs::read_dir(&self.records).into_iter().flatten().flatten();
-        entries.map(|entry| entry.file_name().display().to_string()).collect()
-    }
-
-    fn place(&self, name: &str) -> AgentWorkspace {
-        AgentWorkspace::new(self.trees.join(name), self.records.join(name))
-    }
+/// The one on the file system of `workspace`.
+fn parking_beside(tasks: &Tasks, workspace: &AgentWorkspace) -> Result<Parking> {
+    let state = &tasks.local()?.state;
+    let records = all_records(state);
+    Ok(match tasks.workspace.git_common_dir().filter(|_| is_inside(tasks, workspace)) {
+        Some(git_dir) => Parking {
+            trees: git_dir.join("whetstone-parked"),
+            records: records.join("parked"),
+            room: PARKED,
+        },
+        None => Parking::for_shifts(
+            &AgentWorkspace::folder_for_shifts(state),
+            records.join("parked-outside"),
+        ),
+    })
 }
 
 fn is_inside(tasks: &Tasks, workspace: &AgentWorkspace) -> bool {

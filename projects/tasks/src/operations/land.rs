@@ -91,7 +91,8 @@ fn merge(
     }
     let load = &|id: &_| tasks.read(|db| db.find_history(id));
     let watcher = Watcher { cancel: &caller.cancel, progress: &|note| caller.report(note) };
-    let landing = Landing { judge, history, load, verify: !options.no_verify, watcher };
+    let landing =
+        Landing { verify: !options.no_verify, ..Landing::new(judge, history, load, watcher) };
 
     let state = &tasks.local()?.state;
     let checkout = &UserCheckout::at(tasks.workspace.root(), state)?;

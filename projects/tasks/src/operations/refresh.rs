@@ -75,7 +75,7 @@ pub fn land_waiting(tasks: &Tasks, caller: &Caller, id: &TaskId, name: &str) -> 
     let judge = &local::judge_of_merges(&tasks.workspace, &tasks.store, history)?;
     let load = &|id: &_| tasks.read(|db| db.find_history(id));
     let watcher = Watcher { cancel: &caller.cancel, progress: &|note| caller.report(note) };
-    let landing = Landing { judge, history, load, verify: true, watcher };
+    let landing = Landing::new(judge, history, load, watcher);
 
     let _lock = local::wait_for_lock(&tasks.local()?.state, name, &caller.cancel)?;
     let repository = judge.repository();

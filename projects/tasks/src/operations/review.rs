@@ -145,7 +145,11 @@ fn rule_again(db: &Db, task: &mut Task) -> Result<()> {
     };
     let Some((execution, attempt)) = history.latest().filter(has_evidence) else { return Ok(()) };
     let (execution, attempt) = (execution.clone(), attempt.clone());
+    let needs_whole_run = policy::needs_whole_run(&history, &attempt);
     if task.execution.as_ref() == Some(&execution.id) {
+        if needs_whole_run {
+            return judge_again(db, task, attempt);
+        }
         return lifecycle::apply(db, task, policy::decide(&history, News::Waived)?);
     }
     if task.state.is_held() {
@@ -153,11 +157,15 @@ fn rule_again(db: &Db, task: &mut Task) -> Result<()> {
     }
     (history.task.execution, history.task.state) = (Some(execution.id.clone()), State::Review);
     let ruling = policy::decide(&history, News::Waived)?;
-    if ruling.decision == Decision::Fail || !task.blocked_by.is_empty() {
+    if (ruling.decision == Decision::Fail && !needs_whole_run) || !task.blocked_by.is_empty() {
         return db.save_attempt(&task.id, &Attempt { evidence: ruling.evidence, ..attempt });
     }
     revive(db, task, execution)?;
-    lifecycle::apply(db, task, ruling)
+    if needs_whole_run {
+        judge_again(db, task, attempt)
+    } else {
+        lifecycle::apply(db, task, ruling)
+    }
 }
 
 /// Lets a person overrule a refusal although the claim `id` has ended since.
@@ -177,6 +185,12 @@ fn revive(db: &Db, task: &mut Task, execution: Execution) -> Result<()> {
     task.execution = Some(execution.id.clone());
     db.save_execution(&Execution { ended: None, is_left: true, ..execution })?;
     lifecycle::advance(db, task, Trigger::Revive, None)
+}
+
+fn judge_again(db: &Db, task: &mut Task, attempt: Attempt) -> Result<()> {
+    let text = format!("attempt {}, with all its tests: {}", attempt.number, attempt.candidate);
+    db.save_attempt(&task.id, &Attempt { evidence: Vec::new(), ..attempt })?;
+    lifecycle::advance(db, task, Trigger::Submit, Some(text))
 }
 
 fn check(verdicts: &[Finding]) -> Result<()> {

@@ -328,6 +328,7 @@ fn start_attempt(
         base: None,
         builds_on: Vec::new(),
         carries: Vec::new(),
+        merged_tree: None,
         merge_evidence: Vec::new(),
         unpushed: Vec::new(),
         scrutiny: Scrutiny {

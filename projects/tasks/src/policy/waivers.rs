@@ -88,6 +88,7 @@ fn covers(waiver: &Waiver, item: &Evidence, history: &History) -> bool {
         (None, None) => attempt.evidence.iter().any(|it| it.waiver.as_ref() == Some(waiver)),
     };
     is_what_was_seen
+        && !item.is_partial()
         && waiver.withdrawn_at.is_none()
         && waiver.version == execution.version
         && waiver.criterion == item.criterion

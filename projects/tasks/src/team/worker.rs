@@ -14,7 +14,7 @@ use whetstone_store::jobs::Attempt;
 use super::old_refs;
 use super::origin::{BRANCHES, Origin, TRUNK, without_credentials};
 use crate::job::{Goal, Job};
-use crate::judging::{self, Findings};
+use crate::judging::{Findings, Judging};
 use crate::landing::branch::{self, Branch, Tip};
 use crate::landing::merge::{Landing, Merge};
 use crate::lineage::origins::Origins;
@@ -84,7 +84,7 @@ impl Worker {
             Goal::Land(name) => {
                 let history =
                     &load(&job.task)?.ok_or_else(|| Error::internal("a job names no task"))?;
-                let landing = Landing { judge, history, load, verify: true, watcher };
+                let landing = Landing::new(judge, history, load, watcher);
                 let pin = format!("refs/whetstone/landings/{}", job.task);
                 let (origin, repository, cancel) = (&self.origin, judge.repository(), &run.cancel);
                 match branch::land(
@@ -157,7 +157,7 @@ fn judge_candidate(
     // A remote agent names its own base, and could put an edit of a protected file in that.
     let mut origins = origins.clone();
     origins.protected_since.extend(repository.merge_base(&job.base, tip.as_slice()).ok().flatten());
-    let mut findings = judging::judge(judge, job, &origins, contract, tip, watcher)?;
+    let mut findings = Judging::prepare(judge, job, &origins, contract, tip)?.alone(watcher)?;
     findings.comparison.attach_logs()?;
     Ok(findings)
 }

@@ -7,6 +7,7 @@
 //! Only the cases that need a real runner are here. Which edits need a review is tested in the
 //! `ecosystem` crate, and what each result of a run leads to in `gate`.
 
+mod early;
 mod javascript;
 mod python;
 mod rust;

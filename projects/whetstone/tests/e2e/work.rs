@@ -7,6 +7,7 @@ mod exams;
 mod hosts;
 mod improve;
 mod probes;
+mod queue;
 mod reject;
 mod reviews;
 mod rules;

@@ -159,7 +159,7 @@ impl Queue for Remote<'_> {
         let set_up = || {
             let work = self.workspaces.kept_work(&history, &caller.cancel)?;
             let warning = self.workspaces.fill(caller, task, &execution, &tip, work.as_ref())?;
-            let dir = self.workspaces.workspace(&execution).dir().to_owned();
+            let dir = self.workspaces.workspace(&execution)?.dir().to_owned();
             Ok(Held {
                 task: task.clone(),
                 execution: execution.clone(),
@@ -173,7 +173,7 @@ impl Queue for Remote<'_> {
 
     fn workspace(&self, held: &Held) -> Result<(AgentWorkspace, Commit)> {
         let (_, base) = self.workspaces.task_and_base(&held.execution)?;
-        Ok((self.workspaces.workspace(&held.execution), base))
+        Ok((self.workspaces.workspace(&held.execution)?, base))
     }
 
     fn submit(

@@ -87,7 +87,9 @@ fn make_attempts(
     let mut tries = Tries::new(crew.options.attempts, held.has_kept_work);
     let mut scrutineer = Scrutineer::new(job, held, cancel);
     let run_checks = |cancel: &Cancel| {
-        run_checks::run(job.queue.judge(), job.queue.workspace(held)?, &contract.criteria, cancel)
+        // These have no exam, so what fails in them is kept apart from what fails in submissions.
+        let (workspace, tries) = (job.queue.workspace(held)?, format!("tries at {subject}"));
+        run_checks::run(job.queue.judge(), workspace, &contract.criteria, Some(&tries), cancel)
     };
     let Options { agent, frozen, .. } = crew.options;
     loop {

@@ -58,7 +58,8 @@ impl Dispatcher {
         while let Some(in_hand) = self.choose(job)? {
             self.landings.land_waiting(job)?;
             job.show(&format!("{}: setting up its workspace", in_hand.task));
-            match job.queue.claim(job.caller, &in_hand.task, &job.crew.options.branch) {
+            let (task, branch) = (&in_hand.task, &job.crew.options.branch);
+            match job.following(task, |caller| job.queue.claim(caller, task, branch)) {
                 Ok(held) => {
                     job.crew.journal.add(Entry::Took { task: held.task.clone() })?;
                     return Ok(Some((held, in_hand)));

@@ -105,7 +105,9 @@ impl Exams<'_> {
             return Ok(Some(exam));
         };
         self.job.show(&format!("{}: running the disputed tests", self.held.task));
-        let failing = self.subject.failing(sitting.paper, sitting.tests, self.watcher())?;
+        let progress = |note: &str| self.job.report(&self.held.task, note);
+        let watcher = Watcher { cancel: &self.job.caller.cancel, progress: &progress };
+        let failing = self.subject.failing(sitting.paper, sitting.tests, watcher)?;
         disputes.retain(|it| failing.contains(&it.test));
         let is_disputed = |id: &String| disputes.iter().any(|it| fail_together(&it.test, id));
         if disputes.is_empty() || !failing.iter().all(is_disputed) {
@@ -170,7 +172,10 @@ impl Exams<'_> {
             task: &prompts::task_with_criteria(&history.current().contract),
             workspace,
             has_run_checks: agent.is_some_and(|it| it.has_run_checks()),
-            watcher: self.watcher(),
+            watcher: Watcher {
+                cancel: &job.caller.cancel,
+                progress: &|note| job.report(&held.task, note),
+            },
             fallback,
             keep: &|exam| job.queue.save_exam(job.caller, &held.execution, exam),
         };
@@ -204,10 +209,6 @@ impl Exams<'_> {
             crew.conclude(held.task.as_str(), &answer, &result)?;
         }
         Ok(settled)
-    }
-
-    fn watcher(&self) -> Watcher<'_> {
-        Watcher { cancel: &self.job.caller.cancel, progress: &|_| {} }
     }
 }
 

@@ -1,7 +1,9 @@
 //! One of the threads that work on tasks.
 
+use std::sync::{Arc, mpsc};
+
 use whetstone_core::{Caller, Code, Result};
-use whetstone_gate::AgentWorkspace;
+use whetstone_gate::{AgentWorkspace, SETTING_UP};
 use whetstone_tasks::history::History;
 use whetstone_tasks::list::{Request, Summary};
 use whetstone_tasks::records::NeedsPerson;
@@ -24,6 +26,27 @@ impl Job<'_> {
     /// Tells whoever watches what this job is doing now.
     pub fn show(&self, doing: &str) {
         self.crew.observer.activity(self.number, doing);
+    }
+
+    /// Shows a note on the progress of `task`. That a setup has to run gets a line of its own.
+    pub fn report(&self, task: &TaskId, note: &str) {
+        if note == SETTING_UP {
+            self.crew.observer.event(&format!("{task}: {note} in a workspace"));
+        }
+        self.show(&format!("{task}: {note}"));
+    }
+
+    /// Does `work` as a caller whose notes on progress are shown for `task`.
+    pub fn following<T>(&self, task: &TaskId, work: impl FnOnce(&Caller) -> T) -> T {
+        let (notes, arrivals) = mpsc::channel::<String>();
+        let progress = Arc::new(move |note: &str| drop(notes.send(note.to_owned())));
+        let caller = Caller { progress, ..self.caller.clone() };
+        std::thread::scope(|scope| {
+            scope.spawn(|| arrivals.into_iter().for_each(|note| self.report(task, &note)));
+            // The thread ends when the caller is dropped.
+            let caller = caller;
+            work(&caller)
+        })
     }
 
     /// Where this job's reviewer or examiner works. What it builds stays for the next task.

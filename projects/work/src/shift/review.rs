@@ -1,6 +1,7 @@
 //! Having an agent review a candidate, in a conversation of its own.
 
 use whetstone_core::{Cancel, Code, Error, Fault, Result};
+use whetstone_gate::Watcher;
 use whetstone_repo::{Commit, Repository};
 use whetstone_tasks::evidence::{Evidence, Finding, Judgement, Verdict};
 use whetstone_tasks::history::History;
@@ -56,10 +57,12 @@ pub fn have_reviewed(
         job.side_workspace(Role::Reviewer)?,
         without_steering(repository, base, &attempt.candidate)?,
     );
-    workspace.fill(judge, (&commit, None), &job.caller.cancel, || Ok(()))?;
+    let watcher = Watcher { cancel: &job.caller.cancel, progress: &|note| job.report(task, note) };
+    workspace.fill(judge, (&commit, None), watcher, || Ok(()))?;
     workspace.distrust_setup(repository, &commit, steers_agents)?;
-    let run_checks =
-        |cancel: &Cancel| run_checks::run(judge, (workspace.clone(), commit.clone()), &[], cancel);
+    let run_checks = |cancel: &Cancel| {
+        run_checks::run(judge, (workspace.clone(), commit.clone()), &[], None, cancel)
+    };
     let question = Question {
         job: job.number,
         agent,
@@ -83,7 +86,7 @@ pub fn have_reviewed(
         let unchecked = verdicts::unchecked(&answer.turn, shown.requirements());
         let request =
             review::Request { execution: execution.id.clone(), verdicts, candidate, unchecked };
-        match job.queue.review(job.caller, task, request) {
+        match job.following(task, |caller| job.queue.review(caller, task, request)) {
             // A person has decided meanwhile.
             Err(Error { code: Code::InvalidState | Code::CandidateChanged, .. }) => {}
             other => warning = other?,

@@ -109,7 +109,9 @@ impl<'a> Scrutineer<'a> {
             }));
         }
         let finish = Finish { execution: held.execution.clone(), report, probe };
-        Ok(Stage::Submitted(job.queue.finish(job.caller, &held.task, finish)?))
+        Ok(Stage::Submitted(
+            job.following(&held.task, |caller| job.queue.finish(caller, &held.task, finish))?,
+        ))
     }
 
     /// Submits the work with its exam. If it has none yet, it must pass the gate to get one.
@@ -160,7 +162,8 @@ impl<'a> Scrutineer<'a> {
 
     fn hand_in(&self, submission: Submission<'_>) -> Result<Option<String>, Fault> {
         self.job.show(&format!("{}: running the checks", self.held.task));
-        self.job.queue.submit(self.job.caller, self.held, submission)
+        let Self { job, held, .. } = *self;
+        job.following(&held.task, |caller| job.queue.submit(caller, held, submission))
     }
 
     fn probe(
@@ -175,10 +178,8 @@ impl<'a> Scrutineer<'a> {
         }
         let request =
             probe_request(&draft.evidence, [base, &draft.candidate], job.crew.options.probe);
-        let watcher = Watcher {
-            cancel: &job.caller.cancel,
-            progress: &|note| job.show(&format!("{task}: {note}")),
-        };
+        let watcher =
+            Watcher { cancel: &job.caller.cancel, progress: &|note| job.report(task, note) };
         let probe = probe::probe(judge, &request, watcher)?;
         self.probed = Some((tree, probe.clone()));
         Ok(probe)

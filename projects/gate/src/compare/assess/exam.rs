@@ -6,7 +6,7 @@
 use super::super::observations::{Observations, Observed};
 use super::swaps;
 use crate::comparison::Compared;
-use crate::evidence::{Evidence, Failure, Verdict};
+use crate::evidence::{Evidence, Failure, NOT_RUN, Verdict};
 use crate::test_lists::{List, Tests};
 
 const NEEDS_HELP: &str =
@@ -14,10 +14,13 @@ const NEEDS_HELP: &str =
 
 pub fn answer(seen: &Observations, ids: &[String]) -> Compared {
     let checks = || seen.commands.iter().filter(|it| it.id.is_gate() && it.has_report());
-    let (mut tests, mut proves) = (Tests::default(), true);
+    let partial = checks().any(|it| it.is_partial);
+    let (mut tests, mut proves) = (Tests { partial, ..Tests::default() }, true);
     for id in ids {
         let Some(check) = checks().find(|it| it.candidate.tally.counts(id).has_run()) else {
-            tests.add(List::Removed, id, None);
+            if !partial {
+                tests.add(List::Removed, id, None);
+            }
             continue;
         };
         if check.candidate.tally.counts(id).passed == 0 {
@@ -32,7 +35,7 @@ pub fn answer(seen: &Observations, ids: &[String]) -> Compared {
 
     let (failed, absent) = (tests.totals.broken, tests.totals.removed);
     let reason = match (failed, absent) {
-        (0, 0) => None,
+        (0, 0) => partial.then(|| NOT_RUN.to_owned()),
         (0, _) => Some(format!("{absent} of {} independent tests did not run", ids.len())),
         _ => Some(format!("{failed} of {} independent tests failed", ids.len())),
     };

@@ -13,7 +13,7 @@ pub const BASE_RUNS: u32 = 3;
 
 pub fn sort(command: &Observed) -> Tests {
     let (candidate, random) = (&command.candidate.tally, random_functions(command));
-    let mut tests = Tests::default();
+    let mut tests = Tests { partial: command.is_partial, ..Tests::default() };
     let mut random_still_run = BTreeSet::new();
     for (id, counts) in candidate.tests.iter().filter(|(id, _)| !adds_nothing(command, id)) {
         tests.passed += usize::from(counts.passed > 0);
@@ -94,11 +94,14 @@ pub fn adds_nothing(command: &Observed, id: &str) -> bool {
     })
 }
 
-/// Whether a test that has passed in every run of the base does not pass on the candidate.
-pub fn loses_a_pass(command: &Observed) -> bool {
+/// The tests that have passed in every run of the base, and do not pass on the candidate.
+pub fn lost_passes(command: &Observed) -> BTreeSet<String> {
     let base = &command.base.tally;
-    let mut steady = base.tests.iter().filter(|(_, counts)| counts.passed == base.runs);
-    steady.any(|(id, _)| command.candidate.tally.counts(id).passed == 0 && !is_flaky(command, id))
+    let steady =
+        base.tests.iter().filter(|(_, counts)| counts.passed == base.runs).map(|(id, _)| id);
+    let is_lost =
+        |id: &&String| command.candidate.tally.counts(id).passed == 0 && !is_flaky(command, id);
+    steady.filter(is_lost).cloned().collect()
 }
 
 /// The tests that ran every time on the base, and not on the candidate.

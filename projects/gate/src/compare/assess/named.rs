@@ -5,7 +5,7 @@ use whetstone_ecosystem::names::TestGlob;
 use super::{lists, proof};
 use crate::compare::observations::{Observations, Observed};
 use crate::comparison::Compared;
-use crate::evidence::{Evidence, Failure, Verdict};
+use crate::evidence::{Evidence, Failure, NOT_RUN, Verdict};
 use crate::test_lists::{List, Tests};
 
 /// A test, and the check whose report has it.
@@ -23,10 +23,12 @@ pub fn answer(seen: &Observations, globs: &[String]) -> Compared {
         .collect();
     let unmatched = matchers.iter().position(|glob| !found.iter().any(|(_, id)| glob.matches(id)));
 
-    let tests = sort(&found);
+    let tests = Tests { partial: checks.iter().any(|it| it.is_partial), ..sort(&found) };
     let failure = if checks.is_empty() {
         Some((Failure::NoReport, "no check of the gate gave a report to find its tests in".into()))
-    } else if let Some(index) = unmatched {
+    } else if tests.partial && tests.passed == found.len() {
+        Some((Failure::NoReport, NOT_RUN.to_owned()))
+    } else if let Some(index) = unmatched.filter(|_| !tests.partial) {
         Some((
             Failure::NoMatch,
             format!("no test in the gate's reports matches `{}`", globs[index]),
@@ -42,7 +44,10 @@ pub fn answer(seen: &Observations, globs: &[String]) -> Compared {
     evidence.outcome.set_failure(failure);
 
     let passes_on_base = found.iter().all(|(check, id)| check.base.tally.counts(id).passed > 0);
-    let on_base = found.first().map(|_| if passes_on_base { Verdict::Pass } else { Verdict::Fail });
+    let on_base = found
+        .first()
+        .filter(|_| !tests.partial)
+        .map(|_| if passes_on_base { Verdict::Pass } else { Verdict::Fail });
     let proves = found.iter().any(|(check, id)| proof::by_test(seen, check, id));
     Compared { evidence, on_base, tests: Some(tests), proves, findings: None, stalemate: None }
 }

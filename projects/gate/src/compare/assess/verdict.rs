@@ -39,6 +39,9 @@ pub fn on_candidate(seen: &Observations, command: &Observed) -> Judged {
             evidence.outcome.set_failure(failure_of_checker(command, findings));
         }
     }
+    if evidence.outcome.failure.is_some() && evidence.outcome.hint.is_none() && tests.is_none() {
+        evidence.outcome.hint = command.base.unreported.as_ref().and_then(|it| it.hint.clone());
+    }
     Judged { evidence, tests, findings }
 }
 

@@ -251,13 +251,16 @@ fn a_flaky_test_seldom_refuses_good_work_and_never_hides_bad_work() {
             (fastrand::Rng::with_seed(seed), BTreeSet::new(), 0);
         for number in 0..120 {
             let is_bad = number % 6 == 5;
-            let mut seen =
-                Observations { ids: vec!["gate:unit".into()], ..Observations::default() };
+            let mut seen = Observations {
+                ids: vec!["gate:unit".into()],
+                focus: vec![Focus::default()],
+                ..Observations::default()
+            };
             while let Some(run) = next_run(&seen) {
                 let steady =
                     if is_bad && run.kind == Kind::Candidate { "steady!" } else { "steady" };
                 let flake = if rng.f64() < 0.3 { "flake!" } else { "flake" };
-                run.record(sample(&format!("{steady} {flake}")), &mut seen);
+                run.record(Some(sample(&format!("{steady} {flake}"))), &mut seen);
                 seen.commands[0].known_flaky.clone_from(&flaky);
             }
             let is_refused = !assess(&seen, &[])[&seen.ids[0]].passed();

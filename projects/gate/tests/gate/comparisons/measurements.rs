@@ -11,7 +11,7 @@ fn names(checks: &[CheckEvidence]) -> Vec<&str> {
 fn check<'a>(
     trial: &'a Trial,
     script: &str,
-    on_note: impl Fn(&str, &Cancel),
+    on_note: impl Fn(&str, &Cancel) + Sync,
 ) -> Result<Checked<'a>, Fault> {
     let cancel = Cancel::new();
     let watcher = Watcher { cancel: &cancel, progress: &|note| on_note(note, &cancel) };
@@ -26,12 +26,13 @@ fn the_first_failure_ends_it() {
     let cases: [(&str, &[&str], usize); 3] =
         [("touch no-setup", &["setup"], 0), ("touch bug", &["a"], 1), ("touch a", &["a", "b"], 4)];
     for (script, checks, runs) in cases {
-        let count = std::cell::Cell::new(0);
+        let count = Mutex::new(0);
         let on_note = |note: &str, _: &Cancel| {
-            count.set(count.get() + usize::from(note.starts_with("running ")))
+            *count.lock().unwrap() +=
+                usize::from(note.starts_with("running ") && !note.ends_with(')'));
         };
         let checked = check(&trial, script, on_note).unwrap();
-        assert_eq!((names(&checked.checks), count.get()), (checks.to_vec(), runs));
+        assert_eq!((names(&checked.checks), count.into_inner().unwrap()), (checks.to_vec(), runs));
         assert_eq!(matches!(checked.readiness, Readiness::Ready(_)), runs == 4);
     }
 }

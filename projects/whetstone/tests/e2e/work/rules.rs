@@ -138,11 +138,10 @@ fn a_missing_program_ends_the_shift_and_charges_no_task() {
 fn no_signal_loses_work_or_leaves_an_agent_running() {
     let site = Site::new("");
     let task = site.add_check(ANSWER);
-    let workspace = super::workspaces(&site).join(&task);
     for (name, number) in [("int", libc::SIGINT), ("term", libc::SIGTERM), ("kill", libc::SIGKILL)]
     {
         let agent = format!(
-            r#"echo {name} >> half.txt; setsid sleep 1000 & echo $! > "$NOTES/{name}"; wait"#
+            r#"echo {name} >> half.txt; pwd > "$NOTES/dir"; setsid sleep 1000 & echo $! > "$NOTES/{name}"; wait"#
         );
         let running = Running::start(&mut site.shift(&agent));
         let orphan = site.await_note(name).parse().unwrap();
@@ -153,13 +152,14 @@ fn no_signal_loses_work_or_leaves_an_agent_running() {
         } else {
             assert_ends(&running.finish(), "interrupted", &[("unfinished", &[&task])]);
         }
-        assert_eq!(workspace.exists(), number == libc::SIGKILL);
+        let workspace = site.await_note("dir");
+        assert_eq!(Path::new(&workspace).exists(), number == libc::SIGKILL);
         wait_until("the agent to end", || !is_running(orphan));
         assert_eq!(site.json(["report"])["stop_reason"], "interrupted");
     }
     assert_ends(&site.work(SOLVE, &[]), "done", &[("landed", &[&task])]);
     assert_eq!(site.on_branch("half.txt"), "int\nterm\nkill");
-    assert!(!workspace.exists());
+    assert!(!Path::new(&site.await_note("dir")).exists());
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! The workspaces of a shift against a team's server. Their work is kept in the team's repository,
 //! so that a shift on any machine can go on from it.
 
+use std::ffi::OsStr;
 use std::fs;
 use std::path::PathBuf;
 
@@ -8,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use whetstone_core::files::{self, Lock};
 use whetstone_core::{Caller, Cancel, Code, Error, Fault, Result, State, Workspace};
 use whetstone_gate::exam::Paper;
-use whetstone_gate::{AgentWorkspace, EarlierWork, Frozen, Judge};
+use whetstone_gate::{AgentWorkspace, EarlierWork, Frozen, Judge, Parking, Watcher};
 use whetstone_repo::Commit;
 use whetstone_tasks::history::History;
 use whetstone_tasks::team::origin::Origin;
@@ -34,6 +35,9 @@ struct Record {
     actor: String,
     /// What it is based on, once it has been filled.
     base: Option<Commit>,
+    /// Its folder's name, which it keeps from claim to claim. Without one, it lies beside this record.
+    #[serde(default)]
+    name: Option<String>,
 }
 
 impl Workspaces {
@@ -44,9 +48,11 @@ impl Workspaces {
         Ok(Self { origin, clone, judge, state })
     }
 
-    pub fn workspace(&self, execution: &ExecutionId) -> AgentWorkspace {
-        let folder = self.folder(execution);
-        AgentWorkspace::new(folder.join("tree"), folder.join("home"))
+    pub fn workspace(&self, execution: &ExecutionId) -> Result<AgentWorkspace> {
+        let (folder, name) =
+            (self.folder(execution), self.record(execution)?.and_then(|it| it.name));
+        let dir = name.map_or_else(|| folder.join("tree"), |name| self.trees().join(name));
+        Ok(AgentWorkspace::new(dir, folder.join("home")))
     }
 
     pub fn fetch_tip(&self, branch: &str, cancel: &Cancel) -> Result<Commit> {
@@ -81,12 +87,22 @@ impl Workspaces {
         tip: &Commit,
         work: Option<&Commit>,
     ) -> Result<Option<String>> {
-        let record = |base| Record { task: task.clone(), actor: caller.actor.name.clone(), base };
-        self.write_record(execution, &record(None))?;
+        let record = |name, base| Record {
+            task: task.clone(),
+            actor: caller.actor.name.clone(),
+            base,
+            name,
+        };
+        let name = match self.record(execution)? {
+            Some(earlier) => earlier.name,
+            None => Some(self.unpark(execution, |name| record(Some(name), None))?),
+        };
+        self.write_record(execution, &record(name.clone(), None))?;
         let work = work.map(|commit| EarlierWork { commit, is_snapshot: true });
-        let note_base = || self.write_record(execution, &record(Some(tip.clone())));
+        let note_base = || self.write_record(execution, &record(name, Some(tip.clone())));
+        let watcher = Watcher { cancel: &caller.cancel, progress: &|note| caller.report(note) };
         let warnings =
-            self.workspace(execution).fill(&self.judge, (tip, work), &caller.cancel, note_base)?;
+            self.workspace(execution)?.fill(&self.judge, (tip, work), watcher, note_base)?;
         Ok((!warnings.is_empty()).then(|| warnings.join("\n")))
     }
 
@@ -110,7 +126,7 @@ impl Workspaces {
         let (task, base) = self.task_and_base(execution)?;
         let (repository, gate) = (self.judge.repository(), &self.judge.frozen().gate);
         let commit = self
-            .workspace(execution)
+            .workspace(execution)?
             .snapshot(repository, &base, &format!("Work on {task}"), gate)?
             .commit;
         if commit == base {
@@ -132,27 +148,31 @@ impl Workspaces {
         self.judge.repository().is_ancestor(&base, &self.fetch_tip(branch, cancel)?)
     }
 
-    /// Pushes the work in a workspace, if there is one here, and then removes it.
+    /// Pushes the work in a workspace, if there is one here, and then parks it.
     pub fn put_away(&self, execution: &ExecutionId, cancel: &Cancel) -> Result<()> {
-        let _lock = Lock::acquire(&self.all().with_extension("lock"))?;
-        if let Some(Record { task, base: Some(base), .. }) = self.record(execution)? {
+        let _lock = self.lock()?;
+        let (workspace, record) = (self.workspace(execution)?, self.record(execution)?);
+        if let Some(Record { task, base: Some(base), .. }) = &record {
             let message = format!("Keep the work on {task}");
-            let (workspace, repository) = (self.workspace(execution), self.judge.repository());
-            if let Some(mut work) = workspace.unsaved_work(repository, &base, &message)? {
-                match upload(&self.judge, [&base, &work], cancel) {
+            let repository = self.judge.repository();
+            if let Some(mut work) = workspace.unsaved_work(repository, base, &message)? {
+                match upload(&self.judge, [base, &work], cancel) {
                     // No other machine could check that out, so it gets the rest of the work.
                     Err(Fault::Change(error)) => {
                         tracing::warn!("{task}: {error}");
-                        work = repository.without_submodule_moves([&base, &work], &message)?;
+                        work = repository.without_submodule_moves([base, &work], &message)?;
                     }
                     other => other?,
                 }
-                let refspec = format!("+{work}:{}", work_ref(&task, &execution.to_string()));
+                let refspec = format!("+{work}:{}", work_ref(task, &execution.to_string()));
                 self.origin.push(&self.clone, &[&refspec], &[], cancel)?;
             }
         }
         // First, so that a folder which is half removed is not taken for work.
         files::remove(&self.record_path(execution))?;
+        if let Some(name) = record.and_then(|it| it.name) {
+            self.parking().put(&workspace, &name)?;
+        }
         files::remove(&self.folder(execution))
     }
 
@@ -167,6 +187,31 @@ impl Workspaces {
             }
         }
         Ok(())
+    }
+
+    /// Gives a new claim a parked workspace, or else a name for a new one.
+    fn unpark(&self, execution: &ExecutionId, record: impl Fn(String) -> Record) -> Result<String> {
+        let (_lock, parking) = (self.lock()?, self.parking());
+        let parked = parking.next();
+        let name = parked.clone().unwrap_or_else(Parking::new_name);
+        // The record comes last, so that no two claims ever have one name.
+        if parked.is_some() {
+            parking.take(
+                &name,
+                &AgentWorkspace::new(self.trees().join(&name), self.folder(execution).join("home")),
+            )?;
+        }
+        self.write_record(execution, &record(name.clone()))?;
+        Ok(name)
+    }
+
+    fn parking(&self) -> Parking {
+        let records = self.state.dir().join("workspaces").join("parked-of-teams");
+        Parking::for_shifts(&self.trees(), records.join(self.clone_name()))
+    }
+
+    fn lock(&self) -> Result<Lock> {
+        Lock::acquire(&self.all().with_extension("lock"))
     }
 
     fn record(&self, execution: &ExecutionId) -> Result<Option<Record>> {
@@ -191,8 +236,15 @@ impl Workspaces {
 
     /// One machine may work for several teams, so each clone has a folder of its own.
     fn all(&self) -> PathBuf {
-        let clone = self.clone.root().file_name().unwrap_or_default();
-        files::resolve(&journal::home(&self.state)).join("workspaces").join(clone)
+        files::resolve(&journal::home(&self.state)).join("workspaces").join(self.clone_name())
+    }
+
+    fn trees(&self) -> PathBuf {
+        AgentWorkspace::folder_for_shifts(&self.state).join("teams").join(self.clone_name())
+    }
+
+    fn clone_name(&self) -> &OsStr {
+        self.clone.root().file_name().unwrap_or_default()
     }
 }
 

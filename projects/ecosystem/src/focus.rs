@@ -118,8 +118,12 @@ fn class_of(id: &str) -> Option<String> {
 /// Adds `arguments` to the last program of `command`, if that is where they would go.
 fn with_arguments(command: &str, arguments: &str) -> Option<String> {
     let command = command.trim_end();
-    let last = command.rsplit("&&").next()?;
-    let is_plain = !last.contains(['|', '>', ';', '\n', '#', ')']);
+    let last = command.rsplit("&&").next()?.rsplit(';').next()?;
+    let ends_the_script =
+        words(last).next().is_none_or(|word| ["exit", "fi", "done"].contains(&word));
+    let is_plain = !ends_the_script
+        && !last.contains(['|', '>', '\n', '#', ')'])
+        && shlex::split(last).is_some();
     is_plain.then(|| format!("{command} {arguments}"))
 }
 
@@ -145,8 +149,8 @@ mod tests {
             "cargo test -- adds"
         );
         assert_eq!(
-            focus("npx vitest run", &["web/a b.test.ts::adds"]).unwrap(),
-            "npx vitest run 'a b.test.ts'"
+            focus("PATH=bin:$PATH; vitest run", &["web/a b.test.ts::adds"]).unwrap(),
+            "PATH=bin:$PATH; vitest run 'a b.test.ts'"
         );
     }
 
@@ -188,6 +192,8 @@ mod tests {
         assert_eq!(focus("make test", &["t.py::test_a"]), None);
         assert_eq!(focus("cargo test | tee log", &["a::adds"]), None);
         assert_eq!(focus("pytest", &["t.py::a'; rm x"]), None);
+        assert_eq!(focus("sh -c 'cd a; cargo test'", &["a::adds"]), None);
+        assert_eq!(focus("cargo test; exit $?", &["a::adds"]), None);
         assert_eq!(focus("pytest", &[]), None);
     }
 }

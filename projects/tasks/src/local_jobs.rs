@@ -5,6 +5,7 @@ mod merged;
 
 use whetstone_core::{Error, Fault, Result, Workspace};
 use whetstone_gate::{Judge, Watcher, alters_the_checks};
+use whetstone_repo::Tree;
 use whetstone_store::jobs::{self, Work};
 use whetstone_store::{Store, Transaction};
 
@@ -23,6 +24,7 @@ use crate::model::ids::TaskId;
 use crate::policy;
 use crate::settle::{self, JobResult};
 use accepting::AcceptingBranch;
+use merged::NotPassed;
 
 pub struct LocalJobs {
     pub store: Store,
@@ -105,22 +107,41 @@ impl Doing<'_> {
 
         let (tree, passed) = match &turn.judged {
             Some((tree, Ok(passed))) => (tree, passed),
-            Some((_, Err(Some(outcome)))) => {
-                return Ok(Some(JobResult::Findings(self.shareable(Result::clone(outcome)?)?)));
-            }
-            Some((_, Err(None))) | None => return Ok(None),
+            _ => return turn.into_failure().map_or(Ok(None), |it| self.after_failure(judging, it)),
         };
-        let (findings, merged) =
-            (self.shareable(passed.findings.clone())?, passed.is_merged.then_some(tree));
-        let key = self.ticket.key();
-        if db::write(self.store, None, |db| settle::pass_in_line(db, &key, &findings, merged))
-            .is_err()
-        {
+        let findings = self.shareable(passed.findings.clone())?;
+        if !self.pass(&findings, passed.is_merged.then_some(tree)) {
             return Ok(None);
         }
         // The commit's message tells of the evidence, which is on record only now.
         let history = self.history()?;
         Ok(Some(result_of(self.take_turn(turn, &Landing { history: &history, ..landing }, name))))
+    }
+
+    fn after_failure(
+        &self,
+        judging: &Judging<'_>,
+        failure: NotPassed,
+    ) -> Result<Option<JobResult>, Fault> {
+        Ok(match failure {
+            NotPassed::AsItIs(outcome) => Some(JobResult::Findings(self.shareable((*outcome)?)?)),
+            NotPassed::MergeFails(failure) => {
+                let findings = self.shareable(judging.alone(self.watcher)?)?;
+                let passes_alone = self.pass(&findings, None);
+                Some(if passes_alone {
+                    result_of(Err(*failure))
+                } else {
+                    JobResult::Findings(findings)
+                })
+            }
+            NotPassed::Inconclusive => None,
+        })
+    }
+
+    /// Makes this the job that lands the candidate. False, with nothing changed, unless the policy lets it land.
+    fn pass(&self, findings: &Findings, merged: Option<&Tree>) -> bool {
+        let key = self.ticket.key();
+        db::write(self.store, None, |db| settle::pass_in_line(db, &key, findings, merged)).is_ok()
     }
 
     /// The landing branch, if the candidate is likely to land there at once. One that then does not
@@ -148,7 +169,7 @@ impl Doing<'_> {
         let landing = Landing::new(judge, history, &load, self.watcher);
         let (branch, line) =
             (self.branch(judge, name)?, local::line_dir(&self.workspace.state()?, name));
-        let mut turn = wait_for_turn(&landing, &branch, &line, |forecast, request, watcher| {
+        let turn = wait_for_turn(&landing, &branch, &line, |forecast, request, watcher| {
             if landing.has_judged(&forecast.tree)? {
                 return Ok(());
             }
@@ -160,10 +181,10 @@ impl Doing<'_> {
                 watcher,
             )
         })?;
-        if let Some((_, Err(failure))) = turn.judged.take_if(|(_, verdict)| verdict.is_err()) {
-            return Err(failure);
-        }
-        let passed = turn.judged.as_ref().map(|(tree, _)| tree.clone());
+        let passed = match &turn.judged {
+            Some((_, Err(_))) => return Err(turn.into_failure().expect("it has failed")),
+            judged => judged.as_ref().map(|(tree, _)| tree.clone()),
+        };
         self.take_turn(turn, &Landing { passed: passed.as_ref(), ..landing }, name)
     }
 

@@ -242,11 +242,14 @@ pub fn needs_whole_run(history: &History, attempt: &Attempt) -> bool {
 }
 
 /// Whether the candidate in hand will land as soon as its commands pass, as far as its records tell.
+/// After an attempt that has failed, the next is too likely to fail as well.
 pub fn expects_to_land(history: &History) -> bool {
     let Some((execution, attempt)) = history.in_hand() else { return false };
     let criteria = &history.current().contract.criteria;
     let has_exam = history.exam_of(attempt).is_some_and(|exam| exam.sitting().is_some());
+    let is_first = history.attempts.iter().filter(|it| it.execution == execution.id).count() == 1;
     execution.lands
+        && is_first
         && !attempt.scrutiny.is_draft
         && criteria.iter().all(Criterion::is_automatic)
         && (has_exam || criteria.iter().any(|it| !is_volunteered(history, it)))

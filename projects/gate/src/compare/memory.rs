@@ -156,6 +156,15 @@ impl Memory {
         Ok(if is_stale(&file) { None } else { read(&file)? }.unwrap_or_default())
     }
 
+    /// Notes that the command ran all its tests when it was asked for a few.
+    pub fn keep_that_it_runs_all(&self) -> Result<()> {
+        files::write(&self.file("runs-all"), "")
+    }
+
+    pub fn runs_all(&self) -> bool {
+        self.file("runs-all").exists()
+    }
+
     /// The lock that the comparison `name` holds until its results for this command are here.
     pub fn promise_file(&self, name: &str) -> PathBuf {
         self.file(&format!("promise-{name}"))

@@ -140,6 +140,11 @@ impl<'s, 'a: 'r, 'r> Recollection<'s, 'a, 'r> {
         Ok(memory.recall_run(&contents)?.filter(stands))
     }
 
+    /// Whether `run` is of a few tests, to save time, and its command is known to run all regardless.
+    pub fn would_save_nothing(&self, run: &Run) -> bool {
+        run.only.is_some() && !run.kind.is_swap() && self.commands[run.command].memory.runs_all()
+    }
+
     /// Whether `run` is on the same `inputs` as the candidate or the base, whose run will stand for it.
     pub fn will_be_recalled(&self, run: &Run) -> Result<bool> {
         if !self.can_be_reused(run) {
@@ -155,6 +160,12 @@ impl<'s, 'a: 'r, 'r> Recollection<'s, 'a, 'r> {
         let Remembered { memory, base, .. } = &self.commands[run.command];
         if self.can_be_reused(run) && !sample.evidence.outcome.reused {
             memory.keep_run(&self.stage.contents(run.command, run.kind)?, sample)?;
+        }
+        if let Some(report) = sample.report.as_ref().filter(|_| run.only.is_some()) {
+            let all = memory.recall_tally(base)?.tests;
+            if !all.is_empty() && all.keys().all(|id| report.tests.contains_key(id)) {
+                memory.keep_that_it_runs_all()?;
+            }
         }
         match run.kind {
             Kind::Base => memory.keep_base_tests(base, &seen.commands[run.command], sample),

@@ -128,6 +128,9 @@ impl<'s, 'a: 'r, 'r> Runner<'s, 'a, 'r> {
 
     /// True if what `run` would show is known already, and has been added to `seen`.
     fn answer_from_memory(&mut self, run: &Run, seen: &mut Observations) -> Result<bool, Fault> {
+        if self.recollection.would_save_nothing(run) {
+            return self.record(run, Ok(None), seen).map(|()| true);
+        }
         if run.kind == Kind::Base {
             self.await_the_one_ahead(run.command)?;
             if self.recollection.recall_base_result(run.command, &mut seen.commands[run.command])? {
@@ -141,7 +144,9 @@ impl<'s, 'a: 'r, 'r> Runner<'s, 'a, 'r> {
     fn worth_starting(&self, next: &Run, seen: &Observations) -> Result<Vec<Run>> {
         let mut runs = Vec::new();
         for run in plan::likely_later(seen, next) {
-            if !self.recollection.will_be_recalled(&run)? {
+            if !self.recollection.would_save_nothing(&run)
+                && !self.recollection.will_be_recalled(&run)?
+            {
                 runs.push(run);
             }
         }

@@ -291,7 +291,11 @@ pub fn judge_merge(
     let request = Request { own: &own, named: &named, ..request };
     let comparison = whetstone_gate::compare_merge(judge, &request, watcher)?;
     let evidence = policy::decide_merge(task, criteria, &judge.frozen().gate, &comparison)?;
+    require_met(evidence, onto)
+}
 
+/// Fails unless the `evidence` on a merge with `onto` lets it land.
+pub fn require_met(evidence: Vec<Evidence>, onto: &str) -> Result<(), NotLanded> {
     let unmet = evidence.iter().filter(|item| item.is_unmet());
     let reasons: Vec<_> =
         unmet.map(|item| format!("{} ({})", item.criterion, item.grounds())).collect();

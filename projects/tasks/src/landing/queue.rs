@@ -72,6 +72,11 @@ pub fn wait_for_turn<T, E>(
 }
 
 impl<T, E> Turn<T, E> {
+    /// Leaves the line, and gives why the merge did not pass, if it was judged.
+    pub fn into_failure(self) -> Option<E> {
+        self.judged?.1.err()
+    }
+
     /// Lets the next one have its turn, now that the branch is at `merge`.
     pub fn end(self, landing: &Landing<'_>, merge: &Merge) -> Result<()> {
         let tree = landing.judge.repository().tree(&merge.commit)?;

@@ -7,8 +7,8 @@ use whetstone_core::{Fault, Result};
 use whetstone_gate::{Judge, Request, Watcher};
 
 use crate::judging::{Findings, Judging};
+use crate::landing::merge::{NotLanded, require_met};
 use crate::landing::queue::Forecast;
-use crate::model::evidence::Evidence;
 use crate::model::history::History;
 use crate::model::phase::Decision;
 use crate::policy::{self, News};
@@ -20,8 +20,15 @@ pub struct Passed {
     pub is_merged: bool,
 }
 
-/// What is left of a comparison that does not: its outcome, if it was of the candidate as it is.
-pub type NotPassed = Option<Box<Result<Findings, Fault>>>;
+/// What is left of one that does not.
+pub enum NotPassed {
+    /// It was of the candidate as it is, so its outcome stands.
+    AsItIs(Box<Result<Findings, Fault>>),
+    /// Commands fail on the merge. If the candidate passes as it is, this is why it cannot land.
+    MergeFails(Box<NotLanded>),
+    /// It needs a review, or could not be run.
+    Inconclusive,
+}
 
 /// `history` has the lineage of `judging` in its latest attempt, and `request` the commits of `forecast`.
 pub fn judge(
@@ -42,13 +49,26 @@ pub fn judge(
     let criteria = policy::merge_criteria(Some(history), others);
 
     let outcome = judging.compare(request, &criteria, watcher);
-    let passes = |Findings { comparison, .. }: &Findings| -> Result<bool> {
+    let rule = |Findings { comparison, .. }: &Findings| -> Result<_> {
         let ruling = policy::decide(history, News::Compared { comparison, gate })?;
-        let as_merge = policy::decide_merge(Some(history), criteria.clone(), gate, comparison)?;
-        Ok(ruling.decision == Decision::Pass && !as_merge.iter().any(Evidence::is_unmet))
+        Ok((
+            ruling.decision,
+            policy::decide_merge(Some(history), criteria.clone(), gate, comparison)?,
+        ))
     };
-    match outcome {
-        Ok(findings) if passes(&findings) == Ok(true) => Ok(Passed { findings, is_merged }),
-        other => Err((!is_merged).then(|| Box::new(other))),
+    let Some((decision, as_merge)) = outcome.as_ref().ok().and_then(|findings| rule(findings).ok())
+    else {
+        return Err(if is_merged {
+            NotPassed::Inconclusive
+        } else {
+            NotPassed::AsItIs(Box::new(outcome))
+        });
+    };
+    let has_failed_command = as_merge.iter().any(|item| item.is_unmet() && item.command.is_some());
+    match (outcome, require_met(as_merge, &forecast.onto_name)) {
+        (Ok(findings), Ok(())) if decision == Decision::Pass => Ok(Passed { findings, is_merged }),
+        (outcome, _) if !is_merged => Err(NotPassed::AsItIs(Box::new(outcome))),
+        (_, Err(failure)) if has_failed_command => Err(NotPassed::MergeFails(Box::new(failure))),
+        _ => Err(NotPassed::Inconclusive),
     }
 }

@@ -59,7 +59,7 @@ pub(crate) enum Trigger {
     Submit,
     /// The policy has ruled on the candidate, after its commands, a review or a waiver.
     Decide(Decision),
-    /// The candidate has passed at the front of its branch's line, and the same job goes on to land it.
+    /// The candidate has passed after a turn in its branch's line, and the same job goes on to its landing.
     PassInLine,
     /// The job ended with a problem: the candidate could not be judged, or not be merged.
     JobFailed,

@@ -45,9 +45,10 @@ pub fn changed(command: &Observed) -> impl Iterator<Item = &String> {
 /// the tests that it added.
 fn showing_the_change(command: &Observed) -> impl Iterator<Item = &String> {
     let swapped = &command.candidate_tests;
-    let fails_there = |id: &&String| match swapped.unreported {
-        Some(_) => !command.base.tally.tests.contains_key(*id),
-        None => swapped.tally.fails(id),
+    let is_added = |id: &str| !command.base.tally.tests.contains_key(id);
+    let fails_there = move |id: &&String| match swapped.unreported {
+        Some(_) => is_added(id),
+        None => swapped.tally.fails(id) && (is_added(id) || swapped.tally.tests.contains_key(*id)),
     };
     let passing = command.candidate.tally.ids(Counts::always_passes);
     passing.filter(fails_there).filter(|id| !fails_on_base(command, id) && !is_flaky(command, id))

@@ -50,3 +50,12 @@ fn nothing_is_swapped_for_a_failure_or_for_a_check_with_no_report() {
         ("candidate: PASS", "Pass", "c"),
     ]);
 }
+
+#[test]
+fn a_package_that_does_not_build_on_the_base_proves_only_its_added_tests() {
+    swapping().assert_unit(&[(
+        "remembered: p::a | candidate: p::a p::b | base's tests: p::a | candidate's tests: p!",
+        "Pass; base Pass; added p::b; proves p::b; 2 pass",
+        "cBC",
+    )]);
+}

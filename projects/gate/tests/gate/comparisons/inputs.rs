@@ -56,7 +56,7 @@ fn nothing_else_can_be_read_not_even_through_git() {
 
 #[test]
 fn a_test_that_needs_more_is_no_old_failure() {
-    let trial = two_projects("t needs 'cat ../other'; t old false");
+    let trial = two_projects("t needs 'test -e ../other'; t old false");
     let seen = trial.judge("echo 2 > a/code", VERDICT);
     let compared = &seen.comparison.commands[&"gate:a".into()];
     assert_eq!(seen.of("gate:a"), "Error (Denied); base Fail; pre_existing a/old; 1 pass");

@@ -65,3 +65,16 @@ fn a_test_that_begins_to_fail_by_itself_is_blamed_on_no_change() {
         assert_eq!((&*seen.unit(), seen.runs()), ("Pass; base Fail; pre_existing a; 1 pass", runs));
     }
 }
+
+#[test]
+fn a_runner_that_runs_all_when_it_is_asked_for_some_is_not_asked_again() {
+    let gate = "check = [{id = 'unit', run = 'sh runner pytest', report = 'junit'}]";
+    let trial =
+        Trial::with_gate("for name in a b c d; do t t::$name \"! test -e $name\"; done", gate);
+    let asked = |script| {
+        let seen = trial.judge(script, VERDICT);
+        assert!(seen.unit().starts_with("Fail (Tests)"), "{}", seen.unit());
+        seen.notes.iter().filter(|note| note.starts_with("running 1 of the tests")).count()
+    };
+    assert_eq!([asked("touch a"), asked("touch b")], [1, 0]);
+}

@@ -2,16 +2,19 @@
 
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use comfy_table::{Table, presets};
-use indicatif::{ProgressBar, ProgressFinish};
+use indicatif::{ProgressBar, ProgressFinish, WeakProgressBar};
 use serde::Serialize;
 use whetstone_core::text::{clip, inert};
 use whetstone_core::{Caller, Code, Context, Error, Result};
 use whetstone_server::actor;
 use whetstone_server::tools::Reply;
+
+/// The spinner that is showing, if one is. It has to make way for anything that is printed.
+static SPINNER: Mutex<Option<WeakProgressBar>> = Mutex::new(None);
 
 #[derive(Clone, Copy)]
 pub struct Terminal {
@@ -47,6 +50,7 @@ impl Terminal {
         let spinner = ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear);
         let progress = move |note: &str| {
             if spinner.message().is_empty() {
+                *SPINNER.lock().unwrap_or_else(PoisonError::into_inner) = Some(spinner.downgrade());
                 spinner.enable_steady_tick(Duration::from_millis(100));
             }
             spinner.set_message(inert(note));
@@ -110,7 +114,10 @@ pub fn print(text: &str) {
 
 /// Prints `text` and a final newline. A reader that has gone, such as `head`, is no error.
 fn write(text: &str) -> Result<()> {
-    match writeln!(io::stdout(), "{}", text.trim_end_matches('\n')) {
+    let write_line = || writeln!(io::stdout(), "{}", text.trim_end_matches('\n'));
+    let spinner = SPINNER.lock().unwrap_or_else(PoisonError::into_inner).clone();
+    let spinner = spinner.and_then(|it| it.upgrade()).unwrap_or_else(ProgressBar::hidden);
+    match spinner.suspend(write_line) {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         written => written.cannot("write", "the output"),
     }

@@ -195,3 +195,28 @@ fn mistakes() {
     screen.run(["freeze", "--yes"]);
     assert_snapshot!(screen.finish());
 }
+
+#[test]
+fn a_running_check_tells_how_far_it_is_and_leaves_the_line_clear() {
+    let project = crate::tasks::Project::new();
+    project.configure("[[gate.check]]\nid = 'slow'\nrun = 'sleep 3'");
+    project.solve();
+    let on_a_terminal = || {
+        let check = project.whetstone([]);
+        let mut script = std::process::Command::new("script");
+        script
+            .args(["-qec", r#""$PROGRAM" check"#, "/dev/null"])
+            .current_dir(&project.root)
+            .env_clear();
+        script.envs(check.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        script
+            .env("PROGRAM", check.get_program())
+            .env("TERM", "xterm")
+            .stdin(std::process::Stdio::null());
+        String::from_utf8(script.output().unwrap().stdout).unwrap()
+    };
+    let (first, second) = (on_a_terminal(), on_a_terminal());
+    assert!(first.contains("running gate:slow (") && first.contains(" s so far)"), "{first:?}");
+    assert!(second.contains("%, about "), "{second:?}");
+    assert!(second.contains("\x1b[2KCompared "), "{second:?}");
+}

@@ -12,7 +12,6 @@ const PROJECTS = 10
 const HUGE = 100_000
 
 /** @typedef {import('../bench.mjs').Bench} Bench */
-/** @typedef {Awaited<ReturnType<typeof claimIn>>} Submit */
 
 /** @param {Bench} bench */
 export async function run(bench) {
@@ -45,9 +44,7 @@ function testFile(file) {
   return `from sums import total\n\n${tests.join('\n')}`
 }
 
-/** @param {number} number */
-const addedTest = (number) =>
-  `from sums import total\n\ndef test_added_${number}():\n    assert total(3) == 3\n`
+const ADDED_TEST = 'from sums import total\n\ndef test_added():\n    assert total(3) == 3\n'
 
 /** @param {Bench} bench */
 async function timeVerdicts(bench) {
@@ -74,49 +71,56 @@ report = "junit"
   const warm = { peer: 'pytest', theirs: await medianMs(1, directly) }
   bench.report({ ...cold, ...warm })
 
-  let changes = 0
+  let [submit, changes] = [await claimIn(bench, root), 0]
   /**
-   * Times the verdict on the repository with `files` changed.
-   * @param {Submit} submit
+   * Times the verdict on the last commit with `files` changed.
    * @param {string} verdict
    * @param {Record<string, string>} files
    */
-  const time = (submit, verdict, files) => {
+  const time = (verdict, files) => {
     for (const [path, text] of Object.entries(files)) {
       writeFileSync(join(root, path), `${text}# Change ${changes++}\n`)
     }
-    return medianMs(1, async () => assert.equal((await submit()).verdict, verdict))
+    return medianMs(1, async () => assert.equal((await submit()).verdict, verdict)).finally(() => {
+      bench.exec(root, 'git', ['restore', '.'])
+      bench.exec(root, 'git', ['clean', '--force', 'tests'])
+    })
+  }
+  /**
+   * Reports each of the times that `round` gives, in turns with the tests run directly.
+   * @param {() => Promise<Record<string, number>>} round
+   */
+  const compare = async (round) => {
+    const [rounds, theirs] = [/** @type {Record<string, number>[]} */ ([]), /** @type {number[]} */ ([])]
+    for (let index = 0; index < RUNS; index++) {
+      theirs.push(await medianMs(1, directly))
+      rounds.push(await round())
+    }
+    for (const measure of Object.keys(rounds[0] ?? {})) {
+      const ours = median(rounds.map((times) => Number(times[measure])))
+      bench.report({ measure, unit: 'ms', ours, peer: 'pytest', theirs: median(theirs) })
+    }
   }
   const [sound, broken] = [{ 'sums.py': code(0) }, { 'sums.py': code(1) }]
   const edited = { ...sound, 'tests/test_0.py': testFile(0).replace('total(200000)', 'total(200_000)') }
-  const added = () => ({ ...sound, 'tests/test_added.py': addedTest(changes) })
-  const first = { measure: 'the first verdict, with both setups and the base', unit: 'ms' }
-  bench.report({ ...first, ours: await time(await claimIn(bench, root), 'pass', sound), ...warm })
+  const added = { ...sound, 'tests/test_added.py': ADDED_TEST }
 
-  /** @type {Record<string, (submit: Submit) => Promise<number>>} */
-  const kinds = {
-    'a passing verdict': (submit) => time(submit, 'pass', sound),
-    'a failing verdict': (submit) => time(submit, 'fail', broken),
-    'the next attempt, where the same test still fails': async (submit) => {
-      await time(submit, 'fail', broken)
-      return time(submit, 'fail', broken)
-    },
-    'a verdict with added tests': (submit) => time(submit, 'pass', added()),
-    'the same with no free core': (submit) => time(submit, 'pass', added()),
-    'a verdict with edited tests': (submit) => time(submit, 'pass', edited),
-  }
-  for (const [measure, kind] of Object.entries(kinds)) {
-    const [ours, theirs] = [/** @type {number[]} */ ([]), /** @type {number[]} */ ([])]
-    for (let index = 0; index < RUNS; index++) {
-      bench.exec(root, 'git', ['restore', '.'])
-      bench.exec(root, 'git', ['clean', '--force', 'tests'])
-      theirs.push(await medianMs(1, directly))
-      // Each is a new task, so that no failure of an earlier one runs first.
-      const submit = await claimIn(bench, root, measure.includes('no free') ? { WHETSTONE_JOBS: '1' } : {})
-      ours.push(await kind(submit))
-    }
-    bench.report({ measure, unit: 'ms', ours: median(ours), peer: 'pytest', theirs: median(theirs) })
-  }
+  const first = { measure: 'the first verdict, with both setups and the base', unit: 'ms' }
+  bench.report({ ...first, ours: await time('pass', sound), ...warm })
+  await compare(async () => ({
+    'a passing verdict': await time('pass', sound),
+    'a failing verdict': await time('fail', broken),
+    'the next attempt, where the same test still fails': await time('fail', broken),
+    'the attempt that mends it': await time('pass', sound),
+    'a verdict with added tests': await time('pass', added),
+    'a verdict with edited tests': await time('pass', edited),
+  }))
+  submit = await claimIn(bench, root, { WHETSTONE_JOBS: '1' })
+  await compare(async () => ({
+    'a failing verdict with no free core': await time('fail', broken),
+    'the attempt that mends it': await time('pass', sound),
+    'a verdict with added tests and no free core': await time('pass', added),
+  }))
 }
 
 /** @param {Bench} bench */

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use whetstone_core::text;
-use whetstone_ecosystem::report::Report;
+use whetstone_ecosystem::report::{Report, Status};
 
 use crate::log;
 
@@ -35,6 +35,12 @@ pub(crate) struct Sample {
     pub evidence: Evidence,
     /// What its test runner reported, if that can be relied on.
     pub report: Option<Report>,
+}
+
+/// The tests of `sample` that ended as `wanted`. There are none without a sample, or a report.
+pub(crate) fn having(sample: Option<&Sample>, wanted: Status) -> BTreeSet<String> {
+    let tests = sample.into_iter().flat_map(|it| &it.report).flat_map(|report| &report.tests);
+    tests.filter(|(_, status)| **status == wanted).map(|(id, _)| id.clone()).collect()
 }
 
 /// One check of the gate, as it went on a commit.

@@ -11,7 +11,7 @@ use whetstone_ecosystem::names::function_of;
 use whetstone_ecosystem::report::{Report, Status, cause_in};
 
 use super::tally::Tally;
-use crate::evidence::Sample;
+use crate::evidence::{Sample, having};
 
 /// Running some tests is worth another start of the runner if they are at most one in this many.
 const ONE_IN: usize = 4;
@@ -49,12 +49,6 @@ pub struct Focus {
 /// Whether `some` tests are few enough, among `all`, to be run by themselves.
 pub fn is_few(some: usize, all: &Tally) -> bool {
     some > 0 && some * ONE_IN <= all.tests.len()
-}
-
-/// The tests of `sample` that ended as `wanted`.
-pub fn having(sample: Option<&Sample>, wanted: Status) -> Ids {
-    let tests = sample.into_iter().flat_map(|it| &it.report).flat_map(|report| &report.tests);
-    tests.filter(|(_, status)| **status == wanted).map(|(id, _)| id.clone()).collect()
 }
 
 impl Focus {

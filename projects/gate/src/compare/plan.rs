@@ -7,10 +7,10 @@ use whetstone_ecosystem::names::function_of;
 use whetstone_ecosystem::report::Status;
 
 use super::assess::{self, lists, proof, stalemate, swaps};
-use super::focus::{Ids, having, is_few};
+use super::focus::{Ids, is_few};
 use super::observations::{Observations, Observed};
 use super::tally::{Counts, Tally};
-use crate::evidence::Sample;
+use crate::evidence::{Sample, having};
 use crate::judge::Side;
 
 /// How often a test that passes on the base is tried on the candidate.

@@ -9,12 +9,12 @@ use whetstone_ecosystem::focus::reaches;
 use whetstone_ecosystem::report::{Status, cause_in};
 
 use super::assess::{self, lists};
-use super::focus::{Focus, Suspect, having, is_few};
+use super::focus::{Focus, Suspect, is_few};
 use super::memory::{Contents, Memory};
 use super::observations::{Observations, Observed};
 use super::plan::{Kind, Run};
 use super::stage::Stage;
-use crate::evidence::Sample;
+use crate::evidence::{Sample, having};
 use crate::test_lists::List;
 
 pub struct Recollection<'s, 'a, 'r> {

@@ -12,7 +12,7 @@ use whetstone_ecosystem::{code, focus};
 use whetstone_repo::Commit;
 
 use super::request::Request;
-use crate::evidence::{Failure, Sample};
+use crate::evidence::{Failure, Sample, having};
 use crate::trial::Trial;
 
 /// A mutant hangs once a check has taken this many times its usual time, and [`GRACE`] more.
@@ -112,7 +112,7 @@ impl<'a, 'w> Hunt<'a, 'w> {
 impl Suite {
     fn of(place: usize, check: &Check, sample: &Sample, request: &Request<'_>) -> Option<Self> {
         let result = &sample.evidence.outcome;
-        let mut witnesses = sample.report.as_ref().map(|_| having(sample, Status::Passed));
+        let mut witnesses = sample.report.as_ref().map(|_| having(Some(sample), Status::Passed));
         witnesses.iter_mut().for_each(|it| it.retain(|id| !request.flaky.contains(id)));
         if witnesses.as_ref().map_or(result.failure.is_some(), BTreeSet::is_empty) {
             return None;
@@ -139,14 +139,14 @@ impl Suite {
         else {
             return Ok(false);
         };
-        let failing = having(&trial.run(faulty, self.place, &check)?, Status::Failed);
+        let failing = having(Some(&trial.run(faulty, self.place, &check)?), Status::Failed);
         if failing.is_empty() {
             return Ok(false);
         }
         // A test may need others to run before it.
         let command = check.run.as_str();
         if !self.focused.contains_key(command) {
-            let passing = having(&trial.run(sound, self.place, &check)?, Status::Passed);
+            let passing = having(Some(&trial.run(sound, self.place, &check)?), Status::Passed);
             let witnesses = self.witnesses.iter().flatten().filter(|id| passing.contains(*id));
             self.focused.insert(command.to_owned(), witnesses.cloned().collect());
         }
@@ -176,7 +176,8 @@ impl Suite {
         // Any other test may have failed by chance, so it has to fail again.
         let failing: BTreeSet<_> = failing.into_iter().take(CONFIRMED).collect();
         let check = self.focused_on(&failing).unwrap_or_else(|| self.check.clone());
-        let catchers = &failing - &having(&trial.run(faulty, self.place, &check)?, Status::Passed);
+        let catchers =
+            &failing - &having(Some(&trial.run(faulty, self.place, &check)?), Status::Passed);
         if catchers.is_empty() {
             self.witnesses.iter_mut().for_each(|all| all.retain(|id| !failing.contains(id)));
             return Ok(Fate::Survived);
@@ -187,13 +188,16 @@ impl Suite {
 
     fn read(&self, sample: &Sample) -> Sighting {
         let result = &sample.evidence.outcome;
-        let failing = self.witnesses.as_ref().map(|all| all & &having(sample, Status::Failed));
+        let failing =
+            self.witnesses.as_ref().map(|all| all & &having(Some(sample), Status::Failed));
         Sighting::Other(match (&self.witnesses, failing.filter(|it| !it.is_empty())) {
             (_, Some(failing)) => return Sighting::Failing(failing),
             _ if result.is_of_setup() => Fate::DoesNotCount,
             _ if result.failure == Some(Failure::Timeout) => Fate::Caught,
             _ if result.failure.is_none() => Fate::Survived,
-            (Some(all), _) if all.is_subset(&having(sample, Status::Passed)) => Fate::Survived,
+            (Some(all), _) if all.is_subset(&having(Some(sample), Status::Passed)) => {
+                Fate::Survived
+            }
             (None, _) if !fails_to_build(&result.log_tail) => Fate::Caught,
             _ => Fate::DoesNotCount,
         })
@@ -204,9 +208,4 @@ impl Suite {
         let run = focus::on(self.check.run.as_str(), self.check.folder(), &ids)?.try_into().ok()?;
         Some(Check { run, ..self.check.clone() })
     }
-}
-
-fn having(sample: &Sample, wanted: Status) -> BTreeSet<String> {
-    let tests = sample.report.iter().flat_map(|report| &report.tests);
-    tests.filter(|(_, status)| **status == wanted).map(|(id, _)| id.clone()).collect()
 }

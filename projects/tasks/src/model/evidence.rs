@@ -226,11 +226,8 @@ impl Evidence {
                 ", also on the base"
             }
             Some(Ran { proof: true, .. }) => ", fails on the base",
+            Some(Ran { reused: true, .. }) => ", as before on the same inputs",
             _ => "",
-        };
-        let old = match &self.command {
-            Some(Ran { reused: true, .. }) if old.is_empty() => ", as before on the same inputs",
-            _ => old,
         };
         let waived = if self.waiver.is_some() { ", waived" } else { "" };
         format!("{}{old}{waived}", self.verdict.as_str())
